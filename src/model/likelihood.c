@@ -128,22 +128,18 @@ static void add_pseudo_data(const ock_likelihood *self, const double *tile, size
     }
 }
 
-/* A few entries below the diagonal are filled too. */
-static void add_slim_information(size_t order, const double *tile, size_t count,
-                                 const workspace *own, double *information)
+void ock_add_information(size_t order, const double *const *columns, size_t count,
+                         const double *curvatures, double *scratch, double *information)
 {
     enum { GROUP = 3 };
-    const double *plain[OCK_MOST_SLIM], *weighted[GROUP];
+    const double *weighted[GROUP] = {scratch, scratch + count, scratch + 2 * count};
     for (size_t first = 0; first < order; first += GROUP) {
         const size_t width = ock_min(GROUP, order - first);
-        for (size_t j = 0; j < width; j++) {
-            plain[first + j] = tile + (first + j) * count;
-            weighted[j] = own->weighted + j * count;
+        for (size_t j = 0; j < width; j++)
             OCK_ISA_PICK(ock_curved)
-                ->multiply(count, own->curvatures, plain[first + j], own->weighted + j * count);
-        }
+                ->multiply(count, curvatures, columns[first + j], scratch + j * count);
         OCK_ISA_PICK(ock_skinny)
-            ->dots((ock_panel){plain, first + width, 0, count}, weighted, width,
+            ->dots((ock_panel){columns, first + width, 0, count}, weighted, width,
                    information + first * order, order);
     }
 }
@@ -169,7 +165,11 @@ static void add_tile(const ock_likelihood *self, const double *coefficients, con
     cblas_dgemv(CblasColMajor, CblasTrans, rows, order, 1, tile, rows, own->residuals, 1, 1,
                 sums->score, 1);
     if (self->order <= OCK_MOST_SLIM) {
-        add_slim_information(self->order, tile, count, own, sums->information);
+        const double *columns[OCK_MOST_SLIM];
+        for (size_t j = 0; j < self->order; j++)
+            columns[j] = tile + j * count;
+        ock_add_information(self->order, columns, count, own->curvatures, own->weighted,
+                            sums->information);
         return;
     }
     for (size_t i = 0; i < count; i++)

@@ -45,4 +45,9 @@ bool ock_likelihood_recentre(ock_likelihood *likelihood, const double *informati
 void ock_likelihood_at(const ock_likelihood *likelihood, const double *coefficients,
                        const double *leverage_root, ock_derivatives *derivatives);
 
+/* Adds X' diag(curvatures) X to the upper triangle of `information`, and to a few entries below it.
+ * `scratch` has room for three columns of `count` rows. It beats BLAS on few columns. */
+void ock_add_information(size_t order, const double *const *columns, size_t count,
+                         const double *curvatures, double *scratch, double *information);
+
 #endif

@@ -247,3 +247,36 @@ problem *draw_subset_problem(uint64_t seed, size_t rows, size_t columns, ock_fam
                                        .weighted = seed % 4 == 3},
                         arena);
 }
+
+ock_subset_options options_for(uint64_t seed)
+{
+    return (ock_subset_options){.max_size = seed % 5 == 4 ? 2 + seed % 7 : OCK_NONE,
+                                .top = seed % 3 == 2 ? 3 : 1};
+}
+
+size_t any_column(problem *made)
+{
+    return ock_random_below(&made->random, made->data.column_count);
+}
+
+void overwrite(problem *made, double a, double b, double noise)
+{
+    const size_t rows = made->data.rows;
+    double *target = made->x + any_column(made) * rows;
+    const double *first = made->x + any_column(made) * rows;
+    const double *second = made->x + any_column(made) * rows;
+    for (size_t i = 0; i < rows; i++)
+        target[i] = a * first[i] + b * second[i] + noise * ock_random_uniform(&made->random);
+}
+
+void make_terms(problem *made, bool hierarchy)
+{
+    for (size_t term = 0; term + 3 < made->data.term_count; term++)
+        if (ock_random_below(&made->random, 4) == 0)
+            join_terms(made, term, 2 + ock_random_below(&made->random, 2));
+    for (size_t t = 3; hierarchy && t < made->data.term_count; t++) {
+        made->terms[t].parent_count = ock_random_below(&made->random, 3);
+        made->terms[t].parents[0] = ock_random_below(&made->random, t);
+        made->terms[t].parents[1] = ock_random_below(&made->random, t);
+    }
+}

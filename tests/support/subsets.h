@@ -10,6 +10,17 @@
 problem *draw_subset_problem(uint64_t seed, size_t rows, size_t columns, ock_family family,
                              ock_arena *arena);
 
+/* A size limit and a number of models of each size, which vary with the seed. */
+ock_subset_options options_for(uint64_t seed);
+
+size_t any_column(problem *made);
+
+/* Sets a random column to a · one column + b · another + noise. */
+void overwrite(problem *made, double a, double b, double noise);
+
+/* Joins some columns into factors and, under a hierarchy, gives terms random parents. */
+void make_terms(problem *made, bool hierarchy);
+
 ock_status search_subsets(const problem *made, const ock_subset_options *options, int threads,
                           ock_path *path);
 

@@ -1,40 +1,6 @@
-/* The subset search against brute force. */
+/* The linear subset search against brute force. */
 #include "base/util.h"
 #include "support/subsets.h"
-
-static ock_subset_options options_for(uint64_t seed)
-{
-    return (ock_subset_options){.max_size = seed % 5 == 4 ? 2 + seed % 7 : OCK_NONE,
-                                .top = seed % 3 == 2 ? 3 : 1};
-}
-
-static size_t any_column(problem *made)
-{
-    return ock_random_below(&made->random, made->data.column_count);
-}
-
-/* Sets a random column to a · one column + b · another + noise. */
-static void overwrite(problem *made, double a, double b, double noise)
-{
-    const size_t rows = made->data.rows;
-    double *target = made->x + any_column(made) * rows;
-    const double *first = made->x + any_column(made) * rows;
-    const double *second = made->x + any_column(made) * rows;
-    for (size_t i = 0; i < rows; i++)
-        target[i] = a * first[i] + b * second[i] + noise * ock_random_uniform(&made->random);
-}
-
-static void make_terms(problem *made, bool hierarchy)
-{
-    for (size_t term = 0; term + 3 < made->data.term_count; term++)
-        if (ock_random_below(&made->random, 4) == 0)
-            join_terms(made, term, 2 + ock_random_below(&made->random, 2));
-    for (size_t t = 3; hierarchy && t < made->data.term_count; t++) {
-        made->terms[t].parent_count = ock_random_below(&made->random, 3);
-        made->terms[t].parents[0] = ock_random_below(&made->random, t);
-        made->terms[t].parents[1] = ock_random_below(&made->random, t);
-    }
-}
 
 static void test_ordinary_problems(void **state)
 {
@@ -198,40 +164,6 @@ static void test_perfect_fits_among_many_columns(void **state)
     }
 }
 
-static void test_logistic_problems(void **state)
-{
-    (void)state;
-    for (uint64_t seed = 0; seed < 60; seed++) {
-        OCK_SCOPED(ock_arena, arena);
-        const bool separable = seed % 4 == 0;
-        problem *made = draw_subset_problem(seed, separable ? 8 + seed / 2 : 120, 4 + seed % 6,
-                                            OCK_BINOMIAL, &arena);
-        ock_subset_options options = options_for(seed);
-        options.hierarchy = seed % 10 == 1;
-        if (seed % 5 == 1)
-            make_terms(made, options.hierarchy);
-        if (seed % 5 == 2)
-            overwrite(made, 1, (double)(seed % 2), 0);
-        for (size_t i = 0; seed % 5 == 3 && i < made->data.rows; i++)
-            made->x[i] = made->y[i] == 1 && i % 7 == 0; /* separates some rows */
-        check_against_brute_force(made, options, separable || seed % 5 == 3 ? 1e-7 : 0, seed);
-    }
-}
-
-/* With many rows the quadratic under the deviance is tight; with outliers it must give way. */
-static void test_larger_logistic_problems(void **state)
-{
-    (void)state;
-    for (uint64_t seed = 0; seed < 8; seed++) {
-        OCK_SCOPED(ock_arena, arena);
-        problem *made = draw_subset_problem(seed, 300, 10, OCK_BINOMIAL, &arena);
-        for (size_t i = 0; seed % 2 && i < 5 * made->data.rows; i++)
-            made->x[i] = pow(made->x[i], 3);
-        check_against_brute_force(made, (ock_subset_options){.max_size = OCK_NONE, .top = 3}, 0,
-                                  seed);
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -245,8 +177,6 @@ int main(void)
         cmocka_unit_test(test_perfect_and_nearly_perfect_fits),
         cmocka_unit_test(test_a_perfect_fit_does_not_explode),
         cmocka_unit_test(test_perfect_fits_among_many_columns),
-        cmocka_unit_test(test_logistic_problems),
-        cmocka_unit_test(test_larger_logistic_problems),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -51,6 +51,8 @@ void ock_tree_decide(ock_tree *tree, size_t column, ock_fate fate)
 
 static void offer_listed(ock_tree *tree, size_t size)
 {
+    if (tree->ops->rules_out && tree->ops->rules_out(tree, tree->node, tree->model, size))
+        return;
     const size_t fits = tree->judge->fits;
     ock_judge_offer(tree->judge, tree->model, size);
     tree->work += 100 + (tree->judge->fits > fits ? ock_subset_fit_work(tree->problem, size) : 0);

@@ -55,8 +55,8 @@ typedef struct {
     size_t scaled_for; /* the diagonal bound's scales serve while more columns than this are free */
 } ock_inverse;
 
-/* A node's rooms. The first is left to the kind of node. */
-enum { OCK_ROOM_OWN, OCK_ROOM_VECTORS, OCK_ROOM_FRAMES };
+/* A node's rooms. The first two are left to the kind of node. */
+enum { OCK_ROOM_OWN, OCK_ROOM_ROWS, OCK_ROOM_VECTORS, OCK_ROOM_FRAMES };
 
 static inline double *ock_inverse_vector(const ock_inverse *inverse, size_t which)
 {

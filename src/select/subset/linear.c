@@ -320,4 +320,4 @@ static ock_verdict examine_linear(ock_tree *tree, ock_node *node)
 }
 
 const ock_node_ops ock_linear_ops = {sizeof(linear_state), fork_linear, examine_linear,
-                                     build_trunk};
+                                     .build_trunk = build_trunk};

@@ -188,3 +188,24 @@ ock_status ock_search_plan(ock_search *search, ock_error *error)
         return ock_ends_plan(search, fallback, error);
     return OCK_OK;
 }
+
+/* The line between the ends may not depend on the queue, which a late rank lacks. Unless the sizes
+ * reach nearly all the columns, the large ones are no quicker than the rest. */
+void ock_search_start_end(const ock_search *search, bool large, ock_task *task)
+{
+    const ock_subset_problem *problem = &search->problem;
+    const size_t quarter = problem->free / 4, last_small = problem->kept + quarter;
+    ock_scope end = ock_tree_whole(problem);
+    if (problem->largest > problem->kept + 3 * quarter)
+        end = large ? (ock_scope){.low = last_small + 1, .high = end.high}
+                    : (ock_scope){.low = end.low, .high = last_small};
+    else if (large)
+        return;
+    if (search->queued == 0)
+        ock_task_hand_back(task, &end, sizeof end, 1);
+    for (size_t i = search->queued; i-- > 0;) {
+        const ock_scope scope = {.low = search->queue[i], .high = search->queue[i]};
+        if (scope.low >= end.low && scope.low <= end.high)
+            ock_task_hand_back(task, &scope, sizeof scope, 1 / (double)(end.high + 1 - end.low));
+    }
+}

@@ -319,6 +319,9 @@ ock_status ock_subset_prepare(const ock_sample *sample, const ock_subset_options
     double *counts = OCK_NEW(arena, double, width + 1);
     OCK_CHECK_MEMORY(arena, error);
     OCK_TRY(ock_factor_of(sample, NULL, width, threads, arena, &problem->factor, error));
+    if (sample->data->family == OCK_BINOMIAL && !options->nested)
+        problem->rows = ock_logit_rows_of(sample, &problem->factor, arena);
+    OCK_CHECK_MEMORY(arena, error);
     mark_kept(problem);
     OCK_TRY(check_regular(problem, error));
     if (!problem->regular)

@@ -6,6 +6,7 @@
 #define OCK_SELECT_SUBSET_PROBLEM_H
 
 #include "model/least_squares.h"
+#include "select/subset/logistic/rows.h"
 #include "select/subset/subset.h"
 
 typedef enum { OCK_FREE, OCK_IN, OCK_OUT } ock_fate;
@@ -14,7 +15,8 @@ typedef enum { OCK_FREE, OCK_IN, OCK_OUT } ock_fate;
 typedef struct {
     const ock_sample *sample;
     const ock_subset_options *options;
-    ock_factor factor; /* of all columns */
+    ock_factor factor;          /* of all columns */
+    const ock_logit_rows *rows; /* in a logistic search */
     size_t width;
     uint8_t *fates;      /* by column: in if kept, out if it can be in no model */
     size_t *term_widths; /* by term: its columns that are not out */

@@ -10,7 +10,8 @@ typedef struct {
     ock_board board;
     bool *open;     /* by size: the tree searches it */
     double *bounds; /* by size: no model left unsearched has a smaller loss */
-    size_t *queue;  /* NULL, or the sizes as tasks of their own, the quickest first */
+    size_t
+        *queue; /* NULL, or the sizes as tasks of their own, those predicted to be quickest first */
     size_t queued;
     double allowance;      /* of work for each end, if only the ends are searched; else 0 */
     ock_buffer first_news; /* what their judges know */
@@ -35,6 +36,9 @@ static inline void ock_search_give_up(ock_search *search, size_t size)
 /* Closes the sizes that the budget does not cover, or under a time limit queues them. The outcome
  * depends on the data and the options alone. */
 ock_status ock_search_plan(ock_search *search, ock_error *error);
+
+/* Under a time limit: hands back the first tasks of the small sizes, or of the `large` ones. */
+void ock_search_start_end(const ock_search *search, bool large, ock_task *task);
 
 /* Raises the bounds of unfinished sizes to what their roots show. */
 ock_status ock_search_tighten(ock_search *search, ock_error *error);

@@ -6,7 +6,7 @@
 #include "select/step.h"
 
 /* Candidates. Among few, the tree finds good models as soon; among many, going backward is slow. */
-enum { FEWEST_FOR_STEPS = 13, MOST_FOR_BACKWARD = 80 };
+enum { FEWEST_FOR_STEPS = 13, FEWEST_FOR_LOGISTIC_STEPS = 41, MOST_FOR_BACKWARD = 80 };
 
 /* Nanoseconds that logistic fits of the models of a linear search may take. */
 static const double MOST_TRIAL_WORK = 1e9;
@@ -116,15 +116,15 @@ static ock_status search_locally(ock_judge *judge, double deadline, int threads,
 {
     const ock_subset_problem *problem = judge->problem;
     const bool linear = problem->sample->data->family == OCK_GAUSSIAN;
-    const bool steps = (problem->linked || !linear) && problem->free >= FEWEST_FOR_STEPS;
+    const double trials = (double)problem->largest * ock_subset_fit_work(problem, problem->largest);
+    const bool swaps = linear || trials < MOST_TRIAL_WORK || problem->free < FEWEST_FOR_STEPS;
+    const bool steps = !swaps || (problem->linked && problem->free >= FEWEST_FOR_STEPS) ||
+                       (!linear && problem->free >= FEWEST_FOR_LOGISTIC_STEPS);
     if (steps)
         OCK_TRY(offer_steps(judge, OCK_BOTH_WAYS, threads, error));
     if (steps && problem->free <= MOST_FOR_BACKWARD && problem->regular && !ock_is_late(deadline))
         OCK_TRY(offer_steps(judge, OCK_BACKWARD, threads, error));
-    const double trials = (double)problem->largest * ock_subset_fit_work(problem, problem->largest);
-    if (linear || !steps || trials < MOST_TRIAL_WORK)
-        return OCK_ISA_PICK(ock_exchange)(judge, deadline, error);
-    return OCK_OK;
+    return swaps ? OCK_ISA_PICK(ock_exchange)(judge, deadline, error) : OCK_OK;
 }
 
 ock_status ock_subset_seed(ock_judge *judge, double deadline, int threads, ock_error *error)

@@ -10,7 +10,7 @@
 
 enum { MOST_GRAM_COLUMNS = 1024 };
 
-/* Samples whose factors hold more numbers than this are not searched together, but each as a task.
+/* Samples whose copies hold more numbers than this are not searched together, but each as a task.
  */
 enum { MOST_SHARED_NUMBERS = 16000000 };
 
@@ -144,15 +144,25 @@ static ock_status finish(batch *self, size_t index, int threads, ock_error *erro
 
 /* ---- The work ---- */
 
+/* Under a time limit the small and the large sizes of a sample have a number each. Numbers take
+ * turns, so a size that is far slower than predicted cannot starve the other end. */
+static bool has_two_ends(const batch *self)
+{
+    return self->asked.options->time_limit > 0 && !self->asked.guide;
+}
+
+static ock_search *search_of(void *context, size_t number)
+{
+    const batch *self = context;
+    return &self->searches[number % self->asked.count];
+}
+
 static ock_status run(void *context, ock_task *task, ock_error *error)
 {
     batch *self = context;
-    const ock_search *search = &self->searches[task->number];
-    if (task->input.left == 0 && search->queued > 0) {
-        for (size_t i = search->queued; i-- > 0;) {
-            const ock_scope scope = {.low = search->queue[i], .high = search->queue[i]};
-            ock_task_hand_back(task, &scope, sizeof scope, 1 / (double)search->queued);
-        }
+    const ock_search *search = search_of(self, task->number);
+    if (task->input.left == 0 && has_two_ends(self)) {
+        ock_search_start_end(search, task->number >= self->asked.count, task);
         return OCK_OK;
     }
     if (task->input.left == 0 && search->allowance > 0) {
@@ -174,7 +184,7 @@ static ock_status run(void *context, ock_task *task, ock_error *error)
 
 static ock_status merge(void *context, size_t number, ock_reader *result, ock_error *error)
 {
-    ock_search *search = &((batch *)context)->searches[number];
+    ock_search *search = search_of(context, number);
     size_t proved = OCK_NONE;
     if (result->left > 0)
         OCK_GET(result, proved);
@@ -185,12 +195,12 @@ static ock_status merge(void *context, size_t number, ock_reader *result, ock_er
 
 static void brief(void *context, size_t number, ock_buffer *news)
 {
-    ock_judge_brief(&((batch *)context)->searches[number].board, OCK_PACK_BARS, news);
+    ock_judge_brief(&search_of(context, number)->board, OCK_PACK_BARS, news);
 }
 
 static void abandon(void *context, size_t number, ock_reader *input)
 {
-    ock_search *search = &((batch *)context)->searches[number];
+    ock_search *search = search_of(context, number);
     const ock_scope scope = ock_tree_scope(&search->problem, input);
     for (size_t size = scope.low; size <= ock_min(scope.high, search->problem.largest); size++)
         if (search->open[size])
@@ -251,7 +261,7 @@ static ock_status search_batch(batch *self, ock_executor *executor, ock_error *e
     OCK_CHECK_MEMORY(&self->arena, error);
     OCK_TRY(announce_step(self, executor, "finding first models", begin, error));
     const ock_work work = {.label = self->asked.guide ? "subsets of the splits" : "subsets",
-                           .count = self->asked.count,
+                           .count = self->asked.count * (has_two_ends(self) ? 2 : 1),
                            .context = self,
                            .run = run,
                            .merge = merge,
@@ -309,7 +319,9 @@ static ock_status fit_many(const ock_selector *selector, const ock_sample *sampl
 {
     request asked = {&((const subset_selector *)selector)->options, samples, count, guide, paths};
     const size_t order = samples->data->column_count + 1;
-    if (count == 1 || count * order * ock_min(order, samples->count) <= MOST_SHARED_NUMBERS)
+    const size_t rows =
+        samples->data->family == OCK_GAUSSIAN ? ock_min(order, samples->count) : samples->count;
+    if (count == 1 || count * order * rows <= MOST_SHARED_NUMBERS)
         return fit_together(&asked, executor, error);
     const ock_work work = {
         .label = "subsets of the splits", .count = count, .context = &asked, .run = fit_apart};

@@ -234,6 +234,7 @@ static void sample_parts(ock_tree *tree, size_t depth, ock_verdict verdict)
 static ock_verdict examine(ock_tree *tree, ock_node *node)
 {
     const double before = tree->work;
+    tree->node = node;
     const ock_verdict verdict = tree->ops->examine(tree, node);
     if (tree->probe)
         tree->probe->estimate += tree->probe->weight * (tree->work - before);

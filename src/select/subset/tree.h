@@ -19,7 +19,7 @@ typedef struct {
     bool downwards;   /* ...and attempts size `high`, not `low` */
 } ock_scope;
 
-enum { OCK_NODE_ROOMS = 4 };
+enum { OCK_NODE_ROOMS = 5 };
 
 typedef struct {
     ock_scope scope;
@@ -48,6 +48,8 @@ typedef struct {
     /* Optional. Builds the whole problem's node, and returns whether tasks can be forked from it.
      */
     bool (*build_trunk)(ock_tree *tree, ock_node *node);
+    /* Optional. Whether a model of the node is sure to be of no use, which saves its exact fit. */
+    bool (*rules_out)(ock_tree *tree, const ock_node *node, const size_t *columns, size_t size);
 } ock_node_ops;
 
 /* A zeroed tree is ready for its first task, and keeps its memory for later ones. */
@@ -60,6 +62,7 @@ struct ock_tree {
     size_t in, free;        /* counts of columns */
     bool conflict;          /* the decisions split a term, or part it from a parent */
     double work;            /* predicted nanoseconds so far, counted alike on every machine */
+    const ock_node *node;   /* under examination */
     ock_room room;          /* for one examination... */
     ock_room scratch;       /* ...and for one step of it */
 

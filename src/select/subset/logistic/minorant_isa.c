@@ -1,0 +1,91 @@
+/* A quadratic under the deviance, about a point with probabilities μ.
+ *
+ * While a step changes a row's linear predictor by at most its reach ρ, the row's loss lies over
+ * its tangent plus a known parabola. The parabolas add up to a quadratic Q. So over the tangent the
+ * deviance rises by at least u'Qu in the largest ellipsoid u'Qu ≤ g that keeps every row within its
+ * reach, and outside it, by convexity, by at least 2√(g u'Qu) - g. */
+#include <cblas.h>
+#include <string.h>
+
+#include "base/util.h"
+#include "kernel/vector_math.h"
+#include "select/subset/logistic/trial.h"
+
+/* Each row's x'M⁻¹x, for the matrix M that was last factored. */
+static void find_leverages(const ock_trial *trial, double *leverages)
+{
+    const size_t order = trial->point.order, count = trial->point.rows->count;
+    memset(leverages, 0, count * sizeof *leverages);
+    for (size_t first = 0; first < order; first += OCK_TRIAL_IMAGES) {
+        const size_t group = ock_min(OCK_TRIAL_IMAGES, order - first);
+        ock_trial_multiply(trial, trial->inverse_root + first * order, first + group, group,
+                           trial->images);
+        for (size_t j = 0; j < group; j++)
+#pragma omp simd
+            for (size_t i = 0; i < count; i++)
+                leverages[i] += trial->images[j][i] * trial->images[j][i];
+    }
+}
+
+/* Turns the leverages into reaches, and sets the curvatures of the rows' weighted parabolas. */
+static void find_parabolas(const ock_trial *trial, double gap, double *reaches, double *parabolas)
+{
+    const ock_logit_rows *rows = trial->point.rows;
+#pragma omp simd
+    for (size_t i = 0; i < rows->count; i++) {
+        const double mean = trial->means[i], rarer = mean < 0.5 ? mean : 1 - mean;
+        /* The information's ellipsoid would need ρ² = a; the rest allows for Q being flatter. */
+        const double a = gap * reaches[i] + 1e-4, reach = 0.2 * a + sqrt(0.04 * a * a + a);
+        const double lost = rarer * (1 - exp(reach > 700 ? -700 : -reach));
+        const double bend = rarer * reach - lost / sqrt(1 - lost);
+        parabolas[i] = 2 * bend / (reach * reach);
+        reaches[i] = reach;
+    }
+    for (size_t i = 0; rows->weights && i < rows->count; i++)
+        parabolas[i] *= rows->weights[i];
+    *trial->work += 8 * (double)rows->count;
+}
+
+/* √g. */
+static double safe_radius(const ock_trial *trial, const double *reaches, double *leverages)
+{
+    find_leverages(trial, leverages);
+    double most = 0;
+#pragma omp simd reduction(max : most)
+    for (size_t i = 0; i < trial->point.rows->count; i++) {
+        const double own = leverages[i] / (reaches[i] * reaches[i]);
+        most = own > most ? own : most;
+    }
+    return 1 / sqrt(most);
+}
+
+/* The factor on Q's root that keeps it under every rise up to the gap, where the tangent falls by
+ * at most 2 · tilt · √(u'Qu). */
+static double flattening(double gap, double radius, double tilt)
+{
+    if (tilt + sqrt(tilt * tilt + gap) <= radius)
+        return 1;
+    const double furthest = (gap + radius * radius) / (2 * (radius - tilt));
+    return radius > tilt ? sqrt(radius * (2 * furthest - radius)) / furthest : 0;
+}
+
+double OCK_ISA_NAME(ock_find_minorant)(ock_trial *trial, double ceiling)
+{
+    const int order = (int)trial->point.order;
+    const double gap = fmax(0, ceiling - ock_trial_safe(trial, trial->loss));
+    double *reaches = trial->spare[0], *parabolas = trial->spare[1], *response = trial->score;
+    find_leverages(trial, reaches);
+    find_parabolas(trial, fmax(gap, ceiling - trial->bound), reaches, parabolas);
+    if (!ock_trial_factor(trial, parabolas))
+        return NAN;
+    cblas_dtrmv(CblasColMajor, CblasUpper, CblasTrans, CblasNonUnit, order, trial->inverse_root,
+                order, response, 1);
+    const double tilt = cblas_dnrm2(order, response, 1);
+    const double scale = (1 - 1e-6) * flattening(gap, safe_radius(trial, reaches, parabolas), tilt);
+    if (!(scale > 0))
+        return NAN;
+    cblas_dscal(order * order, scale, trial->root, 1);
+    cblas_dgemv(CblasColMajor, CblasNoTrans, order, order, 1, trial->root, order,
+                trial->point.coefficients, 1, 1 / scale, response, 1);
+    return ock_trial_safe(trial, trial->loss - pow(tilt / scale, 2) * (1 + 1e-6));
+}

@@ -1,0 +1,74 @@
+#include "select/subset/logistic/rows.h"
+
+#include <math.h>
+
+#include "base/util.h"
+#include "model/logistic.h"
+
+/* An odd number of cache lines, so that columns do not crowd the same sets of the cache. */
+static size_t stride_for(size_t count)
+{
+    return 8 * (ock_ceil_div(count, 8) | 1);
+}
+
+size_t ock_logit_rows_bytes(size_t count, size_t width)
+{
+    return (width + 3) * stride_for(count) * sizeof(double) + width * sizeof(size_t) +
+           sizeof(ock_logit_rows);
+}
+
+ock_logit_rows *ock_logit_rows_lay_out(void *memory, size_t count, size_t width, bool weighted)
+{
+    const size_t stride = stride_for(count);
+    double *values = memory, *response = values + (width + 1) * stride;
+    size_t *slots = (size_t *)(response + 2 * stride);
+    ock_logit_rows *rows = (ock_logit_rows *)(slots + width);
+    *rows = (ock_logit_rows){.count = count,
+                             .stride = stride,
+                             .values = values,
+                             .response = response,
+                             .weights = weighted ? response + stride : NULL,
+                             .slots = slots,
+                             .fixed = 1,
+                             .blur = 1e-11};
+    return rows;
+}
+
+void ock_logit_rows_fit_null(ock_logit_rows *rows)
+{
+    double classes[2] = {0, 0};
+    for (size_t i = 0; i < rows->count; i++) {
+        classes[rows->response[i] != 0] += rows->weights ? rows->weights[i] : 1;
+        rows->values[i] = 1;
+    }
+    rows->weight = classes[0] + classes[1];
+    const bool mixed = classes[0] > 0 && classes[1] > 0;
+    rows->null_level = mixed ? log(classes[1] / classes[0]) : 0;
+    rows->null_loss = mixed ? ock_null_deviance(rows->weight, classes[1] / rows->weight) : 0;
+}
+
+const ock_logit_rows *ock_logit_rows_of(const ock_sample *sample, const ock_factor *factor,
+                                        ock_arena *arena)
+{
+    const size_t count = sample->count, width = factor->width;
+    void *memory = ock_arena_alloc_dense(arena, 1, ock_logit_rows_bytes(count, width));
+    double *scales = OCK_NEW(arena, double, width);
+    if (arena->failed)
+        return NULL;
+    ock_logit_rows *rows = ock_logit_rows_lay_out(memory, count, width, sample->weights != NULL);
+    for (size_t j = 0; j < width; j++) {
+        scales[j] = factor->lengths[j] > 0 ? sqrt(factor->weight) / factor->lengths[j] : 0;
+        rows->slots[j] = j + 1;
+    }
+    ock_sample_tile(sample, (ock_block){.count = count, .width = width}, factor->centres, scales,
+                    NULL, ock_logit_rows_column(rows, 1), rows->stride);
+    const double *response =
+        ock_sample_read(sample, ock_response_column(sample), 0, count, rows->response);
+    for (size_t i = 0; i < count; i++) {
+        rows->response[i] = response[i];
+        if (rows->weights)
+            rows->weights[i] = sample->weights[i];
+    }
+    ock_logit_rows_fit_null(rows);
+    return rows;
+}

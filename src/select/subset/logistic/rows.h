@@ -1,0 +1,37 @@
+/* The working copy of a sample, on which logistic nodes are bounded. */
+#ifndef OCK_SELECT_SUBSET_LOGISTIC_ROWS_H
+#define OCK_SELECT_SUBSET_LOGISTIC_ROWS_H
+
+#include "model/least_squares.h"
+
+/* The slot of a column that has been merged with others, and so cannot be dropped by itself. */
+#define OCK_MERGED 0
+
+typedef struct {
+    size_t count, stride;
+    double *values;             /* the working columns, by slot, each padded with zeros */
+    double *response, *weights; /* `weights` may be NULL */
+    size_t *slots;              /* by dataset column */
+    size_t fixed;               /* the first slots are in every fit: a 1, then what was merged */
+    double weight, null_level, null_loss;
+    double blur; /* the share by which rounding may have moved a deviance */
+} ock_logit_rows;
+
+/* Lays out `count` rows of `width` dataset columns in `memory`, which is zeroed and aligned. */
+size_t ock_logit_rows_bytes(size_t count, size_t width);
+ock_logit_rows *ock_logit_rows_lay_out(void *memory, size_t count, size_t width, bool weighted);
+
+/* Sets the weight and the null model, from the response. */
+void ock_logit_rows_fit_null(ock_logit_rows *rows);
+
+/* All rows and columns, standardised. `factor` is that of all columns. NULL if memory has run out.
+ */
+const ock_logit_rows *ock_logit_rows_of(const ock_sample *sample, const ock_factor *factor,
+                                        ock_arena *arena);
+
+static inline double *ock_logit_rows_column(const ock_logit_rows *rows, size_t slot)
+{
+    return rows->values + slot * rows->stride;
+}
+
+#endif

@@ -1,0 +1,176 @@
+/* A trial's memory, its start, and its products with the working columns. */
+#include "select/subset/logistic/trial.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+#include <string.h>
+
+#include "base/util.h"
+#include "kernel/skinny.h"
+#include "model/likelihood.h"
+
+enum { BLOCK_ROWS = 504 };
+
+/* Past this variance inflation the covariance is too rough to bound anything. */
+static const double MOST_INFLATION = 1e8;
+
+static double *take(double **room, size_t count)
+{
+    *room += count;
+    return *room - count;
+}
+
+static void add_slot(ock_trial *trial, size_t slot)
+{
+    trial->columns[trial->point.order] = ock_logit_rows_column(trial->point.rows, slot);
+    trial->point.slots[trial->point.order++] = slot;
+}
+
+bool ock_trial_open(ock_tree *tree, const ock_logit_rows *rows, const ock_point *from, size_t count,
+                    ock_trial *trial)
+{
+    double **const by_row[] = {&trial->linear,     &trial->changes, &trial->residuals,
+                               &trial->curvatures, &trial->means,   &trial->spare[0],
+                               &trial->spare[1]};
+    from = from && from->rows == rows ? from : NULL;
+    const size_t order = ock_max(rows->fixed + count, from ? from->order : 0),
+                 stride = rows->stride;
+    const size_t numbers =
+        (OCK_COUNT(by_row) + OCK_TRIAL_IMAGES) * stride + order * (3 * order + 7);
+    double *room = ock_tree_room(tree, &tree->scratch, numbers * sizeof(double));
+    if (!room)
+        return false;
+    *trial = (ock_trial){.point.rows = rows, .from = from, .work = &tree->work};
+    for (size_t i = 0; i < OCK_COUNT(by_row); i++)
+        *by_row[i] = take(&room, stride);
+    for (size_t i = 0; i < OCK_TRIAL_IMAGES; i++)
+        trial->images[i] = take(&room, stride);
+    trial->point.covariance = take(&room, order * order);
+    trial->inverse_root = take(&room, order * order);
+    trial->root = take(&room, order * order);
+    trial->point.coefficients = take(&room, order);
+    trial->score = take(&room, order);
+    trial->step = take(&room, order);
+    trial->point.slots = (size_t *)take(&room, order);
+    trial->dropped = (size_t *)take(&room, order);
+    trial->columns = (const double **)take(&room, order);
+    trial->block = (const double **)take(&room, order);
+    for (size_t slot = 0; slot < rows->fixed; slot++)
+        add_slot(trial, slot);
+    return true;
+}
+
+void ock_trial_add(ock_trial *trial, size_t column)
+{
+    if (trial->point.rows->slots[column] != OCK_MERGED)
+        add_slot(trial, trial->point.rows->slots[column]);
+}
+
+void ock_trial_add_node(ock_trial *trial, const ock_tree *tree)
+{
+    for (size_t j = 0; j < tree->problem->width; j++)
+        if (tree->fates[j] == OCK_IN)
+            ock_trial_add(trial, j);
+    for (size_t j = 0; j < tree->problem->width; j++)
+        if (tree->fates[j] == OCK_FREE)
+            ock_trial_add(trial, j);
+}
+
+static size_t index_of(const ock_point *point, size_t slot)
+{
+    for (size_t j = 0; j < point->order; j++)
+        if (point->slots[j] == slot)
+            return j;
+    return OCK_NONE;
+}
+
+/* With V the covariance, dropping the set D moves the coefficients by -V[, D] V[D, D]⁻¹ β[D]. Lists
+ * D, sets `pulls` to the last two factors, and returns how many there are. */
+static size_t find_pulls(const ock_trial *trial, double *pulls)
+{
+    const ock_point *from = trial->from;
+    size_t count = 0;
+    for (size_t j = 0; j < from->order; j++)
+        if (index_of(&trial->point, from->slots[j]) == OCK_NONE)
+            trial->dropped[count++] = j;
+    for (size_t j = 0; j < count; j++) {
+        pulls[j] = from->coefficients[trial->dropped[j]];
+        for (size_t i = 0; i <= j; i++)
+            trial->root[j * count + i] =
+                from->covariance[trial->dropped[j] * from->order + trial->dropped[i]];
+    }
+    const int order = (int)count;
+    const bool solved = count > 0 && LAPACKE_dposv_work(LAPACK_COL_MAJOR, 'U', order, 1,
+                                                        trial->root, order, pulls, order) == 0;
+    return solved ? count : 0;
+}
+
+void ock_trial_aim(ock_trial *trial)
+{
+    const ock_point *from = trial->from, *point = &trial->point;
+    memset(point->coefficients, 0, point->order * sizeof(double));
+    memset(trial->step, 0, point->order * sizeof(double));
+    point->coefficients[0] = point->rows->null_level;
+    if (!from)
+        return;
+    double *pulls = trial->score;
+    const size_t count = find_pulls(trial, pulls);
+    for (size_t j = 0; j < point->order; j++) {
+        const size_t old = index_of(from, point->slots[j]);
+        if (old == OCK_NONE)
+            continue;
+        trial->step[j] = from->coefficients[old] - point->coefficients[j];
+        for (size_t d = 0; d < count; d++)
+            trial->step[j] -= from->covariance[old * from->order + trial->dropped[d]] * pulls[d];
+    }
+    *trial->work += 300 + (double)(from->order * (point->order + count * count / 4));
+}
+
+static void sum_products(const ock_trial *trial, const double *factors)
+{
+    const size_t order = trial->point.order, count = trial->point.rows->count;
+    memset(trial->root, 0, order * order * sizeof(double));
+    for (size_t start = 0; start < count; start += BLOCK_ROWS) {
+        for (size_t j = 0; j < order; j++)
+            trial->block[j] = trial->columns[j] + start;
+        ock_add_information(order, trial->block, ock_min(BLOCK_ROWS, count - start),
+                            factors + start, trial->images[0], trial->root);
+    }
+    for (size_t j = 0; j < order; j++)
+        for (size_t i = j + 1; i < order; i++)
+            trial->root[j * order + i] = 0;
+}
+
+bool ock_trial_factor(ock_trial *trial, const double *factors)
+{
+    const size_t order = trial->point.order;
+    const double k = (double)order;
+    const int size = (int)order;
+    *trial->work += 1000 + k * k * k / 3 + (double)trial->point.rows->count * k * (k + 8) / 36;
+    sum_products(trial, factors);
+    if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', size, trial->root, size) != 0)
+        return false;
+    memcpy(trial->inverse_root, trial->root, order * order * sizeof(double));
+    LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, 'U', 'N', size, trial->inverse_root, size);
+    for (int j = 0; j < size; j++) {
+        const double *column = trial->root + (size_t)j * order;
+        const double *row = trial->inverse_root + (size_t)j * (order + 1);
+        const double inflation =
+            cblas_ddot(j + 1, column, 1, column, 1) * cblas_ddot(size - j, row, size, row, size);
+        if (!(inflation < MOST_INFLATION))
+            return false;
+    }
+    return true;
+}
+
+void ock_trial_multiply(const ock_trial *trial, const double *matrix, size_t depth, size_t count,
+                        double *const *images)
+{
+    const size_t rows = trial->point.rows->count;
+    for (size_t j = 0; j < count; j++)
+        memset(images[j], 0, rows * sizeof(double));
+    OCK_ISA_PICK(ock_skinny)
+        ->combine((ock_panel){trial->columns, depth, 0, rows}, matrix, trial->point.order, images,
+                  count);
+    *trial->work += (double)(rows * depth * (1 + count)) / 20;
+}

@@ -1,0 +1,210 @@
+/* Newton's method, with a lower bound at every step.
+ *
+ * Take any coefficients β, with probabilities μ, and any other probabilities q for which X'(q - y)
+ * is zero. By duality no fit of X has a deviance under that of β less 2 KL(q, μ). If X'(q - y) is t
+ * at one column instead, the same holds for fits without it, less 2t times its coefficient.
+ *
+ * A Newton step that changes the linear predictors by z gives such points: q = μ + μ(1 - μ) z. They
+ * are probabilities only if the step is short, which under separation it never is. */
+#include "select/subset/logistic/trial.h"
+
+#include <cblas.h>
+#include <math.h>
+
+#include "base/util.h"
+#include "kernel/logit.h"
+#include "kernel/skinny.h"
+
+enum { MOST_STEPS = 50, MOST_HALVINGS = 40 };
+
+/* The fall in deviance that a step promises is small at this share of the gap to the ceiling, and
+ * spent at this share of the mean weight. */
+static const double SMALL_PROMISE = 0.1, SPENT_PROMISE = 1e-5;
+/* A step leaves room for dropping a column at the first, and gives a safe bound at the second. */
+static const double SMALL_OVERSHOOT = 0.8, MOST_OVERSHOOT = 0.95;
+
+static void move(const ock_trial *trial, double length)
+{
+    cblas_daxpy((int)trial->point.order, length, trial->step, 1, trial->point.coefficients, 1);
+#pragma omp simd
+    for (size_t i = 0; i < trial->point.rows->count; i++)
+        trial->linear[i] += length * trial->changes[i];
+}
+
+/* Takes the step, halved until the loss does not rise. Returns false if it always does. */
+static bool descend(ock_trial *trial)
+{
+    const ock_logit_rows *rows = trial->point.rows;
+    const double before = trial->loss * (1 + rows->blur);
+    double length = 1;
+    move(trial, length);
+    for (int halving = 0; halving < MOST_HALVINGS; halving++) {
+        trial->loss = OCK_ISA_NAME(ock_logit)(rows->count, trial->linear, rows->response,
+                                              rows->weights, trial->residuals, trial->curvatures);
+        *trial->work += 200 + 4 * (double)rows->count;
+        if (trial->loss <= before)
+            return true;
+        length /= 2;
+        move(trial, -length);
+    }
+    return false;
+}
+
+/* Sets the covariance and the step, and returns the fall in deviance that it promises. */
+static double propose(ock_trial *trial)
+{
+    const size_t order = trial->point.order, count = trial->point.rows->count;
+    const int size = (int)order;
+    double *covariance = trial->point.covariance;
+    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, size, size, size, 1, trial->inverse_root,
+                size, trial->inverse_root, size, 0, covariance, size);
+    for (size_t j = 0; j < order; j++)
+        trial->score[j] = 0;
+    const double *residuals = trial->residuals;
+    OCK_ISA_NAME(ock_skinny)
+        .dots((ock_panel){trial->columns, order, 0, count}, &residuals, 1, trial->score, order);
+    cblas_dgemv(CblasColMajor, CblasNoTrans, size, size, 1, covariance, size, trial->score, 1, 0,
+                trial->step, 1);
+    ock_trial_multiply(trial, trial->step, order, 1, &trial->changes);
+    *trial->work += (double)(count * (order + 20)) / 10;
+    return cblas_ddot(size, trial->step, 1, trial->score, 1);
+}
+
+/* Sets μ, and returns the most by which it misses a row's response. */
+static double find_means(const ock_trial *trial)
+{
+    const ock_logit_rows *rows = trial->point.rows;
+    const double *restrict weights = rows->weights;
+    double worst = 0;
+    if (weights)
+#pragma omp simd
+        for (size_t i = 0; i < rows->count; i++)
+            trial->means[i] = trial->residuals[i] / weights[i];
+    const double *misses = weights ? trial->means : trial->residuals;
+#pragma omp simd reduction(max : worst)
+    for (size_t i = 0; i < rows->count; i++) {
+        worst = fabs(misses[i]) > worst ? fabs(misses[i]) : worst;
+        trial->means[i] = rows->response[i] - misses[i];
+    }
+    return worst;
+}
+
+/* The largest share of a probability, or of its complement, that the step takes away. */
+static double overshoot_of(const ock_trial *trial)
+{
+    double most = 0;
+#pragma omp simd reduction(max : most)
+    for (size_t i = 0; i < trial->point.rows->count; i++) {
+        const double up = trial->means[i] * trial->changes[i], down = up - trial->changes[i];
+        const double worse = up > down ? up : down;
+        most = worse > most ? worse : most;
+    }
+    return most;
+}
+
+/* At least 2 KL(q, μ) for the changes z + length · other, as log(1 + r) ≤ r (6 + r) / (6 + 4r)
+ * (Topsøe 2007). */
+static double divergence(const ock_trial *trial, double length, const double *other)
+{
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (size_t i = 0; i < trial->point.rows->count; i++) {
+        const double z = trial->changes[i] + length * other[i], mean = trial->means[i];
+        const double fall = mean * z, rise = z - fall;
+        const double event = 3 + 2 * rise, other_class = 3 - 2 * fall;
+        sum += trial->curvatures[i] * z * z *
+               ((1 - mean) * (3 + rise) * other_class + mean * (3 - fall) * event) /
+               (event * other_class);
+    }
+    return sum * (1 + 1e-6);
+}
+
+static void start(ock_trial *trial)
+{
+    const ock_logit_rows *rows = trial->point.rows;
+    ock_trial_aim(trial);
+    for (size_t i = 0; i < rows->count; i++)
+        trial->linear[i] = rows->null_level;
+    ock_trial_multiply(trial, trial->step, trial->from ? trial->point.order : 0, 1,
+                       &trial->changes);
+    trial->loss = rows->null_loss;
+    trial->bound = 0;
+}
+
+static ock_outcome fit(ock_trial *trial, double ceiling, bool may_pass)
+{
+    const ock_logit_rows *rows = trial->point.rows;
+    const double spent = SPENT_PROMISE * rows->weight / (double)rows->count;
+    start(trial);
+    for (int step = 0; step < MOST_STEPS && descend(trial); step++) {
+        if (may_pass && trial->loss <= ceiling)
+            return OCK_PASSED;
+        if (!ock_trial_factor(trial, trial->curvatures))
+            return OCK_SINGULAR;
+        const double promise = propose(trial);
+        if (find_means(trial) < 0.5)
+            return OCK_SEPARATE;
+        const double overshoot = overshoot_of(trial);
+        if (overshoot < MOST_OVERSHOOT)
+            trial->bound =
+                fmax(trial->bound,
+                     ock_trial_safe(trial, trial->loss - divergence(trial, 0, trial->changes)));
+        const double gap = fmin(ceiling, rows->null_loss) - trial->bound;
+        if (trial->bound > ceiling ||
+            (overshoot < SMALL_OVERSHOOT && promise < SMALL_PROMISE * gap))
+            return OCK_BOUNDED;
+        if (promise < spent)
+            return overshoot < MOST_OVERSHOOT ? OCK_BOUNDED : OCK_SEPARATING;
+    }
+    return OCK_SINGULAR;
+}
+
+/* By row, the reciprocals of how much further its predictor may go up, and down. */
+static void find_limits(const ock_trial *trial)
+{
+#pragma omp simd
+    for (size_t i = 0; i < trial->point.rows->count; i++) {
+        const double mean = trial->means[i], z = trial->changes[i];
+        const double above = 1 - mean * z, below = above + z, shared = 1 / (above * below);
+        trial->spare[0][i] = mean * below * shared;
+        trial->spare[1][i] = (mean - 1) * above * shared;
+    }
+}
+
+/* `image` is X times the coefficient's column of the covariance. */
+static double bound_without_one(const ock_trial *trial, size_t index, const double *image)
+{
+    const ock_point *point = &trial->point;
+    const double whole = -(point->coefficients[index] + trial->step[index]) /
+                         point->covariance[index * (point->order + 1)];
+    double overshoot = 0;
+#pragma omp simd reduction(max : overshoot)
+    for (size_t i = 0; i < point->rows->count; i++) {
+        const double z = whole * image[i], up = z * trial->spare[0][i];
+        const double down = z * trial->spare[1][i], worse = up > down ? up : down;
+        overshoot = worse > overshoot ? worse : overshoot;
+    }
+    const double length = whole / fmax(1, overshoot * (1 + 1e-6));
+    const double rise = -2 * length * point->coefficients[index];
+    *trial->work += (double)point->rows->count;
+    return ock_trial_safe(trial, trial->loss + rise - 1e-6 * fabs(rise) -
+                                     divergence(trial, length, image));
+}
+
+static void bound_without(ock_trial *trial, const size_t *listed, size_t count, double *bounds)
+{
+    const size_t order = trial->point.order;
+    if (count > 0)
+        find_limits(trial);
+    for (size_t first = 0; first < count; first += OCK_TRIAL_IMAGES) {
+        const size_t group = ock_min(OCK_TRIAL_IMAGES, count - first);
+        for (size_t j = 0; j < group; j++)
+            cblas_dcopy((int)order, trial->point.covariance + listed[first + j] * order, 1,
+                        trial->root + j * order, 1);
+        ock_trial_multiply(trial, trial->root, order, group, trial->images);
+        for (size_t j = 0; j < group; j++)
+            bounds[first + j] = bound_without_one(trial, listed[first + j], trial->images[j]);
+    }
+}
+
+const ock_trial_kernels OCK_ISA_NAME(ock_trials) = {fit, bound_without};

@@ -1,0 +1,207 @@
+/* The logistic subset search, and each of its bounds, against brute force. */
+#include "base/util.h"
+#include "select/subset/logistic/trial.h"
+#include "support/subsets.h"
+
+static void test_logistic_problems(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 60; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        const bool separable = seed % 4 == 0;
+        problem *made = draw_subset_problem(seed, separable ? 8 + seed / 2 : 120, 4 + seed % 6,
+                                            OCK_BINOMIAL, &arena);
+        ock_subset_options options = options_for(seed);
+        options.hierarchy = seed % 10 == 1;
+        if (seed % 5 == 1)
+            make_terms(made, options.hierarchy);
+        if (seed % 5 == 2)
+            overwrite(made, 1, (double)(seed % 2), 0);
+        for (size_t i = 0; seed % 5 == 3 && i < made->data.rows; i++)
+            made->x[i] = made->y[i] == 1 && i % 7 == 0; /* separates some rows */
+        check_against_brute_force(made, options, separable || seed % 5 == 3 ? 1e-7 : 0, seed);
+    }
+}
+
+/* With many rows the quadratic under the deviance is tight; with outliers it must give way. */
+static void test_larger_logistic_problems(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 8; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        problem *made = draw_subset_problem(seed, 300, 10, OCK_BINOMIAL, &arena);
+        for (size_t i = 0; seed % 2 && i < 5 * made->data.rows; i++)
+            made->x[i] = pow(made->x[i], 3);
+        check_against_brute_force(made, (ock_subset_options){.max_size = OCK_NONE, .top = 3}, 0,
+                                  seed);
+    }
+}
+
+/* A dummy that marks a few rows of one class. */
+static void separate_some(problem *made)
+{
+    double *dummy = made->x + any_column(made) * made->data.rows;
+    const double class = (double)ock_random_below(&made->random, 2);
+    for (size_t i = 0; i < made->data.rows; i++)
+        dummy[i] = made->y[i] == class && ock_random_below(&made->random, 20) == 0;
+}
+
+/* The first three columns are the dummies of a factor whose reference level holds one class. */
+static void separate_the_reference(problem *made)
+{
+    const size_t rows = made->data.rows;
+    for (size_t i = 0; i < rows; i++)
+        for (size_t level = 0; level < 3; level++)
+            made->x[level * rows + i] = i % 3 == level && !(made->y[i] == 1 && i % 5 == 0);
+}
+
+static void spoil(problem *made, uint64_t way)
+{
+    const size_t rows = made->data.rows;
+    if (way == 0)
+        separate_some(made);
+    else if (way == 1)
+        separate_the_reference(made);
+    else if (way == 2) /* a code for a missing value */
+        made->x[any_column(made) * rows + ock_random_below(&made->random, rows)] = 9999999;
+    else if (way == 3)
+        overwrite(made, 1, -2, 0);
+    else if (way == 4)
+        overwrite(made, 1, 0, 1e-5);
+    for (size_t i = 0; way == 5 && i < rows; i++)
+        for (size_t j = 5; j-- > 0;)
+            made->x[j * rows + i] = pow(8 + made->x[i], (double)j + 1);
+}
+
+/* Each of these leaves the plain fit of all columns without a bound. */
+static void test_separation_outliers_and_dependence(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 36; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        problem *made = draw_subset_problem(seed, 60 + 20 * (seed % 5), 8, OCK_BINOMIAL, &arena);
+        spoil(made, seed % 6);
+        spoil(made, seed / 6 % 5);
+        check_against_brute_force(made, options_for(seed), 1e-7, seed);
+    }
+}
+
+/* Without bounds of its own, each of 2^26 models would be fitted. */
+static void test_a_rare_dummy_does_not_stop_the_bounds(void **state)
+{
+    (void)state;
+    OCK_SCOPED(ock_arena, arena);
+    OCK_SCOPED(ock_path, path);
+    problem *made = draw_subset_problem(0, 600, 26, OCK_BINOMIAL, &arena);
+    separate_some(made);
+    separate_some(made);
+    /* So short a budget is used up by counted work, which does not depend on the clock. */
+    const ock_subset_options options = {
+        .max_size = OCK_NONE, .top = 1, .budget = 1e-9, .fallback_budget = 2};
+    assert_ok(search_subsets(made, &options, 1, &path));
+    assert_true(path.models[26].flags & OCK_SEPARATED);
+    for (size_t m = 0; m < path.count; m++)
+        assert_false(path.models[m].flags & OCK_UNPROVED);
+}
+
+enum { WIDTH = 6 };
+
+typedef struct {
+    ock_subset_problem search;
+    ock_tree tree;
+    ock_trial trial;
+} bench;
+
+static void bench_free(bench *self)
+{
+    ock_tree_free(&self->tree);
+}
+
+static double exact_fit(const bench *self, unsigned bits, double *coefficients)
+{
+    OCK_SCOPED(ock_path, path);
+    size_t columns[WIDTH], count = 0;
+    for (size_t j = 0; j < WIDTH; j++)
+        if (bits >> j & 1)
+            columns[count++] = j;
+    assert_ok(ock_subset_refit(&self->search, columns, count, &path, &test_error));
+    const ock_factor *factor = &self->search.factor;
+    for (size_t j = 0; j <= WIDTH; j++)
+        coefficients[j] = j ? 0 : path.models->level;
+    for (size_t i = 0; i < count; i++)
+        coefficients[columns[i] + 1] =
+            path.models->slopes[i] * factor->lengths[columns[i]] / sqrt(factor->weight);
+    return path.models->loss;
+}
+
+static void check_floors(bench *self)
+{
+    size_t listed[WIDTH];
+    double floors[WIDTH], unused[WIDTH + 1];
+    for (size_t j = 0; j < WIDTH; j++)
+        listed[j] = j + 1;
+    OCK_ISA_PICK(ock_trials)->bound_without(&self->trial, listed, WIDTH, floors);
+    for (size_t j = 0; j < WIDTH; j++)
+        assert_true(floors[j] <= exact_fit(self, ((1U << WIDTH) - 1) ^ 1U << j, unused));
+}
+
+/* Returns the largest share of a subset's rise that the quadratic accounts for. */
+static double check_minorant(bench *self, double least, double ceiling)
+{
+    const double base = OCK_ISA_PICK(ock_find_minorant)(&self->trial, ceiling);
+    double best = 0;
+    for (unsigned bits = 0; !isnan(base) && bits < 1U << WIDTH; bits++) {
+        double coefficients[WIDTH + 1], quadratic = base;
+        const double loss = exact_fit(self, bits, coefficients);
+        for (size_t i = 0; i <= WIDTH; i++) {
+            double miss = -self->trial.score[i];
+            for (size_t j = i; j <= WIDTH; j++)
+                miss += self->trial.root[j * (WIDTH + 1) + i] * coefficients[j];
+            quadratic += miss * miss;
+        }
+        assert_true(loss > ceiling || quadratic <= loss);
+        best = loss <= ceiling && loss > least + 0.1
+                   ? fmax(best, (quadratic - least) / (loss - least))
+                   : best;
+    }
+    return best;
+}
+
+/* The search would hide a bound that is only slightly too high. Wide gaps end the fit early. */
+static void test_bounds_hold_at_unconverged_points(void **state)
+{
+    (void)state;
+    double best = 0, unused[WIDTH + 1];
+    for (uint64_t seed = 0; seed < 24; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        OCK_SCOPED(bench, self);
+        problem *made = draw_subset_problem(seed, 80 << seed % 5, WIDTH, OCK_BINOMIAL, &arena);
+        for (size_t i = 0; seed % 3 == 0 && i < 2 * made->data.rows; i++)
+            made->x[i] = exp(made->x[i]);
+        const ock_subset_options options = {.max_size = OCK_NONE, .top = 1};
+        assert_ok(ock_subset_prepare(&made->sample, &options, NULL, 1, &arena, &self.search,
+                                     &test_error));
+        assert_true(ock_trial_open(&self.tree, self.search.rows, NULL, WIDTH, &self.trial));
+        for (size_t j = 0; j < WIDTH; j++)
+            ock_trial_add(&self.trial, j);
+        const double least = exact_fit(&self, (1U << WIDTH) - 1, unused);
+        const double ceiling = least + pow(4, (double)(seed % 4));
+        assert_int_equal(OCK_ISA_PICK(ock_trials)->fit(&self.trial, ceiling, false), OCK_BOUNDED);
+        assert_true(self.trial.bound <= least && self.trial.bound > least - (ceiling - least) / 20);
+        check_floors(&self);
+        best = fmax(best, check_minorant(&self, least, ceiling));
+    }
+    assert_true(best > 0.9);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_logistic_problems),
+        cmocka_unit_test(test_larger_logistic_problems),
+        cmocka_unit_test(test_separation_outliers_and_dependence),
+        cmocka_unit_test(test_a_rare_dummy_does_not_stop_the_bounds),
+        cmocka_unit_test(test_bounds_hold_at_unconverged_points),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
