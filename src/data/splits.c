@@ -104,6 +104,12 @@ ock_status ock_splits_plan(const ock_sample *sample, const ock_scheme *scheme, o
     if (is_unit_per_fold(scheme)) {
         splits->count = splits->folds = splits->unit_count;
     } else if (scheme->kind == OCK_FOLDS) {
+        if (scheme->exact_folds && scheme->folds > splits->unit_count)
+            return OCK_MISUSE(error,
+                              "--cv %zu asks for more folds than the %zu %s that train; lower it, "
+                              "or pass --cv loo",
+                              scheme->folds, splits->unit_count,
+                              scheme->group_ids ? "groups" : "rows");
         splits->folds = ock_min(scheme->folds, splits->unit_count);
         splits->count = splits->folds * repeats;
     } else {

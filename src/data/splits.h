@@ -5,6 +5,8 @@
 
 #include "data/sample.h"
 
+#define OCK_DEFAULT_FOLDS 10
+
 typedef enum { OCK_FOLDS, OCK_LEAVE_ONE_OUT, OCK_HOLDOUT, OCK_BOOTSTRAP } ock_scheme_kind;
 
 typedef struct {
@@ -15,6 +17,7 @@ typedef struct {
     uint64_t seed;
     /* By dataset row, or NULL. Rows with equal values stay together. */
     const double *fold_ids, *group_ids;
+    bool exact_folds; /* more folds than units are refused, not made fewer */
 } ock_scheme;
 
 /* About how many splits it makes of this many rows, for estimates of cost. */

@@ -126,22 +126,20 @@ static void print_errors(ock_run_context *run, const ock_tuning *tuning)
         ock_buffer_print(text, "Test error: %.6g\n", test_error);
 }
 
-ock_status ock_solve_method(ock_run_context *run, ock_error *error)
+ock_status ock_solve_method(ock_run_context *run, const ock_setup *setup, ock_error *error)
 {
-    const ock_shape shape = ock_shape_of(run);
-    ock_setup setup;
+    const ock_choice *choice = &setup->choice;
     OCK_SCOPED(ock_tuning, tuning);
-    OCK_TRY(ock_set_up(run->job, run->design, &shape, run->arena, &setup, error));
-    OCK_TRY(ock_tune(setup.selector, &run->design->training, &setup.choice, run->executor, &tuning,
-                     error));
+    OCK_TRY(
+        ock_tune(setup->selector, &run->design->training, choice, run->executor, &tuning, error));
     const ock_model *model = &tuning.path.models[tuning.chosen];
-    ock_record_choice(run, &setup.choice, &tuning);
-    OCK_TRY(ock_tabulate_coefficients(run, &setup, &tuning, error));
-    OCK_TRY(setup.method->tabulate(run, &setup.choice, &tuning, error));
+    ock_record_choice(run, choice, &tuning);
+    OCK_TRY(ock_tabulate_coefficients(run, setup, &tuning, error));
+    OCK_TRY(setup->method->tabulate(run, choice, &tuning, error));
     if (tuning.path.trail.name)
         ock_result_take(run->result, &tuning.path.trail);
-    if (run->job->command != OCK_FIT)
-        print_choice(run, &setup.choice, model);
+    if (!setup->method->single_model)
+        print_choice(run, choice, model);
     ock_print_coefficients(run);
     print_errors(run, &tuning);
     ock_warn_of_flags(run->result, NULL, model);

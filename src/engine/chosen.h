@@ -5,7 +5,7 @@
 #include "engine/run.h"
 
 /* Collective. */
-ock_status ock_solve_method(ock_run_context *run, ock_error *error);
+ock_status ock_solve_method(ock_run_context *run, const ock_setup *setup, ock_error *error);
 
 /* Puts the chosen model's figures and flags into the summary. */
 void ock_record_choice(ock_run_context *run, const ock_choice *choice, const ock_tuning *tuning);

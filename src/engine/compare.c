@@ -7,10 +7,11 @@
 
 #include "base/util.h"
 #include "engine/chosen.h"
+#include "engine/registry.h"
 #include "model/predict.h"
 #include "report/text.h"
 
-enum { MOST_METHODS = 24, TUNING_FOLDS = 10 };
+enum { MOST_METHODS = 24 };
 
 typedef struct {
     ock_method_job job;
@@ -72,7 +73,7 @@ static ock_scheme tuning_scheme(ock_scheme scheme, const ock_splits *outer)
 {
     if (scheme.kind != OCK_FOLDS || (scheme.fold_ids && outer->folds < 3)) {
         scheme.kind = OCK_FOLDS;
-        scheme.folds = TUNING_FOLDS;
+        scheme.folds = OCK_DEFAULT_FOLDS;
         scheme.fold_ids = NULL;
     }
     scheme.repeats = 1;
@@ -87,13 +88,18 @@ static void skip(ock_result *result, const char *method, const char *reason)
     ock_put_text(table, "reason", reason);
 }
 
+static bool lacks_rows(const ock_job *job, const ock_shape *shape)
+{
+    return ock_entry_of(job->command)->method->single_model && !job->screen_top &&
+           shape->columns + 1 >= shape->rows;
+}
+
 static ock_status judge(ock_run_context *run, const comparison *all, const ock_splits *outer,
                         entrant *one, ock_error *error)
 {
     const ock_shape shape = ock_shape_of(run);
     ock_error reason;
-    if (one->job.job.command == OCK_FIT && !one->job.job.screen_top &&
-        shape.columns + 1 >= shape.rows) {
+    if (lacks_rows(&one->job.job, &shape)) {
         skip(run->result, one->job.label, "there are too few rows to fit every column");
         return OCK_OK;
     }
@@ -103,7 +109,7 @@ static ock_status judge(ock_run_context *run, const comparison *all, const ock_s
         return OCK_OK;
     }
     one->setup.choice.scheme = tuning_scheme(one->setup.choice.scheme, outer);
-    if (one->job.job.command == OCK_FIT) /* one model leaves nothing to tune */
+    if (one->setup.method->single_model) /* so that no folds are fitted to choose it */
         one->setup.choice.criterion = OCK_AIC;
     const ock_selector *tuned = ock_tuned(one->setup.selector, &one->setup.choice, run->arena);
     OCK_CHECK_MEMORY(run->arena, error);
@@ -134,7 +140,7 @@ static const entrant *winner_of(const comparison *all)
 static void add_method(ock_run_context *run, const entrant *one, bool chosen)
 {
     const ock_model *model = model_of(one);
-    const bool tuned = one->job.job.command != OCK_FIT;
+    const bool tuned = !one->setup.method->single_model;
     ock_table *table = ock_result_add(run->result, "methods");
     ock_table_add_rows(table, 1);
     ock_put_text(table, "method", one->job.label);
@@ -252,7 +258,7 @@ static ock_cost cost(const ock_job *job, const ock_shape *shape)
         ock_error unused; /* solving reports it */
         if (ock_job_for_method(job, methods.items[m], &arena, &method, &unused) != OCK_OK ||
             method.job.command == OCK_SCREEN ||
-            (method.job.command == OCK_FIT && shape->columns + 1 >= shape->rows))
+            lacks_rows(&method.job, shape))
             continue;
         const ock_cost one = ock_method_cost(&method.job, shape);
         total.bytes = fmax(total.bytes, one.bytes);

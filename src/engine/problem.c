@@ -9,8 +9,6 @@
 #include "job/commands.h"
 #include "report/text.h"
 
-enum { DEFAULT_FOLDS = 10 };
-
 /* Every summary has these keys, in this order, even where they stay missing. */
 static void start_summary(const ock_job *job, double read_seconds, ock_result *result)
 {
@@ -21,24 +19,6 @@ static void start_summary(const ock_job *job, double read_seconds, ock_result *r
     ock_result_set_number(result, "read_seconds", read_seconds);
     ock_result_set_fact(result, "command", ock_command_names[job->command]);
     ock_result_set_fact(result, "data", job->data);
-}
-
-/* The default number of folds shrinks to fit small data, but one that was asked for must fit. */
-static ock_status check_folds(const ock_run_context *run, ock_error *error)
-{
-    const ock_job *job = run->job;
-    if (!run->design || job->cv == 0 || job->cv == DEFAULT_FOLDS || job->roles.fold_column)
-        return OCK_OK;
-    OCK_SCOPED(ock_arena, arena);
-    const ock_scheme scheme = ock_job_scheme(job, run->design);
-    ock_splits splits;
-    OCK_TRY(ock_splits_plan(&run->design->training, &scheme, &arena, &splits, error));
-    if (job->cv > splits.unit_count)
-        return OCK_MISUSE(error,
-                          "--cv %zu asks for more folds than the %zu %s that train; lower it, or "
-                          "pass --cv loo",
-                          job->cv, splits.unit_count, scheme.group_ids ? "groups" : "rows");
-    return OCK_OK;
 }
 
 static ock_status settle(ock_problem *problem, ock_error *error)
@@ -53,13 +33,12 @@ static ock_status settle(ock_problem *problem, ock_error *error)
     ock_job written = *job;
     if (ock_entry_of(job->command)->method) {
         const ock_shape shape = ock_shape_of(&problem->run);
-        ock_setup setup;
-        OCK_TRY(ock_set_up(job, &problem->design, &shape, &problem->arena, &setup, error));
-        OCK_TRY(ock_job_set_in(&written, "criterion", ock_criterion_names[setup.choice.criterion],
-                               &problem->arena, error));
+        OCK_TRY(ock_set_up(job, &problem->design, &shape, &problem->arena, &problem->setup, error));
+        const char *criterion = ock_criterion_names[problem->setup.choice.criterion];
+        OCK_TRY(ock_job_set_in(&written, "criterion", criterion, &problem->arena, error));
+        if (!ock_job_is_set(job, "correction"))
+            OCK_TRY(ock_job_set_in(&written, "correction", "none", &problem->arena, error));
     }
-    if (ock_entry_of(job->command)->method && !ock_job_is_set(job, "correction"))
-        OCK_TRY(ock_job_set_in(&written, "correction", "none", &problem->arena, error));
     ock_job_write(&written, true, &problem->run.result->job);
     ock_job_write(&written, false, &problem->identity);
     OCK_CHECK_MEMORY(&problem->identity, error);
@@ -84,7 +63,6 @@ ock_status ock_problem_prepare(const ock_job *job, const ock_inputs *inputs, ock
         OCK_TRY(ock_design_build(frames[OCK_INPUT_DATA], frames[OCK_INPUT_TEST],
                                  frames[OCK_INPUT_PENALTIES], &problem->job.roles, &problem->design,
                                  result, error));
-    OCK_TRY(check_folds(&problem->run, error));
     OCK_TRY(settle(problem, error));
     double summing = 0;
     OCK_TRY(ock_plan_inclusion(&problem->run, &summing, error));
@@ -118,7 +96,7 @@ ock_status ock_problem_solve(ock_problem *problem, ock_error *error)
     const double start = ock_now();
     if (run->design)
         print_heading(run);
-    OCK_TRY(study ? study->solve(run, error) : ock_solve_method(run, error));
+    OCK_TRY(study ? study->solve(run, error) : ock_solve_method(run, &problem->setup, error));
     if (run->design && run->design->data.bank)
         OCK_TRY(run->design->data.bank->check(run->design->data.bank, error));
     ock_result_set_number(run->result, "solve_seconds", problem->seconds + ock_now() - start);

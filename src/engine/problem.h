@@ -10,6 +10,7 @@ typedef struct {
     ock_job job;         /* with the defaults that depend on the data settled */
     ock_buffer identity; /* the same for two jobs that give the same result on the same inputs */
     ock_design design;
+    ock_setup setup; /* if the command is a method */
     ock_run_context run;
     ock_arena arena;
     double seconds; /* spent on preparing */

@@ -53,6 +53,8 @@ typedef struct {
                            ock_error *error);
     ock_cost (*cost)(const ock_job *job, const ock_shape *shape);
     bool unpenalised; /* its coefficients get the usual standard errors and intervals */
+    bool single_model; /* its path is the one model of all columns, which leaves nothing to tune */
+    bool has_gcv;
 } ock_method;
 
 /* A command that is not just one tuned method. */

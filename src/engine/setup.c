@@ -47,7 +47,7 @@ ock_status ock_set_up(const ock_job *job, const ock_design *design, const ock_sh
         return OCK_MISUSE(error, "%s does not fit a path of models, so it cannot be used here",
                           ock_command_names[job->command]);
     setup->choice = choice_of(job, design, shape);
-    if (setup->choice.criterion == OCK_GCV && job->command != OCK_RIDGE)
+    if (setup->choice.criterion == OCK_GCV && !setup->method->has_gcv)
         return OCK_MISUSE(error,
                           "--criterion gcv is for ridge; %s takes cv or a criterion such as bic",
                           ock_command_names[job->command]);

@@ -145,7 +145,7 @@ static ock_status run_draws(ock_run_context *run, ock_stability *found, ock_erro
     ock_setup setup;
     if (method.job.command != OCK_SCREEN) {
         OCK_TRY(ock_set_up(&method.job, run->design, &shape, run->arena, &setup, error));
-        const bool tunes = !run->job->per_draw && method.job.command != OCK_FIT;
+        const bool tunes = !run->job->per_draw && !setup.method->single_model;
         selector = tunes ? ock_tuned(setup.selector, &setup.choice, run->arena) : setup.selector;
         OCK_CHECK_MEMORY(run->arena, error);
         if (tunes)

@@ -8,6 +8,8 @@
 #include "job/commands.h"
 
 #define ON(command) (1U << OCK_##command)
+#define QUOTED(text) #text
+#define TEXT_OF(macro) QUOTED(macro)
 
 enum {
     HOSTS = ON(STABILITY) | ON(COMPARE) | ON(SIMULATE), /* they pass options on to methods */
@@ -88,8 +90,8 @@ const ock_option ock_options[] = {
     OPTION("rule", CHOICE, SELECTORS, WORD, rule, NULL,
            "The least cv error, or the simplest model within a standard error of it", "min", rules),
 
-    OPTION("cv", RESAMPLING, SELECTORS, COUNT, cv, "K", "Folds, or leave one out", "10", loo,
-           WHOLE(2, 1e9)),
+    OPTION("cv", RESAMPLING, SELECTORS, COUNT, cv, "K", "Folds, or leave one out",
+           TEXT_OF(OCK_DEFAULT_FOLDS), loo, WHOLE(2, 1e9)),
     OPTION("holdout", RESAMPLING, SELECTORS, REAL, holdout, "FRACTION",
            "Hold out this share of the rows at random", BETWEEN(0, 1)),
     OPTION("bootstrap", RESAMPLING, SELECTORS, COUNT, bootstrap, "B", "Bootstrap draws",

@@ -146,5 +146,6 @@ const ock_selector *ock_tuned(const ock_selector *inner, const ock_choice *choic
         return NULL;
     *tuned = (tuned_selector){{&ops}, inner, *choice};
     tuned->choice.resample = false;
+    tuned->choice.scheme.exact_folds = false; /* it is given only part of the rows */
     return &tuned->base;
 }

@@ -139,6 +139,13 @@ class Resampling(Case):
         self.assertEqual([row["method"] for row in skipped], ["fit"])
         self.assertIn("too few rows", skipped[0]["reason"])
 
+    def test_a_dry_run_of_compare_counts_a_fit_that_screening_makes_possible(self):
+        random = np.random.default_rng(1)
+        data = self.write_matrix(random.normal(size=12), random.normal(size=(12, 13)))
+        job = ("compare", data, "-y", "y", "--methods", "fit", "--dry-run")
+        self.assertEqual(self.summary(*job)["planned_seconds"], 0)
+        self.assertGreater(self.summary(*job, "--screen-top", 3)["planned_seconds"], 0)
+
     def test_the_632_error_mixes_training_and_out_of_bag_errors(self):
         job = ("subset", PROSTATE, "-y", "lpsa", "--train", "train", "--bootstrap", 70)
         for model in self.table("models", *job):

@@ -8,6 +8,7 @@
 
 enum { MOST_METHODS = 100 };
 static const double draw_seconds = 1e-8, least_fit_seconds = 1e-5;
+static const char by_validation[] = "validation", by_oracle[] = "oracle";
 
 typedef struct {
     ock_method_job method;
@@ -29,27 +30,36 @@ static const char *tuning_asked(const ock_job *outer, const char *entry, const o
     return own_criterion ? NULL : own->tune;
 }
 
+static ock_status check_tuning(const char *tune, ock_error *error)
+{
+    ock_hint hint = {.wanted = tune};
+    ock_hint_offer(&hint, by_validation);
+    ock_hint_offer(&hint, by_oracle);
+    for (const char *const *name = ock_criterion_names; *name; name++)
+        ock_hint_offer(&hint, *name);
+    if (strcmp(hint.nearest, tune) == 0)
+        return OCK_OK;
+    return OCK_MISUSE(error,
+                      "unknown --tune \"%s\"; did you mean %s? The choices are a criterion, cv, "
+                      "validation and oracle",
+                      tune, hint.nearest);
+}
+
 /* A validation set and the oracle choose from the whole path, which is what cv asks a method for.
  */
 static ock_status apply_tuning(const char *tune, entrant *one, ock_arena *arena, ock_error *error)
 {
-    static const char *const words[] = {"aic", "aicc", "kic", "bic",        "mdl",
-                                        "ric", "ebic", "cv",  "validation", "oracle"};
-    const ock_names known = {OCK_COUNT(words), words};
     ock_job *job = &one->method.job;
-    if (tune && ock_names_find(known, tune) == OCK_NONE)
-        return OCK_MISUSE(error,
-                          "unknown --tune \"%s\"; did you mean %s? The choices are a criterion, "
-                          "cv, validation and oracle",
-                          tune, ock_names_nearest(known, tune));
+    if (tune)
+        OCK_TRY(check_tuning(tune, error));
     if (job->command == OCK_SCREEN) {
         one->tuner = OCK_BY_TESTS;
-    } else if (job->command == OCK_FIT) {
+    } else if (ock_entry_of(job->command)->method->single_model) {
         one->tuner = OCK_BY_ORACLE; /* the cheapest way to take a path's only model */
     } else if (tune) {
-        one->tuner = strcmp(tune, "validation") == 0 ? OCK_BY_VALIDATION
-                     : strcmp(tune, "oracle") == 0   ? OCK_BY_ORACLE
-                                                     : OCK_BY_CHOICE;
+        one->tuner = strcmp(tune, by_validation) == 0 ? OCK_BY_VALIDATION
+                     : strcmp(tune, by_oracle) == 0   ? OCK_BY_ORACLE
+                                                      : OCK_BY_CHOICE;
         return ock_job_set_in(job, "criterion", one->tuner == OCK_BY_CHOICE ? tune : "cv", arena,
                               error);
     }
@@ -72,13 +82,13 @@ static ock_status label_entrants(const ock_job *job, const entrant *entrants, co
     return OCK_OK;
 }
 
-static const char *describe_tuning(const entrant *one, const ock_choice *choice)
+static const char *describe_tuning(const entrant *one, const ock_setup *setup)
 {
-    if (one->method.job.command == OCK_FIT)
+    if (setup->method->single_model)
         return NULL;
     if (one->tuner == OCK_BY_CHOICE)
-        return ock_criterion_names[choice->criterion];
-    return one->tuner == OCK_BY_VALIDATION ? "validation" : "oracle";
+        return ock_criterion_names[setup->choice.criterion];
+    return one->tuner == OCK_BY_VALIDATION ? by_validation : by_oracle;
 }
 
 /* Only the choice is kept, so nothing is resampled or searched that it does not need. */
@@ -93,7 +103,7 @@ static ock_status set_up_selector(const entrant *one, ock_shape shape, ock_arena
     contender->selector = setup.selector;
     contender->choice = setup.choice;
     contender->choice.resample = false;
-    contender->tune = describe_tuning(one, &setup.choice);
+    contender->tune = describe_tuning(one, &setup);
     contender->proves = job->command == OCK_SUBSET;
     *cost = ock_method_cost(job, &shape);
     return OCK_OK;
