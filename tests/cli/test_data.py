@@ -35,6 +35,53 @@ class Data(Case):
         ]:
             self.refused(options[0], "fit", self.data(), "-y", "y", *options, status=2)
 
+    def test_an_interaction_is_named_in_either_order(self):
+        path = self.data(g=list("abc") * 4, **{"1:5": Y[::-1]})
+        job = (path, "-y", "y", "--interactions")
+        for name, term in [("g:x", "x:g"), ("1:5:X", "x:1:5")]:
+            models = self.table("models", "subset", *job, "--keep", name, "--criterion", "bic")
+            self.assertEqual(models[0]["terms"], term)
+        fitted = self.estimates("fit", *job, "--drop", "g:x,1:5:g", "-o", "fit.h5")
+        self.assertEqual(list(fitted), ["(Intercept)", "x", "gb", "gc", "1:5", "x:1:5"])
+        product = [x * z for x, z in zip(X, Y[::-1], strict=True)]
+        by_hand = self.data("hand.csv", g=list("abc") * 4, **{"1:5": Y[::-1], "x:1:5": product})
+        self.assert_same_table([fitted], [self.fitted(by_hand)])
+        predictions = self.table("predictions", "predict", "fit.h5", path)
+        rss = sum((row["prediction"] - y) ** 2 for row, y in zip(predictions, Y, strict=True))
+        self.assert_close(rss, self.summary("fit", by_hand, "-y", "y")["loss"])
+        ridges = [
+            self.estimates("ridge", *job, "--lambda", 1, "--penalty-factors", self.write("f", text))
+            for text in ["x:g 0\n", "g:x 0\n", "gb:x 0\ngc:x 0\n"]
+        ]
+        self.assertEqual(ridges[1:], ridges[:2])
+
+    def test_a_dummy_is_named_where_it_is_a_whole_term(self):
+        path = self.data(g=list("abc") * 4, sex=list("FMMF") * 3, dose=[1, 2] * 6)
+        for option, dummy, factor in [("-x", "sexM", "sex"), ("--drop", "dose2", "dose")]:
+            self.assertEqual(
+                self.fitted(path, "--factor", "dose", option, dummy),
+                self.fitted(path, "--factor", "dose", option, factor),
+            )
+        job = ("-x", "x,g", "--interactions", "--split-factors", "--drop", "gb")
+        self.assertEqual(list(self.fitted(path, *job)), ["(Intercept)", "x", "gc", "x:gc"])
+        job = ("subset", path, "-y", "y", "-x", "x,sex", "--interactions", "--keep", "sexM:x")
+        self.assertEqual(self.table("models", *job)[0]["terms"], "x:sex")
+
+    def test_a_name_that_is_no_whole_term_gets_the_one_to_use(self):
+        job = ("fit", self.data(g=list("abc") * 4), "-y", "y")
+        for options, words in [
+            ("--keep gb", ['name "g"', "--split-factors"]),
+            ("--drop gb --interactions", ['name "g"', "--split-factors"]),
+            ("--use gb", 'name "g"'),
+            ("--keep ga --split-factors", 'name "g"'),
+            ("--keep gb:x --interactions", 'name "x:g"'),
+            ("--keep g:x", "--interactions"),
+            ("--use g:x --interactions", "--drop"),
+            ("--drop x:h --interactions", '"x:g"'),
+            ("--keep x:g --drop g:x --interactions", "both"),
+        ]:
+            self.refused(words, *job, *options.split(), status=2)
+
     def test_factors_and_logicals_are_named_as_in_r(self):
         path = self.data(
             g=["b", " A", "C", "A ", "b", "C"] * 2,

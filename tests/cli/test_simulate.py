@@ -199,6 +199,8 @@ class Tables(Sweep):
         many = ",".join(map(str, range(10, 1000)))
         for words, message in [
             ("--beta frist", "first"),
+            ("--beta 4", "none has the number 4"),
+            ("--tune gcv --methods lasso", "gcv is for ridge"),
             ("--tune oracel", "oracle"),
             ("--methods laso", "lasso"),
             ("--methods fit,fit", "twice"),

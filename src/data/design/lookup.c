@@ -57,6 +57,19 @@ ock_match ock_lookup_find(const ock_lookup *lookup, const char *name)
     return match;
 }
 
+/* A column's own name may hold a colon, so each is tried. */
+ock_match ock_lookup_find_product(const ock_lookup *lookup, const char *name, ock_arena *scratch)
+{
+    ock_match match = ock_lookup_find(lookup, name);
+    for (const char *colon = strchr(name, ':'); colon && match.loose == OCK_NONE;
+         colon = strchr(colon + 1, ':')) {
+        const char *exchanged =
+            ock_arena_format(scratch, "%s:%.*s", colon + 1, (int)(colon - name), name);
+        match = ock_lookup_find(lookup, exchanged ? exchanged : name);
+    }
+    return match;
+}
+
 ock_status ock_sources_of(const ock_frame *frame, ock_arena *arena, ock_sources *sources,
                           ock_error *error)
 {

@@ -21,6 +21,8 @@ typedef struct {
 ock_lookup ock_lookup_make(size_t count, ock_arena *arena);
 void ock_lookup_add(ock_lookup *lookup, const char *name, size_t number);
 ock_match ock_lookup_find(const ock_lookup *lookup, const char *name);
+/* The same for the name of a product, which is also tried with its two sides exchanged. */
+ock_match ock_lookup_find_product(const ock_lookup *lookup, const char *name, ock_arena *scratch);
 
 /* A frame's columns under one numbering: the table's fields, then the bank's slots. */
 typedef struct {

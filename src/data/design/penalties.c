@@ -85,12 +85,16 @@ static ock_status apply_named(const ock_plan *plan, const entries *list, const o
     OCK_CHECK_MEMORY(&arena, error);
     for (size_t at = 0; at < data->column_count * ALIASES; at++) {
         const size_t j = at / ALIASES;
-        const size_t entry = ock_lookup_find(&given, alias_of(plan, data, j, at % ALIASES)).exact;
+        const char *alias = alias_of(plan, data, j, at % ALIASES);
+        const size_t entry = plan->recipe.formulas[j].second.variable == OCK_NONE
+                                 ? ock_lookup_find(&given, alias).exact
+                                 : ock_lookup_find_product(&given, alias, &arena).exact;
         if (entry == OCK_NONE)
             continue;
         found[entry] = true;
         OCK_TRY(factor_at(list, entry, &columns[j].penalty, error));
     }
+    OCK_CHECK_MEMORY(&arena, error);
     /* A column that is in the file but not in use may have a factor too. */
     for (size_t entry = 0; entry < list->count; entry++) {
         const char *name = name_at(list, entry, &arena);

@@ -20,6 +20,15 @@ typedef struct {
     uint8_t degree; /* 0 without --poly */
 } ock_marks;
 
+/* The options that name candidates. */
+typedef enum { OCK_USE, OCK_DROP, OCK_KEEP } ock_wish;
+
+/* A name that is not in the file, and may be that of a derived term. */
+typedef struct {
+    ock_wish wish;
+    const char *name;
+} ock_pending_name;
+
 typedef struct {
     const ock_roles *roles;
     const ock_frame *frame;
@@ -27,6 +36,8 @@ typedef struct {
     ock_marks *marks;                /* by source */
     ock_field serving[OCK_SERVICES]; /* `values` is NULL where the option is not given */
     const size_t *bound;             /* by variable: its source */
+    ock_pending_name *pending;
+    size_t pending_count;
     ock_variable response;
     ock_recipe recipe;
     ock_result *result;
@@ -45,6 +56,11 @@ typedef struct {
 
 /* Fills `sources`, `marks`, `serving`, `bound` and the number of variables. */
 ock_status ock_plan_roles(ock_plan *plan, ock_error *error);
+
+/* Marks the columns that --use, --drop and --keep name, and fills `pending`. */
+ock_status ock_plan_wishes(ock_plan *plan, ock_error *error);
+/* Keeps or drops the terms that the pending names stand for. `data` describes `terms`. */
+ock_status ock_plan_pending(ock_plan *plan, ock_term *terms, ock_dataset *data, ock_error *error);
 
 /* Checks the values of the serving columns and predictors of a frame, and finds its usable rows. */
 ock_status ock_plan_rows(const ock_plan *plan, const ock_frame *frame, const ock_field *serving,

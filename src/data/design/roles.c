@@ -40,29 +40,11 @@ static ock_status find_serving(ock_plan *plan, ock_error *error)
     return OCK_OK;
 }
 
-/* Sets the member of ock_marks at `offset` for each name. */
-static ock_status mark_all(ock_plan *plan, const char *option, ock_names names, size_t offset,
-                           ock_error *error)
+static ock_status mark_factor(ock_plan *plan, const char *name, ock_error *error)
 {
-    for (size_t i = 0; i < names.count; i++) {
-        size_t source = 0;
-        OCK_TRY(find_for(plan, option, names.items[i], &source, error));
-        *((bool *)&plan->marks[source] + offset) = true;
-    }
-    return OCK_OK;
-}
-
-/* A name that is no column may be that of a derived term; ock_plan_terms settles those. */
-static ock_status mark_kept(ock_plan *plan, ock_error *error)
-{
-    const ock_roles *roles = plan->roles;
-    const bool derives = roles->interactions || roles->split_factors || roles->poly.count > 0;
-    for (size_t i = 0; i < roles->keep.count; i++) {
-        const char *const *name = &roles->keep.items[i];
-        if (!derives || ock_lookup_find(&plan->sources.lookup, *name).loose != OCK_NONE)
-            OCK_TRY(
-                mark_all(plan, "--keep", (ock_names){1, name}, offsetof(ock_marks, keep), error));
-    }
+    size_t source = 0;
+    OCK_TRY(find_for(plan, "--factor", name, &source, error));
+    plan->marks[source].factor = true;
     return OCK_OK;
 }
 
@@ -142,10 +124,9 @@ ock_status ock_plan_roles(ock_plan *plan, ock_error *error)
     size_t *bound = OCK_NEW(plan->scratch, size_t, plan->sources.count);
     OCK_CHECK_MEMORY(plan->scratch, error);
     OCK_TRY(find_serving(plan, error));
-    OCK_TRY(mark_all(plan, "--use", roles->use, offsetof(ock_marks, use), error));
-    OCK_TRY(mark_all(plan, "--drop", roles->drop, offsetof(ock_marks, drop), error));
-    OCK_TRY(mark_all(plan, "--factor", roles->factor, offsetof(ock_marks, factor), error));
-    OCK_TRY(mark_kept(plan, error));
+    for (size_t i = 0; i < roles->factor.count; i++)
+        OCK_TRY(mark_factor(plan, roles->factor.items[i], error));
+    OCK_TRY(ock_plan_wishes(plan, error));
     for (size_t i = 0; i < roles->poly.count; i++)
         OCK_TRY(mark_polynomial(plan, roles->poly.items[i], error));
     for (size_t s = 0; s < plan->sources.count; s++) {

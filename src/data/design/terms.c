@@ -1,7 +1,6 @@
 /* The predictors' codings, and the terms and columns that they give. */
 #include <math.h>
 #include <stdio.h>
-#include <strings.h>
 
 #include "data/design/plan.h"
 
@@ -31,7 +30,7 @@ static ock_status learn_variable(ock_plan *plan, size_t source, const bool *trai
 {
     const ock_marks marks = plan->marks[source];
     const ock_field *read = ock_source_field(plan->frame, source);
-    const bool is_words = read && (read->type == OCK_TEXT || read->type == OCK_FLAG);
+    const bool is_words = read && ock_holds_words(read);
     *variable = (ock_variable){.name = ock_source_name(plan->frame, source), .width = 1};
     if (!is_words && !marks.factor && !marks.degree)
         return OCK_OK;
@@ -137,27 +136,6 @@ static void add_interaction(layout *made, size_t first, size_t second)
         }
 }
 
-/* Settles the names in --keep that are not columns of the file, such as a:b. */
-static ock_status keep_derived_terms(layout *made, ock_error *error)
-{
-    const ock_names keep = made->plan->roles->keep;
-    for (size_t k = 0; k < keep.count; k++) {
-        if (ock_lookup_find(&made->plan->sources.lookup, keep.items[k]).loose != OCK_NONE)
-            continue;
-        ock_hint hint = {.wanted = keep.items[k]};
-        size_t t = 0;
-        for (; t < made->term_count && !(hint.nearest && hint.distance == 0); t++)
-            ock_hint_offer(&hint, made->terms[t].name);
-        if (!hint.nearest || strcasecmp(hint.nearest, hint.wanted) != 0)
-            return OCK_MISUSE(error,
-                              "--keep: there is no column or term \"%s\"; the nearest name is "
-                              "\"%s\"",
-                              hint.wanted, hint.nearest ? hint.nearest : "");
-        made->terms[t - 1].keep = true;
-    }
-    return OCK_OK;
-}
-
 static ock_status make_room(layout *made, ock_error *error)
 {
     ock_plan *plan = made->plan;
@@ -197,12 +175,14 @@ ock_status ock_plan_terms(ock_plan *plan, const bool *training, ock_dataset *dat
         for (size_t second = first + 1; second < paired; second++)
             add_interaction(&made, first, second);
     OCK_CHECK_MEMORY(plan->lasting, error);
-    OCK_TRY(keep_derived_terms(&made, error));
-    for (size_t j = 0; j < recipe->column_count; j++)
-        made.columns[j].penalty = made.terms[made.columns[j].term].keep ? 0 : 1;
-    data->columns = *columns = made.columns;
+    data->columns = made.columns;
     data->terms = made.terms;
-    data->column_count = data->candidates = recipe->column_count;
+    data->column_count = recipe->column_count;
     data->term_count = made.term_count;
+    OCK_TRY(ock_plan_pending(plan, made.terms, data, error));
+    data->candidates = data->column_count;
+    *columns = (ock_column *)data->columns; /* either way they were made for this design */
+    for (size_t j = 0; j < data->column_count; j++)
+        (*columns)[j].penalty = data->terms[data->columns[j].term].keep ? 0 : 1;
     return OCK_OK;
 }

@@ -29,6 +29,11 @@ static inline bool ock_cell_matters(ock_cells cells, size_t row)
     return !cells.rows || cells.rows[row];
 }
 
+static inline bool ock_holds_words(const ock_field *field)
+{
+    return field->type == OCK_TEXT || field->type == OCK_FLAG;
+}
+
 /* Whether the field holds only logical words. */
 bool ock_is_logical(const ock_field *field);
 /* Refuses text, naming the first value that is not a number and then `advice`. */

@@ -5,6 +5,7 @@
 
 #include "base/util.h"
 #include "data/design/variable.h"
+#include "data/design/words.h"
 
 static const double most_cell_rows = 1e5, most_band_rows = 1e6, most_replicate_rows = 1e8;
 /* Up to these widths a subset search is quick enough to be run unasked. */
@@ -80,6 +81,7 @@ ock_status ock_sweep_fill_defaults(ock_job *job, ock_arena *arena, ock_error *er
 
 static ock_status find_pattern(const char *name, ock_pattern *pattern, ock_error *error)
 {
+    static const char choices[] = "spaced (1), first (2), decreasing (3) or decaying (5)";
     const ock_names names = {OCK_PATTERNS, ock_pattern_names};
     const size_t found =
         ock_min(ock_names_find(names, name),
@@ -87,10 +89,13 @@ static ock_status find_pattern(const char *name, ock_pattern *pattern, ock_error
     *pattern = found == OCK_NONE ? OCK_SPACED : (ock_pattern)found;
     if (found != OCK_NONE)
         return OCK_OK;
-    return OCK_MISUSE(error,
-                      "unknown --beta \"%s\"; did you mean %s? The choices are spaced (1), first "
-                      "(2), decreasing (3) and decaying (5)",
-                      name, ock_names_nearest(names, name));
+    if (!isnan(ock_word_number(name)))
+        return OCK_MISUSE(error,
+                          "--beta takes a pattern of coefficients, and none has the number %s; give %s. "
+                          "--nonzero sets how many there are, and --snr their strength",
+                          name, choices);
+    return OCK_MISUSE(error, "unknown --beta \"%s\"; did you mean %s? The choices are %s", name,
+                      ock_names_nearest(names, name), choices);
 }
 
 /* The last axis varies fastest. */
