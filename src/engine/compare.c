@@ -257,8 +257,7 @@ static ock_cost cost(const ock_job *job, const ock_shape *shape)
         ock_method_job method;
         ock_error unused; /* solving reports it */
         if (ock_job_for_method(job, methods.items[m], &arena, &method, &unused) != OCK_OK ||
-            method.job.command == OCK_SCREEN ||
-            lacks_rows(&method.job, shape))
+            method.job.command == OCK_SCREEN || lacks_rows(&method.job, shape))
             continue;
         const ock_cost one = ock_method_cost(&method.job, shape);
         total.bytes = fmax(total.bytes, one.bytes);

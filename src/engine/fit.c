@@ -191,4 +191,5 @@ static ock_cost cost(const ock_job *job, const ock_shape *shape)
                                        : "separated classes take about ten times as long"};
 }
 
-const ock_method ock_fit_method = {default_criterion, make, tabulate, cost, .unpenalised = true, .single_model = true};
+const ock_method ock_fit_method = {default_criterion,   make, tabulate, cost, .unpenalised = true,
+                                   .single_model = true};

@@ -168,4 +168,5 @@ static ock_cost cost(const ock_job *job, const ock_shape *shape)
     return total;
 }
 
-const ock_method ock_ridge_method = {.make = make, .tabulate = tabulate, .cost = cost, .has_gcv = true};
+const ock_method ock_ridge_method = {
+    .make = make, .tabulate = tabulate, .cost = cost, .has_gcv = true};

@@ -52,7 +52,7 @@ typedef struct {
     ock_status (*tabulate)(ock_run_context *run, const ock_choice *choice, const ock_tuning *tuning,
                            ock_error *error);
     ock_cost (*cost)(const ock_job *job, const ock_shape *shape);
-    bool unpenalised; /* its coefficients get the usual standard errors and intervals */
+    bool unpenalised;  /* its coefficients get the usual standard errors and intervals */
     bool single_model; /* its path is the one model of all columns, which leaves nothing to tune */
     bool has_gcv;
 } ock_method;

@@ -90,10 +90,11 @@ static ock_status find_pattern(const char *name, ock_pattern *pattern, ock_error
     if (found != OCK_NONE)
         return OCK_OK;
     if (!isnan(ock_word_number(name)))
-        return OCK_MISUSE(error,
-                          "--beta takes a pattern of coefficients, and none has the number %s; give %s. "
-                          "--nonzero sets how many there are, and --snr their strength",
-                          name, choices);
+        return OCK_MISUSE(
+            error,
+            "--beta takes a pattern of coefficients, and none has the number %s; give %s. "
+            "--nonzero sets how many there are, and --snr their strength",
+            name, choices);
     return OCK_MISUSE(error, "unknown --beta \"%s\"; did you mean %s? The choices are %s", name,
                       ock_names_nearest(names, name), choices);
 }
