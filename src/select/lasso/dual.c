@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "select/lasso/shelf.h"
+#include "select/lasso/cache.h"
 
 enum { MOST_ROWS = 2500, MOST_PASSES = 300, PIECE = 64 };
 
@@ -21,7 +21,7 @@ struct ock_dual {
 bool ock_dual_applies(const ock_descent *solver)
 {
     const ock_smooth *smooth = solver->smooth;
-    bool applies = smooth->quadratic && smooth->by_row.shelf && solver->l2 > 0 &&
+    bool applies = smooth->quadratic && smooth->by_row.cache && solver->l2 > 0 &&
                    smooth->row_cost <= MOST_ROWS;
     for (size_t i = 0; applies && i < smooth->active_count; i++)
         applies = smooth->penalties[smooth->active[i]] > 1e-4;
@@ -31,8 +31,8 @@ bool ock_dual_applies(const ock_descent *solver)
 static ock_status start(ock_descent *solver, ock_error *error)
 {
     const ock_smooth *smooth = solver->smooth;
-    const ock_shelf *shelf = smooth->by_row.shelf;
-    const size_t rows = shelf->sample->count;
+    const ock_column_cache *cache = smooth->by_row.cache;
+    const size_t rows = cache->sample->count;
     ock_arena *arena = smooth->arena;
     struct ock_dual *dual = OCK_NEW(arena, struct ock_dual, 1);
     OCK_CHECK_MEMORY(arena, error);
@@ -40,7 +40,7 @@ static ock_status start(ock_descent *solver, ock_error *error)
                               .kernel = OCK_NEW(arena, double, rows *rows),
                               .held = OCK_NEW(arena, double, smooth->width),
                               .members = OCK_NEW(arena, size_t, smooth->width),
-                              .tile = OCK_NEW(arena, double, PIECE * shelf->length)};
+                              .tile = OCK_NEW(arena, double, PIECE * cache->length)};
     double **vectors[] = {&dual->pull, &dual->roots,     &dual->solution,
                           &dual->rest, &dual->direction, &dual->product};
     for (size_t v = 0; v < OCK_COUNT(vectors); v++)
@@ -53,29 +53,29 @@ static ock_status start(ock_descent *solver, ock_error *error)
 }
 
 /* `way` is 1 to add and -1 to take away. */
-static void flush(struct ock_dual *dual, const ock_shelf *shelf, double way)
+static void flush(struct ock_dual *dual, const ock_column_cache *cache, double way)
 {
     cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, dual->rows, dual->waiting, way, dual->tile,
-                (int)shelf->length, 1, dual->kernel, dual->rows);
+                (int)cache->length, 1, dual->kernel, dual->rows);
     dual->waiting = 0;
 }
 
 static void hold(struct ock_dual *dual, const ock_smooth *smooth, size_t j, double sign)
 {
-    const ock_shelf *shelf = smooth->by_row.shelf;
+    const ock_column_cache *cache = smooth->by_row.cache;
     const double root = sqrt(smooth->penalties[j]), factor = 1 / root;
     const double change = (sign - dual->held[j]) * root;
-    double *column = dual->tile + (size_t)dual->waiting++ * shelf->length;
-    memset(column, 0, shelf->length * sizeof(double));
-    for (size_t c = 0; c < shelf->chunks; c++)
-        ock_shelf_combine(shelf, c, &j, 1, &factor, column + c * shelf->chunk);
+    double *column = dual->tile + (size_t)dual->waiting++ * cache->length;
+    memset(column, 0, cache->length * sizeof(double));
+    for (size_t c = 0; c < cache->chunks; c++)
+        ock_cache_combine(cache, c, &j, 1, &factor, column + c * cache->chunk);
     for (int i = 0; i < dual->rows; i++) {
         column[i] *= dual->roots[i];
         dual->pull[i] += change * column[i];
     }
     dual->held[j] = sign;
     if (dual->waiting == PIECE)
-        flush(dual, shelf, sign == 0 ? -1 : 1);
+        flush(dual, cache, sign == 0 ? -1 : 1);
 }
 
 ock_status ock_dual_kernel(ock_descent *solver, const double **kernel, ock_error *error)
@@ -89,13 +89,13 @@ ock_status ock_dual_kernel(ock_descent *solver, const double **kernel, ock_error
         if (!smooth->is_active[j] || solver->signs[j] != dual->held[j])
             hold(dual, smooth, j, 0);
     }
-    flush(dual, smooth->by_row.shelf, -1);
+    flush(dual, smooth->by_row.cache, -1);
     for (size_t i = 0; i < smooth->active_count; i++) {
         const size_t j = dual->members[i] = smooth->active[i];
         if (dual->held[j] == 0)
             hold(dual, smooth, j, solver->signs[j]);
     }
-    flush(dual, smooth->by_row.shelf, 1);
+    flush(dual, smooth->by_row.cache, 1);
     dual->member_count = smooth->active_count;
     *kernel = dual->kernel;
     return OCK_OK;
@@ -143,7 +143,7 @@ bool ock_dual_solve(ock_descent *solver, double share)
     const double *residuals = smooth->by_row.residuals;
     for (int i = 0; i < dual->rows; i++)
         smooth->by_row.residuals[i] = dual->roots[i] * dual->solution[i];
-    ock_shelf_products(smooth->by_row.shelf, smooth->active, smooth->active_count, &residuals, 1,
+    ock_cache_products(smooth->by_row.cache, smooth->active, smooth->active_count, &residuals, 1,
                        solver->values);
     for (size_t i = 0; i < smooth->active_count; i++) {
         const size_t j = smooth->active[i];

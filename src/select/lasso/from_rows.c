@@ -5,7 +5,7 @@
 
 #include "base/util.h"
 #include "kernel/logit.h"
-#include "select/lasso/shelf.h"
+#include "select/lasso/cache.h"
 #include "select/lasso/smooth.h"
 #include "select/lasso/watch.h"
 
@@ -26,7 +26,7 @@ typedef struct {
     ock_smooth base;
     const ock_sample *sample;
     size_t columns;
-    ock_shelf shelf;
+    ock_column_cache cache;
     ock_watch watch;
     ock_sketch_view view; /* its sketch is NULL if there is none */
     double *response;     /* centred, in a linear model */
@@ -44,7 +44,7 @@ static double linear_chunk(rows_smooth *self, size_t start)
 {
     double squares = 0;
 #pragma omp simd reduction(+ : squares) simdlen(8)
-    for (size_t i = start; i < start + self->shelf.chunk; i++) {
+    for (size_t i = start; i < start + self->cache.chunk; i++) {
         const double miss = self->response[i] - self->residuals[i];
         self->residuals[i] = self->shares[i] * miss;
         squares += self->residuals[i] * miss;
@@ -54,7 +54,7 @@ static double linear_chunk(rows_smooth *self, size_t start)
 
 static double logistic_chunk(rows_smooth *self, size_t start)
 {
-    const size_t count = ock_min(self->shelf.chunk, self->sample->count - start);
+    const size_t count = ock_min(self->cache.chunk, self->sample->count - start);
     const double *weights = self->sample->weights, unit = 1 / self->base.weight;
     double *residuals = self->residuals + start;
     const double deviance = (*OCK_ISA_PICK(ock_logit))(count, residuals, self->response + start,
@@ -73,20 +73,20 @@ static double logistic_chunk(rows_smooth *self, size_t start)
 static double move(ock_smooth *base, bool measure)
 {
     rows_smooth *self = (rows_smooth *)base;
-    const ock_shelf *shelf = &self->shelf;
+    const ock_column_cache *cache = &self->cache;
     const size_t count = base->active_count;
     double value = 0;
     for (size_t i = 0; i < count; i++) {
         self->factors[i] = base->beta[base->active[i]];
         self->sums[i] = 0;
     }
-    for (size_t c = 0; c < shelf->chunks; c++) {
-        const size_t start = c * shelf->chunk;
-        const double *residuals = memset(self->residuals + start, 0, shelf->chunk * sizeof(double));
-        ock_shelf_combine(shelf, c, base->active, count, self->factors, self->residuals + start);
+    for (size_t c = 0; c < cache->chunks; c++) {
+        const size_t start = c * cache->chunk;
+        const double *residuals = memset(self->residuals + start, 0, cache->chunk * sizeof(double));
+        ock_cache_combine(cache, c, base->active, count, self->factors, self->residuals + start);
         value += base->quadratic ? linear_chunk(self, start) : logistic_chunk(self, start);
         if (measure)
-            ock_shelf_dots(shelf, c, base->active, count, &residuals, 1, self->sums);
+            ock_cache_dots(cache, c, base->active, count, &residuals, 1, self->sums);
     }
     for (size_t i = 0; measure && i < count; i++)
         base->gradient[base->active[i]] = self->sums[i];
@@ -96,8 +96,8 @@ static double move(ock_smooth *base, bool measure)
 static void exact_products(rows_smooth *self, const size_t *columns, size_t count,
                            const double *const *vectors, size_t vector_count)
 {
-    ock_shelf_load(&self->shelf, columns, count);
-    ock_shelf_products(&self->shelf, columns, count, vectors, vector_count, self->sums);
+    ock_cache_load(&self->cache, columns, count);
+    ock_cache_products(&self->cache, columns, count, vectors, vector_count, self->sums);
 }
 
 /* Keeps the listed columns that the sketch cannot clear at these residuals. */
@@ -148,7 +148,7 @@ static size_t list_entrants(rows_smooth *self, const double *foreseen, double l1
 static size_t foresee(ock_smooth *base, double l1, double slack, double ahead, ock_entrant *found)
 {
     rows_smooth *self = (rows_smooth *)base;
-    for (size_t i = 0; i < self->shelf.length; i++) {
+    for (size_t i = 0; i < self->cache.length; i++) {
         self->foreseen[i] = self->residuals[i] + ahead * (self->residuals[i] - self->previous[i]);
         self->previous[i] = self->residuals[i];
     }
@@ -206,31 +206,31 @@ static void hessian(ock_smooth *base, const size_t *columns, size_t listed, size
                     double *products)
 {
     rows_smooth *self = (rows_smooth *)base;
-    ock_shelf_load(&self->shelf, columns + listed - count, count);
-    ock_shelf_cross(&self->shelf, columns, listed, count,
+    ock_cache_load(&self->cache, columns + listed - count, count);
+    ock_cache_cross(&self->cache, columns, listed, count,
                     base->quadratic ? self->shares : self->fixed, products);
 }
 
 static void curve(ock_smooth *base, const double *direction, double *product)
 {
     rows_smooth *self = (rows_smooth *)base;
-    const ock_shelf *shelf = &self->shelf;
+    const ock_column_cache *cache = &self->cache;
     const double *weights = base->quadratic ? self->shares : self->fixed,
                  *weighted = self->foreseen;
     memset(product, 0, base->active_count * sizeof(double));
-    for (size_t c = 0; c < shelf->chunks; c++) {
-        memset(self->foreseen, 0, shelf->chunk * sizeof(double));
-        ock_shelf_combine(shelf, c, base->active, base->active_count, direction, self->foreseen);
-        for (size_t i = 0; i < shelf->chunk; i++)
-            self->foreseen[i] *= weights[c * shelf->chunk + i];
-        ock_shelf_dots(shelf, c, base->active, base->active_count, &weighted, 1, product);
+    for (size_t c = 0; c < cache->chunks; c++) {
+        memset(self->foreseen, 0, cache->chunk * sizeof(double));
+        ock_cache_combine(cache, c, base->active, base->active_count, direction, self->foreseen);
+        for (size_t i = 0; i < cache->chunk; i++)
+            self->foreseen[i] *= weights[c * cache->chunk + i];
+        ock_cache_dots(cache, c, base->active, base->active_count, &weighted, 1, product);
     }
 }
 
 static void remember(ock_smooth *base, size_t index)
 {
     rows_smooth *self = (rows_smooth *)base;
-    const size_t length = self->shelf.length;
+    const size_t length = self->cache.length;
     memcpy(self->remembered + index * length, self->residuals, length * sizeof(double));
 }
 
@@ -254,7 +254,7 @@ static size_t keep_unclear(rows_smooth *self, size_t size, size_t probes, double
  * which a gradient can exceed those at both ends, by the Cauchy-Schwarz inequality. */
 static double bulge(const rows_smooth *self, const ock_point *points, size_t start, size_t end)
 {
-    const size_t length = self->shelf.length;
+    const size_t length = self->cache.length;
     const double *first = self->remembered + start * length,
                  *last = self->remembered + end * length;
     const double from = 1 / points[start].l1, to = 1 / points[end].l1;
@@ -304,7 +304,7 @@ static void check_listed(rows_smooth *self, size_t listed, ock_point *points, si
 {
     const double *vectors[OCK_BATCH];
     for (size_t b = 0; b < count; b++)
-        vectors[b] = self->remembered + b * self->shelf.length;
+        vectors[b] = self->remembered + b * self->cache.length;
     exact_products(self, self->listed, listed, vectors, count);
     for (size_t b = 0; b < count; b++)
         ock_point_check(&self->base, self->listed, listed, self->sums + b * listed, &points[b]);
@@ -342,7 +342,7 @@ static void aim_at_batch(rows_smooth *self, const ock_point *points, size_t coun
     for (size_t b = 0, knot = 0, other = knots; b < count; b++) {
         const bool is_knot = knot < knots && b == knot_at(knot, knots, count);
         ock_sketch_aim(&self->view, is_knot ? knot++ : other++,
-                       self->remembered + b * self->shelf.length, 1 / fmax(points[b].l1, 1e-100));
+                       self->remembered + b * self->cache.length, 1 / fmax(points[b].l1, 1e-100));
     }
 }
 
@@ -376,7 +376,7 @@ static void read_response(rows_smooth *self)
         ock_sample_read(sample, self->columns, 0, sample->count, self->response);
     const ock_moments moments =
         OCK_ISA_PICK(ock_columns)->moments(sample->count, response, sample->weights);
-    base->weight = self->shelf.weight;
+    base->weight = self->cache.weight;
     base->level = moments.mean;
     base->spread = sqrt(moments.squares / base->weight);
     base->row_cost = (double)sample->count;
@@ -386,7 +386,7 @@ static void read_response(rows_smooth *self)
         self->shares[i] = self->curvatures[i] / base->weight;
     }
     base->curvatures = self->curvatures;
-    base->by_row.shelf = &self->shelf;
+    base->by_row.cache = &self->cache;
     base->by_row.response = self->response;
     base->by_row.shares = self->shares;
     base->by_row.residuals = self->residuals;
@@ -402,9 +402,9 @@ ock_status ock_smooth_of_rows(const ock_sample *sample, const ock_sketch *sketch
     self->sample = sample;
     self->columns = sample->data->column_count;
     OCK_TRY(ock_smooth_init(sample, &ops, arena, base, error));
-    OCK_TRY(ock_shelf_init(sample, cache_bytes, base->centres, base->scales, arena, &self->shelf,
+    OCK_TRY(ock_cache_init(sample, cache_bytes, base->centres, base->scales, arena, &self->cache,
                            error));
-    const size_t length = self->shelf.length;
+    const size_t length = self->cache.length;
     OCK_TRY(ock_watch_init(self->columns, length, base->penalties, base->is_suspect, arena,
                            &self->watch, error));
     if (sketch)

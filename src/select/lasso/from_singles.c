@@ -23,7 +23,7 @@ typedef struct {
     double *response, *linear, *residuals, *curvatures; /* the last two by weight, not by share */
     double *applied;                                    /* the coefficients that `linear` has */
     double *anchor_residuals, *anchor_gradient;
-    double *doubts;   /* how far each inactive gradient can have moved since it was computed */
+    double *drifts;   /* how far each inactive gradient can have moved since it was computed */
     double *previous; /* the gradient at the last call of `foresee` */
     double l1;
 
@@ -73,7 +73,7 @@ static void take_gradients(singles_smooth *self, size_t count)
     for (size_t i = 0; i < count; i++) {
         const size_t j = self->listed[i];
         self->base.gradient[j] = self->anchor_gradient[j] + self->sums[i] / self->base.weight;
-        self->doubts[j] = 0;
+        self->drifts[j] = 0;
     }
 }
 
@@ -120,20 +120,20 @@ static double move(ock_smooth *base, bool measure)
         add_gradients(self, tile, listed);
     }
     for (size_t j = 0; j < base->width; j++)
-        self->doubts[j] += sqrt(squares / base->weight);
+        self->drifts[j] += sqrt(squares / base->weight);
     take_gradients(self, listed);
     return deviance / base->weight / 2;
 }
 
 /* Computes every gradient that could be past its threshold, by the Cauchy-Schwarz inequality. */
-static void settle_doubts(singles_smooth *self, double l1)
+static void update_drifted(singles_smooth *self, double l1)
 {
     const ock_smooth *base = &self->base;
     size_t count = 0;
     for (size_t j = 0; j < base->width; j++) {
         self->listed[count] = j;
-        count += self->doubts[j] > 0 &&
-                 fabs(base->gradient[j]) + self->doubts[j] > l1 * base->penalties[j];
+        count += self->drifts[j] > 0 &&
+                 fabs(base->gradient[j]) + self->drifts[j] > l1 * base->penalties[j];
     }
     for (size_t tile = 0; count > 0 && tile < self->tiles; tile++)
         add_gradients(self, tile, count);
@@ -151,7 +151,7 @@ static size_t foresee(ock_smooth *base, double l1, double slack, double ahead, o
 
 static size_t violators(ock_smooth *base, double l1, double slack, ock_entrant *found)
 {
-    settle_doubts((singles_smooth *)base, l1);
+    update_drifted((singles_smooth *)base, l1);
     return ock_list_entrants(base, base->gradient, l1, slack, 0, found);
 }
 
@@ -260,7 +260,7 @@ static void evaluate_exactly(singles_smooth *self, size_t count, double *devianc
     for (size_t j = 0; j < width; j++) {
         self->base.gradient[j] = self->anchor_gradient[j] = self->sums[(count - 1) * width + j];
         self->applied[j] = self->slopes[(count - 1) * width + j];
-        self->doubts[j] = 0;
+        self->drifts[j] = 0;
     }
 }
 
@@ -272,7 +272,7 @@ static double top(ock_smooth *base)
     if (!base->only_predicts)
         evaluate_exactly(self, 1, &deviance);
     else
-        settle_doubts(self, 0);
+        update_drifted(self, 0);
     return ock_steepest(base);
 }
 
@@ -354,7 +354,7 @@ ock_status ock_smooth_of_singles(const ock_sample *sample, ock_arena *arena, ock
                              .pointers = OCK_NEW(arena, const double *, width)};
     double **by_row[] = {&self->response, &self->linear, &self->residuals, &self->curvatures,
                          &self->anchor_residuals};
-    double **by_column[] = {&self->applied, &self->anchor_gradient, &self->doubts, &self->previous,
+    double **by_column[] = {&self->applied, &self->anchor_gradient, &self->drifts, &self->previous,
                             &self->units};
     for (size_t v = 0; v < OCK_COUNT(by_row); v++)
         *by_row[v] = OCK_NEW(arena, double, tiles *ROWS);

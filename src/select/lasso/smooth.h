@@ -7,7 +7,7 @@
 #include <math.h>
 
 #include "data/gram.h"
-#include "select/lasso/shelf.h"
+#include "select/lasso/cache.h"
 #include "select/lasso/sketch.h"
 
 /* The most solutions that are verified at once. */
@@ -75,7 +75,7 @@ struct ock_smooth {
     double
         stiffness; /* the sum of the rows' curvatures at the present point; 1 in a linear model */
     struct {
-        const ock_shelf *shelf; /* NULL unless it works from the rows in double precision */
+        const ock_column_cache *cache; /* NULL unless it works from the rows in double precision */
         const double *response, *shares;
         double *residuals; /* times the shares; `violators` judges by them */
     } by_row;

@@ -4,8 +4,8 @@
 #include "select/lasso/active.h"
 #include "select/lasso/conjugate.h"
 
-/* Bold steps end after so many without a gain, or so many in all; careful ones likewise. */
-enum { BOLD_PATIENCE = 5, BOLD_STEPS = 100, CAREFUL_PATIENCE = 30 };
+/* Block steps end after so many without a gain, or so many in all; single moves likewise. */
+enum { BLOCK_PATIENCE = 5, BLOCK_STEPS = 100, SINGLE_PATIENCE = 30 };
 
 /* A λ further below the last than this is reached in stages. */
 static const double longest_stride = 0.7;
@@ -76,7 +76,7 @@ static double scale_at(const ock_descent *solver, double stiffness)
     return scales ? stiffness / solver->factor_stiffness : 1;
 }
 
-static void bold_step(ock_descent *solver, bool doubt)
+static void block_step(ock_descent *solver, bool remeasure)
 {
     ock_smooth *smooth = solver->smooth;
     const bool exact = ock_is_exact(solver);
@@ -90,7 +90,7 @@ static void bold_step(ock_descent *solver, bool doubt)
     }
     for (size_t i = 0; i < smooth->active_count; i++)
         smooth->beta[smooth->active[i]] += solver->step[i];
-    ock_arrive(solver, doubt || !exact);
+    ock_arrive(solver, remeasure || !exact);
     if (!exact)
         ock_history_record(&solver->history, solver->step, solver->values, solver->residual,
                            scale_at(solver, (before + smooth->stiffness) / 2));
@@ -113,7 +113,7 @@ static bool is_last_step(ock_descent *solver)
 }
 
 /* Goes as far as the signs hold and the objective falls. Returns whether a column was dropped. */
-static bool careful_step(ock_descent *solver)
+static bool single_move(ock_descent *solver)
 {
     ock_smooth *smooth = solver->smooth;
     solver->scale = 1;
@@ -137,13 +137,13 @@ static bool careful_step(ock_descent *solver)
 
 /* A column that depends on the active ones is forced in: the step is then a long one that leaves
  * the fit as it is, up to where another column drops out. */
-static ock_status solve_carefully(ock_descent *solver, bool admit, ock_error *error)
+static ock_status solve_by_single_moves(ock_descent *solver, bool admit, ock_error *error)
 {
     double least_objective = INFINITY, least_error = INFINITY;
     bool blocked = false;
     ock_arrive(solver, true);
     solver->is_posed = false;
-    for (size_t idle = 0; idle < CAREFUL_PATIENCE; idle++) {
+    for (size_t idle = 0; idle < SINGLE_PATIENCE; idle++) {
         if (!blocked && !ock_is_exact(solver))
             OCK_TRY(ock_active_refresh(solver, error));
         if (solver->error <= fmax(solver->tolerance, 1e-9 * solver->lambda) || idle > 5) {
@@ -153,7 +153,7 @@ static ock_status solve_carefully(ock_descent *solver, bool admit, ock_error *er
             OCK_TRY(ock_active_admit(solver, ock_min(1, ock_active_shortlist(solver, count, 1)),
                                      true, error));
         }
-        blocked = careful_step(solver);
+        blocked = single_move(solver);
         const double reached = ock_objective(solver);
         if (reached < least_objective - 1e-2 * ock_noise(solver) ||
             solver->error < least_error / 2) {
@@ -205,18 +205,18 @@ static ock_status refresh_if_due(ock_descent *solver, size_t steps, ock_error *e
 }
 
 /* Sets *solved if it gets there. */
-static ock_status solve_boldly(ock_descent *solver, size_t entrants, bool doubt, bool *solved,
-                               ock_error *error)
+static ock_status solve_by_blocks(ock_descent *solver, size_t entrants, bool remeasure,
+                                  bool *solved, ock_error *error)
 {
     double least = ock_objective(solver), last_error = INFINITY;
-    for (size_t steps = 0, idle = 0; steps < BOLD_STEPS && idle < BOLD_PATIENCE && !*solved;
+    for (size_t steps = 0, idle = 0; steps < BLOCK_STEPS && idle < BLOCK_PATIENCE && !*solved;
          steps++) {
         OCK_TRY(refresh_if_due(solver, steps, error));
         OCK_TRY(admit_some(solver, entrants, error));
         const bool exact = ock_is_exact(solver);
         if (!exact)
             ock_active_save(solver);
-        bold_step(solver, doubt);
+        block_step(solver, remeasure);
         const double reached = ock_objective(solver);
         if (!exact && !(reached <= least * 1.05 + ock_noise(solver))) {
             ock_active_restore(solver);
@@ -243,7 +243,7 @@ static void set_lambda(ock_descent *solver, double lambda)
 }
 
 /* The path is piecewise linear, or nearly, so the last stretch shows which columns will enter. */
-static ock_status solve_at(ock_descent *solver, double lambda, bool doubt, ock_error *error)
+static ock_status solve_at(ock_descent *solver, double lambda, bool remeasure, ock_error *error)
 {
     ock_smooth *smooth = solver->smooth;
     const double from = solver->lambda, behind = solver->last_lambda - from;
@@ -254,7 +254,7 @@ static ock_status solve_at(ock_descent *solver, double lambda, bool doubt, ock_e
                         ? pow(smooth->stiffness / solver->start_stiffness, ahead / 2)
                         : 1;
     solver->start_stiffness = smooth->stiffness;
-    if (doubt)
+    if (remeasure)
         ock_arrive(solver, true);
     const double slack = 1e-3 * solver->l1 + 4 * solver->tolerance;
     const size_t entrants =
@@ -264,22 +264,22 @@ static ock_status solve_at(ock_descent *solver, double lambda, bool doubt, ock_e
         OCK_TRY(ock_solve_conjugately(solver, entrants, error));
         solved = solver->error <= solver->tolerance;
     } else {
-        OCK_TRY(solve_boldly(solver, entrants, doubt, &solved, error));
+        OCK_TRY(solve_by_blocks(solver, entrants, remeasure, &solved, error));
     }
     solver->gave_up |= !solved && smooth->is_rough;
     if (!solved && !solver->gave_up)
-        OCK_TRY(solve_carefully(solver, true, error));
+        OCK_TRY(solve_by_single_moves(solver, true, error));
     OCK_CHECK_MEMORY(smooth->arena, error);
     return ock_check_stop(error);
 }
 
-ock_status ock_descent_go(ock_descent *solver, double lambda, bool doubt, ock_error *error)
+ock_status ock_descent_go(ock_descent *solver, double lambda, bool remeasure, ock_error *error)
 {
     const double lowest = fmax(lambda, 1e-8 * solver->top);
     for (double next;
          (next = longest_stride * fmin(solver->lambda, solver->top)) > lowest && !solver->gave_up;)
         OCK_TRY(solve_at(solver, next, false, error));
-    return solve_at(solver, lambda, doubt, error);
+    return solve_at(solver, lambda, remeasure, error);
 }
 
 static ock_status allocate(ock_descent *solver, ock_error *error)
@@ -324,7 +324,7 @@ ock_status ock_descent_start(ock_smooth *smooth, double alpha, double precision,
     /* Only for the tolerance, which single precision could not meet at λ = 0. */
     solver->lambda = smooth->is_rough ? smooth->spread : 0;
     if (count > 0)
-        OCK_TRY(solve_carefully(solver, false, error));
+        OCK_TRY(solve_by_single_moves(solver, false, error));
     const double top = smooth->ops->top(smooth);
     solver->top = top > 1e-13 * smooth->spread ? top / fmax(alpha, 1e-3) : 0;
     set_lambda(solver, solver->top);

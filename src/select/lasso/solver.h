@@ -1,7 +1,7 @@
 /* Solves the lasso or elastic net at one λ after another, by Newton's method on an active set.
  *
- * Bold steps admit all likely columns at once and drop all whose sign comes out wrong (block
- * pivoting; Júdice and Pires 1994). If they stop gaining, careful steps take over, which move one
+ * Block steps admit all likely columns at once and drop all whose sign comes out wrong (block
+ * pivoting; Júdice and Pires 1994). If they stop gaining, single moves take over, which change one
  * column at a time and always descend (Osborne, Presnell and Turlach 2000). For the linear lasso
  * the factor is the Hessian's own, and a step is exact. Otherwise it is that of a nearby point,
  * corrected by the last few steps, and is renewed once its age has cost as much as renewing it. */
@@ -57,7 +57,7 @@ void ock_descent_free(ock_descent *solver);
 
 /* Moves to the solution at `lambda`, through others if it is far. It holds on the active columns
  * and the likely others; smooth->ops->verify settles the rest. After a solution has failed that,
- * pass `doubt`. */
-ock_status ock_descent_go(ock_descent *solver, double lambda, bool doubt, ock_error *error);
+ * pass `remeasure`, so that no gradient is taken as known from an exact step. */
+ock_status ock_descent_go(ock_descent *solver, double lambda, bool remeasure, ock_error *error);
 
 #endif

@@ -93,13 +93,13 @@ static void copy_solution(ock_descent *solver, ock_point *point)
         point->beta[i] += solver->values[columns[i]];
 }
 
-static ock_status solve_point(ock_trace *trace, size_t index, double lambda, bool doubt,
+static ock_status solve_point(ock_trace *trace, size_t index, double lambda, bool remeasure,
                               ock_error *error)
 {
     ock_descent *solver = &trace->solver;
     ock_smooth *smooth = solver->smooth;
     ock_point *point = &trace->points[index];
-    OCK_TRY(ock_descent_go(solver, lambda, doubt, error));
+    OCK_TRY(ock_descent_go(solver, lambda, remeasure, error));
     *point = (ock_point){.lambda = lambda,
                          .l1 = solver->l1,
                          .l2 = solver->l2,
@@ -152,12 +152,12 @@ static bool is_too_large(const ock_trace *trace, const ock_point *point)
 }
 
 /* Solves and verifies up to *count points, and adds to *sound how many of the first are so. */
-static ock_status solve_batch(ock_trace *trace, const double *lambdas, size_t *count, bool doubt,
-                              size_t *sound, ock_error *error)
+static ock_status solve_batch(ock_trace *trace, const double *lambdas, size_t *count,
+                              bool remeasure, size_t *sound, ock_error *error)
 {
     ock_smooth *smooth = trace->solver.smooth;
     for (size_t b = 0; b < *count && !trace->solver.gave_up; b++) {
-        OCK_TRY(solve_point(trace, b, lambdas[b], doubt && b == 0, error));
+        OCK_TRY(solve_point(trace, b, lambdas[b], remeasure && b == 0, error));
         if (is_too_large(trace, &trace->points[b]))
             *count = b + 1;
     }

@@ -23,9 +23,9 @@ static ock_status find_shares(const ock_lanczos *lanczos, ock_numbers lambdas, o
     return OCK_OK;
 }
 
-static double least_lambda(const ock_ridge_attempt *attempt)
+static double least_lambda(const ock_ridge_split *part)
 {
-    return attempt->fits.lambdas.items[attempt->fits.lambdas.count - 1];
+    return part->fits.lambdas.items[part->fits.lambdas.count - 1];
 }
 
 /* ---- From the cross-products as they are, which spares a scaled copy ---- */
@@ -50,10 +50,10 @@ static void apply_primal(const ock_ridge_problem *problem, const ock_lanczos *la
                 lanczos->product, 1);
 }
 
-static ock_status iterate_primal(ock_ridge_attempt *attempt, ock_error *error)
+static ock_status iterate_primal(ock_ridge_split *part, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
-    const ock_ridge_problem *problem = &attempt->problem;
+    const ock_ridge_problem *problem = &part->problem;
     const size_t order = problem->penalised, columns = problem->sample.gram->order;
     if (order < LEAST_ORDER)
         return OCK_OK;
@@ -61,7 +61,7 @@ static ock_status iterate_primal(ock_ridge_attempt *attempt, ock_error *error)
     double *right = NULL;
     ock_lanczos lanczos;
     OCK_TRY(ock_ridge_correlate(problem, &arena, &right, error));
-    OCK_TRY(ock_lanczos_start(order, right, least_lambda(attempt), order / ORDER_PER_STEP, &arena,
+    OCK_TRY(ock_lanczos_start(order, right, least_lambda(part), order / ORDER_PER_STEP, &arena,
                               &lanczos, error));
     while (lanczos.vector) {
         OCK_TRY(ock_check_stop(error));
@@ -70,7 +70,7 @@ static ock_status iterate_primal(ock_ridge_attempt *attempt, ock_error *error)
     }
     if (!lanczos.converged)
         return OCK_OK;
-    ock_ridge_fits *fits = &attempt->fits;
+    ock_ridge_fits *fits = &part->fits;
     const int steps = (int)lanczos.matrix.order;
     double *shares = NULL;
     OCK_TRY(find_shares(&lanczos, fits->lambdas, &arena, &shares, error));
@@ -78,8 +78,8 @@ static ock_status iterate_primal(ock_ridge_attempt *attempt, ock_error *error)
                 steps, 1, lanczos.basis, (int)order, shares, steps, 0, fits->coefficients,
                 (int)problem->size);
     ock_ridge_find_unpenalised(problem, fits);
-    attempt->assessed = true;
-    return ock_ridge_losses(problem, fits, &attempt->held_out, attempt->losses, error);
+    part->assessed = true;
+    return ock_ridge_losses(problem, fits, &part->held_out, part->losses, error);
 }
 
 /* ---- By passes over the data ---- */
@@ -95,17 +95,17 @@ typedef struct {
     double *direction;   /* the γ of the newest basis vector */
     double *predictions; /* of the held-out rows, by basis vector */
     size_t next;         /* the penalised column that the pass will reach next */
-} rider;
+} dual_solve;
 
 typedef struct {
     ock_sample span; /* all rows up to the whole sample's last */
     bool gappy;      /* a value in them may be missing */
     double *scratch; /* room for a bundle of columns */
-    rider riders[OCK_MOST_ATTEMPTS];
+    dual_solve solves[OCK_SPLITS_PER_PASS];
 } passes;
 
 /* Adds `sign` times the held-out rows' Uθ for this [γ; t], which it turns into [γ; θ]. */
-static void add_unpenalised(const passes *all, const rider *at, double sign, double *out)
+static void add_unpenalised(const passes *all, const dual_solve *at, double sign, double *out)
 {
     const ock_ridge_problem *problem = at->problem;
     const size_t count = at->held_out->count;
@@ -119,7 +119,7 @@ static void add_unpenalised(const passes *all, const rider *at, double sign, dou
     }
 }
 
-static void board(rider *at, size_t rows)
+static void before_pass(dual_solve *at, size_t rows)
 {
     const ock_ridge_problem *problem = at->problem;
     const ock_sample *sample = &problem->sample;
@@ -134,7 +134,7 @@ static void board(rider *at, size_t rows)
     at->next = 0;
 }
 
-static void alight(const passes *all, rider *at)
+static void after_pass(const passes *all, dual_solve *at)
 {
     const ock_ridge_problem *problem = at->problem;
     double *predictions = at->predictions + at->lanczos.matrix.order * at->held_out->count;
@@ -148,8 +148,8 @@ static void alight(const passes *all, rider *at)
     ock_lanczos_advance(&at->lanczos);
 }
 
-/* The bundle holds the dataset's columns from `first`. Those that the rider lacks get no weight. */
-static void take_bundle(rider *at, size_t rows, size_t first, ock_bundle bundle)
+/* The bundle holds the dataset's columns from `first`. Those that the split lacks get no weight. */
+static void take_bundle(dual_solve *at, size_t rows, size_t first, ock_bundle bundle)
 {
     const ock_ridge_problem *problem = at->problem;
     size_t end = at->next;
@@ -164,9 +164,9 @@ static void take_bundle(rider *at, size_t rows, size_t first, ock_bundle bundle)
     at->next = end;
 }
 
-/* A pass is bound by memory, so each column is fetched once for all riders, and each of them
+/* A pass is bound by memory, so each column is fetched once for all splits, and each of them
  * fetches its share of the next. */
-static void pass_over(const passes *all, rider *const *riders, size_t count)
+static void pass_over(const passes *all, dual_solve *const *solves, size_t count)
 {
     const ock_dataset *data = all->span.data;
     const size_t rows = all->span.count, last = data->column_count - 1;
@@ -179,7 +179,7 @@ static void pass_over(const passes *all, rider *const *riders, size_t count)
             bundle.upcoming[j] = next ? next : bundle.values[j];
         }
         for (size_t k = 0; k < count; k++) {
-            take_bundle(riders[k], rows, first, bundle);
+            take_bundle(solves[k], rows, first, bundle);
             for (size_t j = 0; j < OCK_BUNDLE; j++)
                 bundle.upcoming[j] += bundle.upcoming_count;
         }
@@ -189,42 +189,42 @@ static void pass_over(const passes *all, rider *const *riders, size_t count)
 static ock_status run_passes(passes *all, ock_error *error)
 {
     for (;;) {
-        rider *open[OCK_MOST_ATTEMPTS];
+        dual_solve *open[OCK_SPLITS_PER_PASS];
         size_t count = 0;
-        for (size_t k = 0; k < OCK_MOST_ATTEMPTS; k++)
-            if (all->riders[k].lanczos.vector)
-                open[count++] = &all->riders[k];
+        for (size_t k = 0; k < OCK_SPLITS_PER_PASS; k++)
+            if (all->solves[k].lanczos.vector)
+                open[count++] = &all->solves[k];
         if (count == 0)
             return OCK_OK;
         OCK_TRY(ock_check_stop(error));
         for (size_t k = 0; k < count; k++)
-            board(open[k], all->span.count);
+            before_pass(open[k], all->span.count);
         pass_over(all, open, count);
         for (size_t k = 0; k < count; k++)
-            alight(all, open[k]);
+            after_pass(all, open[k]);
     }
 }
 
-static ock_status start_rider(const ock_ridge_attempt *attempt, size_t rows, ock_arena *arena,
-                              rider *at, ock_error *error)
+static ock_status start_solve(const ock_ridge_split *part, size_t rows, ock_arena *arena,
+                              dual_solve *at, ock_error *error)
 {
-    const ock_ridge_problem *problem = &attempt->problem;
+    const ock_ridge_problem *problem = &part->problem;
     const size_t count = problem->sample.count;
     const size_t most_steps =
         ock_ridge_order(problem) * ock_min(count, rows) / rows / ORDER_PER_PASS;
     if (most_steps < FEWEST_STEPS)
         return OCK_OK;
     at->problem = problem;
-    at->held_out = &attempt->held_out;
+    at->held_out = &part->held_out;
     at->direction = OCK_NEW(arena, double, problem->size);
-    at->predictions = OCK_NEW(arena, double, most_steps * attempt->held_out.count);
+    at->predictions = OCK_NEW(arena, double, most_steps * part->held_out.count);
     at->by_row = OCK_NEW(arena, double, rows);
     at->sums = OCK_NEW(arena, double, rows);
-    return ock_lanczos_start(count, problem->response, least_lambda(attempt), most_steps, arena,
+    return ock_lanczos_start(count, problem->response, least_lambda(part), most_steps, arena,
                              &at->lanczos, error);
 }
 
-static ock_status assess_rider(const passes *all, const rider *at, ock_ridge_attempt *attempt,
+static ock_status assess_solve(const passes *all, const dual_solve *at, ock_ridge_split *part,
                                ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
@@ -234,24 +234,24 @@ static ock_status assess_rider(const passes *all, const rider *at, ock_ridge_att
     const size_t width = problem->penalised, kept = problem->unpenalised;
     const double root = sqrt(problem->weight);
     double *response = OCK_NEW(&arena, double, rows), *errors = all->scratch, *shares = NULL;
-    OCK_TRY(find_shares(&at->lanczos, attempt->fits.lambdas, &arena, &shares, error));
+    OCK_TRY(find_shares(&at->lanczos, part->fits.lambdas, &arena, &shares, error));
     for (size_t i = 0; i < rows; i++)
         response[i] = held_out->data->response[ock_sample_row(held_out, i)] - problem->level;
     memset(at->direction, 0, width * sizeof(double));
     memcpy(at->direction + width, problem->overlaps + width * kept, kept * sizeof(double));
     add_unpenalised(all, at, -root, response);
-    for (size_t s = 0; s < attempt->fits.lambdas.count; s++) {
+    for (size_t s = 0; s < part->fits.lambdas.count; s++) {
         memcpy(errors, response, rows * sizeof *errors);
         cblas_dgemv(CblasColMajor, CblasNoTrans, (int)rows, (int)steps, -root, at->predictions,
                     (int)rows, shares + s * steps, 1, 1, errors, 1);
         for (size_t i = 0; i < rows; i++)
-            attempt->losses[s] += ock_sample_weight(held_out, i) * errors[i] * errors[i];
+            part->losses[s] += ock_sample_weight(held_out, i) * errors[i] * errors[i];
     }
-    attempt->assessed = true;
+    part->assessed = true;
     return OCK_OK;
 }
 
-ock_status ock_ridge_iterate(const ock_sample *whole, ock_ridge_attempt *attempts, size_t count,
+ock_status ock_ridge_iterate(const ock_sample *whole, ock_ridge_split *parts, size_t count,
                              ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
@@ -260,13 +260,13 @@ ock_status ock_ridge_iterate(const ock_sample *whole, ock_ridge_attempt *attempt
     all.gappy = whole->data->imputes || whole->rows;
     all.scratch = OCK_NEW(&arena, double, OCK_BUNDLE *ock_max(all.span.count, whole->count));
     for (size_t k = 0; k < count; k++)
-        if (!attempts[k].assessed)
-            OCK_TRY(attempts[k].problem.sample.gram
-                        ? iterate_primal(&attempts[k], error)
-                        : start_rider(&attempts[k], all.span.count, &arena, &all.riders[k], error));
+        if (!parts[k].assessed)
+            OCK_TRY(parts[k].problem.sample.gram
+                        ? iterate_primal(&parts[k], error)
+                        : start_solve(&parts[k], all.span.count, &arena, &all.solves[k], error));
     OCK_TRY(run_passes(&all, error));
     for (size_t k = 0; k < count; k++)
-        if (all.riders[k].lanczos.converged)
-            OCK_TRY(assess_rider(&all, &all.riders[k], &attempts[k], error));
+        if (all.solves[k].lanczos.converged)
+            OCK_TRY(assess_solve(&all, &all.solves[k], &parts[k], error));
     return OCK_OK;
 }

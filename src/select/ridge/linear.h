@@ -24,21 +24,20 @@ ock_status ock_ridge_solve(const ock_ridge_problem *problem, const ock_reduction
 /* Sets the θ that goes with each γ. */
 void ock_ridge_find_unpenalised(const ock_ridge_problem *problem, ock_ridge_fits *fits);
 
-enum { OCK_MOST_ATTEMPTS = 4 };
+enum { OCK_SPLITS_PER_PASS = 4 };
 
-/* A split. */
 typedef struct {
     ock_ridge_problem problem;
     ock_ridge_fits fits;
     ock_sample held_out;
     double *losses; /* on those rows, by λ; they start as zeros */
     bool assessed;
-} ock_ridge_attempt;
+} ock_ridge_split;
 
 /* Sets the losses of each by Lanczos's reduction, where that is done in less time than the
  * full one would take. Samples without cross-products solve their dual systems, whatever their
  * shape, by passes over the dataset that they share. */
-ock_status ock_ridge_iterate(const ock_sample *whole, ock_ridge_attempt *attempts, size_t count,
+ock_status ock_ridge_iterate(const ock_sample *whole, ock_ridge_split *parts, size_t count,
                              ock_error *error);
 
 /* Collective. Adds each row's leave-one-out error to the `held_out` of the models, one for each λ,

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/util.h"
-#include "select/ridge/course.h"
+#include "select/ridge/tasks.h"
 
 static const double default_ratio = 1e-4;
 
@@ -46,7 +46,7 @@ static bool has_settled(const ock_path *path)
 }
 
 /* Without resampling, GCV stands in for the held-out error that extends the grid. */
-static ock_status follow(ock_ridge_course *run, ock_numbers lambdas, ock_executor *executor,
+static ock_status follow(ock_ridge_tasks *run, ock_numbers lambdas, ock_executor *executor,
                          ock_error *error)
 {
     OCK_TRY(ock_ridge_follow(run, lambdas, executor, error));
@@ -58,7 +58,7 @@ static ock_status follow(ock_ridge_course *run, ock_numbers lambdas, ock_executo
 
 /* For a linear model the whole reserve costs little more than a part of it would. Tall data mostly
  * need some of it, so they fit it, or for a logistic model its start, with the rest of the grid. */
-static ock_status follow_and_extend(ock_ridge_course *run, const ock_grid *grid,
+static ock_status follow_and_extend(ock_ridge_tasks *run, const ock_grid *grid,
                                     ock_executor *executor, ock_error *error)
 {
     enum { TALL = 10, LOGISTIC_PARTS = 5 };
@@ -82,7 +82,7 @@ static ock_status follow_and_extend(ock_ridge_course *run, const ock_grid *grid,
     return OCK_OK;
 }
 
-static ock_status follow_grid(ock_ridge_course *run, ock_grid_spec spec, const ock_path *guide,
+static ock_status follow_grid(ock_ridge_tasks *run, ock_grid_spec spec, const ock_path *guide,
                               ock_executor *executor, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
@@ -113,9 +113,9 @@ static bool uses_gram(const ock_selector *selector, const ock_sample *sample)
     return ock_is_linear(sample) && sample->data->column_count <= sample->count;
 }
 
-static ock_status run_course(const ridge *self, ock_sample sample, const ock_splits *splits,
-                             const ock_path *guide, ock_executor *executor, ock_path *path,
-                             ock_error *error)
+static ock_status fit_path(const ridge *self, ock_sample sample, const ock_splits *splits,
+                           const ock_path *guide, ock_executor *executor, ock_path *path,
+                           ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
     const bool linear = ock_is_linear(&sample), keeps = linear && !executor->nested;
@@ -125,7 +125,7 @@ static ock_status run_course(const ridge *self, ock_sample sample, const ock_spl
         ock_solver_for(executor, linear ? self->settings.distribute : OCK_DISTRIBUTE_NEVER, order);
     ock_ridge_system *whole = OCK_NEW(home, ock_ridge_system, 1);
     OCK_CHECK_MEMORY(home, error);
-    ock_ridge_course run = {.splits = splits, .whole = whole, .needs_df = !guide, .path = path};
+    ock_ridge_tasks run = {.splits = splits, .whole = whole, .needs_df = !guide, .path = path};
     if (uses_gram(&self->base, &sample) && !ock_is_spread(solver))
         OCK_TRY(ock_share_grams(&sample, ock_ridge_has_closed_form(splits) ? NULL : splits,
                                 executor, &arena, &run.grams, error));
@@ -145,14 +145,13 @@ static ock_status run_course(const ridge *self, ock_sample sample, const ock_spl
 static ock_status fit(const ock_selector *selector, const ock_sample *sample, const ock_path *guide,
                       ock_executor *executor, ock_path *path, ock_error *error)
 {
-    return run_course((const ridge *)selector, *sample, NULL, guide, executor, path, error);
+    return fit_path((const ridge *)selector, *sample, NULL, guide, executor, path, error);
 }
 
 static ock_status validate(const ock_selector *selector, const ock_splits *splits,
                            ock_executor *executor, ock_path *path, ock_error *error)
 {
-    return run_course((const ridge *)selector, *splits->sample, splits, NULL, executor, path,
-                      error);
+    return fit_path((const ridge *)selector, *splits->sample, splits, NULL, executor, path, error);
 }
 
 const ock_selector *ock_ridge_selector(const ock_ridge_settings *settings, ock_arena *arena)

@@ -1,6 +1,6 @@
 /* Fits part of a grid on the whole sample and on the splits, as tasks side by side. */
-#ifndef OCK_SELECT_RIDGE_COURSE_H
-#define OCK_SELECT_RIDGE_COURSE_H
+#ifndef OCK_SELECT_RIDGE_TASKS_H
+#define OCK_SELECT_RIDGE_TASKS_H
 
 #include "base/names.h"
 #include "data/shared_grams.h"
@@ -20,7 +20,7 @@ typedef struct {
     size_t first_model;
     bool *done;     /* the whole sample and then each split */
     double *losses; /* by split: the held-out weight, and then the loss for each λ */
-} ock_ridge_course;
+} ock_ridge_tasks;
 
 static inline bool ock_is_linear(const ock_sample *sample)
 {
@@ -31,7 +31,7 @@ static inline bool ock_is_linear(const ock_sample *sample)
 bool ock_ridge_has_closed_form(const ock_splits *splits);
 
 /* Collective. Appends a model for each λ, with its held-out errors if there are splits. */
-ock_status ock_ridge_follow(ock_ridge_course *run, ock_numbers lambdas, ock_executor *executor,
+ock_status ock_ridge_follow(ock_ridge_tasks *run, ock_numbers lambdas, ock_executor *executor,
                             ock_error *error);
 
 #endif

@@ -1,4 +1,4 @@
-#include "select/ridge/course.h"
+#include "select/ridge/tasks.h"
 
 #include <string.h>
 
@@ -27,8 +27,8 @@ static ock_status fit_unpenalised(const ock_sample *sample, const ock_solver *so
 
 /* ---- The whole sample ---- */
 
-static ock_status reduce_whole(const ock_ridge_course *run, ock_executor *executor,
-                               ock_arena *arena, ock_reduction *reduction, ock_error *error)
+static ock_status reduce_whole(const ock_ridge_tasks *run, ock_executor *executor, ock_arena *arena,
+                               ock_reduction *reduction, ock_error *error)
 {
     ock_matrix matrix;
     OCK_TRY(ock_ridge_working_matrix(run->whole, executor, arena, &matrix, error));
@@ -36,7 +36,7 @@ static ock_status reduce_whole(const ock_ridge_course *run, ock_executor *execut
 }
 
 /* `reduction` is NULL unless one is at hand. */
-static ock_status solve_whole(const ock_ridge_course *run, const ock_reduction *reduction,
+static ock_status solve_whole(const ock_ridge_tasks *run, const ock_reduction *reduction,
                               ock_executor *executor, ock_buffer *packed, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
@@ -60,7 +60,7 @@ static ock_status solve_whole(const ock_ridge_course *run, const ock_reduction *
     return OCK_OK;
 }
 
-static ock_status append_unpenalised(const ock_ridge_course *run, ock_error *error)
+static ock_status append_unpenalised(const ock_ridge_tasks *run, ock_error *error)
 {
     const ock_ridge_problem *problem = &run->whole->problem;
     ock_path *path = run->path;
@@ -70,7 +70,7 @@ static ock_status append_unpenalised(const ock_ridge_course *run, ock_error *err
     return ock_ridge_check_unpenalised(problem, &path->models[path->count - 1], error);
 }
 
-static ock_status append_whole(ock_ridge_course *run, const ock_reduction *reduction,
+static ock_status append_whole(ock_ridge_tasks *run, const ock_reduction *reduction,
                                ock_executor *executor, ock_error *error)
 {
     OCK_SCOPED(ock_buffer, packed);
@@ -83,51 +83,50 @@ static ock_status append_whole(ock_ridge_course *run, const ock_reduction *reduc
 
 /* ---- Splits ---- */
 
-static ock_status solve_directly(ock_ridge_attempt *attempt, const ock_solver *solver,
+static ock_status solve_directly(ock_ridge_split *part, const ock_solver *solver,
                                  ock_executor *executor, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
-    const ock_ridge_problem *problem = &attempt->problem;
+    const ock_ridge_problem *problem = &part->problem;
     if (!ock_is_linear(&problem->sample)) {
         const ock_ridge_system system = {*problem, {.solver = solver}};
-        return ock_ridge_logistic(&system, OCK_NEEDS_PREDICTIONS, &attempt->fits, error);
+        return ock_ridge_logistic(&system, OCK_NEEDS_PREDICTIONS, &part->fits, error);
     }
     ock_matrix matrix;
     ock_reduction reduction;
     OCK_TRY(ock_ridge_form(problem, solver, executor, &arena, &matrix, error));
     OCK_TRY(ock_ridge_reduce(problem, matrix, &arena, &reduction, error));
-    return ock_ridge_solve(problem, &reduction, &attempt->fits, error);
+    return ock_ridge_solve(problem, &reduction, &part->fits, error);
 }
 
-static ock_status open_split(const ock_ridge_course *run, size_t split, int threads,
-                             ock_arena *arena, ock_ridge_attempt *attempt, ock_error *error)
+static ock_status open_split(const ock_ridge_tasks *run, size_t split, int threads,
+                             ock_arena *arena, ock_ridge_split *part, ock_error *error)
 {
     ock_sample training;
-    OCK_TRY(ock_shared_split(&run->grams, run->splits, split, arena, &training, &attempt->held_out,
+    OCK_TRY(ock_shared_split(&run->grams, run->splits, split, arena, &training, &part->held_out,
                              error));
-    OCK_TRY(ock_ridge_pose(&training, threads, arena, &attempt->problem, error));
-    attempt->assessed = run->positive.count == 0 || attempt->held_out.count == 0;
-    attempt->losses = OCK_NEW(arena, double, run->all.count);
-    return ock_ridge_fits_make(&attempt->problem, run->positive, arena, &attempt->fits, error);
+    OCK_TRY(ock_ridge_pose(&training, threads, arena, &part->problem, error));
+    part->assessed = run->positive.count == 0 || part->held_out.count == 0;
+    part->losses = OCK_NEW(arena, double, run->all.count);
+    return ock_ridge_fits_make(&part->problem, run->positive, arena, &part->fits, error);
 }
 
 /* Fills in a split's entries of `losses`. */
-static ock_status finish_split(const ock_ridge_course *run, ock_ridge_attempt *attempt,
+static ock_status finish_split(const ock_ridge_tasks *run, ock_ridge_split *part,
                                ock_executor *executor, double *losses, ock_error *error)
 {
     OCK_SCOPED(ock_path, unpenalised);
     const ock_solver *solver = run->whole->matrix.solver;
-    const ock_sample *held_out = &attempt->held_out;
-    if (!attempt->assessed) {
-        OCK_TRY(solve_directly(attempt, solver, executor, error));
-        OCK_TRY(
-            ock_ridge_losses(&attempt->problem, &attempt->fits, held_out, attempt->losses, error));
+    const ock_sample *held_out = &part->held_out;
+    if (!part->assessed) {
+        OCK_TRY(solve_directly(part, solver, executor, error));
+        OCK_TRY(ock_ridge_losses(&part->problem, &part->fits, held_out, part->losses, error));
     }
     losses[0] = ock_sample_total_weight(held_out);
-    memcpy(losses + 1, attempt->losses, run->all.count * sizeof *losses);
+    memcpy(losses + 1, part->losses, run->all.count * sizeof *losses);
     if (held_out->count == 0 || run->positive.count == run->all.count)
         return OCK_OK;
-    OCK_TRY(fit_unpenalised(&attempt->problem.sample, solver, &unpenalised, error));
+    OCK_TRY(fit_unpenalised(&part->problem.sample, solver, &unpenalised, error));
     losses[run->all.count] = losses[0] * ock_mean_loss(&unpenalised.models[0], held_out);
     return OCK_OK;
 }
@@ -136,25 +135,25 @@ static ock_status finish_split(const ock_ridge_course *run, ock_ridge_attempt *a
 
 /* Task 0 is the whole sample, and these follow. Where passes over the data take most of the time,
  * each has a few splits that share them. */
-static size_t count_split_tasks(const ock_ridge_course *run)
+static size_t count_split_tasks(const ock_ridge_tasks *run)
 {
     enum { FEWEST_TASKS = 3 };
     const ock_ridge_problem *whole = &run->whole->problem;
     const size_t splits = run->splits->count;
     if (!ock_is_linear(&whole->sample) || !whole->dual || splits <= FEWEST_TASKS)
         return splits;
-    return ock_max(ock_ceil_div(splits, OCK_MOST_ATTEMPTS), FEWEST_TASKS);
+    return ock_max(ock_ceil_div(splits, OCK_SPLITS_PER_PASS), FEWEST_TASKS);
 }
 
 /* The larger tasks come first. */
-static ock_span splits_of(const ock_ridge_course *run, size_t task)
+static ock_span splits_of(const ock_ridge_tasks *run, size_t task)
 {
     const size_t tasks = count_split_tasks(run), before = task - 1;
     const size_t each = run->splits->count / tasks, larger = run->splits->count % tasks;
     return (ock_span){before * each + ock_min(before, larger), each + (before < larger)};
 }
 
-static double *losses_of(const ock_ridge_course *run, size_t split)
+static double *losses_of(const ock_ridge_tasks *run, size_t split)
 {
     return run->losses + split * (1 + run->all.count);
 }
@@ -162,7 +161,7 @@ static double *losses_of(const ock_ridge_course *run, size_t split)
 /* What would need a spread matrix is left out of the result, for all ranks to do together. */
 static ock_status run_task(void *context, ock_task *task, ock_error *error)
 {
-    const ock_ridge_course *run = context;
+    const ock_ridge_tasks *run = context;
     const bool spread = ock_is_spread(run->whole->matrix.solver);
     ock_executor alone = ock_executor_nested();
     if (spread && (task->number == 0 || run->positive.count < run->all.count))
@@ -171,17 +170,17 @@ static ock_status run_task(void *context, ock_task *task, ock_error *error)
         return solve_whole(run, NULL, &alone, task->result, error);
     OCK_SCOPED(ock_arena, arena);
     const ock_span own = splits_of(run, task->number);
-    ock_ridge_attempt attempts[OCK_MOST_ATTEMPTS];
+    ock_ridge_split parts[OCK_SPLITS_PER_PASS];
     double *losses = OCK_NEW(&arena, double, 1 + run->all.count);
     for (size_t k = 0; k < own.count; k++)
-        OCK_TRY(open_split(run, own.first + k, 1, &arena, &attempts[k], error));
+        OCK_TRY(open_split(run, own.first + k, 1, &arena, &parts[k], error));
     if (ock_is_linear(run->splits->sample))
-        OCK_TRY(ock_ridge_iterate(run->splits->sample, attempts, own.count, error));
+        OCK_TRY(ock_ridge_iterate(run->splits->sample, parts, own.count, error));
     for (size_t k = 0; k < own.count; k++) {
         const size_t split = own.first + k;
-        if (spread && !attempts[k].assessed)
+        if (spread && !parts[k].assessed)
             continue;
-        OCK_TRY(finish_split(run, &attempts[k], &alone, losses, error));
+        OCK_TRY(finish_split(run, &parts[k], &alone, losses, error));
         OCK_PUT(task->result, split);
         ock_buffer_put(task->result, losses, (1 + run->all.count) * sizeof *losses);
     }
@@ -190,7 +189,7 @@ static ock_status run_task(void *context, ock_task *task, ock_error *error)
 
 static ock_status take_task(void *context, size_t number, ock_reader *result, ock_error *error)
 {
-    ock_ridge_course *run = context;
+    ock_ridge_tasks *run = context;
     if (number == 0 && result->left > 0) {
         run->done[0] = true;
         return ock_ridge_fits_append(&run->whole->problem, run->positive, result, run->path, error);
@@ -204,16 +203,16 @@ static ock_status take_task(void *context, size_t number, ock_reader *result, oc
     return OCK_OK;
 }
 
-static ock_status fit_together(const ock_ridge_course *run, size_t split, ock_executor *executor,
+static ock_status fit_together(const ock_ridge_tasks *run, size_t split, ock_executor *executor,
                                ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
-    ock_ridge_attempt attempt;
-    OCK_TRY(open_split(run, split, executor->threads, &arena, &attempt, error));
-    return finish_split(run, &attempt, executor, losses_of(run, split), error);
+    ock_ridge_split part;
+    OCK_TRY(open_split(run, split, executor->threads, &arena, &part, error));
+    return finish_split(run, &part, executor, losses_of(run, split), error);
 }
 
-static ock_status resample(ock_ridge_course *run, ock_executor *executor, ock_error *error)
+static ock_status resample(ock_ridge_tasks *run, ock_executor *executor, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
     const size_t splits = run->splits->count;
@@ -242,7 +241,7 @@ bool ock_ridge_has_closed_form(const ock_splits *splits)
            splits->unit_count == splits->sample->count;
 }
 
-static ock_status try_closed_form(ock_ridge_course *run, ock_executor *executor, bool *solved,
+static ock_status try_closed_form(ock_ridge_tasks *run, ock_executor *executor, bool *solved,
                                   ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
@@ -259,7 +258,7 @@ static ock_status try_closed_form(ock_ridge_course *run, ock_executor *executor,
     return OCK_OK;
 }
 
-ock_status ock_ridge_follow(ock_ridge_course *run, ock_numbers lambdas, ock_executor *executor,
+ock_status ock_ridge_follow(ock_ridge_tasks *run, ock_numbers lambdas, ock_executor *executor,
                             ock_error *error)
 {
     run->all = run->positive = lambdas;
