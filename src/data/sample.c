@@ -91,7 +91,8 @@ ock_status ock_sample_moments(const ock_sample *sample, ock_block block, int thr
 static void standardise_calls(const ock_sample *sample, const uint8_t *calls, ock_block block,
                               double centre, double scale, const double *factors, double *out)
 {
-    const double values[4] = {(2 - centre) * scale, 0, (1 - centre) * scale, (0 - centre) * scale};
+    double values[4];
+    ock_standardise_codes(centre, scale, values);
     const size_t *rows = sample->rows ? sample->rows + block.start : NULL;
     OCK_ISA_PICK(ock_packed)->expand(calls, rows, block.start, block.count, values, out);
     for (size_t i = 0; factors && i < block.count; i++)

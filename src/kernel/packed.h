@@ -9,6 +9,15 @@
 
 enum { OCK_CALLS_PER_WORD = 32 };
 
+/* values[code] = (call - centre) * scale, and 0 for a missing call. */
+static inline void ock_standardise_codes(double centre, double scale, double values[4])
+{
+    values[0] = (2 - centre) * scale;
+    values[1] = 0;
+    values[2] = (1 - centre) * scale;
+    values[3] = (0 - centre) * scale;
+}
+
 /* The rows of a packed column that are in use. */
 typedef struct {
     size_t count;         /* all rows, in use or not */

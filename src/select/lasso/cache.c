@@ -29,7 +29,6 @@ ock_status ock_cache_init(const ock_sample *sample, size_t bytes, double *centre
                                 .chunks = ock_ceil_div(rows, chunk),
                                 .weight = ock_sample_total_weight(sample),
                                 .columns = OCK_NEW(arena, struct ock_cached_column, width),
-
                                 .expanded = OCK_NEW(arena, double, GROUP *chunk),
                                 .weighted = OCK_NEW(arena, double, MOST_VECTORS *chunk),
                                 .arena = arena};
@@ -72,10 +71,9 @@ static double *take_place(ock_column_cache *cache)
 static const uint8_t *repack(ock_column_cache *cache, size_t column)
 {
     const ock_sample *sample = cache->sample;
-    const ock_dataset *data = sample->data;
-    if (data->columns[column].values || !data->bank->packed)
+    const uint8_t *source = ock_sample_calls(sample, column);
+    if (!source)
         return NULL;
-    const uint8_t *source = data->bank->packed(data->bank, data->columns[column].slot);
     uint8_t *codes = OCK_NEW(cache->arena, uint8_t, cache->length / 4);
     for (size_t i = 0; codes && i < sample->count; i++) {
         const size_t row = ock_sample_row(sample, i);
@@ -114,23 +112,6 @@ void ock_cache_load(ock_column_cache *cache, const size_t *columns, size_t count
             load(cache, columns[i]);
 }
 
-/* Two calls at a time, from a table of the sixteen pairs. */
-static void expand_codes(const uint8_t *codes, size_t count, double centre, double scale,
-                         double *out)
-{
-    const double calls[4] = {(2 - centre) * scale, 0, (1 - centre) * scale, -centre * scale};
-    double pairs[16][2];
-    for (size_t pair = 0; pair < 16; pair++) {
-        pairs[pair][0] = calls[pair % 4];
-        pairs[pair][1] = calls[pair / 4];
-    }
-    for (size_t byte = 0; 4 * byte < count; byte++) {
-        const size_t four = codes[byte];
-        memcpy(out + 4 * byte, pairs[four % 16], sizeof *pairs);
-        memcpy(out + 4 * byte + 2, pairs[four / 16], sizeof *pairs);
-    }
-}
-
 static const double *expand(const ock_column_cache *cache, size_t column, size_t chunk,
                             double *room)
 {
@@ -140,7 +121,9 @@ static const double *expand(const ock_column_cache *cache, size_t column, size_t
         for (size_t i = 0; i < count; i++)
             room[i] = 1;
     } else if (codes) {
-        expand_codes(codes + start / 4, count, cache->centres[column], cache->scales[column], room);
+        double values[4];
+        ock_standardise_codes(cache->centres[column], cache->scales[column], values);
+        OCK_ISA_PICK(ock_packed)->expand(codes, NULL, start, count, values, room);
     } else {
         const ock_block block = {.start = start, .count = count, .width = 1, .first = column};
         ock_sample_tile(cache->sample, block, cache->centres + column, cache->scales + column, NULL,

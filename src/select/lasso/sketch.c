@@ -16,19 +16,13 @@ struct ock_sketch_probe {
     double norm;
 };
 
-static bool is_packed(const ock_dataset *data, size_t column)
-{
-    return !data->columns[column].values && data->bank->packed;
-}
-
 static void tabulate_codes(double mean, double scale, int16_t table[4])
 {
-    static const double calls[4] = {2, NAN, 1, 0};
-    for (size_t code = 0; code < 4; code++) {
-        const double value = rint((calls[code] - mean) * scale);
-        /* A call that lies out of range is missing, or is in no row of the sample. */
-        table[code] = (int16_t)(fabs(value) <= INT16_MAX ? value : 0);
-    }
+    double values[4];
+    ock_standardise_codes(mean, scale, values);
+    /* A call that lies out of range is in no row of the sample. */
+    for (size_t code = 0; code < 4; code++)
+        table[code] = (int16_t)(fabs(values[code]) <= INT16_MAX ? rint(values[code]) : 0);
 }
 
 /* `scratch` has room for the sample and then for a column of the sketch, whose gaps are zero. */
@@ -37,7 +31,6 @@ static void sketch_column(const ock_sample *sample, const ock_sketch *sketch, si
 {
     const ock_coarse_kernels *coarse = OCK_ISA_PICK(ock_coarse);
     const ock_column_kernels *kernels = OCK_ISA_PICK(ock_columns);
-    const ock_dataset *data = sample->data;
     double *placed = scratch + sample->count;
     const double *values = ock_sample_read(sample, j, 0, sample->count, scratch);
     const ock_moments moments = kernels->moments(sample->count, values, NULL);
@@ -51,7 +44,7 @@ static void sketch_column(const ock_sample *sample, const ock_sketch *sketch, si
         coarse->round(sketch->length, placed, scale, room);
         column->values = room;
     } else {
-        column->codes = data->bank->packed(data->bank, data->columns[j].slot);
+        column->codes = ock_sample_calls(sample, j);
         tabulate_codes(moments.mean, scale, column->table);
     }
 }
@@ -59,9 +52,8 @@ static void sketch_column(const ock_sample *sample, const ock_sketch *sketch, si
 /* With genotypes a column has all the file's rows, in the order in which they unpack. */
 static void lay_out(const ock_sample *sample, size_t *place, ock_sketch *sketch)
 {
-    const ock_bank *bank = sample->data->bank;
-    const bool genotypes = bank && bank->packed;
-    const size_t rows = genotypes ? bank->rows : sample->count;
+    const bool genotypes = ock_has_genotypes(sample->data);
+    const size_t rows = genotypes ? sample->data->bank->rows : sample->count;
     const size_t step = genotypes ? BLOCK : OCK_COARSE_STEP;
     *sketch = (ock_sketch){.length = ock_ceil_div(rows, step) * step,
                            .width = sample->data->column_count,
@@ -86,7 +78,7 @@ ock_status ock_sketch_of(const ock_sample *sample, int threads, ock_arena *arena
     lay_out(sample, place, sketch);
     sketch->columns = columns;
     for (size_t j = 0; j < sketch->width; j++)
-        stored_before[j + 1] = stored_before[j] + !is_packed(data, j);
+        stored_before[j + 1] = stored_before[j] + !ock_sample_calls(sample, j);
     const size_t each = sample->count + sketch->length;
     const int team = sketch->length * sketch->width > 200000 ? threads : 1;
     int16_t *values = OCK_NEW_DENSE(arena, int16_t, stored_before[sketch->width] * sketch->length);
@@ -97,7 +89,8 @@ ock_status ock_sketch_of(const ock_sample *sample, int threads, ock_arena *arena
 #pragma omp parallel for num_threads(team) if (team > 1)
     for (size_t j = 0; j < sketch->width; j++)
         sketch_column(sample, sketch, j, scratch + each * (size_t)omp_get_thread_num(),
-                      is_packed(data, j) ? NULL : values + stored_before[j] * sketch->length,
+                      ock_sample_calls(sample, j) ? NULL
+                                                  : values + stored_before[j] * sketch->length,
                       &columns[j]);
     return OCK_OK;
 }
