@@ -1,0 +1,115 @@
+/* Resampled lasso paths, against a separate fit of each split. */
+#include "model/predict.h"
+#include "support/check.h"
+#include "support/genotypes.h"
+#include "support/lasso.h"
+
+static void validate(ock_lasso_settings settings, const ock_splits *splits, int threads,
+                     ock_path *path)
+{
+    OCK_SCOPED(ock_arena, arena);
+    const ock_selector *lasso = ock_lasso_selector(&settings, &arena);
+    ock_executor executor = ock_executor_threaded(threads);
+    assert_ok(lasso->ops->validate(lasso, splits, &executor, path, &test_error));
+}
+
+static void assert_validates_as_refits(ock_lasso_settings settings, const ock_splits *splits,
+                                       int threads)
+{
+    OCK_SCOPED(ock_arena, arena);
+    OCK_SCOPED(ock_path, path);
+    OCK_SCOPED(ock_path, alone);
+    validate(settings, splits, threads, &path);
+    fit_lasso(settings, splits->sample, NULL, &alone);
+    assert_true(path.count == alone.count || (!settings.grid.count && path.count > alone.count));
+    ock_tally *tallies = OCK_NEW(&arena, ock_tally, path.count);
+    for (size_t s = 0; s < splits->count; s++) {
+        OCK_SCOPED(ock_path, part);
+        ock_sample training, held_out;
+        assert_ok(ock_splits_get(splits, s, &arena, &training, &held_out, &test_error));
+        fit_lasso(settings, &training, &path, &part);
+        assert_int_equal(part.count, path.count);
+        for (size_t m = 0; m < path.count; m++)
+            ock_tally_add(&tallies[m], ock_mean_loss(&part.models[m], &held_out),
+                          ock_sample_total_weight(&held_out));
+    }
+    for (size_t m = 0; m < alone.count; m++) {
+        assert_close(path.models[m].loss, alone.models[m].loss, 1e-6);
+        assert_close(path.models[m].held_out.mean, tallies[m].mean, 1e-6);
+    }
+}
+
+/* Ten threads on five fits cut the grid into blocks. Column 1 is constant in one training set. */
+static void validation_equals_refitting_every_split(void **state)
+{
+    (void)state;
+    static const ock_scheme_kind kinds[] = {OCK_FOLDS, OCK_FOLDS, OCK_BOOTSTRAP, OCK_HOLDOUT};
+    for (uint64_t seed = 0; seed < 50; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        problem *made = seeded_problem(seed, 0.6, &arena);
+        for (size_t i = 0; seed % 2 && i < made->sample.count; i++)
+            made->x[made->sample.count + i] = i == 3 ? 5.3 : 0.1;
+        if (seed >= 40)
+            pack_genotypes(made, 2, 0.03, &arena);
+        const ock_scheme_kind kind = kinds[seed / 10 % 4];
+        const ock_scheme scheme = {kind, 4, kind == OCK_FOLDS ? 1 : 4, .fraction = 0.3,
+                                   .seed = seed};
+        ock_lasso_settings settings = seed < 10 ? default_lasso : brief_lasso;
+        settings.alpha = seed / 10 == 1 ? 0.6 : 1;
+        settings.relax = seed == 30 || seed == 31 || seed == 36;
+        ock_splits splits;
+        assert_ok(ock_splits_plan(&made->sample, &scheme, &arena, &splits, &test_error));
+        assert_validates_as_refits(settings, &splits, seed % 3 == 1 ? 10 : 1);
+    }
+}
+
+static void the_grid_grows_while_the_held_out_error_falls(void **state)
+{
+    (void)state;
+    OCK_SCOPED(ock_arena, arena);
+    OCK_SCOPED(ock_path, path);
+    OCK_SCOPED(ock_path, alone);
+    problem *made = make_problem((problem_spec){.seed = 1, .rows = 100, .columns = 8}, &arena);
+    for (size_t i = 0; i < 100; i++)
+        made->y[i] += 1000 * made->x[i];
+    ock_splits splits;
+    assert_ok(
+        ock_splits_plan(&made->sample, &(ock_scheme){.folds = 5}, &arena, &splits, &test_error));
+    fit_lasso(default_lasso, &made->sample, NULL, &alone);
+    validate(default_lasso, &splits, 1, &path);
+    assert_true(alone.models[alone.count - 1].flags & OCK_AT_LIMIT);
+    assert_true(alone.count < 50 && path.count > 90);
+    assert_true(path.models[path.count - 1].held_out.mean < 2);
+    assert_optimal(made, &path, 1);
+}
+
+/* Single precision does the work; nearly dependent columns make it hand over to double. */
+static void tall_logistic_paths_meet_the_conditions(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 5; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        OCK_SCOPED(ock_path, path);
+        problem *made =
+            make_problem((problem_spec){seed, 1500, 24, 0.5, OCK_BINOMIAL, seed % 2}, &arena);
+        for (size_t i = 0; seed >= 2 && i < 1500; i++)
+            made->x[i] = made->x[1500 + i] + (seed == 2 ? 0 : 1e-3) * (made->x[i] + made->y[i]);
+        made->columns[0].penalty = made->columns[1].penalty = seed % 4 != 0;
+        const ock_lasso_settings settings = {.grid = {.count = 30, .ratio = 1e-5}, .alpha = 1};
+        fit_lasso(settings, &made->sample, NULL, &path);
+        assert_optimal(made, &path, 1);
+        ock_splits splits;
+        assert_ok(ock_splits_plan(&made->sample, &(ock_scheme){.folds = 3}, &arena, &splits,
+                                  &test_error));
+        assert_validates_as_refits(settings, &splits, 1);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(validation_equals_refitting_every_split),
+        cmocka_unit_test(the_grid_grows_while_the_held_out_error_falls),
+        cmocka_unit_test(tall_logistic_paths_meet_the_conditions)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
