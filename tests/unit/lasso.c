@@ -98,6 +98,60 @@ static void huge_means_and_scales_change_no_model(void **state)
     }
 }
 
+/* Of an unweighted linear lasso, over λ, with every sum in extended precision. */
+static double precise_violation(const problem *made, const ock_model *model)
+{
+    OCK_SCOPED(ock_arena, arena);
+    const size_t n = made->sample.count;
+    long double *residuals = OCK_NEW(&arena, long double, n), worst = 0;
+    for (size_t i = 0; i < n; i++) {
+        residuals[i] = (long double)made->y[i] - model->level;
+        for (size_t c = 0; c < model->size; c++)
+            residuals[i] -= (long double)model->slopes[c] * made->x[model->columns[c] * n + i];
+    }
+    for (size_t j = 0, next = 0; j < made->data.column_count; j++) {
+        long double mean = 0, squares = 0, product = 0;
+        for (size_t i = 0; i < n; i++)
+            mean += (long double)made->x[j * n + i] / n;
+        for (size_t i = 0; i < n; i++) {
+            squares += (made->x[j * n + i] - mean) * (made->x[j * n + i] - mean);
+            product += (made->x[j * n + i] - mean) * residuals[i];
+        }
+        const long double ratio = product / sqrtl(squares * n) / model->lambda;
+        const bool in = next < model->size && model->columns[next] == j;
+        worst =
+            fmaxl(worst, in ? fabsl(ratio - copysign(1, model->slopes[next++])) : fabsl(ratio) - 1);
+    }
+    return (double)worst;
+}
+
+/* The response lies in the small differences between columns, so the coefficients are huge. */
+static void kkt_is_honest_where_rounding_sets_it(void **state)
+{
+    (void)state;
+    size_t flagged = 0;
+    for (uint64_t seed = 0; seed < 8; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        OCK_SCOPED(ock_path, path);
+        const size_t n = 400, p = 6 + 2 * seed;
+        problem *made = make_problem((problem_spec){.seed = seed, .rows = n, .columns = p}, &arena);
+        for (size_t i = n; i < n * p; i++)
+            made->x[i] = made->x[i % n] + 1e-4 * made->x[i];
+        double lambdas[40];
+        for (size_t m = 0; m < OCK_COUNT(lambdas); m++)
+            lambdas[m] = 1e-4 * pow(0.75, (double)m);
+        fit_lasso((ock_lasso_settings){.grid.given = {OCK_COUNT(lambdas), lambdas}, .alpha = 1},
+                  &made->sample, NULL, &path);
+        for (const ock_model *model = path.models; model < path.models + path.count; model++) {
+            const double found = precise_violation(made, model);
+            assert_within(model->kkt, found, 5e-8 + 0.02 * found);
+            assert_int_equal((model->flags & OCK_UNCONVERGED) != 0, model->kkt > 1e-6);
+            flagged += model->kkt > 1e-6;
+        }
+    }
+    assert_true(flagged > 0);
+}
+
 static void packed_genotypes_meet_the_conditions(void **state)
 {
     (void)state;
@@ -172,6 +226,7 @@ int main(void)
         cmocka_unit_test(dependent_columns_are_solved_and_the_first_copy_wins),
         cmocka_unit_test(a_given_grid_is_solved_whole_even_when_the_fit_saturates),
         cmocka_unit_test(huge_means_and_scales_change_no_model),
+        cmocka_unit_test(kkt_is_honest_where_rounding_sets_it),
         cmocka_unit_test(packed_genotypes_meet_the_conditions),
         cmocka_unit_test(relaxed_and_unpenalised_models_have_no_gradient),
         cmocka_unit_test(kept_columns_that_separate_are_flagged),

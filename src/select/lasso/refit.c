@@ -1,11 +1,10 @@
 #include "select/lasso/refit.h"
 
-#include <cblas.h>
 #include <string.h>
 
 #include "model/growing.h"
 #include "model/logistic.h"
-#include "model/predict.h"
+#include "select/lasso/violation.h"
 
 static ock_status refit(const ock_sample *sample, const size_t *columns, size_t count,
                         size_t position, ock_path *path, ock_error *error)
@@ -17,39 +16,13 @@ static ock_status refit(const ock_sample *sample, const size_t *columns, size_t 
     return ock_logistic_fit(sample, columns, count, options, position, path, error);
 }
 
-static ock_status measure_gradient(const ock_sample *sample, ock_model *model, ock_error *error)
-{
-    const ock_dataset *data = sample->data;
-    const size_t count = sample->count, last = data->column_count;
-    OCK_SCOPED(ock_arena, arena);
-    ock_moments *moments = OCK_NEW(&arena, ock_moments, last + 1);
-    double *residuals = OCK_NEW(&arena, double, count), *column = OCK_NEW(&arena, double, count);
-    OCK_CHECK_MEMORY(&arena, error);
-    OCK_TRY(ock_sample_moments(sample, (ock_block){.width = last + 1}, 1, moments, error));
-    ock_predict_linear(model, sample, residuals);
-    for (size_t i = 0; i < count; i++)
-        residuals[i] =
-            ock_sample_weight(sample, i) * (data->response[ock_sample_row(sample, i)] -
-                                            ock_mean_response(data->family, residuals[i]));
-    model->kkt = 0;
-    for (size_t j = 0; j < last; j++) {
-        const double lengths = sqrt(moments[j].squares) * sqrt(moments[last].squares);
-        const ock_block block = {.count = count, .width = 1, .first = j};
-        ock_sample_tile(sample, block, &moments[j].mean, NULL, NULL, column, count);
-        if (lengths > 0)
-            model->kkt =
-                fmax(model->kkt, fabs(cblas_ddot((int)count, column, 1, residuals, 1)) / lengths);
-    }
-    return OCK_OK;
-}
-
 ock_status ock_lasso_add_unpenalised(const ock_sample *sample, size_t position, ock_path *path,
                                      ock_error *error)
 {
     OCK_TRY(refit(sample, NULL, sample->data->column_count, position, path, error));
     ock_model *model = &path->models[path->count - 1];
     model->lambda = 0;
-    return measure_gradient(sample, model, error);
+    return ock_lasso_measure_kkt(sample, 1, model, error);
 }
 
 static bool has_same_columns(const ock_model *a, const ock_model *b)

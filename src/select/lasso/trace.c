@@ -6,6 +6,7 @@
 #include "model/predict.h"
 #include "select/lasso/freedom.h"
 #include "select/lasso/refit.h"
+#include "select/lasso/violation.h"
 
 /* A solution that fails its verification this often is kept, and flagged if its error says so. */
 enum { MOST_ATTEMPTS = 12, MOST_ROUGH_ATTEMPTS = 4 };
@@ -120,6 +121,18 @@ static ock_status solve_point(ock_trace *trace, size_t index, double lambda, boo
                : OCK_OK;
 }
 
+/* Rounding in the cross-products and the coefficients hides a violation of up to about 2e-15 of the
+ * coefficients' length from the solver. */
+static bool rounding_may_matter(const ock_trace *trace, const ock_point *point)
+{
+    double squares = 0;
+    for (size_t i = 0; i < point->count; i++)
+        squares += point->beta[i] * point->beta[i];
+    const double hidden = 2e-15 * (sqrt(squares) + trace->solver.smooth->spread);
+    return !trace->problem.only_predicts && point->lambda > 0 &&
+           hidden > promised / 50 * point->lambda;
+}
+
 static ock_status add_model(const ock_trace *trace, const ock_point *point, size_t position,
                             ock_path *path, ock_error *error)
 {
@@ -142,6 +155,8 @@ static ock_status add_model(const ock_trace *trace, const ock_point *point, size
     model->lambda = point->lambda;
     const double unit = point->lambda > 0 ? point->lambda : smooth->spread;
     model->kkt = unit > 0 ? point->error / unit : 0;
+    if (rounding_may_matter(trace, point))
+        OCK_TRY(ock_lasso_measure_kkt(trace->problem.sample, trace->problem.alpha, model, error));
     model->flags = model->kkt <= promised ? 0 : OCK_UNCONVERGED;
     return OCK_OK;
 }
