@@ -102,7 +102,7 @@ static ock_status solve_by_rows(ock_descent *solver, size_t entrants, ock_error 
         const double *kernel = NULL;
         admit_all(solver, entrants);
         OCK_TRY(ock_dual_kernel(solver, &kernel, error));
-        const bool converged = ock_dual_solve(solver, steps == 0 ? 0.003 : 0);
+        const bool converged = ock_dual_solve(solver, steps == 0, steps == 0 ? 0.003 : 0);
         const bool dropped = drop_zeros(solver);
         entrants = ock_find_violators(solver);
         settled = converged && !dropped && entrants == 0;

@@ -12,14 +12,14 @@ enum { PIECE = 128 };
 /* An unpenalised column gets this ridge, and so counts for all but this much. */
 static const double least_ridge = 1e-8;
 
-/* Adds to `kernel` the outer products of some active columns, each over its ridge. */
-static void add_piece(const ock_descent *solver, const ock_sample *sample, size_t first,
-                      const double *roots, double *tile, double *kernel)
+/* Adds to `kernel` the outer products of some columns, each over its ridge. */
+static void add_piece(const ock_descent *solver, const ock_sample *sample, const size_t *columns,
+                      size_t count, const double *roots, double *tile, double *kernel)
 {
     const ock_smooth *smooth = solver->smooth;
-    const size_t rows = sample->count, count = ock_min(PIECE, smooth->active_count - first);
+    const size_t rows = sample->count;
     for (size_t i = 0; i < count; i++) {
-        const size_t j = smooth->active[first + i];
+        const size_t j = columns[i];
         const double scale =
             smooth->scales[j] / sqrt(fmax(solver->l2 * smooth->penalties[j], least_ridge));
         const ock_block block = {.count = rows, .width = 1, .first = j};
@@ -32,6 +32,20 @@ static void add_piece(const ock_descent *solver, const ock_sample *sample, size_
     }
     cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, (int)rows, (int)count, 1, tile, (int)rows,
                 1, kernel, (int)rows);
+}
+
+/* Adds the penalised columns at once, from the sum that the dual solver keeps. */
+static ock_status add_penalised(ock_descent *solver, size_t rows, const double *roots,
+                                double *scratch, double *kernel, ock_error *error)
+{
+    const double *sum = NULL;
+    OCK_TRY(ock_dual_kernel(solver, &sum, error));
+    for (size_t i = 0; i < rows; i++)
+        scratch[i] = roots[i] / sqrt(solver->l2 * solver->smooth->by_row.shares[i]);
+    for (size_t j = 0; j < rows; j++)
+        for (size_t i = j; i < rows; i++)
+            kernel[j * rows + i] += sum[j * rows + i] * scratch[i] * scratch[j];
+    return OCK_OK;
 }
 
 /* With more columns than rows: n - tr (K + I)⁻¹, where K is the rows' kernel matrix. */
@@ -49,13 +63,16 @@ static ock_status count_by_rows(ock_descent *solver, const ock_sample *sample, d
         roots[i] = sqrt(smooth->curvatures[i] / smooth->weight);
         kernel[i * rows + i] = 1;
     }
-    const double *kept = NULL;
-    if (ock_dual_applies(solver)) {
-        OCK_TRY(ock_dual_kernel(solver, &kept, error));
-        cblas_daxpy((int)(rows * rows), 1 / solver->l2, kept, 1, kernel, 1);
-    }
-    for (size_t first = 0; !kept && first < smooth->active_count; first += PIECE)
-        add_piece(solver, sample, first, roots, tile, kernel);
+    const bool has_sum = ock_dual_applies(solver);
+    if (has_sum)
+        OCK_TRY(add_penalised(solver, rows, roots, tile, kernel, error));
+    size_t *others = solver->leaving, other_count = 0;
+    for (size_t i = 0; i < smooth->active_count; i++)
+        if (!has_sum || smooth->penalties[smooth->active[i]] == 0)
+            others[other_count++] = smooth->active[i];
+    for (size_t first = 0; first < other_count; first += PIECE)
+        add_piece(solver, sample, others + first, ock_min(PIECE, other_count - first), roots, tile,
+                  kernel);
     if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', (int)rows, kernel, (int)rows) != 0)
         return OCK_OK;
     LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, 'L', 'N', (int)rows, kernel, (int)rows);
