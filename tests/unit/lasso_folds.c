@@ -63,6 +63,31 @@ static void validation_equals_refitting_every_split(void **state)
     }
 }
 
+/* With few more rows than columns, the later models are solved for their inactive columns. Seed 4
+ * has a column that is constant in one training set, and seed 5 a copied column. */
+static void nearly_square_data_validate_as_refits(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 6; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        OCK_SCOPED(ock_path, path);
+        const size_t n = 270 + 10 * seed, p = 200;
+        problem *made = make_problem(
+            (problem_spec){seed, n, p, seed == 2 ? 0.97 : 0.5, .weighted = seed % 2}, &arena);
+        for (size_t j = 0; seed == 3 && j < p; j++)
+            made->columns[j].penalty = j == 2 ? 0 : 0.3 + 2 * ock_random_uniform(&made->random);
+        for (size_t i = 0; seed >= 4 && i < n; i++)
+            made->x[n + i] = seed == 4 ? i == 3 : made->x[i];
+        const ock_scheme scheme = {.folds = 7, .seed = seed};
+        const ock_lasso_settings settings = {.grid = {.count = 30, .ratio = 1e-5}, .alpha = 1};
+        ock_splits splits;
+        assert_ok(ock_splits_plan(&made->sample, &scheme, &arena, &splits, &test_error));
+        assert_validates_as_refits(settings, &splits, seed == 1 ? 2 : 1);
+        validate(settings, &splits, 1, &path);
+        assert_optimal(made, &path, 1);
+    }
+}
+
 static void the_grid_grows_while_the_held_out_error_falls(void **state)
 {
     (void)state;
@@ -109,6 +134,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(validation_equals_refitting_every_split),
+        cmocka_unit_test(nearly_square_data_validate_as_refits),
         cmocka_unit_test(the_grid_grows_while_the_held_out_error_falls),
         cmocka_unit_test(tall_logistic_paths_meet_the_conditions)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -57,7 +57,7 @@ static ock_status fit_whole(validation *v, stretch part, ock_buffer *result, ock
     OCK_SCOPED(ock_path, path);
     ock_trace *trace = part.first == 0 ? &v->opening : &own;
     if (trace == &own)
-        OCK_TRY(ock_lasso_open(v->shared, &v->shared->whole, OCK_TO_REPORT, &own, error));
+        OCK_TRY(ock_lasso_open(v->shared, &v->shared->whole, NULL, OCK_TO_REPORT, &own, error));
     trace->size_limit = v->size_limit;
     OCK_TRY(ock_trace_follow(trace, &v->grid, part.first, part.end, part.may_stop, &path, error));
     ock_trace_free(trace);
@@ -67,11 +67,12 @@ static ock_status fit_whole(validation *v, stretch part, ock_buffer *result, ock
     return OCK_OK;
 }
 
-static ock_status follow_split(validation *v, const ock_sample *training, stretch part,
-                               ock_path *path, ock_error *error)
+static ock_status follow_split(validation *v, const ock_sample *training,
+                               const ock_sample *held_out, stretch part, ock_path *path,
+                               ock_error *error)
 {
     OCK_SCOPED(ock_trace, trace);
-    OCK_TRY(ock_lasso_open(v->shared, training, OCK_TO_SCORE, &trace, error));
+    OCK_TRY(ock_lasso_open(v->shared, training, held_out, OCK_TO_SCORE, &trace, error));
     trace.size_limit = v->size_limit;
     if (part.may_stop && !v->known) {
         OCK_TRY(ock_trace_follow(&trace, &v->grid, 0, part.end, true, path, error));
@@ -92,7 +93,7 @@ static ock_status fit_split(validation *v, size_t split, stretch part, ock_buffe
     ock_sample training, held_out;
     OCK_TRY(
         ock_shared_split(&v->shared->grams, v->splits, split, &arena, &training, &held_out, error));
-    OCK_TRY(follow_split(v, &training, part, &path, error));
+    OCK_TRY(follow_split(v, &training, &held_out, part, &path, error));
     if (v->shared->settings->relax)
         OCK_TRY(ock_lasso_relax(&training, &path, error));
     double *losses = OCK_NEW(&arena, double, path.count);
@@ -262,7 +263,7 @@ ock_status ock_lasso_validate(const ock_lasso_shared *shared, const ock_splits *
     v.losses = OCK_NEW(&v.arena, ock_buffer, splits->count);
     v.pieces = OCK_NEW(&v.arena, ock_buffer, splits->count + 1);
     OCK_CHECK_MEMORY(&v.arena, error);
-    OCK_TRY(ock_lasso_open(shared, &shared->whole, OCK_TO_REPORT, &v.opening, error));
+    OCK_TRY(ock_lasso_open(shared, &shared->whole, NULL, OCK_TO_REPORT, &v.opening, error));
     OCK_TRY(ock_grid_make(&shared->settings->grid, &shared->whole, NULL, v.opening.solver.top,
                           &v.arena, &v.grid, error));
     v.null_loss = v.opening.null_loss;

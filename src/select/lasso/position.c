@@ -19,6 +19,15 @@ double ock_noise(const ock_descent *solver)
     return 1e-13 * solver->smooth->spread * solver->smooth->spread;
 }
 
+/* Rounding in the linear predictor reaches a gradient through the curvature, which in a logistic
+ * model is at most a quarter and about the loss. */
+double ock_tolerance_at(const ock_descent *solver, double lambda, double size)
+{
+    const ock_smooth *smooth = solver->smooth;
+    const double curvature = smooth->quadratic ? 1 : fmin(0.25, solver->value);
+    return fmax(solver->precision * lambda, 5e-16 * (4 * smooth->spread + curvature * size));
+}
+
 void ock_find_residual(ock_descent *solver, double *residual)
 {
     const ock_smooth *smooth = solver->smooth;
@@ -30,11 +39,7 @@ void ock_find_residual(ock_descent *solver, double *residual)
         size += fabs(smooth->beta[j]);
     }
     solver->error = worst;
-    /* Rounding in the linear predictor reaches a gradient through the curvature, which in a
-     * logistic model is at most a quarter and about the loss. */
-    const double curvature = smooth->quadratic ? 1 : fmin(0.25, solver->value);
-    solver->tolerance =
-        fmax(solver->precision * solver->lambda, 5e-16 * (4 * smooth->spread + curvature * size));
+    solver->tolerance = ock_tolerance_at(solver, solver->lambda, size);
 }
 
 void ock_arrive(ock_descent *solver, bool measure)

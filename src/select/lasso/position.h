@@ -22,6 +22,9 @@ double ock_objective(const ock_descent *solver);
 /* What rounding can hide in the objective. */
 double ock_noise(const ock_descent *solver);
 
+/* For coefficients whose absolute values sum to `size`. */
+double ock_tolerance_at(const ock_descent *solver, double lambda, double size);
+
 /* Fills `residual` with what each active column's gradient lacks, and sets the error and tolerance.
  */
 void ock_find_residual(ock_descent *solver, double *residual);

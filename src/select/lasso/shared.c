@@ -3,7 +3,7 @@
 #include "base/util.h"
 
 /* Past this order a few cross-product matrices outweigh most data, and a path seldom uses them. */
-enum { LARGEST_GRAM = 5000, ALWAYS_GRAM = 128 };
+enum { LARGEST_GRAM = 5000, ALWAYS_GRAM = 128, FEWEST_INVERTED = 200 };
 
 bool ock_lasso_uses_gram(ock_family family, size_t rows, size_t columns)
 {
@@ -20,6 +20,31 @@ static size_t cache_bytes(const ock_sample *sample, const ock_executor *executor
     return (dense / 4 + ((size_t)128 << 20)) / ock_max(1, ock_min(workers, fits));
 }
 
+/* Only where each fold's inverse is cheap to get from the whole's, and is likely to exist. */
+static bool inverse_pays(const ock_lasso_shared *shared, const ock_splits *splits)
+{
+    const size_t rows = shared->whole.count, columns = shared->whole.data->column_count;
+    if (!splits || splits->folds == 0 || shared->whole.data->imputes || shared->settings->alpha < 1)
+        return false;
+    const size_t held_out = rows / splits->folds;
+    return columns >= FEWEST_INVERTED && 4 * held_out <= columns &&
+           rows - held_out > columns + columns / 50;
+}
+
+static ock_status share_grams(const ock_splits *splits, ock_executor *executor,
+                              ock_lasso_shared *shared, ock_error *error)
+{
+    OCK_TRY(
+        ock_share_grams(&shared->whole, splits, executor, &shared->arena, &shared->grams, error));
+    if (!inverse_pays(shared, splits))
+        return OCK_OK;
+    shared->inverse = OCK_NEW(&shared->arena, ock_shared_inverse, 1);
+    OCK_CHECK_MEMORY(&shared->arena, error);
+    *shared->inverse =
+        (ock_shared_inverse){.whole = shared->whole.gram, .lock = PTHREAD_MUTEX_INITIALIZER};
+    return OCK_OK;
+}
+
 ock_status ock_lasso_share(const ock_lasso_settings *settings, const ock_sample *sample,
                            const ock_splits *splits, ock_executor *executor,
                            ock_lasso_shared *shared, ock_error *error)
@@ -29,8 +54,7 @@ ock_status ock_lasso_share(const ock_lasso_settings *settings, const ock_sample 
     shared->whole = *sample;
     shared->cache_bytes = cache_bytes(sample, executor, splits ? splits->count + 1 : 1);
     if (ock_lasso_uses_gram(sample->data->family, sample->count, columns))
-        return ock_share_grams(&shared->whole, splits, executor, &shared->arena, &shared->grams,
-                               error);
+        return share_grams(splits, executor, shared, error);
     shared->whole.gram = NULL;
     if (columns > ALWAYS_GRAM && (columns > sample->count / 4 || sample->data->bank))
         OCK_TRY(ock_sketch_of(sample, executor->threads, &shared->arena, &shared->sketch, error));
@@ -39,17 +63,22 @@ ock_status ock_lasso_share(const ock_lasso_settings *settings, const ock_sample 
 
 void ock_lasso_shared_free(ock_lasso_shared *shared)
 {
+    if (shared->inverse)
+        ock_arena_free(&shared->inverse->arena);
     ock_arena_free(&shared->arena);
 }
 
 ock_status ock_lasso_open(const ock_lasso_shared *shared, const ock_sample *sample,
-                          ock_lasso_purpose purpose, ock_trace *trace, ock_error *error)
+                          const ock_sample *held_out, ock_lasso_purpose purpose, ock_trace *trace,
+                          ock_error *error)
 {
     const ock_lasso_problem problem = {
         .sample = sample,
         .sketch = shared->sketch.columns ? &shared->sketch : NULL,
         .cache_bytes = shared->cache_bytes,
         .alpha = shared->settings->alpha,
+        .inverse = shared->inverse,
+        .held_out = held_out,
         .wants_df = purpose == OCK_TO_REPORT && !shared->settings->relax,
         .only_predicts = purpose == OCK_TO_SCORE && !shared->settings->relax};
     return ock_trace_open(&problem, trace, error);

@@ -11,8 +11,9 @@ typedef struct {
     const ock_lasso_settings *settings;
     ock_sample whole; /* with its cross-products, exactly if they are used */
     ock_shared_grams grams;
-    ock_sketch sketch;  /* without columns if they are few */
-    size_t cache_bytes; /* for each thread */
+    ock_sketch sketch;           /* without columns if they are few */
+    ock_shared_inverse *inverse; /* NULL where it would not pay */
+    size_t cache_bytes;          /* for each thread */
     ock_arena arena;
 } ock_lasso_shared;
 
@@ -24,8 +25,10 @@ void ock_lasso_shared_free(ock_lasso_shared *shared);
 
 typedef enum { OCK_TO_REPORT, OCK_TO_FOLLOW_GUIDE, OCK_TO_SCORE } ock_lasso_purpose;
 
-/* `sample` is the whole or a split's training rows. */
+/* `sample` is the whole or a split's training rows; `held_out` is NULL or the split's other rows.
+ */
 ock_status ock_lasso_open(const ock_lasso_shared *shared, const ock_sample *sample,
-                          ock_lasso_purpose purpose, ock_trace *trace, ock_error *error);
+                          const ock_sample *held_out, ock_lasso_purpose purpose, ock_trace *trace,
+                          ock_error *error);
 
 #endif

@@ -1,10 +1,12 @@
 #include "select/lasso/trace.h"
 
+#include <cblas.h>
 #include <string.h>
 
 #include "base/util.h"
 #include "model/predict.h"
 #include "select/lasso/freedom.h"
+#include "select/lasso/position.h"
 #include "select/lasso/refit.h"
 #include "select/lasso/violation.h"
 
@@ -18,6 +20,7 @@ static const double promised = 1e-6, iterative_precision = 2e-7, exact_precision
 void ock_trace_free(ock_trace *trace)
 {
     ock_descent_free(&trace->solver);
+    ock_complement_free(&trace->complement);
     ock_arena_free(&trace->arena);
     *trace = (ock_trace){0};
 }
@@ -94,12 +97,47 @@ static void copy_solution(ock_descent *solver, ock_point *point)
         point->beta[i] += solver->values[columns[i]];
 }
 
+/* It pays once half of the columns are active, if the grid goes on until nearly all are. */
+static ock_status start_complement_if_due(ock_trace *trace, ock_error *error)
+{
+    const ock_descent *solver = &trace->solver;
+    ock_lasso_problem *problem = &trace->problem;
+    if (!problem->inverse || 2 * solver->smooth->active_count < solver->smooth->width ||
+        trace->last_lambda > solver->lambda / 20)
+        return OCK_OK;
+    const double *inverse = NULL;
+    OCK_TRY(ock_inverse_for(problem->inverse, problem->sample, problem->held_out, &trace->arena,
+                            &inverse, error));
+    problem->inverse = NULL;
+    return inverse ? ock_complement_start(solver, problem->sample->gram, inverse,
+                                          &trace->complement, error)
+                   : OCK_OK;
+}
+
+static ock_status solve_by_complement(ock_trace *trace, double lambda, ock_point *point,
+                                      ock_error *error)
+{
+    *point = (ock_point){
+        .lambda = lambda, .l1 = lambda, .df = NAN, .columns = point->columns, .beta = point->beta};
+    OCK_TRY(ock_complement_go(&trace->complement, lambda, point, error));
+    const double size = cblas_dasum((int)point->count, point->beta, 1);
+    point->tolerance = 2.1 * ock_tolerance_at(&trace->solver, lambda, size);
+    return OCK_OK;
+}
+
+/* Where the complement fails, the solver goes on from where it left off. */
 static ock_status solve_point(ock_trace *trace, size_t index, double lambda, bool remeasure,
                               ock_error *error)
 {
     ock_descent *solver = &trace->solver;
     ock_smooth *smooth = solver->smooth;
     ock_point *point = &trace->points[index];
+    if (remeasure)
+        ock_complement_free(&trace->complement);
+    if (trace->complement.inverse)
+        OCK_TRY(solve_by_complement(trace, lambda, point, error));
+    if (trace->complement.inverse)
+        return OCK_OK;
     OCK_TRY(ock_descent_go(solver, lambda, remeasure, error));
     *point = (ock_point){.lambda = lambda,
                          .l1 = solver->l1,
@@ -172,6 +210,8 @@ static ock_status solve_batch(ock_trace *trace, const double *lambdas, size_t *c
 {
     ock_smooth *smooth = trace->solver.smooth;
     for (size_t b = 0; b < *count && !trace->solver.gave_up; b++) {
+        if (!remeasure)
+            OCK_TRY(start_complement_if_due(trace, error));
         OCK_TRY(solve_point(trace, b, lambdas[b], remeasure && b == 0, error));
         if (is_too_large(trace, &trace->points[b]))
             *count = b + 1;
@@ -198,6 +238,7 @@ ock_status ock_trace_follow(ock_trace *trace, const ock_grid *grid, size_t first
 {
     const bool unpenalised = first < end && grid->values[end - 1] == 0 && trace->solver.top > 0;
     end -= unpenalised;
+    trace->last_lambda = first < end ? grid->values[end - 1] : 0;
     for (size_t next = first, failures = 0; next < end;) {
         size_t count = failures > 1 ? 1 : ock_min(OCK_BATCH, end - next);
         size_t sound = 0;

@@ -3,7 +3,8 @@
 #define OCK_SELECT_LASSO_TRACE_H
 
 #include "select/grid.h"
-#include "select/lasso/solver.h"
+#include "select/lasso/complement.h"
+#include "select/lasso/inverse.h"
 
 typedef struct {
     const ock_sample *sample; /* if it has cross-products, they are used and the rest are not */
@@ -12,14 +13,18 @@ typedef struct {
     double alpha;
     bool only_predicts; /* its models are only scored on held-out rows */
     bool wants_df;
+    ock_shared_inverse *inverse; /* NULL unless the complement may take over */
+    const ock_sample *held_out;  /* what the sample lacks of the inverse's; NULL for nothing */
 } ock_lasso_problem;
 
 /* A zeroed trace is closed. */
 typedef struct {
     ock_lasso_problem problem;
     ock_descent solver;
+    ock_complement complement;
     double null_loss;
-    size_t size_limit; /* the caller may set this: following ends at the first larger model */
+    double last_lambda; /* of the stretch that is being followed */
+    size_t size_limit;  /* the caller may set this: following ends at the first larger model */
     ock_point points[OCK_BATCH];
     ock_arena arena;
 } ock_trace;
