@@ -34,6 +34,24 @@ static void test_larger_problems(void **state)
     }
 }
 
+/* Columns in threes, as a variable with its square and cube, make the diagonal bound weak. */
+static void test_larger_collinear_problems(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 12; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        const size_t rows = 60, columns = 20 + seed % 3;
+        problem *made = draw_subset_problem(seed, rows, columns, OCK_GAUSSIAN, &arena);
+        for (size_t j = columns; j-- > 0;)
+            for (size_t i = 0; i < rows; i++)
+                made->x[j * rows + i] = pow(4 + made->x[j / 3 * 3 * rows + i], (double)(j % 3 + 1));
+        if (seed % 2)
+            ock_random_normals(&made->random, rows, made->y);
+        check_against_brute_force(
+            made, (ock_subset_options){.max_size = OCK_NONE, .top = 1 + seed % 4}, 0, seed);
+    }
+}
+
 static void test_factors_and_hierarchy(void **state)
 {
     (void)state;
@@ -169,6 +187,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_ordinary_problems),
         cmocka_unit_test(test_larger_problems),
+        cmocka_unit_test(test_larger_collinear_problems),
         cmocka_unit_test(test_factors_and_hierarchy),
         cmocka_unit_test(test_duplicate_constant_and_dependent_columns),
         cmocka_unit_test(test_more_columns_than_rows),

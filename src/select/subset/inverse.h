@@ -9,6 +9,9 @@
 
 enum { OCK_MOST_INVERTED = 1024 };
 
+/* The possible error of an entry of A. */
+#define OCK_PRODUCT_BLUR 1e-13
+
 enum { OCK_SIDE_A, OCK_SIDE_V, OCK_SIDES };
 
 /* The two matrices as they stood at some node. Nodes below it share the frame, and stack one row on

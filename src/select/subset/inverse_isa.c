@@ -2,16 +2,21 @@
  *
  * With β the slopes of all free columns, dropping column j costs β_j² / V_jj, and dropping a set
  * costs at least as much as any of its members. That is the plain bound, which takes O(m) time.
- * A node that survives it lists its models if they are few, and else gets the diagonal bound. */
+ * A node that survives it lists its models if they are few, and else gets the diagonal bound. Where
+ * that is weak, a small subtree does without it. */
 #include "base/util.h"
 #include "select/subset/diagonal.h"
+#include "select/subset/plain.h"
 
 /* Neighbouring sizes share much of their trees, but the diagonal bound weakens over a range. */
-enum { MOST_SHARED_SIZES = 5 };
+enum { MOST_SHARED_SIZES = 6 };
 
 /* Models are listed if that takes no longer than this many diagonal bounds: before trying one, and
  * after one has failed. */
 static const double LISTED_AT_ONCE = 1.5, LISTED_AT_LAST = 3;
+/* A subtree does without the diagonal bound if that is predicted to take this many of them, times
+ * the square of the gap's share that the bound left. It gives up at so many times that limit. */
+static const double PLAIN_BOUNDS = 120, PLAIN_PATIENCE = 30;
 
 typedef struct {
     ock_tree *tree;
@@ -128,17 +133,33 @@ static double diagonal_work(size_t order)
     return 700 + m * m * (1 + m / 150);
 }
 
-/* Whether listing the node's models is quicker than this many diagonal bounds. Under a minorant,
- * among ties, or where A's rounding spans the gap, too many of them would pass and need a fit. */
+/* Under a minorant, among ties, or where A's rounding spans the gap, too many of a listing's models
+ * would pass and need a fit. */
+static bool can_list(const examination *self)
+{
+    return !self->inverse->minorant &&
+           !ock_can_only_tie(self->tree, self->node, self->node->scope.high) &&
+           self->gaps[self->high] >= 1e-13 * self->inverse->rounding.total;
+}
+
+static double listing_work(const examination *self)
+{
+    return self->high <= OCK_MOST_LISTED ? ock_listing_work(self->tree->free, self->high)
+                                         : INFINITY;
+}
+
+/* Whether listing the node's models is quicker than this many diagonal bounds. */
 static bool is_listed_within(const examination *self, double bounds)
 {
-    const size_t free = self->tree->free;
-    if (self->high > 0 && ock_can_only_tie(self->tree, self->node, self->node->scope.high))
-        return false;
-    if (self->high > 0 && self->gaps[self->high] < 1e-13 * self->inverse->rounding.total)
-        return false;
-    return self->high <= (self->inverse->minorant ? 0 : OCK_MOST_LISTED) &&
-           ock_listing_work(free, self->high) < bounds * diagonal_work(free);
+    return (self->high == 0 || can_list(self)) &&
+           listing_work(self) < bounds * diagonal_work(self->tree->free);
+}
+
+/* With no free column, less its possible error. */
+static double safe_empty_loss(const ock_inverse *inverse)
+{
+    const double loss = inverse->losses[OCK_SIDE_A];
+    return loss - 1e-13 * inverse->rounding.total - inverse->rounding.noise * sqrt(fabs(loss));
 }
 
 static ock_verdict list_rest(const examination *self)
@@ -146,22 +167,38 @@ static ock_verdict list_rest(const examination *self)
     const ock_inverse *inverse = self->inverse;
     if (!OCK_ISA_NAME(ock_inverse_settle)(self->tree, self->node, true))
         return OCK_SETTLED;
-    const double loss = inverse->losses[OCK_SIDE_A];
-    const double error =
-        1e-13 * inverse->rounding.total + inverse->rounding.noise * sqrt(fabs(loss));
     const ock_listing listing = {.count = inverse->frame.order,
                                  .columns = inverse->frame.columns,
                                  .products = inverse->frame.matrices[OCK_SIDE_A],
                                  .stride = inverse->frame.stride,
                                  .squares = ock_inverse_vector(inverse, OCK_A_DIAGONAL),
                                  .responses = ock_inverse_vector(inverse, OCK_A_RESPONSE),
-                                 .loss = loss - error,
-                                 .blur = 1e-13};
+                                 .loss = safe_empty_loss(inverse),
+                                 .blur = OCK_PRODUCT_BLUR};
     for (size_t s = self->low; s <= self->high; s++) {
         self->tree->work += ock_listing_work(listing.count, s);
         OCK_ISA_NAME(ock_list_products)(self->tree, &listing, s);
     }
     return OCK_SETTLED;
+}
+
+/* Returns whether it has searched every size but those of under OCK_FEWEST_PLAIN more columns.
+ * That search knows nothing of terms, by which the tree prunes far more. */
+static bool searches_plainly(const examination *self, double rise)
+{
+    ock_tree *tree = self->tree;
+    const ock_inverse *inverse = self->inverse;
+    if (self->high < OCK_FEWEST_PLAIN || inverse->frame.order > OCK_MOST_PLAIN ||
+        tree->problem->linked || !can_list(self))
+        return false;
+    const ock_plain_task task = {tree,       inverse,    ock_max(self->low, OCK_FEWEST_PLAIN),
+                                 self->high, self->gaps, safe_empty_loss(inverse)};
+    const double left = 1 - rise / self->gaps[self->high];
+    const double most =
+        fmin(PLAIN_BOUNDS * left * left * diagonal_work(tree->free), 300 + listing_work(self));
+    return OCK_ISA_NAME(ock_plain_predict)(&task, most) < most &&
+           OCK_ISA_NAME(ock_inverse_settle)(tree, self->node, false) &&
+           OCK_ISA_NAME(ock_plain_search)(&task, PLAIN_PATIENCE * most);
 }
 
 static ock_verdict bound_diagonally(examination *self, double widest)
@@ -181,6 +218,8 @@ static ock_verdict bound_diagonally(examination *self, double widest)
     raise_bound(self, result.rise);
     if (result.pick != OCK_NONE) {
         self->node->pick = inverse->frame.columns[result.pick];
+        if (searches_plainly(self, result.rise))
+            return set_range(self, self->low, OCK_FEWEST_PLAIN - 1) ? list_rest(self) : OCK_SETTLED;
         return is_listed_within(self, LISTED_AT_LAST) ? list_rest(self) : OCK_BRANCH;
     }
     const double *live = ock_inverse_vector(inverse, OCK_LIVE);
@@ -219,7 +258,9 @@ ock_verdict OCK_ISA_NAME(ock_inverse_examine)(ock_tree *tree, ock_node *node)
     if (is_listed_within(&self, LISTED_AT_ONCE))
         return list_rest(&self);
     if (self.high - self.low >= MOST_SHARED_SIZES) {
-        node->pick = tree->in + (self.low + self.high) / 2;
+        const size_t sizes = self.high + 1 - self.low,
+                     parts = ock_ceil_div(sizes, MOST_SHARED_SIZES);
+        node->pick = node->scope.low + sizes * (parts / 2) / parts - 1;
         return OCK_SPLIT;
     }
     if (widest > 0 && widest < INFINITY)

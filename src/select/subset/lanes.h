@@ -86,6 +86,23 @@ OCK_INLINE unsigned float_bits(float_marks marks)
     return (unsigned)_mm256_movemask_ps((__m256)marks);
 }
 
+OCK_INLINE unsigned double_bits(double_marks marks)
+{
+    return (unsigned)_mm256_movemask_pd((__m256d)marks);
+}
+
+OCK_INLINE doubles doubles_max(doubles a, doubles b)
+{
+    return _mm256_max_pd(a, b);
+}
+
+OCK_INLINE double doubles_highest(doubles values)
+{
+    const __m128d half =
+        _mm_max_pd(_mm256_castpd256_pd128(values), _mm256_extractf128_pd(values, 1));
+    return _mm_max_sd(half, _mm_unpackhi_pd(half, half))[0];
+}
+
 #else
 
 OCK_INLINE floats floats_min(floats a, floats b)
@@ -118,6 +135,21 @@ OCK_INLINE unsigned float_bits(float_marks marks)
     return (unsigned)((marks[0] & 1) | (marks[1] & 2) | (marks[2] & 4) | (marks[3] & 8));
 }
 
+OCK_INLINE unsigned double_bits(double_marks marks)
+{
+    return (unsigned)((marks[0] & 1) | (marks[1] & 2));
+}
+
+OCK_INLINE doubles doubles_max(doubles a, doubles b)
+{
+    return (doubles){a[0] > b[0] ? a[0] : b[0], a[1] > b[1] ? a[1] : b[1]};
+}
+
+OCK_INLINE double doubles_highest(doubles values)
+{
+    return values[0] > values[1] ? values[0] : values[1];
+}
+
 #endif
 
 OCK_INLINE floats load_floats(const double *values)
@@ -138,6 +170,21 @@ OCK_INLINE float_marks lane_numbers(void)
     for (size_t lane = 0; lane < FLOATS; lane++)
         lanes[lane] = (int32_t)lane;
     return lanes;
+}
+
+OCK_INLINE double_marks double_lane_numbers(void)
+{
+    double_marks lanes = {0};
+    for (size_t lane = 0; lane < DOUBLES; lane++)
+        lanes[lane] = (int64_t)lane;
+    return lanes;
+}
+
+/* The reverse of double_bits, for the lowest bits. */
+OCK_INLINE double_marks double_marks_of(uint64_t bits)
+{
+    const double_marks own = 1 << double_lane_numbers();
+    return ((int64_t)bits & own) == own;
 }
 
 /* Defines name(vectors, start, count, weights, step, rows, stride, out), which sets
