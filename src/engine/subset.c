@@ -151,7 +151,10 @@ static ock_cost cost(const ock_job *job, const ock_shape *shape)
                                                : INFINITY;
     const double factors = 8 * height * p * (3 + fmin(fits, fmax(1, 32e6 / (height * p))));
     const double nodes = p < n ? 64 * inverted * inverted * fmin(p / 4, 16) : 32 * height * p;
-    return (ock_cost){.bytes = factors + (job->nested ? 0 : shape->threads * nodes),
+    const double copies = shape->family == OCK_BINOMIAL
+                              ? 8 * n * p * fmin(fits, fmax(shape->threads, 16e6 / (n * p)))
+                              : 0;
+    return (ock_cost){.bytes = factors + (job->nested ? 0 : copies + shape->threads * nodes),
                       .seconds = fits * 2e-10 * n * p * height +
                                  (job->nested ? 0 : fmin(fits * tree, allowed)),
                       .plan = job->nested ? "one fit for each number of terms" : "branch and bound",

@@ -99,7 +99,7 @@ static bool reduce(reduction *self, ock_room *room, bool merge_all)
     ock_logit_rows *rows = self->rows = ock_logit_rows_lay_out(
         memset(memory, 0, bytes), self->count, width, self->plain->weights != NULL);
     gather(self, self->plain->response, rows->response);
-    if (rows->weights)
+    if (self->plain->weights)
         gather(self, self->plain->weights, rows->weights);
     for (size_t i = 0; i < self->count; i++)
         rows->values[i] = 1 / sqrt((double)self->count);
@@ -129,7 +129,7 @@ static ock_outcome fit_cold(ock_tree *tree, const ock_logit_rows *rows, double c
                             ock_trial *trial)
 {
     if (!ock_trial_open(tree, rows, NULL, tree->in + tree->free, trial))
-        return OCK_SEPARATE;
+        return OCK_SINGULAR;
     ock_trial_add_node(trial, tree);
     return OCK_ISA_PICK(ock_trials)->fit(trial, ceiling, false);
 }
@@ -139,6 +139,8 @@ static ock_outcome fit_reduced(reduction *self, ock_room *room, double ceiling, 
     ock_outcome outcome = fit_cold(self->tree, self->plain, ceiling, trial);
     bool merge_all = false;
     for (int round = 0; round < MOST_ROUNDS && outcome >= OCK_SEPARATING; round++) {
+        if (self->tree->judge->status != OCK_OK)
+            break;
         const bool dropped = drop_separated(self, trial);
         if (self->count == 0 || (merge_all && !dropped))
             break;

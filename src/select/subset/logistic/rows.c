@@ -66,7 +66,7 @@ const ock_logit_rows *ock_logit_rows_of(const ock_sample *sample, const ock_fact
         ock_sample_read(sample, ock_response_column(sample), 0, count, rows->response);
     for (size_t i = 0; i < count; i++) {
         rows->response[i] = response[i];
-        if (rows->weights)
+        if (sample->weights)
             rows->weights[i] = sample->weights[i];
     }
     ock_logit_rows_fit_null(rows);

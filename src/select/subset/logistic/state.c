@@ -8,12 +8,11 @@
 #include "select/subset/logistic/overlap.h"
 
 /* Keeps the trial's point, with its last step taken, and makes room for the floors and merits. */
-static bool keep_point(ock_tree *tree, ock_node *node, const ock_trial *trial)
+static bool keep_point(ock_tree *tree, ock_room *own, const ock_trial *trial,
+                       ock_logistic_state *state)
 {
-    ock_logistic_state *state = node->state;
     const size_t width = tree->problem->width, order = trial->point.order;
-    double *room = ock_tree_room(tree, &node->rooms[OCK_ROOM_OWN],
-                                 (2 * width + order * (order + 2)) * sizeof(double));
+    double *room = ock_tree_room(tree, own, (2 * width + order * (order + 2)) * sizeof(double));
     if (!room)
         return false;
     state->floors = memset(room, 0, width * sizeof(double));
@@ -186,7 +185,8 @@ void ock_logistic_refit(ock_tree *tree, ock_node *node)
                                   .noted = tree->decided};
     const bool has_point =
         outcome == OCK_BOUNDED || (outcome == OCK_SEPARATE && trial.point.rows == state->rows);
-    if (state->gap < 0 || !has_point || !keep_point(tree, node, &trial))
+    if (state->gap < 0 || !has_point ||
+        !keep_point(tree, &node->rooms[OCK_ROOM_OWN], &trial, state))
         return;
     state->rows = trial.point.rows;
     rate_columns(tree, state);
@@ -204,6 +204,6 @@ void ock_logistic_restart(ock_tree *tree, ock_node *node)
         if (tree->fates[j] == OCK_IN)
             ock_trial_add(&trial, j);
     if (OCK_ISA_PICK(ock_trials)->fit(&trial, INFINITY, false) == OCK_BOUNDED &&
-        keep_point(tree, node, &trial))
+        keep_point(tree, &node->rooms[OCK_ROOM_OWN], &trial, state))
         state->merits = NULL;
 }

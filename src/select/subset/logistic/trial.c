@@ -123,7 +123,7 @@ void ock_trial_aim(ock_trial *trial)
         for (size_t d = 0; d < count; d++)
             trial->step[j] -= from->covariance[old * from->order + trial->dropped[d]] * pulls[d];
     }
-    *trial->work += 300 + (double)(from->order * (point->order + count * count / 4));
+    *trial->work += 300 + (double)(from->order * (4 * point->order + count * count)) / 4;
 }
 
 static void sum_products(const ock_trial *trial, const double *factors)
