@@ -107,6 +107,26 @@ static void test_near_duplicates(void **state)
     }
 }
 
+/* Totals that were rounded when they were saved. No inverse is formed until most are decided. */
+static void test_many_near_dependencies(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 16; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        const size_t rows = 40, sound = 9, columns = 15;
+        problem *made = draw_subset_problem(seed, rows, columns, OCK_GAUSSIAN, &arena);
+        const double unit = pow(10, -5 - (double)(seed % 3));
+        for (size_t j = sound; j < columns; j++) {
+            const double *first = made->x + (j - sound) * rows,
+                         *second = first + (1 + seed % 3) * rows;
+            for (size_t i = 0; i < rows; i++)
+                made->x[j * rows + i] =
+                    unit * round((first[i] + (double)(j % 2) * second[i]) / unit);
+        }
+        check_against_brute_force(made, options_for(seed), 1e-6, seed);
+    }
+}
+
 static void test_raw_powers_and_huge_means(void **state)
 {
     (void)state;
@@ -192,6 +212,7 @@ int main(void)
         cmocka_unit_test(test_duplicate_constant_and_dependent_columns),
         cmocka_unit_test(test_more_columns_than_rows),
         cmocka_unit_test(test_near_duplicates),
+        cmocka_unit_test(test_many_near_dependencies),
         cmocka_unit_test(test_raw_powers_and_huge_means),
         cmocka_unit_test(test_perfect_and_nearly_perfect_fits),
         cmocka_unit_test(test_a_perfect_fit_does_not_explode),

@@ -47,22 +47,33 @@ bool ock_inverse_new_frame(ock_tree *tree, ock_node *node, size_t order, ock_inv
     return true;
 }
 
-/* With T the triangle and z the response, sets a side to T'T and T'z, or to TT' and Tz. */
-static void square(const ock_triangle *t, CBLAS_TRANSPOSE form, ock_inverse *inverse, size_t side)
+/* With T the triangle and z the response, sets a side's vectors: those of T'T and T'z, or of TT'
+ * and Tz. */
+static void measure(const ock_triangle *t, ock_inverse *inverse, size_t side)
 {
-    const size_t stride = inverse->frame.stride;
-    const int order = (int)t->order;
-    double *product = memset(inverse->frame.matrices[side], 0, stride * stride * sizeof(double));
     double *diagonal = ock_inverse_vector(inverse, 2 * side);
-    cblas_dsyrk(CblasColMajor, CblasUpper, form, order, order, 1, t->r, (int)t->stride, 0, product,
-                (int)stride);
-    for (size_t j = 0; j < stride; j++) {
-        diagonal[j] = j < t->order ? product[j * stride + j] : 1;
+    double *response = ock_inverse_vector(inverse, 2 * side + 1);
+    const double *z = t->r + t->order * t->stride;
+    for (size_t j = 0; j < t->order; j++)
+        for (size_t i = 0; i <= j; i++) {
+            const double entry = t->r[j * t->stride + i];
+            diagonal[side == OCK_SIDE_A ? j : i] += entry * entry;
+            response[side == OCK_SIDE_A ? j : i] += entry * z[side == OCK_SIDE_A ? i : j];
+        }
+    for (size_t j = t->order; j < inverse->frame.stride; j++)
+        diagonal[j] = 1;
+}
+
+/* Sets a side's matrix to T'T or TT'. */
+static void square(const ock_triangle *t, ock_inverse *inverse, size_t side)
+{
+    const size_t order = inverse->frame.order, stride = inverse->frame.stride;
+    double *product = memset(inverse->frame.matrices[side], 0, stride * stride * sizeof(double));
+    cblas_dsyrk(CblasColMajor, CblasUpper, side == OCK_SIDE_A ? CblasTrans : CblasNoTrans,
+                (int)order, (int)order, 1, t->r, (int)t->stride, 0, product, (int)stride);
+    for (size_t j = 0; j < order; j++)
         for (size_t i = 0; i < j; i++)
             product[i * stride + j] = product[j * stride + i];
-    }
-    cblas_dgemv(CblasColMajor, form, order, order, 1, t->r, (int)t->stride,
-                t->r + t->order * t->stride, 1, 0, diagonal + stride, 1);
 }
 
 static bool lay_out(ock_tree *tree, ock_node *node, const ock_triangle *triangle)
@@ -92,23 +103,30 @@ void ock_inverse_form(ock_tree *tree, ock_node *node, const ock_triangle *triang
         if (fabs(triangle->r[slot * step]) < fabs(triangle->r[weakest * step]))
             weakest = slot;
     node->pick = triangle->columns[weakest];
-    if (pow(triangle->r[weakest * step], 2) * MOST_INFLATION < 1 || !lay_out(tree, node, triangle))
+    if (fabs(triangle->r[weakest * step]) < OCK_ALIASED || !lay_out(tree, node, triangle))
         return;
-    square(triangle, CblasTrans, inverse, OCK_SIDE_A);
+    measure(triangle, inverse, OCK_SIDE_A);
     for (size_t slot = 0; slot < triangle->order; slot++)
         ock_inverse_vector(inverse, OCK_A_DIAGONAL)[slot] -= LOWERING;
+    const bool hopeful = pow(triangle->r[weakest * step], 2) * MOST_INFLATION > 1;
+    if (hopeful)
+        square(triangle, inverse, OCK_SIDE_A);
     LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, 'U', 'N', order, triangle->r, (int)triangle->stride);
-    square(triangle, CblasNoTrans, inverse, OCK_SIDE_V);
+    measure(triangle, inverse, OCK_SIDE_V);
     tree->work += 3000 + pow(order, 3) / 5;
     const double *factors = ock_inverse_vector(inverse, OCK_V_DIAGONAL);
     const double *response = triangle->r + triangle->order * triangle->stride;
     const double inflation = cblas_dasum(order, factors, 1);
-    node->pick = triangle->columns[cblas_idamax(order, factors, 1)];
-    inverse->formed = inflation < MOST_INFLATION;
+    node->pick =
+        triangle->columns[cblas_idamax(order, ock_inverse_vector(inverse, OCK_V_RESPONSE), 1)];
+    inverse->formed = hopeful && inflation < MOST_INFLATION;
+    inverse->fragile = !inverse->formed;
+    if (inverse->formed)
+        square(triangle, inverse, OCK_SIDE_V);
     inverse->losses[OCK_SIDE_A] = triangle->loss + cblas_ddot(order, response, 1, response, 1);
     inverse->losses[OCK_SIDE_V] = triangle->loss;
     inverse->rounding = (ock_rounding){.origin = triangle->loss,
-                                       .drift = 4e-15 * inflation,
+                                       .drift = 4e-15 * (inverse->formed ? inflation : 1),
                                        .noise = triangle->noise + 4e-15 * sqrt(inflation),
                                        .total = inverse->losses[OCK_SIDE_A]};
 }

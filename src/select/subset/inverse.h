@@ -38,7 +38,8 @@ enum {
     OCK_VECTORS
 };
 
-/* How far rounding may have moved a computed loss x: drift · (x - origin) + noise · √x. */
+/* How far rounding may have moved a computed loss x: drift · (x - origin) + noise · √x. Both
+ * factors are positive, so that an infinite ceiling stays infinite. */
 typedef struct {
     double origin, drift, noise;
     double total; /* the loss with no free column, when the products were formed */
@@ -47,6 +48,7 @@ typedef struct {
 /* The first member of a node's state. */
 typedef struct {
     bool formed;
+    bool fragile;  /* too ill-conditioned for pivots: its vectors serve one plain bound */
     bool minorant; /* the quadratic lies under the true loss, so its best models are mere guesses */
     ock_inverse_frame frame;
     size_t pivots[OCK_SIDES];
@@ -75,8 +77,9 @@ typedef struct {
     double noise; /* as in ock_rounding */
 } ock_triangle;
 
-/* Forms the node's inverse, overwriting the triangle. If that is too ill-conditioned, it is not
- * `formed`, and node->pick is the column that most stands in the way. O(order³). */
+/* Forms the node's inverse, overwriting the triangle. Unless it is `formed`, node->pick
+ * is a column that stands in the way: an aliased one, or else the one of largest slope. O(order³).
+ */
 void ock_inverse_form(ock_tree *tree, ock_node *node, const ock_triangle *triangle);
 
 void ock_inverse_fork(ock_tree *tree, const ock_node *parent, ock_node *child);

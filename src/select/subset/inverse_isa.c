@@ -255,6 +255,8 @@ ock_verdict OCK_ISA_NAME(ock_inverse_examine)(ock_tree *tree, ock_node *node)
                 ock_tree_decide(tree, inverse->frame.columns[slot], OCK_IN);
         return OCK_CHANGED;
     }
+    if (inverse->fragile)
+        return OCK_BRANCH;
     if (is_listed_within(&self, LISTED_AT_ONCE))
         return list_rest(&self);
     if (self.high - self.low >= MOST_SHARED_SIZES) {

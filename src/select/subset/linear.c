@@ -247,31 +247,40 @@ static ock_triangle triangularise(ock_tree *tree, const reflected *free, const d
                           .noise = 4e-15 / fmax(least, OCK_ALIASED)};
 }
 
-/* Forms the inverse, or else branches on the column that most stands in the way of that. */
-static ock_verdict invert(ock_tree *tree, ock_node *node, const double *squares)
+/* Returns whether the inverse is formed. */
+static bool invert(ock_tree *tree, ock_node *node, const double *squares)
 {
     const linear_state *state = node->state;
     const reflected *free = &state->free;
     double *room =
         ock_tree_room(tree, &tree->scratch, (free->count + 1) * free->rows * sizeof(double));
     if (!room)
-        return OCK_SETTLED;
+        return false;
     const ock_triangle triangle = triangularise(tree, free, squares, room);
     node->scope.bound =
         fmax(node->scope.bound, triangle.loss - triangle.noise * sqrt(triangle.loss));
     ock_inverse_form(tree, node, &triangle);
-    return state->inverse.formed ? OCK_CHANGED : OCK_BRANCH;
+    return state->inverse.formed;
 }
 
-/* A listing is swamped where perfect fits abound: if a smaller model is one, or at saturation. */
-static bool is_worth_listing(const ock_tree *tree, size_t added)
+static ock_verdict examine_inverted(ock_tree *tree, ock_node *node, const double *squares)
+{
+    const ock_inverse *inverse = node->state;
+    if (invert(tree, node, squares) || tree->judge->status != OCK_OK)
+        return OCK_CHANGED;
+    return inverse->fragile ? OCK_ISA_PICK(ock_inverse_examine)(tree, node) : OCK_BRANCH;
+}
+
+/* A listing is swamped where perfect fits abound: if a smaller model is one, or at saturation.
+ * So is a long one among nearly dependent columns, whose sets all pass. */
+static bool is_worth_listing(const ock_tree *tree, size_t added, bool fragile)
 {
     const size_t size = tree->in + added;
     if (added > 1 && tree->judge->ties[size] == 0 &&
         (tree->judge->ties[size - 1] == 0 || size + 1 == tree->problem->sample->count))
         return false;
-    return added <= OCK_MOST_TILED ||
-           (added <= OCK_MOST_LISTED && ock_listing_work(tree->free, added) < SHORT_LISTING);
+    return added <= OCK_MOST_TILED || (!fragile && added <= OCK_MOST_LISTED &&
+                                       ock_listing_work(tree->free, added) < SHORT_LISTING);
 }
 
 /* Brings the columns up to date and measures them. Returns the room that is left for their
@@ -293,7 +302,7 @@ static bool build_trunk(ock_tree *tree, ock_node *node)
     ock_listing listing;
     return tree->free <= ock_min(tree->problem->factor.height - tree->in, OCK_MOST_INVERTED) &&
            load_root(tree, node) && refresh(tree, node, &listing) &&
-           tree->decided == node->applied && invert(tree, node, listing.squares) == OCK_CHANGED;
+           tree->decided == node->applied && invert(tree, node, listing.squares);
 }
 
 static ock_verdict examine_linear(ock_tree *tree, ock_node *node)
@@ -312,8 +321,9 @@ static ock_verdict examine_linear(ock_tree *tree, ock_node *node)
         return OCK_CHANGED;
     const bool invertible = free->count <= ock_min(free->rows, OCK_MOST_INVERTED);
     const size_t size = (invertible ? node->scope.high : node->scope.low) - tree->in;
-    if (!is_worth_listing(tree, size))
-        return invertible ? invert(tree, node, listing.squares) : branch_blindly(node, &listing);
+    if (!is_worth_listing(tree, size, state->inverse.fragile))
+        return invertible ? examine_inverted(tree, node, listing.squares)
+                          : branch_blindly(node, &listing);
     return free->count > MOST_MULTIPLIED && node->scope.low > tree->in + 1
                ? list_by_tiles(tree, node, &listing)
                : list_products(tree, node, &listing, room);
