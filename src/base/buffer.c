@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool grow(ock_buffer *buffer, size_t more)
+bool ock_buffer_grow(ock_buffer *buffer, size_t more)
 {
     const size_t capacity = buffer->size + buffer->size / 2 + more + 64;
     char *data = more < SIZE_MAX / 4 ? realloc(buffer->data, capacity) : NULL;
@@ -17,22 +17,6 @@ static bool grow(ock_buffer *buffer, size_t more)
     buffer->data = data;
     buffer->capacity = capacity;
     return true;
-}
-
-void *ock_buffer_extend(ock_buffer *buffer, size_t size)
-{
-    if (buffer->failed || (size >= buffer->capacity - buffer->size && !grow(buffer, size)))
-        return NULL;
-    buffer->size += size;
-    buffer->data[buffer->size] = '\0';
-    return buffer->data + buffer->size - size;
-}
-
-void ock_buffer_put(ock_buffer *buffer, const void *bytes, size_t size)
-{
-    void *room = ock_buffer_extend(buffer, size);
-    if (room && size > 0)
-        memcpy(room, bytes, size);
 }
 
 void ock_buffer_print(ock_buffer *buffer, const char *format, ...)

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 #include "base/error.h"
 
@@ -14,9 +15,28 @@ typedef struct {
     bool failed;
 } ock_buffer;
 
+/* Makes room for `more` bytes beyond the size. False on failure. */
+bool ock_buffer_grow(ock_buffer *buffer, size_t more);
+
 /* Adds `size` bytes for the caller to fill. NULL on failure. */
-void *ock_buffer_extend(ock_buffer *buffer, size_t size);
-void ock_buffer_put(ock_buffer *buffer, const void *bytes, size_t size);
+static inline void *ock_buffer_extend(ock_buffer *buffer, size_t size)
+{
+    if (buffer->failed ||
+        (size >= buffer->capacity - buffer->size && !ock_buffer_grow(buffer, size)))
+        return NULL;
+    char *room = buffer->data + buffer->size;
+    buffer->size += size;
+    room[size] = '\0';
+    return room;
+}
+
+static inline void ock_buffer_put(ock_buffer *buffer, const void *bytes, size_t size)
+{
+    void *room = ock_buffer_extend(buffer, size);
+    if (room && size > 0)
+        memcpy(room, bytes, size);
+}
+
 void ock_buffer_print(ock_buffer *buffer, const char *format, ...) OCK_PRINTF(2);
 /* Adds the length and then the bytes; ock_reader_block takes them out again. */
 void ock_buffer_put_block(ock_buffer *buffer, const void *bytes, size_t size);

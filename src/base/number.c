@@ -1,9 +1,10 @@
 #include "base/number.h"
 
+#include <endian.h>
 #include <float.h>
 #include <math.h>
 #include <stdint.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* printf takes about a microsecond for a double, which would be most of the time of a large table.
@@ -11,6 +12,8 @@
  * can move the last digit by one, but never far enough to read back as another double. */
 _Static_assert(LDBL_MANT_DIG >= 64 && LDBL_MAX_10_EXP > 352, "long double is too narrow");
 static const long double SLIP = 4 * 0x1p-64L;
+
+enum { EIGHT_DIGITS = 100000000, ROOM = 32 };
 
 /* 17 digits, which end in zeros if fewer serve. */
 typedef struct {
@@ -35,7 +38,8 @@ static decimal decimal_of(double value)
 {
     int binary = 0;
     const double fraction = frexp(value, &binary);
-    int exponent = (int)floor((binary - 1) * (M_LN2 / M_LN10));
+    /* The logarithm's chord, rounded down, is never too high and seldom too low. */
+    int exponent = (int)((binary - 2 + 2 * fraction) * (M_LN2 / M_LN10) + 400) - 400;
     long double scaled = value * power_of_ten(16 - exponent);
     if (scaled >= 1e17L)
         scaled = value * power_of_ten(16 - ++exponent);
@@ -48,50 +52,91 @@ static decimal decimal_of(double value)
                                    : (decimal){digits / 10, exponent + 1};
 }
 
-/* Returns the start of the digits that it writes before `end`. */
-static char *put_digits(uint64_t number, char *end)
+/* Eight digits, the first in the lowest byte. Halves, quarters and pairs are divided at once. */
+static uint64_t eight_digits(uint64_t number)
 {
-    for (; number >= 100; number /= 100) {
-        const unsigned pair = number % 100;
-        *--end = (char)('0' + pair % 10);
-        *--end = (char)('0' + pair / 10);
-    }
-    *--end = (char)('0' + number % 10);
-    if (number >= 10)
-        *--end = (char)('0' + number / 10);
-    return end;
+    const uint64_t halves = number / 10000 | number % 10000 << 32;
+    const uint64_t hundreds = (halves * 10486 >> 20) & 0x0000007F0000007F;
+    const uint64_t pairs = hundreds | (halves - 100 * hundreds) << 16;
+    const uint64_t tens = (pairs * 103 >> 10) & 0x000F000F000F000F;
+    return tens | (pairs - 10 * tens) << 8;
 }
 
-/* As printf's %g lays it out. Returns the end. */
+static void put_eight(uint64_t digits, char *at)
+{
+    const uint64_t text = htole64(digits | 0x3030303030303030);
+    memcpy(at, &text, sizeof text);
+}
+
+/* Here and below, up to ROOM bytes may be written, and the end of the text is returned. */
+static char *put_whole(uint64_t number, char *at)
+{
+    const uint64_t high = number / EIGHT_DIGITS, low = number % EIGHT_DIGITS;
+    const uint64_t leading = eight_digits(high ? high : low);
+    const int zeros = __builtin_ctzll(leading | 1ULL << 56) / 8;
+    put_eight(leading >> 8 * zeros, at);
+    at += 8 - zeros;
+    if (high)
+        put_eight(eight_digits(low), at);
+    return high ? at + 8 : at;
+}
+
+/* Writes all 17 digits, and returns how many come before the final zeros. */
+static int put_digits(uint64_t digits, char *at)
+{
+    const uint64_t high = digits / EIGHT_DIGITS;
+    const uint64_t middle = eight_digits(high % EIGHT_DIGITS);
+    const uint64_t low = eight_digits(digits % EIGHT_DIGITS);
+    at[0] = (char)('0' + high / EIGHT_DIGITS);
+    put_eight(middle, at + 1);
+    put_eight(low, at + 9);
+    return low ? 17 - __builtin_clzll(low) / 8 : middle ? 9 - __builtin_clzll(middle) / 8 : 1;
+}
+
+static char *put_exponent(int exponent, char *at)
+{
+    *at++ = 'e';
+    *at++ = exponent < 0 ? '-' : '+';
+    *at = '0';
+    return put_whole((uint64_t)abs(exponent), at + (abs(exponent) < 10));
+}
+
+/* As printf's %g lays it out. */
 static char *put_decimal(decimal number, char *at)
 {
-    char space[24], *end = space + sizeof space;
-    const char *digits = put_digits(number.digits, end);
-    while (end > digits + 1 && end[-1] == '0')
-        end--;
-    const int count = (int)(end - digits), exponent = number.exponent;
-    const bool is_plain = exponent >= -4 && exponent < count;
-    const int whole = !is_plain ? 1 : exponent < 0 ? 0 : exponent + 1;
-    at = mempcpy(at, digits, (size_t)whole);
-    if (whole == 0)
-        at = mempcpy(at, "0.000", (size_t)(1 - exponent));
-    else if (count > whole)
-        *at++ = '.';
-    at = mempcpy(at, digits + whole, (size_t)(count - whole));
-    return is_plain ? at : at + snprintf(at, sizeof "e+308", "e%+03hd", (short)(exponent % 1000));
+    const int exponent = number.exponent;
+    if (exponent >= -4 && exponent < 0) {
+        memcpy(at, "0.00000", sizeof "0.00000");
+        at += 1 - exponent;
+        return at + put_digits(number.digits, at);
+    }
+    const int count = put_digits(number.digits, at + 1);
+    const bool is_plain = exponent >= 0 && exponent < count;
+    const int whole = is_plain ? exponent + 1 : 1;
+    char moved = '.';
+    for (int i = whole; i >= 0; i--) {
+        const char digit = at[i];
+        at[i] = moved;
+        moved = digit;
+    }
+    at += count + (count > whole);
+    return is_plain ? at : put_exponent(exponent, at);
 }
 
 void ock_put_exact(ock_buffer *text, double value)
 {
-    char space[40], *start = space, *end = space + sizeof space;
+    char *at = ock_buffer_extend(text, ROOM);
+    if (!at)
+        return;
     const double size = fabs(value);
-    if (value < 0)
-        ock_buffer_put(text, "-", 1);
+    *at = '-';
+    at += value < 0;
     if (!isfinite(value))
-        end = stpcpy(space, isnan(value) ? "NA" : "Inf");
+        at = stpcpy(at, isnan(value) ? "NA" : "Inf");
     else if (size < 1e15 && size == (double)(int64_t)size)
-        start = put_digits((uint64_t)size, end);
+        at = put_whole((uint64_t)size, at);
     else
-        end = put_decimal(decimal_of(size), space);
-    ock_buffer_put(text, start, (size_t)(end - start));
+        at = put_decimal(decimal_of(size), at);
+    *at = '\0';
+    text->size = (size_t)(at - text->data);
 }

@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <errno.h>
 #include <string.h>
 
@@ -14,6 +15,13 @@ static bool looks_like_formula(const char *text)
 
 static void put_text(ock_buffer *line, const char *text)
 {
+    size_t plain = 0;
+    while (text[plain] > '"')
+        plain++;
+    if (!text[plain] && (text[0] > '@' || isdigit((unsigned char)text[0]))) {
+        ock_buffer_put(line, text, plain);
+        return;
+    }
     const bool quoted = strpbrk(text, "\t\r\n\"") != NULL;
     if (quoted)
         ock_buffer_put(line, "\"", 1);

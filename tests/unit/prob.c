@@ -12,6 +12,17 @@ static void tails_hold_below_the_smallest_double(void **state)
     assert_true(isnan(ock_t_log_p(1, 0)) && isnan(ock_normal_log_p(NAN)));
 }
 
+static void the_t_tail_is_that_of_f_for_all_degrees_of_freedom(void **state)
+{
+    (void)state;
+    static const double freedoms[] = {3, 49, 50, 51.5, 200, 1e3, 1e4, 3e5};
+    for (size_t i = 0; i < OCK_COUNT(freedoms); i++)
+        for (int step = -40; step < 60; step++) {
+            const double t = pow(1.1, step);
+            assert_close(ock_t_log_p(-t, freedoms[i]), ock_f_log_p(t * t, 1, freedoms[i]), 1e-13);
+        }
+}
+
 static void quantiles_invert_the_tails(void **state)
 {
     (void)state;
@@ -47,6 +58,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tails_hold_below_the_smallest_double),
+        cmocka_unit_test(the_t_tail_is_that_of_f_for_all_degrees_of_freedom),
         cmocka_unit_test(quantiles_invert_the_tails),
         cmocka_unit_test(corrections_match_r),
     };
