@@ -9,7 +9,8 @@
 
 /* A zeroed dictionary is empty. */
 typedef struct {
-    size_t count, capacity;
+    size_t count;
+    size_t indexed, capacity; /* the slots in use, and all */
     struct ock_dictionary_slot *slots;
     ock_buffer words; /* an array of const char * */
     ock_arena arena;  /* their text */
@@ -29,6 +30,13 @@ typedef struct {
 /* As ock_dictionary_add for each text, but their waits for memory overlap. */
 void ock_dictionary_add_batch(ock_dictionary *dictionary, const ock_text_batch *batch,
                               size_t *numbers);
+/* Gives the text a new number without looking for it, and no later search finds it. */
+size_t ock_dictionary_append(ock_dictionary *dictionary, const char *text, size_t length);
+/* Appends all the words of `donor` in that way, and empties it. */
+void ock_dictionary_adopt(ock_dictionary *dictionary, ock_dictionary *donor);
+/* Fills `chosen`, by number, so that equal words get the number of the same one of them. False when
+ * memory has run out. O(text / threads). */
+bool ock_dictionary_unify(const ock_dictionary *dictionary, int threads, uint32_t *chosen);
 void ock_dictionary_free(ock_dictionary *dictionary);
 
 static inline const char *ock_dictionary_word(const ock_dictionary *dictionary, size_t number)

@@ -313,6 +313,34 @@ static void threads_agree_on_a_long_awkward_file(void **state)
     }
 }
 
+/* The IDs start again near the end. The levels differ only around their sixteenth byte. */
+static void repeats_among_ids_and_similar_levels_are_told_apart(void **state)
+{
+    (void)state;
+    enum { ROWS = 70000, IDS = 60000, LEVELS = 120 };
+    OCK_SCOPED(ock_buffer, text);
+    ock_buffer_print(&text, "id,level,gaps\n");
+    for (size_t row = 0; row < ROWS; row++) {
+        ock_buffer_print(&text,
+                         row % 7 ? "p%zu,fourteen bytes%zu," : " \"p%zu\",fourteen bytes%zu ,",
+                         row % IDS, row % LEVELS);
+        ock_buffer_print(&text, row % 9 ? "p%zu\n" : "NA\n", row);
+    }
+    for (int threads = 1; threads <= 3; threads += 2) {
+        OCK_SCOPED(ock_frame, frame);
+        assert_ok(read_text(text.data, &(ock_read_options){.threads = threads}, &frame));
+        const ock_field *fields = frame.table.fields;
+        for (size_t row = 0, present = 0; row < ROWS; row++)
+            assert_true(fields[0].values[row] == (double)(row % IDS) &&
+                        fields[1].values[row] == (double)(row % LEVELS) &&
+                        (row % 9 ? fields[2].values[row] == (double)present++
+                                 : isnan(fields[2].values[row])));
+        assert_int_equal(ock_field_label_count(&fields[0]), IDS);
+        assert_string_equal(ock_field_text(&fields[0], ROWS - 1), "p9999");
+        assert_string_equal(ock_field_text(&fields[2], ROWS - 1), "p69999");
+    }
+}
+
 static void a_wide_table_is_one_block(void **state)
 {
     (void)state;
@@ -342,6 +370,7 @@ int main(void)
         cmocka_unit_test(input_past_a_limit_is_refused),
         cmocka_unit_test(numbers_round_as_strtod_does),
         cmocka_unit_test(threads_agree_on_a_long_awkward_file),
+        cmocka_unit_test(repeats_among_ids_and_similar_levels_are_told_apart),
         cmocka_unit_test(a_wide_table_is_one_block),
     };
     close(mkstemp(path));

@@ -9,14 +9,14 @@
 #include "base/memory.h"
 #include "base/util.h"
 #include "input/csv/number.h"
+#include "input/csv/speller.h"
 #include "input/csv/value.h"
 
 enum { BLOCK_BYTES = 1 << 20, COLUMNS_AHEAD = 3 };
 
 typedef struct {
-    _Alignas(64) ock_dictionary words;
-    ock_buffer scratch;
-    size_t *shared_numbers; /* of its words, once all threads' words are merged */
+    _Alignas(64) ock_speller speller;
+    size_t first_word; /* once all threads' words are in one list */
 } worker;
 
 typedef struct {
@@ -62,25 +62,14 @@ static ock_cell next_cell(const ock_csv *csv, size_t column, tile *rows, size_t 
 static void read_words(const ock_csv *csv, worker *self, size_t column, tile *rows, double *values)
 {
     _Static_assert((int)OCK_LANES <= (int)OCK_DICTIONARY_BATCH, "a tile is one batch");
-    ock_text_batch batch;
-    size_t lanes[OCK_LANES], numbers[OCK_LANES], count = 0;
-    for (size_t lane = 0; lane < rows->count; lane++) {
-        ock_cell cell = next_cell(csv, column, rows, lane);
-        if (ock_cell_is_missing(cell)) {
-            values[lane] = NAN;
-        } else if (cell.quoted) {
-            cell = ock_cell_unescape(cell, &self->scratch);
-            values[lane] = (double)ock_dictionary_add(&self->words, cell.text, cell.length);
-        } else {
-            batch.texts[count] = cell.text;
-            batch.lengths[count] = cell.length;
-            lanes[count++] = lane;
-        }
+    ock_text_batch plain;
+    uint32_t left = ock_csv_plain_cells(csv, column + 1 == csv->width, rows->count, rows->cursors,
+                                        plain.texts, plain.lengths);
+    ock_spell_plain(&self->speller, column, ((1U << rows->count) - 1) & ~left, &plain, values);
+    for (; left; left &= left - 1) {
+        const size_t lane = (size_t)__builtin_ctz(left);
+        values[lane] = ock_spell(&self->speller, column, next_cell(csv, column, rows, lane));
     }
-    batch.count = count;
-    ock_dictionary_add_batch(&self->words, &batch, numbers);
-    for (size_t i = 0; i < count; i++)
-        values[lanes[i]] = (double)numbers[i];
 }
 
 static void read_numbers(reading *all, size_t column, tile *rows, double *values)
@@ -152,55 +141,44 @@ static ock_status read_stale_blocks(reading *all, ock_error *error)
     for (const block *part = all->blocks; part < all->blocks + all->block_count; part++) {
         if (part->ragged_row != OCK_NONE)
             return ock_csv_refuse_ragged(all->csv, ock_csv_row(all->rows, part->ragged_row), error);
-        OCK_CHECK_MEMORY(&part->reader->words, error);
-        OCK_CHECK_MEMORY(&part->reader->scratch, error);
+        OCK_CHECK_MEMORY(&part->reader->speller.words, error);
+        OCK_CHECK_MEMORY(&part->reader->speller.scratch, error);
     }
     return OCK_OK;
 }
 
-static void renumber_block(const reading *all, size_t index)
+static void renumber_block(const reading *all, size_t index, const uint32_t *chosen)
 {
-    const size_t *shared = all->blocks[index].reader->shared_numbers;
+    const uint32_t *shared = chosen + all->blocks[index].reader->first_word;
     const size_t first = index * all->block_rows;
     const size_t end = ock_min(first + all->block_rows, all->rows->count);
-    for (size_t column = 0; shared && column < all->csv->width; column++) {
+    for (size_t column = 0; column < all->csv->width; column++) {
         double *values = all->cells->values + column * all->rows->count;
-        for (size_t row = first; all->cells->is_text[column] && row < end; row++)
+        for (size_t row = all->cells->is_text[column] ? first : end; row < end; row++)
             if (!isnan(values[row]))
-                values[row] = (double)shared[(size_t)values[row]];
+                values[row] = shared[(uint32_t)values[row]];
     }
 }
 
-static void take_in(ock_dictionary *words, const ock_dictionary *other, size_t *numbers)
-{
-    for (size_t first = 0; first < other->count; first += OCK_DICTIONARY_BATCH) {
-        ock_text_batch batch = {.count = ock_min(OCK_DICTIONARY_BATCH, other->count - first)};
-        for (size_t i = 0; i < batch.count; i++) {
-            batch.texts[i] = ock_dictionary_word(other, first + i);
-            batch.lengths[i] = strlen(batch.texts[i]);
-        }
-        ock_dictionary_add_batch(words, &batch, numbers + first);
-    }
-}
-
-/* The first thread's dictionary takes in the others' words, and becomes that of the cells. */
+/* Puts the threads' words into one list, and gives equal words one number. */
 static ock_status merge_words(reading *all, ock_arena *scratch, ock_error *error)
 {
     ock_dictionary *words = &all->cells->words;
-    *words = all->workers[0].words;
-    all->workers[0].words = (ock_dictionary){0};
+    *words = all->workers[0].speller.words;
+    all->workers[0].speller.words = (ock_dictionary){0};
     for (worker *other = all->workers + 1; other < all->workers + all->threads; other++) {
-        if (other->words.count == 0)
-            continue;
-        other->shared_numbers = OCK_NEW(scratch, size_t, other->words.count);
-        OCK_CHECK_MEMORY(scratch, error);
-        take_in(words, &other->words, other->shared_numbers);
-        ock_dictionary_free(&other->words);
+        other->first_word = words->count;
+        ock_dictionary_adopt(words, &other->speller.words);
     }
     OCK_CHECK_MEMORY(words, error);
+    if (words->indexed == words->count)
+        return OCK_OK;
+    uint32_t *chosen = OCK_NEW_DENSE(scratch, uint32_t, words->count);
+    if (!chosen || !ock_dictionary_unify(words, all->threads, chosen))
+        return OCK_NO_MEMORY(error);
 #pragma omp parallel for schedule(dynamic) num_threads(all->threads)
     for (size_t b = 0; b < all->block_count; b++)
-        renumber_block(all, b);
+        renumber_block(all, b, chosen);
     return OCK_OK;
 }
 
@@ -217,6 +195,9 @@ static ock_status check_room(const ock_csv *csv, const ock_csv_rows *rows, ock_e
 
 static ock_status read_all(reading *all, ock_arena *scratch, ock_error *error)
 {
+    for (int t = 0; t < all->threads; t++)
+        all->workers[t].speller.new_in_a_row = OCK_NEW(scratch, uint16_t, all->csv->width);
+    OCK_CHECK_MEMORY(scratch, error);
     OCK_TRY(read_stale_blocks(all, error));
     if (all->text_columns > 0)
         OCK_TRY(read_stale_blocks(all, error));
@@ -241,10 +222,8 @@ ock_status ock_csv_read_cells(const ock_csv *csv, const ock_csv_rows *rows, int 
     OCK_CHECK_MEMORY(arena, error);
 
     const ock_status status = read_all(&all, &scratch, error);
-    for (int t = 0; t < threads; t++) {
-        ock_dictionary_free(&all.workers[t].words);
-        ock_buffer_free(&all.workers[t].scratch);
-    }
+    for (int t = 0; t < threads; t++)
+        ock_speller_free(&all.workers[t].speller);
     return status;
 }
 

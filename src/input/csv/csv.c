@@ -5,7 +5,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/memory.h"
 #include "base/utf8.h"
 #include "base/util.h"
 #include "input/csv/layout.h"
@@ -205,8 +204,7 @@ static ock_status read_table(const ock_csv *csv, const ock_read_options *options
     frame->lines = rows.lines;
 
     ock_csv_words words = {csv, &rows, &cells.words, 0,
-                           OCK_NEW(&scratch, size_t, cells.words.count)};
-    ock_prefer_huge_pages(words.labels, cells.words.count * sizeof *words.labels);
+                           OCK_NEW_DENSE(&scratch, size_t, cells.words.count)};
     OCK_CHECK_MEMORY(&scratch, error);
     for (size_t column = 0; column < csv->width; column++)
         OCK_TRY(add_field(&words, &cells, column, names[column], options->as_text, frame, error));

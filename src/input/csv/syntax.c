@@ -4,9 +4,9 @@
 
 #ifdef __SSE2__
 #include <emmintrin.h>
+#endif
 
 #include "base/util.h"
-#endif
 
 static bool ends_line(char c)
 {
@@ -67,11 +67,11 @@ static ock_cell trimmed(const char *text, const char *end, bool quoted)
 }
 
 /* The count of bytes before the first quote, control character or `stop`; 0 if it is over 31. */
-static size_t plain_length(const char *text, char stop)
+static inline size_t plain_length(const char *text, char stop)
 {
 #ifdef __SSE2__
     unsigned found = 0;
-    for (size_t half = 0; half < 2; half++) {
+    for (size_t half = 0; half < 2 && !found; half++) {
         const __m128i bytes = _mm_loadu_si128((const __m128i *)text + half);
         const __m128i controls = _mm_cmpeq_epi8(_mm_min_epu8(bytes, _mm_set1_epi8(' ' - 1)), bytes);
         const __m128i stops =
@@ -89,7 +89,7 @@ static size_t plain_length(const char *text, char stop)
 }
 
 /* The usual cell: short, with nothing to trim or undo. Returns its end, or NULL for any other. */
-static const char *plain_cell(const ock_csv *csv, const char *at, ock_cell *cell)
+static inline const char *plain_cell(const ock_csv *csv, const char *at, ock_cell *cell)
 {
     const bool quoted = *at == '"';
     const char *text = at + quoted;
@@ -124,6 +124,25 @@ const char *ock_csv_cell(const ock_csv *csv, const char *at, ock_cell *cell)
         return ends_line(*end) ? NULL : end + 1;
     end = skip_padding(csv, end);
     return ends_line(*end) ? NULL : end;
+}
+
+uint32_t ock_csv_plain_cells(const ock_csv *csv, bool last, size_t count, const char **cursors,
+                             const char **texts, size_t *lengths)
+{
+    uint32_t left = 0;
+    for (size_t i = 0; i < count; i++) {
+        ock_cell cell;
+        const char *end = plain_cell(csv, cursors[i], &cell);
+        if (!end || ends_line(*end) != last ||
+            (!last && csv->separator == ' ' && (is_padding(csv, end[1]) || ends_line(end[1])))) {
+            left |= 1U << i;
+            continue;
+        }
+        texts[i] = cell.text;
+        lengths[i] = cell.length;
+        cursors[i] = end + 1;
+    }
+    return left;
 }
 
 ock_cell ock_cell_unescape(ock_cell cell, ock_buffer *scratch)
@@ -206,13 +225,39 @@ static bool skip_quoted(const ock_csv *csv, ock_place *place)
     return breaks == 0 || separates(csv, close[1]) || separates(csv, next) || ends_line(next);
 }
 
-/* Whether the line's last quote follows ordinary text, and so leaves no cell open, whatever the
- * quotes before it do. */
-static bool ends_unquoted(const ock_csv *csv, const char *first_quote, const char *line_end)
+/* Returns the line's end, and sets *last_quote to its last quote or NULL. */
+static const char *scan_line(const char *at, const char **last_quote)
 {
-    const char *last = memrchr(first_quote, '"', (size_t)(line_end - first_quote));
-    return last > first_quote && last[-1] != '"' && !separates(csv, last[-1]) &&
-           !is_padding(csv, last[-1]);
+#ifdef __SSE2__
+    const char *quoted = NULL; /* the last sixteen bytes that had any */
+    for (unsigned places = 1;; at += sizeof(__m128i)) {
+        const __m128i bytes = _mm_loadu_si128((const __m128i *)at);
+        const unsigned ends =
+            (unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('\n')) |
+                                        _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\r')) |
+                                        _mm_cmpeq_epi8(bytes, _mm_setzero_si128()));
+        const unsigned quotes =
+            (unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"'))) &
+            ((ends - 1) & ~ends);
+        quoted = quotes ? at : quoted;
+        places = quotes ? quotes : places;
+        if (ends) {
+            *last_quote = quoted ? quoted + (31 - __builtin_clz(places)) : NULL;
+            return at + __builtin_ctz(ends);
+        }
+    }
+#else
+    const size_t length = strcspn(at, "\r\n");
+    *last_quote = memrchr(at, '"', length);
+    return at + length;
+#endif
+}
+
+/* A line's last quote that follows ordinary text leaves no cell open, whatever the others do. */
+static bool follows_text(const ock_csv *csv, const char *line, const char *quote)
+{
+    return quote > line && quote[-1] != '"' && !separates(csv, quote[-1]) &&
+           !is_padding(csv, quote[-1]);
 }
 
 static bool ends_in_zero_byte(const ock_csv *csv, const char *at)
@@ -226,12 +271,10 @@ ock_record ock_csv_next_record(const ock_csv *csv, ock_place *place)
     const ock_record kind = is_empty(csv, place->at)     ? OCK_RECORD_EMPTY
                             : is_comment(csv, place->at) ? OCK_RECORD_COMMENT
                                                          : OCK_RECORD_ROW;
-    const char *stops = kind == OCK_RECORD_ROW ? "\"\r\n" : "\r\n";
-    ock_place end = {place->at + strcspn(place->at, stops), place->line};
-    if (*end.at == '"') {
-        const char *line_end = end.at + strcspn(end.at, "\r\n");
-        end.at = ends_unquoted(csv, end.at, line_end) ? line_end : end.at;
-    }
+    const char *const stops = "\"\r\n", *quote = NULL;
+    ock_place end = {scan_line(place->at, &quote), place->line};
+    if (quote && kind == OCK_RECORD_ROW && !follows_text(csv, place->at, quote))
+        end.at = place->at + strcspn(place->at, stops);
     for (; *end.at == '"'; end.at += strcspn(end.at, stops)) {
         if (!opens_cell(csv, place->at, end.at))
             end.at++;

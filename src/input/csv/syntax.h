@@ -2,6 +2,8 @@
 #ifndef OCK_INPUT_CSV_SYNTAX_H
 #define OCK_INPUT_CSV_SYNTAX_H
 
+#include <stdint.h>
+
 #include "input/source.h"
 
 /* A place in the text, with its line number. */
@@ -30,6 +32,12 @@ typedef struct {
 
 /* Reads the cell at `at`. Returns the start of the next one, or NULL if the record ends. */
 const char *ock_csv_cell(const ock_csv *csv, const char *at, ock_cell *cell);
+
+/* Reads the usual cells among those at `count` cursors: short, with nothing to trim or undo, and
+ * followed by a separator or, if `last`, a line end. Moves their cursors on, and returns a bit for
+ * each of the others. */
+uint32_t ock_csv_plain_cells(const ock_csv *csv, bool last, size_t count, const char **cursors,
+                             const char **texts, size_t *lengths);
 
 /* The cell's own text: in the source, or in `scratch` if quotes or line ends had to be undone. */
 ock_cell ock_cell_unescape(ock_cell cell, ock_buffer *scratch);

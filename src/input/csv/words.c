@@ -20,7 +20,7 @@ static ock_status make_labels(ock_csv_words *words, ock_field *field, ock_error 
     for (size_t row = 0; row < words->rows->count; row++) {
         if (isnan(field->values[row]))
             continue;
-        const size_t word = (size_t)field->values[row];
+        const size_t word = (uint32_t)field->values[row];
         if (words->labels[word] <= earlier) {
             const char *label = ock_dictionary_word(words->words, word);
             if (!ock_is_utf8(label))
@@ -28,7 +28,7 @@ static ock_status make_labels(ock_csv_words *words, ock_field *field, ock_error 
             OCK_PUT(&field->labels, label);
             words->labels[word] = ++words->label_count;
         }
-        field->values[row] = (double)(words->labels[word] - earlier - 1);
+        field->values[row] = (double)(int64_t)(words->labels[word] - earlier - 1);
     }
 
     OCK_CHECK_MEMORY(&field->labels, error);
@@ -85,7 +85,7 @@ static void replace_labels(size_t rows, const double *meanings, ock_type type, o
 {
     for (size_t row = 0; row < rows; row++)
         if (!isnan(field->values[row]))
-            field->values[row] = meanings[(size_t)field->values[row]];
+            field->values[row] = meanings[(uint32_t)field->values[row]];
     ock_buffer_free(&field->labels);
     field->type = type;
 }
