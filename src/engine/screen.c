@@ -22,7 +22,7 @@ static const struct {
 
 static double *add_field(ock_table *table, const char *name, ock_type type)
 {
-    double *values = OCK_NEW(&table->arena, double, table->rows);
+    double *values = OCK_NEW_DENSE(&table->arena, double, table->rows);
     table->failed |= !values;
     return values && ock_table_add_field(table, name, type, values) ? values : NULL;
 }

@@ -40,6 +40,8 @@ typedef struct {
     /* The same in single precision, from row 0. */
     void (*expand_floats)(const uint8_t *calls, const size_t *rows, size_t count,
                           const float values[4], float *out);
+    /* The weight of the rows in use that have the values 0, 1 and 2. */
+    void (*tally)(const uint8_t *calls, const ock_packed_rows *rows, double totals[3]);
     ock_moments (*moments)(const uint8_t *calls, const ock_packed_rows *rows);
     /* Lists the rows in use whose call is missing, and returns how many there are. */
     size_t (*find_missing)(const uint8_t *calls, const ock_packed_rows *rows, size_t *found);
@@ -50,7 +52,7 @@ OCK_ISA_DECLARE(const ock_packed_kernels, ock_packed);
 /* The doubles of scratch that products with this many columns and vectors need. */
 static inline size_t ock_product_scratch(size_t count, size_t width)
 {
-    return (count + 8) * (width + 16);
+    return (count + 8) * (width + 8);
 }
 
 /* sums[c * width + v] = Σ value(columns[c], row) vectors[row][v], a missing call counting as 0. It

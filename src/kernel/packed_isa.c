@@ -113,9 +113,53 @@ OCK_INLINE void count_bits(uint64_t even, uint64_t odd, uint64_t even_mask, uint
     counts[2] += (size_t)__builtin_popcountll(mask ^ (low | high));
 }
 
+#ifdef __AVX2__
+/* Adds each byte's count of bits, by looking up its halves (Muła, Kurz and Lemire 2018). */
+OCK_INLINE __m256i add_bits(__m256i counts, __m256i bits)
+{
+    const __m256i table =
+        _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
+    const __m256i nibble = _mm256_set1_epi8(15);
+    return _mm256_add_epi8(
+        counts, _mm256_add_epi8(_mm256_shuffle_epi8(table, bits & nibble),
+                                _mm256_shuffle_epi8(table, _mm256_srli_epi16(bits, 4) & nibble)));
+}
+
+/* As count_bits, eight words at a time. Returns how many of the words it has counted. */
+static size_t count_widely(const uint8_t *calls, const uint64_t *masks, size_t words,
+                           size_t counts[3])
+{
+    enum { STEP = 8, RUN = 31 * STEP }; /* a byte can count to 255 */
+    const size_t end = words / STEP * STEP;
+    for (size_t first = 0; first < end; first += RUN) {
+        __m256i sums[3] = {0};
+        for (size_t w = first; w < ock_min(end, first + RUN); w += STEP) {
+            const __m256i even = _mm256_loadu_si256((const void *)(calls + 8 * w));
+            const __m256i odd = _mm256_loadu_si256((const void *)(calls + 8 * w + 32));
+            const __m256i even_mask = _mm256_loadu_si256((const void *)(masks + w));
+            const __m256i odd_mask =
+                _mm256_slli_epi64(_mm256_loadu_si256((const void *)(masks + w + 4)), 1);
+            const __m256i low = (even & even_mask) | (_mm256_slli_epi64(odd, 1) & odd_mask);
+            const __m256i high = (_mm256_srli_epi64(even, 1) & even_mask) | (odd & odd_mask);
+            sums[0] = add_bits(sums[0], low & high);
+            sums[1] = add_bits(sums[1], ~low & high);
+            sums[2] = add_bits(sums[2], (even_mask | odd_mask) ^ (low | high));
+        }
+        for (int value = 0; value < 3; value++) {
+            const __m256i sum = _mm256_sad_epu8(sums[value], _mm256_setzero_si256());
+            counts[value] += (size_t)(sum[0] + sum[1] + sum[2] + sum[3]);
+        }
+    }
+    return end;
+}
+#endif
+
 static void count_values(const uint8_t *calls, const ock_packed_rows *rows, double totals[3])
 {
     size_t counts[3] = {0}, w = 0;
+#ifdef __AVX2__
+    w = count_widely(calls, rows->mask, rows->count / OCK_CALLS_PER_WORD, counts);
+#endif
     for (; w + 2 <= rows->count / OCK_CALLS_PER_WORD; w += 2) {
         uint64_t even, odd;
         memcpy(&even, calls + 8 * w, sizeof even);
@@ -151,14 +195,19 @@ static void weigh_values(const uint8_t *calls, const ock_packed_rows *rows, doub
     }
 }
 
+static void tally(const uint8_t *calls, const ock_packed_rows *rows, double totals[3])
+{
+    if (rows->weights)
+        weigh_values(calls, rows, totals);
+    else
+        count_values(calls, rows, totals);
+}
+
 /* From the weight of each value, so that nothing cancels. */
 static ock_moments moments(const uint8_t *calls, const ock_packed_rows *rows)
 {
     double of[3];
-    if (rows->weights)
-        weigh_values(calls, rows, of);
-    else
-        count_values(calls, rows, of);
+    tally(calls, rows, of);
     const double weight = of[0] + of[1] + of[2];
     if (weight == 0)
         return (ock_moments){0};
@@ -188,4 +237,5 @@ static size_t find_missing(const uint8_t *calls, const ock_packed_rows *rows, si
     return count;
 }
 
-const ock_packed_kernels OCK_ISA_NAME(ock_packed) = {expand, expand_floats, moments, find_missing};
+const ock_packed_kernels OCK_ISA_NAME(ock_packed) = {expand, expand_floats, tally, moments,
+                                                     find_missing};

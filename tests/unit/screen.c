@@ -113,6 +113,26 @@ static void assert_plain_tests(const problem *made, const ock_sample *sample, si
     assert_true(kept == 0 || isnan(tests[0].log_p));
 }
 
+static void assert_whole_fits(const ock_sample *sample, size_t kept, double tolerance)
+{
+    OCK_SCOPED(ock_arena, arena);
+    OCK_SCOPED(ock_null, null);
+    const ock_test *tests = tests_of(sample, 1, &arena);
+    assert_ok(ock_null_build(sample, &null, &test_error));
+    for (size_t j = kept; j < sample->data->column_count; j++) {
+        ock_test whole;
+        assert_ok(ock_test_by_fit(&null, j, &whole, &test_error));
+        assert_int_equal(tests[j].rows, whole.rows);
+        assert_int_equal(tests[j].by_firth, whole.by_firth);
+        assert_int_equal(isnan(tests[j].se), isnan(whole.se));
+        if (isnan(whole.se))
+            continue;
+        assert_close(tests[j].se, whole.se, tolerance);
+        assert_within(tests[j].estimate, whole.estimate,
+                      tolerance * (whole.se + fabs(whole.estimate)));
+    }
+}
+
 static ock_sample resample(problem *made, size_t most_copies, ock_arena *arena)
 {
     ock_sample part = made->sample;
@@ -147,6 +167,20 @@ static void tests_equal_whole_fits_on_complete_rows(void **state)
             punch_holes(made, kept, seed & 8 ? 0.05 : 0);
         const ock_sample sample = resample(made, seed / 16, &arena);
         assert_plain_tests(made, &sample, kept);
+    }
+}
+
+/* Few rows give constant and separated genotypes too. */
+static void genotypes_without_covariates_equal_whole_fits(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 48; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        const size_t n = 30 + seed * seed * seed / 20;
+        problem *made = make_problem((problem_spec){seed, n, 19, 0.3, seed & 1, false}, &arena);
+        pack_genotypes(made, 0, seed & 2 ? 0.1 : 0, &arena);
+        const ock_sample sample = resample(made, seed % 3, &arena);
+        assert_whole_fits(&sample, 0, seed & 1 ? 1e-7 : 1e-11);
     }
 }
 
@@ -186,24 +220,11 @@ static void the_quick_ways_agree_with_whole_fits_on_awkward_columns(void **state
     (void)state;
     for (uint64_t seed = 0; seed < 60; seed++) {
         OCK_SCOPED(ock_arena, arena);
-        OCK_SCOPED(ock_null, null);
         const size_t n = 12 + seed * seed;
         problem *made = make_problem((problem_spec){seed, n, 10, 0, seed & 1, seed & 2}, &arena);
         keep_first(made, 2);
         make_awkward(made);
-        const ock_test *tests = tests_of(&made->sample, 1, &arena);
-        assert_ok(ock_null_build(&made->sample, &null, &test_error));
-        const double tolerance = seed & 1 ? 5e-7 : 1e-10;
-        for (size_t j = 2; j < 10; j++) {
-            ock_test whole;
-            assert_ok(ock_test_by_fit(&null, j, &whole, &test_error));
-            assert_int_equal(isnan(tests[j].se), isnan(whole.se));
-            if (isnan(whole.se))
-                continue;
-            assert_close(tests[j].se, whole.se, tolerance);
-            assert_within(tests[j].estimate, whole.estimate,
-                          tolerance * (whole.se + fabs(whole.estimate)));
-        }
+        assert_whole_fits(&made->sample, 2, seed & 1 ? 5e-7 : 1e-10);
     }
 }
 
@@ -343,6 +364,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tests_equal_whole_fits_on_complete_rows),
+        cmocka_unit_test(genotypes_without_covariates_equal_whole_fits),
         cmocka_unit_test(weak_logistic_effects_on_many_rows_are_exact),
         cmocka_unit_test(the_quick_ways_agree_with_whole_fits_on_awkward_columns),
         cmocka_unit_test(a_kept_genotype_drops_the_rows_that_lack_it),

@@ -23,7 +23,7 @@ static uint32_t hash_of(const char *name)
 ock_lookup ock_lookup_make(size_t count, ock_arena *arena)
 {
     const size_t size = count + count / 2 + 1;
-    return (ock_lookup){.entries = OCK_NEW(arena, struct ock_entry, size), .size = size};
+    return (ock_lookup){.entries = OCK_NEW_DENSE(arena, struct ock_entry, size), .size = size};
 }
 
 void ock_lookup_add(ock_lookup *lookup, const char *name, size_t number)

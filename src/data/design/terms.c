@@ -148,10 +148,10 @@ static ock_status make_room(layout *made, ock_error *error)
     }
     const size_t total = effects + products;
     OCK_TRY(ock_check_expansion(total - plain, ock_frame_rows(plan->frame), error));
-    made->columns = OCK_NEW(plan->lasting, ock_column, total);
-    made->terms = OCK_NEW(plan->lasting, ock_term, total);
+    made->columns = OCK_NEW_DENSE(plan->lasting, ock_column, total);
+    made->terms = OCK_NEW_DENSE(plan->lasting, ock_term, total);
     made->taken = ock_lookup_make(total - plain, plan->scratch);
-    plan->recipe.formulas = OCK_NEW(plan->scratch, ock_formula, total);
+    plan->recipe.formulas = OCK_NEW_DENSE(plan->scratch, ock_formula, total);
     OCK_CHECK_MEMORY(plan->lasting, error);
     OCK_CHECK_MEMORY(plan->scratch, error);
     return OCK_OK;
@@ -161,7 +161,7 @@ ock_status ock_plan_terms(ock_plan *plan, const bool *training, ock_dataset *dat
                           ock_column **columns, ock_error *error)
 {
     ock_recipe *recipe = &plan->recipe;
-    recipe->variables = OCK_NEW(plan->scratch, ock_variable, recipe->variable_count);
+    recipe->variables = OCK_NEW_DENSE(plan->scratch, ock_variable, recipe->variable_count);
     OCK_CHECK_MEMORY(plan->scratch, error);
     for (size_t v = 0; v < recipe->variable_count; v++)
         OCK_TRY(learn_variable(plan, plan->bound[v], training, &recipe->variables[v], error));

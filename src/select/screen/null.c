@@ -61,7 +61,7 @@ static ock_status gather_kept(const ock_sample *whole, ock_null *null, ock_error
     const size_t width = list_kept(whole->data, NULL);
     size_t *columns = OCK_NEW(&null->arena, size_t, width);
     ock_moments *moments = OCK_NEW(&null->arena, ock_moments, width);
-    double *matrix = OCK_NEW(&null->arena, double, whole->count *(width + 1));
+    double *matrix = OCK_NEW_DENSE(&null->arena, double, whole->count *(width + 1));
     OCK_CHECK_MEMORY(&null->arena, error);
     list_kept(whole->data, columns);
     const ock_block kept = {.width = width, .columns = columns};
@@ -158,8 +158,8 @@ static ock_status weigh(ock_null *null, const double *columns, ock_error *error)
     const size_t width = null->width = ock_round_up(order + 1, 4);
     null->cross = OCK_NEW(&null->arena, double, width *width);
     null->factor = OCK_NEW(&null->arena, double, width *width);
-    null->weighted = OCK_NEW(&null->arena, double, n *order);
-    null->rooted = OCK_NEW(&null->arena, double, rows *width);
+    null->weighted = OCK_NEW_DENSE(&null->arena, double, n *order);
+    null->rooted = OCK_NEW_DENSE(&null->arena, double, rows *width);
     null->copies = OCK_NEW(&null->arena, size_t, rows);
     OCK_CHECK_MEMORY(&null->arena, error);
     double pooled = 0;
@@ -181,17 +181,51 @@ static ock_status weigh(ock_null *null, const double *columns, ock_error *error)
     return OCK_OK;
 }
 
+/* With weights, the tallies would not give the number of rows. */
+static ock_status prepare_for_counts(ock_null *null, ock_error *error)
+{
+    const ock_sample *sample = &null->sample;
+    if (sample->weights)
+        return OCK_OK;
+    OCK_SCOPED(ock_arena, scratch);
+    uint32_t *in_class = OCK_NEW(&scratch, uint32_t, sample->count);
+    OCK_CHECK_MEMORY(&scratch, error);
+    for (int event = 0; event < 2; event++) {
+        ock_sample part;
+        for (size_t i = 0; i < sample->count; i++)
+            in_class[i] = null->kept.response[i] == event;
+        OCK_TRY(ock_sample_take(sample, in_class, &scratch, &part, error));
+        OCK_TRY(ock_sample_packed_rows(&part, &null->arena, &null->classes[event], error));
+    }
+    return OCK_OK;
+}
+
+/* Fixed point would lose the rows of small weight, so it is only for rows without weights. */
+static ock_status prepare_digits(ock_null *null, ock_error *error)
+{
+    const ock_digit_kernels *kernels = OCK_ISA_PICK(ock_by_digits);
+    if (!kernels->multiply || null->working.weights)
+        return OCK_OK;
+    const size_t count = ock_ceil_div(null->packed_vectors.rows, 4 * (size_t)OCK_DIGIT_BYTES);
+    ock_digit_chunk *chunks = OCK_NEW(&null->arena, ock_digit_chunk, count);
+    OCK_CHECK_MEMORY(&null->arena, error);
+    null->digits = kernels->write(null->packed_vectors, chunks);
+    return OCK_OK;
+}
+
 static ock_status prepare_for_genotypes(ock_null *null, ock_error *error)
 {
     const ock_sample *sample = &null->working;
     const size_t n = sample->count, rows = sample->data->rows;
     const size_t width = ock_round_up(null->order, 4);
-    double *values = OCK_NEW(&null->arena, double, (rows + OCK_CALLS_PER_WORD) * width);
+    double *values = OCK_NEW_DENSE(&null->arena, double, (rows + OCK_CALLS_PER_WORD) * width);
     OCK_CHECK_MEMORY(&null->arena, error);
     for (size_t i = 0; i < n; i++)
         for (size_t j = 0; j < null->order; j++)
             values[ock_sample_row(sample, i) * width + j] += null->weighted[j * n + i];
     null->packed_vectors = (ock_row_vectors){rows, width, values};
+    if (null->order == 1)
+        OCK_TRY(null->linear ? prepare_for_counts(null, error) : prepare_digits(null, error));
     return ock_sample_packed_rows(sample, &null->arena, &null->packed_rows, error);
 }
 
@@ -216,7 +250,8 @@ ock_status ock_null_build(const ock_sample *sample, ock_null *null, ock_error *e
     const ock_dataset *data = sample->data;
     OCK_TRY(gather_kept(sample, null, error));
     OCK_SCOPED(ock_arena, scratch);
-    double *basis = OCK_NEW(&scratch, double, null->sample.count *(null->kept.column_count + 2));
+    double *basis =
+        OCK_NEW_DENSE(&scratch, double, null->sample.count *(null->kept.column_count + 2));
     OCK_CHECK_MEMORY(&scratch, error);
     OCK_TRY(data->family == OCK_BINOMIAL ? fit_logistic(null, basis, error)
                                          : fit_linear(null, basis, error));

@@ -5,6 +5,7 @@
 #ifndef OCK_SELECT_SCREEN_NULL_H
 #define OCK_SELECT_SCREEN_NULL_H
 
+#include "kernel/digits.h"
 #include "select/screen.h"
 
 typedef struct {
@@ -26,6 +27,8 @@ typedef struct {
 
     ock_packed_rows packed_rows;    /* genotypes only, as is the next */
     ock_row_vectors packed_vectors; /* `weighted`, by dataset row */
+    ock_digits digits;              /* the same, if it is one vector and they can be used */
+    ock_packed_rows classes[2];     /* by response, where counts suffice for a logistic fit */
     float *chunks;                  /* logistic only: for kernel/shift.h, with W of mean 1 */
     ock_arena arena;
 } ock_null;
@@ -36,5 +39,8 @@ void ock_null_free(ock_null *null);
 
 /* Tests a column by a whole fit to its complete rows, whatever their condition. O(n k²). */
 ock_status ock_test_by_fit(const ock_null *null, size_t column, ock_test *test, ock_error *error);
+/* Tests a genotype where `classes` is set. O(n). */
+ock_status ock_test_by_counts(const ock_null *null, size_t column, ock_test *test,
+                              ock_error *error);
 
 #endif

@@ -98,22 +98,21 @@ static ock_status test_packed(tester *self, ock_error *error)
     const uint8_t **calls = OCK_NEW(&self->arena, const uint8_t *, count);
     double *sums = OCK_NEW(&self->arena, double, count *width);
     double *scratch = OCK_NEW(&self->arena, double, ock_product_scratch(count, width));
-    ock_moments *moments = OCK_NEW(&self->arena, ock_moments, count);
     OCK_CHECK_MEMORY(&self->arena, error);
     const ock_packed_rows *rows = &null->packed_rows;
-    /* This pass reads in order, so it goes first and brings the calls into the cache. */
-    for (size_t c = 0; c < count; c++) {
+    for (size_t c = 0; c < count; c++)
         calls[c] = ock_sample_calls(&null->sample, self->packed[c]);
-        moments[c] = kernels->moments(calls[c], rows);
-    }
-    (*OCK_ISA_PICK(ock_packed_products))(calls, count, null->packed_vectors, scratch, sums);
+    if (null->digits.chunks)
+        OCK_ISA_PICK(ock_by_digits)->multiply(calls, count, &null->digits, width, sums);
+    else
+        (*OCK_ISA_PICK(ock_packed_products))(calls, count, null->packed_vectors, scratch, sums);
     for (size_t c = 0; c < count; c++) {
-        const bool is_complete = !rows->weights && moments[c].weight == (double)null->sample.count;
+        const ock_moments moments = kernels->moments(calls[c], rows);
+        const bool is_complete = !rows->weights && moments.weight == (double)null->sample.count;
         const size_t missing =
             is_complete ? 0 : kernels->find_missing(calls[c], rows, self->missing);
         OCK_TRY(ock_check_stop(error));
-        OCK_TRY(
-            test_column(self, self->packed[c], moments[c], missing, sums + c * width, 0, error));
+        OCK_TRY(test_column(self, self->packed[c], moments, missing, sums + c * width, 0, error));
     }
     return OCK_OK;
 }
@@ -194,10 +193,12 @@ static ock_status test_block(void *context, ock_task *task, ock_error *error)
         OCK_TRY(ock_check_stop(error));
         if (!null->is_sound)
             OCK_TRY(ock_test_by_fit(null, column, &self.tests[c], error));
-        else if (ock_sample_calls(&null->sample, column))
-            self.packed[self.packed_count++] = column;
-        else
+        else if (!ock_sample_calls(&null->sample, column))
             self.dense[self.dense_count++] = column;
+        else if (null->classes[0].mask)
+            OCK_TRY(ock_test_by_counts(null, column, &self.tests[c], error));
+        else
+            self.packed[self.packed_count++] = column;
     }
     if (null->is_sound)
         OCK_TRY(test_quickly(&self, error));
@@ -218,9 +219,10 @@ static ock_status take_block(void *context, size_t number, ock_reader *result, o
 static size_t block_size(const ock_null *null)
 {
     const ock_dataset *data = null->sample.data;
-    const size_t least = null->packed_rows.mask ? 256 : ock_max(4, 32768 / null->sample.count);
-    const size_t most = null->packed_rows.mask ? 1024 : 32 * least;
-    return ock_min(most, least * ock_max(1, data->column_count / least / 32));
+    if (null->packed_rows.mask)
+        return ock_min(1024, 256 * ock_max(null->chunks ? 1 : 2, data->column_count / 256 / 16));
+    const size_t least = ock_max(4, 32768 / null->sample.count);
+    return ock_min(32 * least, least * ock_max(1, data->column_count / least / 32));
 }
 
 ock_status ock_test_columns(const ock_sample *sample, ock_executor *executor, ock_test *tests,
@@ -241,7 +243,7 @@ ock_status ock_screen(const ock_sample *sample, ock_correction correction, doubl
                       ock_error *error)
 {
     const size_t count = sample->data->column_count;
-    *screening = (ock_screening){.tests = OCK_NEW(arena, ock_test, count),
+    *screening = (ock_screening){.tests = OCK_NEW_DENSE(arena, ock_test, count),
                                  .log_adjusted = OCK_NEW(arena, double, count),
                                  .significant = OCK_NEW(arena, bool, count)};
     OCK_CHECK_MEMORY(arena, error);
