@@ -134,6 +134,19 @@ static double exact_fit(const bench *self, unsigned bits, double *coefficients)
     return path.models->loss;
 }
 
+/* Opens a trial of all the columns, and returns their deviance. */
+static double open_bench(problem *made, ock_arena *arena, bench *self)
+{
+    static const ock_subset_options options = {.max_size = OCK_NONE, .top = 1};
+    double unused[WIDTH + 1];
+    assert_ok(
+        ock_subset_prepare(&made->sample, &options, NULL, 1, arena, &self->search, &test_error));
+    assert_true(ock_trial_open(&self->tree, self->search.rows, NULL, WIDTH, &self->trial));
+    for (size_t j = 0; j < WIDTH; j++)
+        ock_trial_add(&self->trial, j);
+    return exact_fit(self, (1U << WIDTH) - 1, unused);
+}
+
 static void check_floors(bench *self)
 {
     size_t listed[WIDTH];
@@ -171,20 +184,14 @@ static double check_minorant(bench *self, double least, double ceiling)
 static void test_bounds_hold_at_unconverged_points(void **state)
 {
     (void)state;
-    double best = 0, unused[WIDTH + 1];
+    double best = 0;
     for (uint64_t seed = 0; seed < 24; seed++) {
         OCK_SCOPED(ock_arena, arena);
         OCK_SCOPED(bench, self);
         problem *made = draw_subset_problem(seed, 80 << seed % 5, WIDTH, OCK_BINOMIAL, &arena);
         for (size_t i = 0; seed % 3 == 0 && i < 2 * made->data.rows; i++)
             made->x[i] = exp(made->x[i]);
-        const ock_subset_options options = {.max_size = OCK_NONE, .top = 1};
-        assert_ok(ock_subset_prepare(&made->sample, &options, NULL, 1, &arena, &self.search,
-                                     &test_error));
-        assert_true(ock_trial_open(&self.tree, self.search.rows, NULL, WIDTH, &self.trial));
-        for (size_t j = 0; j < WIDTH; j++)
-            ock_trial_add(&self.trial, j);
-        const double least = exact_fit(&self, (1U << WIDTH) - 1, unused);
+        const double least = open_bench(made, &arena, &self);
         const double ceiling = least + pow(4, (double)(seed % 4));
         assert_int_equal(OCK_ISA_PICK(ock_trials)->fit(&self.trial, ceiling, false), OCK_BOUNDED);
         assert_true(self.trial.bound <= least && self.trial.bound > least - (ceiling - least) / 20);
@@ -192,6 +199,30 @@ static void test_bounds_hold_at_unconverged_points(void **state)
         best = fmax(best, check_minorant(&self, least, ceiling));
     }
     assert_true(best > 0.9);
+}
+
+/* Dropping the second column moves its slope to the first, which sends the outlier's predictor far
+ * along the straight part of its loss. The ceiling is just over that model. */
+static void test_the_quadratic_stays_under_an_outlier(void **state)
+{
+    (void)state;
+    double unused[WIDTH + 1];
+    size_t checked = 0;
+    for (uint64_t seed = 0; seed < 60; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        OCK_SCOPED(bench, self);
+        problem *made = draw_subset_problem(seed, 200, WIDTH, OCK_BINOMIAL, &arena);
+        for (size_t i = 0; i < made->data.rows; i++)
+            made->x[i] = made->x[made->data.rows + i] + made->x[i] / 20;
+        made->x[0] = seed % 2 ? 300 : -300;
+        const double least = open_bench(made, &arena, &self);
+        const double ceiling = exact_fit(&self, ((1U << WIDTH) - 1) ^ 2, unused) + 1e-3;
+        if (OCK_ISA_PICK(ock_trials)->fit(&self.trial, ceiling, false) != OCK_BOUNDED)
+            continue;
+        check_floors(&self);
+        checked += check_minorant(&self, least, ceiling) > 0;
+    }
+    assert_true(checked > 20);
 }
 
 int main(void)
@@ -202,6 +233,7 @@ int main(void)
         cmocka_unit_test(test_separation_outliers_and_dependence),
         cmocka_unit_test(test_a_rare_dummy_does_not_stop_the_bounds),
         cmocka_unit_test(test_bounds_hold_at_unconverged_points),
+        cmocka_unit_test(test_the_quadratic_stays_under_an_outlier),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

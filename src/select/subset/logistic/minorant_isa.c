@@ -3,7 +3,8 @@
  * While a step changes a row's linear predictor by at most its reach ρ, the row's loss lies over
  * its tangent plus a known parabola. The parabolas add up to a quadratic Q. So over the tangent the
  * deviance rises by at least u'Qu in the largest ellipsoid u'Qu ≤ g that keeps every row within its
- * reach, and outside it, by convexity, by at least 2√(g u'Qu) - g. */
+ * reach, and outside it, by convexity, by at least √(g u'Qu). No more can be said there: an
+ * outlier's loss is nearly straight, and so meets its parabola at half of that one's slope. */
 #include <cblas.h>
 #include <string.h>
 
@@ -63,10 +64,10 @@ static double safe_radius(const ock_trial *trial, const double *reaches, double 
  * at most 2 · tilt · √(u'Qu). */
 static double flattening(double gap, double radius, double tilt)
 {
-    if (tilt + sqrt(tilt * tilt + gap) <= radius)
-        return 1;
-    const double furthest = (gap + radius * radius) / (2 * (radius - tilt));
-    return radius > tilt ? sqrt(radius * (2 * furthest - radius)) / furthest : 0;
+    const double rise = radius * (radius - 2 * tilt); /* at the ellipsoid's edge, at least */
+    if (!(rise > 0))
+        return 0;
+    return rise < gap ? sqrt(rise / gap) : 1;
 }
 
 double OCK_ISA_NAME(ock_find_minorant)(ock_trial *trial, double ceiling)
