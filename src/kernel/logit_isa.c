@@ -1,17 +1,40 @@
 #include "kernel/logit.h"
 
+#include <stdint.h>
+
 #include "base/util.h"
 #include "kernel/vector_math.h"
 
 /* A product of this many numbers between 1 and 2 cannot overflow. */
 enum { CHUNK = 512 };
 
+/* exp(x) for -700 ≤ x ≤ 0, within two units in the last place. A call to libmvec would take twice
+ * as long. With x = k log 2 + r, it is 2ᵏ times Taylor's series in r (Cody and Waite 1980). */
+OCK_INLINE double falling_exp(double x)
+{
+    const double rounder = 0x1.8p52, log2_high = 0x1.62e42fee00000p-1,
+                 log2_low = 0x1.a39ef35793c76p-33;
+    union {
+        double value;
+        uint64_t bits;
+    } k = {x * M_LOG2E + rounder}, result;
+    const double whole = k.value - rounder, r = x - whole * log2_high - whole * log2_low, s = r * r;
+    const double even =
+        1. / 2 + s * (1. / 24 + s * (1. / 720 +
+                                     s * (1. / 40320 + s * (1. / 3628800 + s * (1. / 479001600)))));
+    const double odd =
+        1. / 6 + s * (1. / 120 + s * (1. / 5040 + s * (1. / 362880 + s * (1. / 39916800))));
+    result.value = 1 + (r + s * (even + r * odd));
+    result.bits += k.bits << 52;
+    return result.value;
+}
+
 /* Σ w log(1 + odds). Without weights one log serves the whole chunk. */
 static double sum_logs(size_t count, const double *odds, const double *weights)
 {
     if (!weights) {
         double product = 1;
-#pragma omp simd reduction(* : product)
+#pragma omp simd reduction(* : product) simdlen(8)
         for (size_t i = 0; i < count; i++)
             product *= 1 + odds[i];
         return log(product);
@@ -28,9 +51,8 @@ OCK_INLINE double chunk_deviance(size_t count, const double *linear, const doubl
                                  const double *weights, double *residuals, double *curvatures)
 {
     double odds[CHUNK]; /* of the less likely outcome */
-#pragma omp simd
     for (size_t i = 0; i < count; i++)
-        odds[i] = exp(fabs(linear[i]) > 700 ? -700 : -fabs(linear[i]));
+        odds[i] = falling_exp(fabs(linear[i]) > 700 ? -700 : -fabs(linear[i]));
     double wrong_side = 0;
 #pragma omp simd reduction(+ : wrong_side)
     for (size_t i = 0; i < count; i++) {
