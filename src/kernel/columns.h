@@ -24,6 +24,8 @@ typedef struct {
                        double *sums);
     /* Σ (values - centre) * vector, where a value is present. */
     double (*product)(size_t count, const double *values, double centre, const double *vector);
+    /* Lists the indices of the values that are at most `limit`, and returns how many there are. */
+    size_t (*list_up_to)(size_t count, const double *values, double limit, size_t *list);
 } ock_column_kernels;
 
 OCK_ISA_DECLARE(const ock_column_kernels, ock_columns);

@@ -1,6 +1,10 @@
 #include "kernel/columns.h"
 
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
 #include <math.h>
+#include <stdint.h>
 
 typedef struct {
     double weight, first, second;
@@ -89,4 +93,27 @@ static double product(size_t count, const double *values, double centre, const d
     return front + back;
 }
 
-const ock_column_kernels OCK_ISA_NAME(ock_columns) = {moments, standardise, accumulate, product};
+static size_t list_up_to(size_t count, const double *values, double limit, size_t *list)
+{
+    size_t listed = 0, i = 0;
+#ifdef __AVX2__
+    for (; i + 64 <= count; i += 64) {
+        uint64_t mask = 0;
+#pragma GCC unroll 16
+        for (size_t t = 0; t < 64; t += 4)
+            mask |= (uint64_t)_mm256_movemask_pd(_mm256_cmp_pd(_mm256_loadu_pd(values + i + t),
+                                                               _mm256_set1_pd(limit), _CMP_LE_OQ))
+                    << t;
+        for (; mask; mask &= mask - 1)
+            list[listed++] = i + (size_t)__builtin_ctzll(mask);
+    }
+#endif
+    for (; i < count; i++) {
+        list[listed] = i;
+        listed += values[i] <= limit;
+    }
+    return listed;
+}
+
+const ock_column_kernels OCK_ISA_NAME(ock_columns) = {moments, standardise, accumulate, product,
+                                                      list_up_to};

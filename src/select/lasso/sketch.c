@@ -7,7 +7,7 @@
 #include "base/util.h"
 #include "kernel/coarse.h"
 
-enum { GROUP = 48, MOST_PROBES = 16, BLOCK = OCK_COARSE_BLOCK, BLOCK_BYTES = BLOCK / 4 };
+enum { GROUP = 48, MOST_PROBES = 20, BLOCK = OCK_COARSE_BLOCK, BLOCK_BYTES = BLOCK / 4 };
 
 struct ock_sketch_probe {
     int16_t *values;

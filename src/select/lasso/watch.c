@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "kernel/columns.h"
 
 /* A standardised column that has nothing to do with a change in the residuals moves by a normal
  * multiple of the change's norm. One that is near its threshold also grows with the residuals. */
@@ -51,12 +52,8 @@ static double growth(const ock_watch *watch, const double *residuals, double l1)
 
 static void look_to(ock_watch *watch, double horizon)
 {
-    size_t count = 0;
-    for (size_t j = 0; j < watch->width; j++) {
-        watch->near[count] = j;
-        count += watch->due[j] <= horizon;
-    }
-    watch->near_count = count;
+    watch->near_count =
+        OCK_ISA_PICK(ock_columns)->list_up_to(watch->width, watch->due, horizon, watch->near);
     watch->horizon = horizon;
 }
 
