@@ -108,7 +108,7 @@ static void the_grid_grows_while_the_held_out_error_falls(void **state)
     assert_optimal(made, &path, 1);
 }
 
-/* Single precision does the work; nearly dependent columns make it hand over to double. */
+/* The copy in halves does the work; nearly dependent columns make it hand over to doubles. */
 static void tall_logistic_paths_meet_the_conditions(void **state)
 {
     (void)state;

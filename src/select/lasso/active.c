@@ -113,6 +113,7 @@ ock_status ock_active_refresh(ock_descent *solver, ock_error *error)
     solver->factor_l2 = solver->l2;
     solver->factor_stiffness = smooth->stiffness;
     solver->wasted = 0;
+    solver->has_step = false;
     while (solver->factor.size < smooth->active_count) {
         /* Narrow blocks waste less on the half of their corner that is not used. */
         const size_t size =

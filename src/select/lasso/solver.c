@@ -83,10 +83,13 @@ static void block_step(ock_descent *solver, bool remeasure)
     const double before = smooth->stiffness;
     solver->scale = scale_at(solver, before * solver->trend);
     solver->trend = 1;
-    find_step(solver, false);
+    if (!solver->has_step)
+        find_step(solver, false);
+    solver->has_step = false;
     if (!exact) {
         ock_find_residual(solver, solver->values);
-        solver->reach = decrement(solver, solver->values) / solver->error;
+        solver->stride = decrement(solver, solver->values);
+        solver->reach = solver->stride / solver->error;
     }
     for (size_t i = 0; i < smooth->active_count; i++)
         smooth->beta[smooth->active[i]] += solver->step[i];
@@ -104,12 +107,17 @@ static bool is_last_step(ock_descent *solver)
     /* Held-out loss is flat where the penalty is slight and the rows are many. */
     const double slope =
         2.5 * solver->lambda * sqrt((double)smooth->active_count) + 3 / sqrt(smooth->row_cost);
-    const double allowed = last_step * sqrt(2 * solver->value) *
-                           (smooth->quadratic ? 1 : fmax(1, fmin(5, 0.15 / slope)));
+    double allowed = last_step * sqrt(2 * solver->value) *
+                     (smooth->quadratic ? 1 : fmax(1, fmin(5, 0.15 / slope)));
+    /* On many rows, each step shrinks about as much as the one before. So one that has shrunk far
+     * more than twenty times can be longer, and leave as little. */
+    if (smooth->is_rough)
+        allowed = fmax(allowed, fmin(8 * allowed, sqrt(allowed / 12 * solver->stride)));
     if (!solver->smooth->only_predicts || !(solver->error * solver->reach < 6 * allowed))
         return false;
     pose_step(solver);
-    return solve_step(solver, false) == 0 && decrement(solver, solver->residual) < allowed;
+    solver->has_step = solve_step(solver, false) == 0;
+    return solver->has_step && decrement(solver, solver->residual) < allowed;
 }
 
 /* Goes as far as the signs hold and the objective falls. Returns whether a column was dropped. */
@@ -259,7 +267,7 @@ static ock_status solve_at(ock_descent *solver, double lambda, bool remeasure, o
     const double slack = 1e-3 * solver->l1 + 4 * solver->tolerance;
     const size_t entrants =
         smooth->ops->foresee(smooth, solver->l1, slack, ahead, solver->entrants);
-    bool solved = solver->owes_step = false;
+    bool solved = solver->owes_step = solver->has_step = false;
     if (ock_conjugate_cost(solver) < refresh_cost(solver) / 3 + 8 * step_cost(solver)) {
         OCK_TRY(ock_solve_conjugately(solver, entrants, error));
         solved = solver->error <= solver->tolerance;
@@ -321,7 +329,7 @@ ock_status ock_descent_start(ock_smooth *smooth, double alpha, double precision,
     if (!smooth->quadratic && smooth->spread > 0)
         smooth->beta[smooth->width - 1] = log(smooth->level / (1 - smooth->level));
     solver->gave_up = smooth->is_rough && smooth->active_count < count;
-    /* Only for the tolerance, which single precision could not meet at λ = 0. */
+    /* Only for the tolerance, which a rough smooth part could not meet at λ = 0. */
     solver->lambda = smooth->is_rough ? smooth->spread : 0;
     if (count > 0)
         OCK_TRY(solve_by_single_moves(solver, false, error));
