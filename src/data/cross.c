@@ -71,13 +71,17 @@ void ock_cross_load(const ock_cross *cross, size_t start, size_t column)
 void ock_cross_add_square(const ock_cross *cross, size_t start, size_t row, size_t column)
 {
     const size_t order = cross->gram->order;
-    const size_t depth = rows_from(cross, start);
-    const ock_tile left = {cross->tile + row * STRIDE, depth, ock_min(PANEL, order - row), STRIDE};
-    const ock_tile right = {cross->tile + column * STRIDE, depth, ock_min(PANEL, order - column),
-                            STRIDE};
-    if (row >= column)
-        (*OCK_ISA_PICK(ock_cross_products))(left, right, cross->gram->cross + column * order + row,
-                                            order);
+    const int height = (int)ock_min(PANEL, order - row),
+              width = (int)ock_min(PANEL, order - column);
+    const int depth = (int)rows_from(cross, start);
+    const double *left = cross->tile + row * STRIDE, *right = cross->tile + column * STRIDE;
+    double *corner = cross->gram->cross + column * order + row;
+    if (row == column)
+        cblas_dsyrk(CblasColMajor, CblasLower, CblasTrans, width, depth, 1, left, STRIDE, 1, corner,
+                    (int)order);
+    else if (row > column)
+        cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, height, width, depth, 1, left, STRIDE,
+                    right, STRIDE, 1, corner, (int)order);
 }
 
 void ock_cross_add(const ock_cross *cross, size_t start)

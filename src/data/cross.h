@@ -4,13 +4,8 @@
 #define OCK_DATA_CROSS_H
 
 #include "data/gram.h"
-#include "kernel/cross_products.h"
 
-enum {
-    OCK_CROSS_ROWS = OCK_MOST_TILE_ROWS,
-    OCK_CROSS_STRIDE = OCK_CROSS_ROWS + 8,
-    OCK_CROSS_PANEL = 512
-};
+enum { OCK_CROSS_ROWS = 256, OCK_CROSS_STRIDE = OCK_CROSS_ROWS + 8, OCK_CROSS_PANEL = 512 };
 
 typedef struct {
     const ock_sample *sample;

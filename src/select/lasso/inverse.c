@@ -101,11 +101,7 @@ static ock_status downdate(const ock_shared_inverse *shared, const ock_gram *tra
         cblas_dscal(m, ratios[j], solved + j * rows, 1);
     }
     scale_lower(width, shared->matrix, width, ratios, inverse);
-    for (size_t first = 0; first < rows; first += OCK_MOST_TILE_ROWS) {
-        const ock_tile tile = {solved + first, ock_min(OCK_MOST_TILE_ROWS, rows - first), width,
-                               rows};
-        (*OCK_ISA_PICK(ock_cross_products))(tile, tile, inverse, width);
-    }
+    cblas_dsyrk(CblasColMajor, CblasLower, CblasTrans, p, m, 1, solved, m, 1, inverse, p);
     ock_mirror_lower(width, inverse);
     return OCK_OK;
 }
