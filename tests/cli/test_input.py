@@ -25,6 +25,19 @@ class Input(Case):
         self.assert_same_model(gzip.compress(self.text.replace(",", "\t").encode()))
         self.assert_same_model(self.text.replace("TRUE", "yes").replace("FALSE", "no"))
 
+    def test_levels_that_look_alike_get_a_note(self):
+        for one, other, alike in [
+            ("Male", "male", True),
+            ("Asian", "Asian.", True),
+            ("Caf\u00e9s", "Cafe\u0301s", True),
+            ("AB", "\uff21\uff22", True),
+            ("A+", "A-", False),
+            ("caf\u00e9", "cafe", False),
+            ("I", "II", False),
+        ]:
+            path = self.write_columns("levels.csv", {"y": range(6), "g": [one, other] * 3})
+            self.assertEqual("look alike" in self.ockham("fit", path, "-y", "y").stderr, alike, one)
+
     def test_options_reach_the_reader(self):
         self.assert_same_model(self.text.encode("utf-16"), "--encoding", "UTF-16")
         self.assert_same_model(self.text.replace(",", ":"), "--separator", ":")

@@ -161,10 +161,10 @@ static bool note_near_levels(const ock_field *field, ock_frame *frame)
     const size_t count = ock_field_label_count(field);
     for (size_t a = 0; count <= MOST_LEVELS_COMPARED && a < count; a++)
         for (size_t b = 0; b < a; b++)
-            if (strcasecmp(ock_field_label(field, a), ock_field_label(field, b)) == 0) {
+            if (ock_words_look_alike(ock_field_label(field, a), ock_field_label(field, b))) {
                 OCK_FRAME_NOTE(frame,
-                               "In column \"%s\", \"%s\" and \"%s\" differ only in case, and count "
-                               "as two levels.",
+                               "In column \"%s\", \"%s\" and \"%s\" look alike but are spelled "
+                               "differently, so they count as two levels.",
                                field->name, ock_field_label(field, b), ock_field_label(field, a));
                 return true;
             }

@@ -1,10 +1,12 @@
 #include "input/csv/value.h"
 
+#include <ctype.h>
 #include <endian.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
 
+#include "base/utf8.h"
 #include "base/util.h"
 #include "input/csv/number.h"
 
@@ -112,4 +114,33 @@ ock_logical_kind ock_logical_word(const char *text, double *value)
             return words[w].kind;
         }
     return OCK_NOT_LOGICAL;
+}
+
+enum { SEPARATE_ACCENT = 1 << 24 };
+
+/* The next character in lower case and at its usual width, with any accents that follow it. */
+static uint32_t next_folded(const char **text)
+{
+    enum { FIRST_WIDE = 0xFF01, LAST_WIDE = 0xFF5E, FIRST_ACCENT = 0x300, LAST_ACCENT = 0x36F };
+    uint32_t code = ock_utf8_next(text);
+    code = code >= FIRST_WIDE && code <= LAST_WIDE ? code - FIRST_WIDE + '!' : code;
+    code = code < 0x80 ? (uint32_t)tolower((int)code) : code;
+    for (const char *after = *text; *after; *text = after, code |= SEPARATE_ACCENT) {
+        const uint32_t next = ock_utf8_next(&after);
+        if (next < FIRST_ACCENT || next > LAST_ACCENT)
+            break;
+    }
+    return code;
+}
+
+bool ock_words_look_alike(const char *a, const char *b)
+{
+    while (*a && *b) {
+        const uint32_t left = next_folded(&a), right = next_folded(&b);
+        const bool accented = ((left ^ right) & SEPARATE_ACCENT) && left >= 0x80 && right >= 0x80;
+        if (left != right && !accented)
+            return false;
+    }
+    const char *rest = *a ? a : b;
+    return !*rest || strcmp(rest, ".") == 0;
 }

@@ -19,6 +19,10 @@ typedef enum { OCK_NOT_LOGICAL, OCK_TRUE_OR_FALSE, OCK_YES_OR_NO } ock_logical_k
 
 ock_logical_kind ock_logical_word(const char *text, double *value);
 
+/* Whether two words differ only in letter case, a final full stop, full-width forms, or in whether
+ * an accent is a character of its own. */
+bool ock_words_look_alike(const char *a, const char *b);
+
 static inline char ock_other_decimal(char decimal)
 {
     return decimal == '.' ? ',' : '.';
