@@ -66,7 +66,7 @@ static void groups_stay_together_in_every_scheme(void **state)
         groups[i] = (double)(i % 17);
     for (ock_scheme_kind kind = OCK_FOLDS; kind <= OCK_BOOTSTRAP; kind++) {
         OCK_SCOPED(ock_arena, arena);
-        const ock_scheme scheme = {kind, 5, 3, 0.3, 1, NULL, groups};
+        const ock_scheme scheme = {kind, 5, 3, 0.3, 1, .group_ids = groups};
         ock_splits splits;
         assert_ok(ock_splits_plan(binary_sample(4, &arena), &scheme, &arena, &splits, &test_error));
         for (size_t s = 0; s < splits.count; s++) {
