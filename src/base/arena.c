@@ -5,7 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
+
+#include "base/memory.h"
+#include "base/util.h"
 
 enum { ALIGNMENT = 64 };
 
@@ -69,13 +71,19 @@ void *ock_arena_alloc(ock_arena *arena, size_t count, size_t size)
     return take(arena, bytes, ALIGNMENT);
 }
 
+/* It starts on a huge page, and ends on one unless less than half of the last would be used. */
 void *ock_arena_alloc_dense(ock_arena *arena, size_t count, size_t size)
 {
-    const size_t huge_page = (size_t)2 << 20, bytes = count * size;
-    char *start = ock_arena_alloc(arena, count, size);
-    const size_t skipped = padding(start, huge_page);
-    if (start && bytes >= skipped + huge_page)
-        madvise(start + skipped, (bytes - skipped) / huge_page * huge_page, MADV_HUGEPAGE);
+    size_t bytes = 0;
+    if (shared_block == 0 || __builtin_mul_overflow(count, size, &bytes) || bytes < OCK_HUGE_PAGE ||
+        bytes > SIZE_MAX / 4)
+        return ock_arena_alloc(arena, count, size);
+    const size_t huge = (bytes + OCK_HUGE_PAGE / 2) / OCK_HUGE_PAGE * OCK_HUGE_PAGE;
+    char *start = take(arena, ock_max(bytes, huge) + OCK_HUGE_PAGE, ALIGNMENT);
+    if (!start)
+        return NULL;
+    start += padding(start, OCK_HUGE_PAGE);
+    ock_prefer_huge_pages(start, huge);
     return start;
 }
 

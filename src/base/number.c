@@ -71,9 +71,13 @@ static void put_eight(uint64_t digits, char *at)
 /* Here and below, up to ROOM bytes may be written, and the end of the text is returned. */
 static char *put_whole(uint64_t number, char *at)
 {
+    if (number < 10) {
+        *at = (char)('0' + number);
+        return at + 1;
+    }
     const uint64_t high = number / EIGHT_DIGITS, low = number % EIGHT_DIGITS;
     const uint64_t leading = eight_digits(high ? high : low);
-    const int zeros = __builtin_ctzll(leading | 1ULL << 56) / 8;
+    const int zeros = __builtin_ctzll(leading) / 8;
     put_eight(leading >> 8 * zeros, at);
     at += 8 - zeros;
     if (high)

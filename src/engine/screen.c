@@ -20,20 +20,21 @@ static const struct {
                     {"minus_log10_p", OCK_REAL}, {"adjusted", OCK_REAL},
                     {"significant", OCK_FLAG},   {"firth", OCK_FLAG}};
 
-static double *add_field(ock_table *table, const char *name, ock_type type)
+/* Takes the field's values from the start of `room`, and moves that on. */
+static double *add_field(ock_table *table, const char *name, ock_type type, double **room)
 {
-    double *values = OCK_NEW_DENSE(&table->arena, double, table->rows);
-    table->failed |= !values;
-    return values && ock_table_add_field(table, name, type, values) ? values : NULL;
+    double *values = *room;
+    *room += table->rows;
+    return ock_table_add_field(table, name, type, values) ? values : NULL;
 }
 
 /* `columns` are those of the table's rows. */
 static void put_tests(ock_table *table, const ock_dataset *data, const size_t *columns,
-                      const ock_screening *found)
+                      const ock_screening *found, double **room)
 {
     double *values[FIELDS] = {0};
     for (size_t f = 0; f < (data->family == OCK_BINOMIAL ? FIELDS : FIRTH); f++)
-        values[f] = add_field(table, fields[f].name, fields[f].type);
+        values[f] = add_field(table, fields[f].name, fields[f].type, room);
     for (size_t row = 0; row < table->rows && !table->failed; row++) {
         const size_t j = columns[row];
         const ock_test *test = &found->tests[j];
@@ -54,9 +55,9 @@ static void put_tests(ock_table *table, const ock_dataset *data, const size_t *c
 }
 
 static void put_detail(ock_table *table, const ock_dataset *data, const size_t *columns,
-                       const ock_field *detail)
+                       const ock_field *detail, double **room)
 {
-    double *values = add_field(table, detail->name, detail->type);
+    double *values = add_field(table, detail->name, detail->type, room);
     if (!values)
         return;
     for (size_t i = 0; i < ock_field_label_count(detail); i++) {
@@ -82,11 +83,14 @@ static ock_status tabulate(ock_run_context *run, const ock_screening *found, ock
     if (table->rows == 0)
         return OCK_MISUSE(error, "there is no column to test: all are in --keep or --drop");
     table->capacity = table->rows;
-    put_tests(table, data, columns, found);
     const ock_table *details = data->bank ? data->bank->details : NULL;
+    const size_t most_fields = FIELDS + (details ? details->field_count : 0);
+    double *room = OCK_NEW_DENSE(&table->arena, double, table->rows *most_fields);
+    OCK_CHECK_MEMORY(&table->arena, error);
+    put_tests(table, data, columns, found, &room);
     for (size_t f = 0; details && f < details->field_count; f++)
         if (!ock_table_find(table, details->fields[f].name))
-            put_detail(table, data, columns, &details->fields[f]);
+            put_detail(table, data, columns, &details->fields[f], &room);
     OCK_CHECK_MEMORY(table, error);
     return OCK_OK;
 }
