@@ -152,6 +152,31 @@ static void test_many_samples_follow_the_guide(void **state)
     }
 }
 
+/* Local search soon separates wide data, which proves such sizes without a search. A split that
+ * searched them for the first of its ties would never end. */
+static void test_splits_skip_sizes_that_were_never_searched(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 3; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        OCK_SCOPED(ock_path, guide);
+        OCK_SCOPED(ock_path, path);
+        problem *made = draw_subset_problem(seed, 60, 300, OCK_BINOMIAL, &arena);
+        const ock_subset_options options = {
+            .max_size = 12, .top = 1, .budget = 1, .fallback_budget = 0.002};
+        assert_ok(search_subsets(made, &options, 1, &guide));
+        assert_int_equal(guide.models[12].flags & (OCK_UNSEARCHED | OCK_UNPROVED), OCK_UNSEARCHED);
+        for (size_t size = 1; size <= 12; size++)
+            assert_true(guide.models[size].loss <= guide.models[size - 1].loss + 1e-6);
+        const ock_selector *selector = ock_subset_selector(&options, &arena);
+        ock_executor executor = ock_executor_threaded(1);
+        made->sample.count = 54;
+        assert_ok(
+            selector->ops->fit(selector, &made->sample, &guide, &executor, &path, &test_error));
+        assert_int_equal(path.count, guide.count);
+    }
+}
+
 static void test_nested_models_skip_aliased_terms(void **state)
 {
     (void)state;
@@ -179,6 +204,7 @@ int main(void)
         cmocka_unit_test(test_a_budget_stops_the_middle_sizes),
         cmocka_unit_test(test_a_hidden_triple_among_many_columns),
         cmocka_unit_test(test_many_samples_follow_the_guide),
+        cmocka_unit_test(test_splits_skip_sizes_that_were_never_searched),
         cmocka_unit_test(test_nested_models_skip_aliased_terms),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

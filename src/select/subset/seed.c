@@ -76,6 +76,39 @@ static bool lacks_a_size(const ock_judge *judge)
     return false;
 }
 
+/* Offers the model with the first column that it can take. `larger` has room for that. */
+static void extend(ock_judge *judge, const size_t *model, size_t size, size_t *larger)
+{
+    for (size_t j = 0, before = 0; j < judge->problem->width; j++) {
+        if (before < size && model[before] == j) {
+            before++;
+        } else if (judge->problem->fates[j] == OCK_FREE) {
+            memcpy(larger, model, before * sizeof *model);
+            larger[before] = j;
+            memcpy(larger + before + 1, model + before, (size - before) * sizeof *model);
+            if (ock_judge_offer(judge, larger, size + 1))
+                return;
+        }
+    }
+}
+
+/* Stepwise search ends at separation, and the swaps go by a linear fit, so a logistic size can be
+ * left worse than the one before. */
+static ock_status mend_rises(ock_judge *judge, ock_arena *arena, ock_error *error)
+{
+    const ock_board *board = &judge->found;
+    size_t *larger = OCK_NEW(arena, size_t, judge->problem->largest);
+    OCK_CHECK_MEMORY(arena, error);
+    for (size_t size = 0; size < judge->problem->largest; size++) {
+        if (ock_board_count(board, size) == 0 || ock_board_count(board, size + 1) == 0)
+            continue;
+        const ock_finding *best = ock_board_entry(board, size, 0);
+        if (best->key < ock_board_entry(board, size + 1, 0)->key)
+            extend(judge, best->columns, size, larger);
+    }
+    return OCK_OK;
+}
+
 static bool obeys_fates(const ock_subset_problem *problem, const ock_model *model)
 {
     size_t kept = 0, free = 0;
@@ -141,5 +174,7 @@ ock_status ock_subset_seed(ock_judge *judge, double deadline, int threads, ock_e
         OCK_TRY(search_locally(judge, deadline, threads, error));
     if (lacks_a_size(judge))
         OCK_TRY(pack(judge, kept, &arena, error));
+    if (!problem->options->cold)
+        OCK_TRY(mend_rises(judge, &arena, error));
     return judge->status;
 }

@@ -98,12 +98,12 @@ static ock_status fit_nested(batch *self, size_t index, int threads, ock_error *
     return OCK_OK;
 }
 
-/* A size that was too hard to prove on the whole sample is not attempted on its parts. */
+/* A size that was too hard to search on the whole sample is not attempted on its parts. */
 static void follow_guide(const ock_path *guide, ock_search *search)
 {
     for (size_t m = 0; m < guide->count; m++) {
         const ock_model *model = &guide->models[m];
-        if (model->rank == 1 && model->bound < model->loss &&
+        if (model->rank == 1 && (model->bound < model->loss || model->flags & OCK_UNSEARCHED) &&
             model->position <= search->problem.largest)
             ock_search_give_up(search, model->position);
     }
