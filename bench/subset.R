@@ -1,6 +1,7 @@
 # `subset` beside lmSubsets (where it is installed), leaps and glm.fit.
 #   parts=core,frontier,scaling,best,logistic,wide   what to run; `spam` (ten minutes) only on request
 #   cases=a,b              some of the cases of those parts
+#   files=a.csv,b.csv      other tables, with the response `y`, in place of the core cases
 #   peers=lmSubsets,leaps  or glm.fit; peers=none times Ockham alone
 #   cap=SECONDS            for each run of lmSubsets; leaps gets leaps_cap
 # Ockham alone takes about a minute. lmSubsets takes about ten on the core cases.
@@ -15,6 +16,8 @@ leaps_cap <- setting("leaps_cap", 10)
 simulated_cases <- c(simulated_cases, list(
   sparse100 = list(1000, 100, 0.5, 10), sparse150 = list(1000, 150, 0.5, 10),
   sparse200 = list(1000, 200, 0.5, 10), noisy100 = list(1000, 100, sd = 10),
+  sparse90 = list(1000, 90, 0.5, 10), half170 = list(1000, 170, sd = 1),
+  half200 = list(1000, 200, sd = 1),
   logistic15 = list(1000, 15, 0.35, 5, binary = TRUE),
   logistic30 = list(1000, 30, 0.35, 5, binary = TRUE),
   logistic30_tight = list(1000, 30, 0.9, 5, binary = TRUE),
@@ -69,9 +72,7 @@ at_least <- function(peer, figure) {
 largest_difference <- function(ours, theirs) max(abs(ours / theirs - 1))
 proved <- function(models) sprintf("%d of %d", sum(models$proved), nrow(models))
 
-ratios <- each_case("core", c("half40", "half50", "half60", "noisy60", "short50", "tight60",
-                              "loose60", "growth41", "ozone35", "communities60"),
-                    function(name, path) {
+beside_peers <- function(name, path) {
   data <- read_matrix(path)
   x <- candidates(data)
   ours <- solve_seconds(job(path))
@@ -86,7 +87,12 @@ ratios <- each_case("core", c("half40", "half50", "half60", "noisy60", "short50"
             "leaps, s" = at_least(classic, classic$seconds),
             "times faster than leaps" = at_least(classic, classic$seconds / ours))
   fast$seconds / ours
-})
+}
+
+own_files <- setting("files", character())
+ratios <- if (length(own_files) > 0) unlist(Map(beside_peers, basename(own_files), own_files)) else
+  each_case("core", c("half40", "half50", "half60", "noisy60", "short50", "tight60", "loose60",
+                      "growth41", "ozone35", "communities60"), beside_peers)
 if (any(!is.na(ratios))) {
   print_row("against lmSubsets" = "geometric mean", "times faster" = geometric_mean(ratios))
   print_row("against lmSubsets" = "least", "times faster" = min(ratios))
@@ -108,13 +114,14 @@ invisible(each_case("scaling", c("half80", "half100"), function(name, path) {
             "gain from two ranks" = one / solve_seconds(job(path), ranks = 2))
 }))
 
-invisible(each_case("best", c("sparse100", "sparse150", "sparse200", "noisy100", "communities"),
+invisible(each_case("best", c("half170", "half200", "sparse90", "sparse100", "sparse150", "sparse200",
+                              "noisy100", "communities"),
                     function(name, path) {
   data <- read_matrix(path)
   ours <- solve_seconds(job(path, "--only-best"))
   best <- ockham(job(path, "--only-best"), table = "models")
   peer <- run_peer("lmSubsets", cap, function() {
-    lmSelect(candidates(data), data[, "y"], penalty = "BIC")$submodel$RSS
+    deviance(lmSelect(candidates(data), data[, "y"], penalty = "BIC"))
   })
   print_row("--only-best" = name, "Ockham, s" = ours, proved = proved(best),
             "lmSelect, s" = at_least(peer, peer$seconds),
