@@ -89,6 +89,19 @@ static ock_verdict steer_ties(const ock_tree *tree, ock_node *node, ock_verdict 
     return OCK_BRANCH;
 }
 
+/* Under a hierarchy, leaving out a parent rules out far more than leaving out its child. */
+static size_t free_ancestor(const ock_tree *tree, size_t column)
+{
+    const ock_term *term = ock_subset_term(tree->problem, column);
+    for (size_t p = 0; p < ock_subset_parents(tree->problem, term); p++) {
+        const ock_term *parent = &tree->problem->sample->data->terms[term->parents[p]];
+        const uint8_t *free = memchr(tree->fates + parent->first, OCK_FREE, parent->width);
+        if (free)
+            return free_ancestor(tree, (size_t)(free - tree->fates));
+    }
+    return column;
+}
+
 /* ---- Tasks ---- */
 
 ock_scope ock_tree_whole(const ock_subset_problem *problem)
@@ -254,6 +267,8 @@ static void explore(ock_tree *tree, size_t depth)
             return;
         if (verdict == OCK_CHANGED || node->scope.high == tree->in)
             continue;
+        if (verdict == OCK_BRANCH)
+            node->pick = free_ancestor(tree, node->pick);
         verdict = steer_ties(tree, node, verdict);
         if (tree->probe) {
             sample_parts(tree, depth, verdict);
