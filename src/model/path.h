@@ -16,7 +16,6 @@ enum {
     OCK_UNCONVERGED = 8, /* the solver stopped short of its tolerance */
     OCK_AT_LIMIT = 16,   /* a size limit or the end of the λ grid cut the path off here */
     OCK_FIRTH = 32,      /* separated, and the slopes are those of Firth's fit */
-    OCK_UNSEARCHED = 64, /* its size was too hard to search, but it is best as its loss is zero */
 };
 
 /* Predicts level + Σ slopes[i] (x[columns[i]] - centres[i]). The centres are the training means, so

@@ -165,7 +165,7 @@ static void test_splits_skip_sizes_that_were_never_searched(void **state)
         const ock_subset_options options = {
             .max_size = 12, .top = 1, .budget = 1, .fallback_budget = 0.002};
         assert_ok(search_subsets(made, &options, 1, &guide));
-        assert_int_equal(guide.models[12].flags & (OCK_UNSEARCHED | OCK_UNPROVED), OCK_UNSEARCHED);
+        assert_false(guide.models[12].flags & OCK_UNPROVED);
         for (size_t size = 1; size <= 12; size++)
             assert_true(guide.models[size].loss <= guide.models[size - 1].loss + 1e-6);
         const ock_selector *selector = ock_subset_selector(&options, &arena);
@@ -175,6 +175,29 @@ static void test_splits_skip_sizes_that_were_never_searched(void **state)
             selector->ops->fit(selector, &made->sample, &guide, &executor, &path, &test_error));
         assert_int_equal(path.count, guide.count);
     }
+}
+
+/* Here the guide's fits are perfect and the sample's are not, which would leave 1e14 to search. */
+static void test_a_perfect_guide_does_not_start_a_hopeless_search(void **state)
+{
+    (void)state;
+    OCK_SCOPED(ock_arena, arena);
+    OCK_SCOPED(ock_path, guide);
+    OCK_SCOPED(ock_path, path);
+    problem *made = draw_subset_problem(0, 40, 300, OCK_BINOMIAL, &arena);
+    for (size_t i = 0; i < made->data.rows; i++)
+        made->y[i] = made->x[i] > 0;
+    const ock_subset_options options = {
+        .max_size = 8, .top = 1, .budget = 1, .fallback_budget = 0.01};
+    assert_ok(search_subsets(made, &options, 1, &guide));
+    assert_false(guide.models[4].flags & OCK_UNPROVED);
+    for (size_t i = 0; i < made->data.rows; i++)
+        made->y[i] = (double)(i % 2);
+    const ock_selector *selector = ock_subset_selector(&options, &arena);
+    ock_executor executor = ock_executor_threaded(1);
+    assert_ok(selector->ops->fit(selector, &made->sample, &guide, &executor, &path, &test_error));
+    assert_false(path.models[1].flags & OCK_UNPROVED);
+    assert_true(path.models[3].flags & OCK_UNPROVED);
 }
 
 static void test_nested_models_skip_aliased_terms(void **state)
@@ -205,6 +228,7 @@ int main(void)
         cmocka_unit_test(test_a_hidden_triple_among_many_columns),
         cmocka_unit_test(test_many_samples_follow_the_guide),
         cmocka_unit_test(test_splits_skip_sizes_that_were_never_searched),
+        cmocka_unit_test(test_a_perfect_guide_does_not_start_a_hopeless_search),
         cmocka_unit_test(test_nested_models_skip_aliased_terms),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -95,8 +95,6 @@ static ock_status report_model(const ock_search *search, size_t size, size_t ind
     if (!best_of_size ||
         (problem->only_best && least_score < ock_board_score(&search->board, size, index)))
         model->flags |= OCK_UNPROVED;
-    if (finding->key == 0 && !search->open[size] && !search->proved[size])
-        model->flags |= OCK_UNSEARCHED;
     return OCK_OK;
 }
 

@@ -98,15 +98,21 @@ static ock_status fit_nested(batch *self, size_t index, int threads, ock_error *
     return OCK_OK;
 }
 
-/* A size that was too hard to search on the whole sample is not attempted on its parts. */
-static void follow_guide(const ock_path *guide, ock_search *search)
+/* A size that was too hard to prove on the whole sample is not attempted on its parts. A perfect
+ * fit is proved without a search, and so says nothing of the work: then a part needs its own plan.
+ */
+static ock_status follow_guide(const ock_path *guide, ock_search *search, ock_error *error)
 {
-    for (size_t m = 0; m < guide->count; m++) {
-        const ock_model *model = &guide->models[m];
-        if (model->rank == 1 && (model->bound < model->loss || model->flags & OCK_UNSEARCHED) &&
-            model->position <= search->problem.largest)
+    const ock_subset_problem *problem = &search->problem;
+    bool has_perfect = false;
+    for (const ock_model *model = guide->models; model != guide->models + guide->count; model++) {
+        if (model->rank > 1 || model->position > problem->largest)
+            continue;
+        if (model->bound < model->loss)
             ock_search_give_up(search, model->position);
+        has_perfect |= model->loss <= 10 * problem->perfect * problem->unit;
     }
+    return has_perfect ? ock_search_plan(search, error) : OCK_OK;
 }
 
 static ock_status begin(batch *self, size_t index, int threads, ock_error *error)
@@ -131,7 +137,7 @@ static ock_status begin(batch *self, size_t index, int threads, ock_error *error
     if (!self->asked.guide)
         return ock_search_plan(search, error);
     if (self->asked.options->time_limit == 0)
-        follow_guide(self->asked.guide, search);
+        return follow_guide(self->asked.guide, search, error);
     return OCK_OK;
 }
 
