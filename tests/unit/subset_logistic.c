@@ -86,6 +86,22 @@ static void test_separation_outliers_and_dependence(void **state)
     }
 }
 
+/* Without the outlier's row, the rest of its column is a sliver of the whole, but not nothing. */
+static void test_a_huge_outlier_does_not_hide_its_column(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 12; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        problem *made = draw_subset_problem(7 * seed, 150, 7, OCK_BINOMIAL, &arena);
+        double *column = made->x + seed % 7 * made->data.rows;
+        for (size_t i = 0; i < made->data.rows; i++)
+            column[i] += 2 * made->y[i];
+        column[0] = (2 * made->y[0] - 1) * pow(10, 12 + (double)(seed % 3));
+        check_against_brute_force(made, (ock_subset_options){.max_size = OCK_NONE, .top = 2}, 1e-4,
+                                  seed);
+    }
+}
+
 /* Without bounds of its own, each of 2^26 models would be fitted. */
 static void test_a_rare_dummy_does_not_stop_the_bounds(void **state)
 {
@@ -231,6 +247,7 @@ int main(void)
         cmocka_unit_test(test_logistic_problems),
         cmocka_unit_test(test_larger_logistic_problems),
         cmocka_unit_test(test_separation_outliers_and_dependence),
+        cmocka_unit_test(test_a_huge_outlier_does_not_hide_its_column),
         cmocka_unit_test(test_a_rare_dummy_does_not_stop_the_bounds),
         cmocka_unit_test(test_bounds_hold_at_unconverged_points),
         cmocka_unit_test(test_the_quadratic_stays_under_an_outlier),

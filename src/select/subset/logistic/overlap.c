@@ -11,7 +11,7 @@
 enum { MOST_ROUNDS = 6 };
 
 /* With this share of its length outside the basis, a column adds only rounding to it. */
-static const double SPANNED = 1e-12;
+static const double SPANNED = 1e-14;
 /* With this share of its square outside the other free columns, it is too weak to stand alone. */
 static const double WEAK = 1e-6;
 
@@ -39,12 +39,13 @@ static bool put_outside(const reduction *self, size_t column, size_t slot)
     const double *source = ock_logit_rows_column(self->plain, self->plain->slots[column]);
     double *values = ock_logit_rows_column(rows, slot);
     gather(self, source, values);
+    const double whole = cblas_dnrm2((int)rows->count, values, 1);
     const double length =
         ock_project_out(rows->stride, rows->fixed, rows->values, values, self->work);
-    const double share = length / cblas_dnrm2((int)self->plain->count, source, 1);
+    const double share = whole > 0 ? length / whole : 0;
     cblas_dscal((int)rows->count, share > SPANNED ? 1 / length : 0, values, 1);
     if (share > SPANNED)
-        rows->blur = fmax(rows->blur, 1e-14 / share);
+        rows->blur = fmax(rows->blur, 1e-15 / share);
     self->tree->work += (double)(rows->count * (8 + rows->fixed)) / 2;
     return share > SPANNED;
 }
