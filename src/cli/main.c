@@ -1,5 +1,6 @@
 /* The program: a job from the command line, one call of the library, and its result printed. */
 #include <errno.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,6 +70,11 @@ static ock_status execute(int count, char **arguments, ock_job *job, ock_error *
 
 int main(int count, char **arguments)
 {
+#ifdef M_TRIM_THRESHOLD
+    /* One task after another asks for the same large arrays. Fresh pages cost more than reuse. */
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 128 << 20);
+#endif
     ock_error error;
     ock_job *job = ock_job_create();
     ock_status status = job ? execute(count, arguments, job, &error) : OCK_NO_MEMORY(&error);
