@@ -33,10 +33,10 @@ static void assert_validates_as_refits(ock_lasso_settings settings, const ock_sp
             ock_tally_add(&tallies[m], ock_mean_loss(&part.models[m], &held_out),
                           ock_sample_total_weight(&held_out));
     }
-    for (size_t m = 0; m < alone.count; m++) {
+    for (size_t m = 0; m < alone.count; m++)
         assert_close(path.models[m].loss, alone.models[m].loss, 1e-6);
+    for (size_t m = 0; m < path.count; m++)
         assert_close(path.models[m].held_out.mean, tallies[m].mean, 1e-6);
-    }
 }
 
 /* Ten threads on five fits cut the grid into blocks. Column 1 is constant in one training set. */
@@ -105,6 +105,7 @@ static void the_grid_grows_while_the_held_out_error_falls(void **state)
     assert_true(alone.models[alone.count - 1].flags & OCK_AT_LIMIT);
     assert_true(alone.count < 50 && path.count > 90);
     assert_true(path.models[path.count - 1].held_out.mean < 2);
+    assert_validates_as_refits(default_lasso, &splits, 1);
     assert_optimal(made, &path, 1);
 }
 

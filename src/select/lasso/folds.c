@@ -20,9 +20,10 @@ typedef struct {
     ock_trace opening; /* of the whole sample, until a task uses it */
     double null_loss;
     ock_path *path;
-    size_t end;           /* of this round */
-    size_t size_limit;    /* of this round; 0 for none */
-    bool may_stop;        /* in the first round on an automatic grid */
+    size_t end;        /* of this round */
+    size_t size_limit; /* of this round; 0 for none */
+    bool may_stop;     /* in the first round on an automatic grid */
+    bool is_extending;
     _Atomic size_t known; /* where the path stops, once this rank knows; else 0 */
     double *weights;      /* by split */
     ock_buffer *losses;   /* by split: a double for each position so far */
@@ -67,41 +68,58 @@ static ock_status fit_whole(validation *v, stretch part, ock_buffer *result, ock
     return OCK_OK;
 }
 
-static ock_status follow_split(validation *v, const ock_sample *training,
-                               const ock_sample *held_out, stretch part, ock_path *path,
+static ock_status follow_split(validation *v, ock_trace *trace, stretch part, ock_path *path,
                                ock_error *error)
 {
-    OCK_SCOPED(ock_trace, trace);
-    OCK_TRY(ock_lasso_open(v->shared, training, held_out, OCK_TO_SCORE, &trace, error));
-    trace.size_limit = v->size_limit;
+    trace->size_limit = v->size_limit;
     if (part.may_stop && !v->known) {
-        OCK_TRY(ock_trace_follow(&trace, &v->grid, 0, part.end, true, path, error));
+        OCK_TRY(ock_trace_follow(trace, &v->grid, 0, part.end, true, path, error));
         part.first = path->count;
         part.end = v->known ? part.end : ock_min(part.end, path->count + PAST_SATURATION);
     }
     if (part.may_stop && v->known)
         part.end = ock_min(part.end, v->known);
-    return ock_trace_follow(&trace, &v->grid, part.first, part.end, false, path, error);
+    return ock_trace_follow(trace, &v->grid, part.first, part.end, false, path, error);
 }
 
-/* Writes the held-out weight and a block of losses. */
+/* Writes the held-out weight and a block of losses, and says whether the last is the least. */
+static ock_status score_stretch(validation *v, ock_trace *trace, stretch part, ock_buffer *result,
+                                bool *is_falling, ock_error *error)
+{
+    OCK_SCOPED(ock_path, path);
+    const ock_sample *held_out = trace->problem.held_out;
+    OCK_TRY(follow_split(v, trace, part, &path, error));
+    if (v->shared->settings->relax)
+        OCK_TRY(ock_lasso_relax(trace->problem.sample, &path, error));
+    double *losses = OCK_NEW(&path.arena, double, path.count);
+    OCK_CHECK_MEMORY(&path.arena, error);
+    OCK_TRY(ock_path_losses(&path, held_out, losses, error));
+    const double weight = ock_sample_total_weight(held_out);
+    OCK_PUT(result, weight);
+    ock_buffer_put_block(result, losses, path.count * sizeof(double));
+    *is_falling = path.count > 1;
+    for (size_t m = 0; m + 1 < path.count; m++)
+        *is_falling &= losses[m] > losses[path.count - 1] * 1.001;
+    return OCK_OK;
+}
+
+/* Each round starts a split from nothing. So once the grid is being extended, a split goes on by
+ * itself while its own error falls. */
 static ock_status fit_split(validation *v, size_t split, stretch part, ock_buffer *result,
                             ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
-    OCK_SCOPED(ock_path, path);
+    OCK_SCOPED(ock_trace, trace);
     ock_sample training, held_out;
+    const size_t length = part.end - part.first, last = v->grid.count + v->grid.reserve;
     OCK_TRY(
         ock_shared_split(&v->shared->grams, v->splits, split, &arena, &training, &held_out, error));
-    OCK_TRY(follow_split(v, &training, &held_out, part, &path, error));
-    if (v->shared->settings->relax)
-        OCK_TRY(ock_lasso_relax(&training, &path, error));
-    double *losses = OCK_NEW(&arena, double, path.count);
-    OCK_CHECK_MEMORY(&arena, error);
-    OCK_TRY(ock_path_losses(&path, &held_out, losses, error));
-    const double weight = ock_sample_total_weight(&held_out);
-    OCK_PUT(result, weight);
-    ock_buffer_put_block(result, losses, path.count * sizeof(double));
+    OCK_TRY(ock_lasso_open(v->shared, &training, &held_out, OCK_TO_SCORE, &trace, error));
+    for (bool is_falling = true; is_falling && part.first < part.end;) {
+        OCK_TRY(score_stretch(v, &trace, part, result, &is_falling, error));
+        is_falling &= v->is_extending && v->blocks <= 1;
+        part = (stretch){part.end, ock_min(part.end + length, last), false};
+    }
     return OCK_OK;
 }
 
@@ -277,5 +295,6 @@ ock_status ock_lasso_validate(const ock_lasso_shared *shared, const ock_splits *
         v.end = path->count + (complete ? extension(&v) : 0);
         if (complete && v.end == path->count)
             return OCK_OK;
+        v.is_extending = complete;
     }
 }
