@@ -28,7 +28,8 @@ static double plain_df(const problem *made, const ock_model *model, double alpha
                 1 / ock_sample_total_weight(&made->sample), z, n, z, n, 0, h, order);
     double *ridged = ock_arena_copy(&arena, h, order * order, sizeof *h);
     for (size_t c = 0; c < model->size; c++)
-        ridged[c * order + c] += model->lambda * (1 - alpha);
+        ridged[c * order + c] +=
+            model->lambda * (1 - alpha) * made->columns[model->columns[c]].penalty;
     assert_int_equal(LAPACKE_dposv(LAPACK_COL_MAJOR, 'L', order, order, ridged, order, h, order),
                      0);
     for (size_t c = 0; c < order; c++)
@@ -39,10 +40,12 @@ static double plain_df(const problem *made, const ock_model *model, double alpha
 static void the_elastic_net_counts_its_shrinkage(void **state)
 {
     (void)state;
-    for (uint64_t seed = 0; seed < 10; seed++) {
+    for (uint64_t seed = 0; seed < 20; seed++) {
         OCK_SCOPED(ock_arena, arena);
         OCK_SCOPED(ock_path, path);
-        const problem *made = seeded_problem(seed, 0.5, &arena);
+        problem *made = seeded_problem(seed % 10, 0.5, &arena);
+        made->columns[1].penalty = seed < 10 ? 1 : 0;
+        made->columns[4].penalty = seed < 10 ? 1 : 2.5;
         fit_lasso((ock_lasso_settings){.grid.count = 6, .alpha = 0.1}, &made->sample, NULL, &path);
         for (size_t m = 0; m < path.count; m++)
             assert_within(path.models[m].df, plain_df(made, &path.models[m], 0.1), 1e-4);
