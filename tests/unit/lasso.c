@@ -72,6 +72,23 @@ static void a_given_grid_is_solved_whole_even_when_the_fit_saturates(void **stat
     }
 }
 
+/* Long strides, and models with nearly a column for each row, from rows and from cross-products. */
+static void a_coarse_grid_is_followed_to_a_full_model(void **state)
+{
+    (void)state;
+    static const double lambdas[] = {0.3, 1e-2, 1e-5};
+    for (uint64_t seed = 0; seed < 4; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        OCK_SCOPED(ock_path, path);
+        const problem_spec spec = {seed, 150, seed < 2 ? 160 : 600, 0.5, .weighted = seed % 2};
+        const problem *made = make_problem(spec, &arena);
+        fit_lasso((ock_lasso_settings){.grid.given = {3, lambdas}, .alpha = 1}, &made->sample, NULL,
+                  &path);
+        assert_true(path.models[2].size >= 148);
+        assert_optimal(made, &path, 1);
+    }
+}
+
 static void huge_means_and_scales_change_no_model(void **state)
 {
     (void)state;
@@ -225,6 +242,7 @@ int main(void)
         cmocka_unit_test(paths_meet_the_optimality_conditions),
         cmocka_unit_test(dependent_columns_are_solved_and_the_first_copy_wins),
         cmocka_unit_test(a_given_grid_is_solved_whole_even_when_the_fit_saturates),
+        cmocka_unit_test(a_coarse_grid_is_followed_to_a_full_model),
         cmocka_unit_test(huge_means_and_scales_change_no_model),
         cmocka_unit_test(kkt_is_honest_where_rounding_sets_it),
         cmocka_unit_test(packed_genotypes_meet_the_conditions),

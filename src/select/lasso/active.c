@@ -149,6 +149,7 @@ void ock_active_restore(ock_descent *solver)
             continue;
         smooth->active[smooth->active_count++] = j;
         smooth->beta[j] = solver->saved_beta[i];
+        solver->signs[j] = copysign(1, smooth->beta[j]);
         smooth->is_active[j] = true;
     }
 }

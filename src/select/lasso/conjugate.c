@@ -94,7 +94,6 @@ static void admit_all(ock_descent *solver, size_t count)
 /* Steps that need not descend, so if they do not settle it goes back to where it began. */
 static ock_status solve_by_rows(ock_descent *solver, size_t entrants, ock_error *error)
 {
-    ock_smooth *smooth = solver->smooth;
     bool settled = false;
     ock_active_save(solver);
     solver->error = 0;
@@ -110,8 +109,6 @@ static ock_status solve_by_rows(ock_descent *solver, size_t entrants, ock_error 
     if (!settled) {
         solver->dual_failed = true;
         ock_active_restore(solver);
-        for (size_t i = 0; i < smooth->active_count; i++)
-            solver->signs[smooth->active[i]] = copysign(1, smooth->beta[smooth->active[i]]);
     }
     ock_arrive(solver, true);
     return OCK_OK;

@@ -10,6 +10,7 @@ ock_status ock_smooth_init(const ock_sample *sample, const ock_smooth_ops *ops, 
     const size_t width = data->column_count + !quadratic;
     *smooth = (ock_smooth){.ops = ops,
                            .width = width,
+                           .rows = sample->count,
                            .rank = ock_min(width, sample->count - quadratic),
                            .quadratic = quadratic,
                            .stiffness = 1,

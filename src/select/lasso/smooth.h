@@ -63,7 +63,7 @@ typedef struct {
 /* Arrays have `width` entries: the columns and, for a logistic model, the intercept. */
 struct ock_smooth {
     const ock_smooth_ops *ops;
-    size_t width;
+    size_t width, rows;
     size_t rank; /* the most columns that can be independent */
     bool quadratic;
     bool only_predicts; /* the caller may set this: its solutions serve only to predict */

@@ -1,5 +1,7 @@
 #include "select/lasso/solver.h"
 
+#include <string.h>
+
 #include "base/util.h"
 #include "select/lasso/active.h"
 #include "select/lasso/conjugate.h"
@@ -7,8 +9,7 @@
 /* Block steps end after so many without a gain, or so many in all; single moves likewise. */
 enum { BLOCK_PATIENCE = 5, BLOCK_STEPS = 100, SINGLE_PATIENCE = 30 };
 
-/* A λ further below the last than this is reached in stages. */
-static const double longest_stride = 0.7;
+static const double fullest_for_blocks = 0.98;
 
 /* As a share of the residuals' size. Such a step leaves a twentieth of itself to go, or less. */
 static const double last_step = 1e-5;
@@ -250,6 +251,15 @@ static void set_lambda(ock_descent *solver, double lambda)
     solver->l2 = lambda * (1 - solver->alpha);
 }
 
+/* As a linear lasso nears one column for each row, a block step drops and admits ever more columns.
+ * So its strides shorten, and in the end it takes only single moves. */
+static double fullness(const ock_descent *solver)
+{
+    const ock_smooth *smooth = solver->smooth;
+    const bool saturates = smooth->quadratic && solver->alpha == 1;
+    return saturates ? fmin(1, (double)smooth->active_count / (double)smooth->rows) : 0;
+}
+
 /* The path is piecewise linear, or nearly, so the last stretch shows which columns will enter. */
 static ock_status solve_at(ock_descent *solver, double lambda, bool remeasure, ock_error *error)
 {
@@ -265,13 +275,15 @@ static ock_status solve_at(ock_descent *solver, double lambda, bool remeasure, o
     if (remeasure)
         ock_arrive(solver, true);
     const double slack = 1e-3 * solver->l1 + 4 * solver->tolerance;
-    const size_t entrants =
-        smooth->ops->foresee(smooth, solver->l1, slack, ahead, solver->entrants);
+    size_t entrants = smooth->ops->foresee(smooth, solver->l1, slack, ahead, solver->entrants);
+    /* With no last stretch to go by, most would be wrong, and a full model has no room for them. */
+    if (ahead == 0 && lambda < from && fullness(solver) > 0.5)
+        entrants = 0;
     bool solved = solver->owes_step = solver->has_step = false;
     if (ock_conjugate_cost(solver) < refresh_cost(solver) / 3 + 8 * step_cost(solver)) {
         OCK_TRY(ock_solve_conjugately(solver, entrants, error));
         solved = solver->error <= solver->tolerance;
-    } else {
+    } else if (fullness(solver) < fullest_for_blocks) {
         OCK_TRY(solve_by_blocks(solver, entrants, remeasure, &solved, error));
     }
     solver->gave_up |= !solved && smooth->is_rough;
@@ -281,13 +293,33 @@ static ock_status solve_at(ock_descent *solver, double lambda, bool remeasure, o
     return ock_check_stop(error);
 }
 
+/* A λ that is a smaller share of the last is reached in stages. */
+static double longest_stride(const ock_descent *solver)
+{
+    return fmax(0.7, 0.55 + 0.4 * fullness(solver));
+}
+
 ock_status ock_descent_go(ock_descent *solver, double lambda, bool remeasure, ock_error *error)
 {
     const double lowest = fmax(lambda, 1e-8 * solver->top);
-    for (double next;
-         (next = longest_stride * fmin(solver->lambda, solver->top)) > lowest && !solver->gave_up;)
-        OCK_TRY(solve_at(solver, next, false, error));
+    for (double from;
+         (from = fmin(solver->lambda, solver->top)) * longest_stride(solver) > lowest &&
+         !solver->gave_up;) {
+        const double stages = fmax(2, ceil(log(lowest / from) / log(longest_stride(solver))));
+        OCK_TRY(solve_at(solver, from * pow(lowest / from, 1 / stages), false, error));
+    }
     return solve_at(solver, lambda, remeasure, error);
+}
+
+void ock_descent_return(ock_descent *solver, const ock_point *point)
+{
+    solver->saved_count = point->count;
+    memcpy(solver->saved_columns, point->columns, point->count * sizeof *point->columns);
+    memcpy(solver->saved_beta, point->beta, point->count * sizeof *point->beta);
+    ock_active_restore(solver);
+    solver->factor_l2 = -1;
+    solver->last_lambda = 0;
+    set_lambda(solver, point->lambda);
 }
 
 static ock_status allocate(ock_descent *solver, ock_error *error)

@@ -61,4 +61,7 @@ void ock_descent_free(ock_descent *solver);
  * pass `remeasure`, so that no gradient is taken as known from an exact step. */
 ock_status ock_descent_go(ock_descent *solver, double lambda, bool remeasure, ock_error *error);
 
+/* Goes back to an earlier solution. Call ock_descent_go next, with `remeasure`. */
+void ock_descent_return(ock_descent *solver, const ock_point *point);
+
 #endif

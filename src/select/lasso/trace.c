@@ -222,6 +222,9 @@ static ock_status solve_batch(ock_trace *trace, const double *lambdas, size_t *c
     OCK_CHECK_MEMORY(&trace->arena, error);
     while (*sound < *count && trace->points[*sound].error <= trace->points[*sound].tolerance)
         ++*sound;
+    /* From far down the path, finding the way back would check all columns many times over. */
+    if (smooth->by_row.cache && *sound + 2 < *count)
+        ock_descent_return(&trace->solver, &trace->points[*sound]);
     return OCK_OK;
 }
 
