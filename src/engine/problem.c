@@ -21,6 +21,17 @@ static void start_summary(const ock_job *job, double read_seconds, ock_result *r
     ock_result_set_fact(result, "data", job->data);
 }
 
+/* Splits that cannot be made are refused in a dry run too, and before any file is touched. */
+static ock_status check_splits(const ock_run_context *run, ock_error *error)
+{
+    if (!run->design || !ock_job_resamples(run->job))
+        return OCK_OK;
+    OCK_SCOPED(ock_arena, arena);
+    const ock_scheme scheme = ock_job_scheme(run->job, run->design);
+    ock_splits splits;
+    return ock_splits_plan(&run->design->training, &scheme, &arena, &splits, error);
+}
+
 static ock_status settle(ock_problem *problem, ock_error *error)
 {
     ock_job *job = &problem->job;
@@ -63,6 +74,7 @@ ock_status ock_problem_prepare(const ock_job *job, const ock_inputs *inputs, ock
         OCK_TRY(ock_design_build(frames[OCK_INPUT_DATA], frames[OCK_INPUT_TEST],
                                  frames[OCK_INPUT_PENALTIES], &problem->job.roles, &problem->design,
                                  result, error));
+    OCK_TRY(check_splits(&problem->run, error));
     OCK_TRY(settle(problem, error));
     double summing = 0;
     OCK_TRY(ock_plan_inclusion(&problem->run, &summing, error));

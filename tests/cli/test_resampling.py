@@ -94,6 +94,7 @@ class Resampling(Case):
         command, data, *_ = self.job("step")
         job = (command, data, "-y", "y")
         self.refused(["--cv 61", "60 rows", "loo"], *job, "--cv", 61, status=2)
+        self.refused(["--cv 61"], *job, "--cv", 61, "--dry-run", status=2)
         self.refused("4 groups", *job, "--group-column", "fold", "--cv", 5, status=2)
         self.ockham(*job, "--cv", 60)
         self.ockham(*job, "--group-column", "fold")
