@@ -109,7 +109,7 @@ static void the_grid_grows_while_the_held_out_error_falls(void **state)
     assert_optimal(made, &path, 1);
 }
 
-/* The copy in halves does the work; nearly dependent columns make it hand over to doubles. */
+/* Single precision does the work; nearly dependent columns make it hand over to double. */
 static void tall_logistic_paths_meet_the_conditions(void **state)
 {
     (void)state;
@@ -131,12 +131,32 @@ static void tall_logistic_paths_meet_the_conditions(void **state)
     }
 }
 
+/* Rounding matters most where a column's values repeat, and where the classes nearly separate. */
+static void tall_logistic_folds_keep_their_digits(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 4; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        const size_t n = 800, p = 40;
+        problem *made = make_problem((problem_spec){seed, n, p, 0, OCK_BINOMIAL, false}, &arena);
+        for (size_t i = 0; seed % 2 && i < n * p; i++)
+            made->x[i] = made->x[i] > 1 ? exp(2 * made->x[i]) : 0;
+        for (size_t i = 0; seed % 2 == 0 && i < n; i++)
+            made->y[i] = made->x[i] + made->x[n + i] > 0.4 * ock_random_uniform(&made->random);
+        ock_splits splits;
+        assert_ok(ock_splits_plan(&made->sample, &(ock_scheme){.folds = 4}, &arena, &splits,
+                                  &test_error));
+        assert_validates_as_refits(default_lasso, &splits, 1);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(validation_equals_refitting_every_split),
         cmocka_unit_test(nearly_square_data_validate_as_refits),
         cmocka_unit_test(the_grid_grows_while_the_held_out_error_falls),
-        cmocka_unit_test(tall_logistic_paths_meet_the_conditions)};
+        cmocka_unit_test(tall_logistic_paths_meet_the_conditions),
+        cmocka_unit_test(tall_logistic_folds_keep_their_digits)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -103,9 +103,9 @@ double ock_steepest(const ock_smooth *smooth);
 size_t ock_list_entrants(const ock_smooth *smooth, const double *previous, double l1, double slack,
                          double ahead, ock_entrant *found);
 
-/* For a logistic model; it is rough. If it only predicts, gradients have errors near 1e-8. */
-ock_status ock_smooth_of_halves(const ock_sample *sample, ock_arena *arena, ock_smooth **smooth,
-                                ock_error *error);
+/* For a logistic model; it is rough. If it only predicts, gradients have errors near 1e-9. */
+ock_status ock_smooth_of_singles(const ock_sample *sample, ock_arena *arena, ock_smooth **smooth,
+                                 ock_error *error);
 
 /* For a linear model. The matrix must outlive the result. */
 ock_status ock_smooth_of_gram(const ock_sample *sample, const ock_gram *gram, ock_arena *arena,

@@ -89,8 +89,7 @@ static void block_step(ock_descent *solver, bool remeasure)
     solver->has_step = false;
     if (!exact) {
         ock_find_residual(solver, solver->values);
-        solver->stride = decrement(solver, solver->values);
-        solver->reach = solver->stride / solver->error;
+        solver->reach = decrement(solver, solver->values) / solver->error;
     }
     for (size_t i = 0; i < smooth->active_count; i++)
         smooth->beta[smooth->active[i]] += solver->step[i];
@@ -108,12 +107,8 @@ static bool is_last_step(ock_descent *solver)
     /* Held-out loss is flat where the penalty is slight and the rows are many. */
     const double slope =
         2.5 * solver->lambda * sqrt((double)smooth->active_count) + 3 / sqrt(smooth->row_cost);
-    double allowed = last_step * sqrt(2 * solver->value) *
-                     (smooth->quadratic ? 1 : fmax(1, fmin(5, 0.15 / slope)));
-    /* On many rows, each step shrinks about as much as the one before. So one that has shrunk far
-     * more than twenty times can be longer, and leave as little. */
-    if (smooth->is_rough)
-        allowed = fmax(allowed, fmin(8 * allowed, sqrt(allowed / 12 * solver->stride)));
+    const double allowed = last_step * sqrt(2 * solver->value) *
+                           (smooth->quadratic ? 1 : fmax(1, fmin(5, 0.15 / slope)));
     if (!solver->smooth->only_predicts || !(solver->error * solver->reach < 6 * allowed))
         return false;
     pose_step(solver);
@@ -361,7 +356,7 @@ ock_status ock_descent_start(ock_smooth *smooth, double alpha, double precision,
     if (!smooth->quadratic && smooth->spread > 0)
         smooth->beta[smooth->width - 1] = log(smooth->level / (1 - smooth->level));
     solver->gave_up = smooth->is_rough && smooth->active_count < count;
-    /* Only for the tolerance, which a rough smooth part could not meet at λ = 0. */
+    /* Only for the tolerance, which single precision could not meet at λ = 0. */
     solver->lambda = smooth->is_rough ? smooth->spread : 0;
     if (count > 0)
         OCK_TRY(solve_by_single_moves(solver, false, error));

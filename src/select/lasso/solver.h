@@ -17,16 +17,16 @@ typedef struct {
     ock_smooth *smooth;
     double alpha, precision; /* the tolerance as a share of λ */
     double lambda, l1, l2, tolerance;
-    double last_lambda;   /* of the solution before; 0 if the path did not come from there */
-    double top;           /* the λ at which the path begins */
-    double value;         /* of the smooth part */
-    double error;         /* in the active columns' conditions */
-    bool measured;        /* rather than known from an exact step */
-    double stride, reach; /* the last step's decrement; and that over the error that it mended */
-    bool has_step;        /* `step` is the next one already */
-    bool owes_step;       /* the solution, which only predicts, is the present point plus `step` */
-    bool gave_up;         /* a rough smooth part was not good enough */
-    double *signs;        /* by column */
+    double last_lambda; /* of the solution before; 0 if the path did not come from there */
+    double top;         /* the λ at which the path begins */
+    double value;       /* of the smooth part */
+    double error;       /* in the active columns' conditions */
+    bool measured;      /* rather than known from an exact step */
+    double reach;       /* the last step's decrement over the error that it mended */
+    bool has_step;      /* `step` is the next one already */
+    bool owes_step;     /* the solution, which only predicts, is the present point plus `step` */
+    bool gave_up;       /* a rough smooth part was not good enough */
+    double *signs;      /* by column */
 
     ock_active_factor factor;
     double factor_l2, factor_stiffness;

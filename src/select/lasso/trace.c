@@ -12,7 +12,7 @@
 
 /* A solution that fails its verification this often is kept, and flagged if its error says so. */
 enum { MOST_ATTEMPTS = 12, MOST_ROUGH_ATTEMPTS = 4 };
-enum { FEWEST_HALVED = 20000 };
+enum { FEWEST_SINGLES = 20000 };
 
 /* As shares of λ. A solution's error is at most twice its precision. */
 static const double promised = 1e-6, iterative_precision = 2e-7, exact_precision = 1e-9;
@@ -25,13 +25,13 @@ void ock_trace_free(ock_trace *trace)
     *trace = (ock_trace){0};
 }
 
-static bool suits_halves(const ock_lasso_problem *problem)
+static bool suits_singles(const ock_lasso_problem *problem)
 {
     const ock_sample *sample = problem->sample;
     const size_t cells = sample->count * sample->data->column_count;
-    return sample->data->family == OCK_BINOMIAL && !problem->sketch && cells >= FEWEST_HALVED &&
+    return sample->data->family == OCK_BINOMIAL && !problem->sketch && cells >= FEWEST_SINGLES &&
            sample->count >= 4 * sample->data->column_count &&
-           cells * sizeof(uint32_t) <= 2 * problem->cache_bytes;
+           cells * sizeof(float) <= 2 * problem->cache_bytes;
 }
 
 static ock_status open_as(const ock_lasso_problem *problem, bool rough, ock_trace *trace,
@@ -44,7 +44,7 @@ static ock_status open_as(const ock_lasso_problem *problem, bool rough, ock_trac
     if (sample->gram)
         OCK_TRY(ock_smooth_of_gram(sample, sample->gram, arena, &smooth, error));
     else if (rough)
-        OCK_TRY(ock_smooth_of_halves(sample, arena, &smooth, error));
+        OCK_TRY(ock_smooth_of_singles(sample, arena, &smooth, error));
     else
         OCK_TRY(ock_smooth_of_rows(sample, problem->sketch, problem->cache_bytes, arena, &smooth,
                                    error));
@@ -72,7 +72,7 @@ static ock_status reopen_exactly(ock_trace *trace, ock_error *error)
 
 ock_status ock_trace_open(const ock_lasso_problem *problem, ock_trace *trace, ock_error *error)
 {
-    OCK_TRY(open_as(problem, suits_halves(problem), trace, error));
+    OCK_TRY(open_as(problem, suits_singles(problem), trace, error));
     return trace->solver.gave_up ? reopen_exactly(trace, error) : OCK_OK;
 }
 

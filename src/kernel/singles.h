@@ -1,0 +1,32 @@
+/* Products with a tile of single-precision columns, which is half the memory to read. */
+#ifndef OCK_KERNEL_SINGLES_H
+#define OCK_KERNEL_SINGLES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "kernel/isa.h"
+
+/* A tile has ROWS rows. Lists of columns are read in whole GROUPs, so the caller pads them. */
+enum { OCK_SINGLE_ROWS = 240, OCK_SINGLE_GROUP = 8, OCK_SINGLE_SPAN = 4 };
+
+typedef struct {
+    /* sums += Σ factors[i] tile[columns[i]]. */
+    void (*combine)(const float *tile, const size_t *columns, size_t count, const float *factors,
+                    double *sums);
+    /* sums[i] += tile[columns[i]] · (values - origin). Those columns of the tile `next` are fetched
+     * meanwhile. */
+    void (*dots)(const float *tile, const float *next, const size_t *columns, size_t count,
+                 const double *values, const double *origin, double *sums);
+    /* Makes a coarse column (kernel/coarse.h) of SPAN tiles' rows, from one column in `count` tiles
+     * that lie `stride` apart, times `factors`. Returns what its 1 stands for. */
+    double (*coarsen)(const float *column, size_t stride, size_t count, const float *factors,
+                      int16_t *out);
+    /* out = (values - centre) * scale for `count` rows of a tile, and 0 where a value is missing.
+     */
+    void (*narrow)(size_t count, const double *values, double centre, double scale, float *out);
+} ock_single_kernels;
+
+OCK_ISA_DECLARE(const ock_single_kernels, ock_singles);
+
+#endif
