@@ -29,8 +29,8 @@ static bool suits_singles(const ock_lasso_problem *problem)
 {
     const ock_sample *sample = problem->sample;
     const size_t cells = sample->count * sample->data->column_count;
-    return sample->data->family == OCK_BINOMIAL && !problem->sketch && cells >= FEWEST_SINGLES &&
-           sample->count >= 4 * sample->data->column_count &&
+    return sample->data->family == OCK_BINOMIAL && !(problem->sketch && sample->data->bank) &&
+           cells >= FEWEST_SINGLES && sample->count >= 2 * sample->data->column_count &&
            cells * sizeof(float) <= 2 * problem->cache_bytes;
 }
 
