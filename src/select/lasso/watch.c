@@ -8,7 +8,7 @@
 
 /* A standardised column that has nothing to do with a change in the residuals moves by a normal
  * multiple of the change's norm. One that is near its threshold also grows with the residuals. */
-static const double deviations = 3.5;
+static const double deviations = 3;
 
 /* As a share of λ. */
 static const double close_margin = 0.02;
