@@ -78,7 +78,7 @@ static void nearly_square_data_validate_as_refits(void **state)
             made->columns[j].penalty = j == 2 ? 0 : 0.3 + 2 * ock_random_uniform(&made->random);
         for (size_t i = 0; seed >= 4 && i < n; i++)
             made->x[n + i] = seed == 4 ? i == 3 : made->x[i];
-        const ock_scheme scheme = {.folds = 7, .seed = seed};
+        const ock_scheme scheme = {.folds = 10, .seed = seed};
         const ock_lasso_settings settings = {.grid = {.count = 30, .ratio = 1e-5}, .alpha = 1};
         ock_splits splits;
         assert_ok(ock_splits_plan(&made->sample, &scheme, &arena, &splits, &test_error));

@@ -27,7 +27,7 @@ static bool inverse_pays(const ock_lasso_shared *shared, const ock_splits *split
     if (!splits || splits->folds == 0 || shared->whole.data->imputes || shared->settings->alpha < 1)
         return false;
     const size_t held_out = rows / splits->folds;
-    return columns >= FEWEST_INVERTED && 4 * held_out <= columns &&
+    return columns >= FEWEST_INVERTED && 6 * held_out <= columns &&
            rows - held_out > columns + columns / 50;
 }
 
