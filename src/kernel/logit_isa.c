@@ -8,7 +8,7 @@
 /* A product of this many numbers between 1 and 2 cannot overflow. */
 enum { CHUNK = 512 };
 
-/* exp(x) for -700 ≤ x ≤ 0, within two units in the last place. A call to libmvec would take twice
+/* exp(x) for -700 ≤ x ≤ 0, within three units in the last place. A call to libmvec would take twice
  * as long. With x = k log 2 + r, it is 2ᵏ times Taylor's series in r (Cody and Waite 1980). */
 OCK_INLINE double falling_exp(double x)
 {
