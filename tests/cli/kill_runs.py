@@ -85,7 +85,8 @@ def disturb(job, folder, kills, draw):
                     break
                 with_work += has_saved_work(result)
         run_to_end([*job, "-o", result], folder)
-        assert_same_result(result, undisturbed)
+        # Where an iterative fold restarts depends on the workers, and moves its last digits.
+        assert_same_result(result, undisturbed, 1e-6 if job[0] == "lasso" else 1e-9)
     return with_work
 
 
