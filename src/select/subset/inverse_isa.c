@@ -260,9 +260,7 @@ ock_verdict OCK_ISA_NAME(ock_inverse_examine)(ock_tree *tree, ock_node *node)
     if (is_listed_within(&self, LISTED_AT_ONCE))
         return list_rest(&self);
     if (self.high - self.low >= MOST_SHARED_SIZES) {
-        const size_t sizes = self.high + 1 - self.low,
-                     parts = ock_ceil_div(sizes, MOST_SHARED_SIZES);
-        node->pick = node->scope.low + sizes * (parts / 2) / parts - 1;
+        node->pick = tree->in + (self.low + self.high) / 2;
         return OCK_SPLIT;
     }
     if (widest > 0 && widest < INFINITY)
