@@ -18,7 +18,7 @@ static const char *temporary_folder(void)
 /* Each field starts at a whole block, and so on a page of its own. */
 static size_t field_rows(const ock_spool *spool)
 {
-    return ock_ceil_div(spool->rows, spool->block_rows) * spool->block_rows;
+    return ock_round_up(spool->rows, spool->block_rows);
 }
 
 static size_t file_bytes(const ock_spool *spool)

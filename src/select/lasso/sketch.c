@@ -55,7 +55,7 @@ static void lay_out(const ock_sample *sample, size_t *place, ock_sketch *sketch)
     const bool genotypes = ock_has_genotypes(sample->data);
     const size_t rows = genotypes ? sample->data->bank->rows : sample->count;
     const size_t step = genotypes ? BLOCK : OCK_COARSE_STEP;
-    *sketch = (ock_sketch){.length = ock_ceil_div(rows, step) * step,
+    *sketch = (ock_sketch){.length = ock_round_up(rows, step),
                            .width = sample->data->column_count,
                            .code_bytes = genotypes ? ock_ceil_div(rows, 4) : 0,
                            .place = place};

@@ -7,6 +7,7 @@
 #ifndef OCK_SELECT_SUBSET_LISTING_H
 #define OCK_SELECT_SUBSET_LISTING_H
 
+#include "base/util.h"
 #include "kernel/isa.h"
 #include "select/subset/tree.h"
 
@@ -18,7 +19,7 @@ enum { OCK_MOST_LISTED = 6, OCK_MOST_TILED = 3 };
 /* Rows and vectors are padded to this many numbers, and aligned. */
 static inline size_t ock_padded(size_t count)
 {
-    return (count + 7) / 8 * 8;
+    return ock_round_up(count, 8);
 }
 
 /* The free columns, by their products or by themselves. */

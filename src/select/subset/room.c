@@ -1,23 +1,24 @@
 #include "select/subset/room.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
 
-enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
+#include "base/memory.h"
+
+enum { ALIGNMENT = 64 };
 /* In bytes. A smaller tree is not worth clearing a huge page for. Lent rooms are not reused when
  * they are outgrown, so there is an end to them. */
-enum { SMALL_TREE = 1 << 19, MOST_LENT = 8 * HUGE_PAGE };
+enum { SMALL_TREE = 1 << 19, MOST_LENT = 8 * OCK_HUGE_PAGE };
 
 static void *lend(ock_estate *estate, size_t bytes)
 {
     estate->asked += bytes;
-    if (estate->asked <= SMALL_TREE || bytes > HUGE_PAGE || estate->lent + bytes > MOST_LENT)
+    if (estate->asked <= SMALL_TREE || bytes > OCK_HUGE_PAGE || estate->lent + bytes > MOST_LENT)
         return NULL;
     if (!estate->pages) {
-        estate->pages = aligned_alloc(HUGE_PAGE, MOST_LENT);
+        estate->pages = aligned_alloc(OCK_HUGE_PAGE, MOST_LENT);
         if (!estate->pages)
             return NULL;
-        madvise(estate->pages, MOST_LENT, MADV_HUGEPAGE);
+        ock_prefer_huge_pages(estate->pages, MOST_LENT);
     }
     estate->lent += bytes;
     return estate->pages + estate->lent - bytes;

@@ -126,18 +126,9 @@ static bool drop_separated(reduction *self, const ock_trial *trial)
     return self->count < before;
 }
 
-static ock_outcome fit_cold(ock_tree *tree, const ock_logit_rows *rows, double ceiling,
-                            ock_trial *trial)
-{
-    if (!ock_trial_open(tree, rows, NULL, tree->in + tree->free, trial))
-        return OCK_SINGULAR;
-    ock_trial_add_node(trial, tree);
-    return OCK_ISA_PICK(ock_trials)->fit(trial, ceiling, false);
-}
-
 static ock_outcome fit_reduced(reduction *self, ock_room *room, double ceiling, ock_trial *trial)
 {
-    ock_outcome outcome = fit_cold(self->tree, self->plain, ceiling, trial);
+    ock_outcome outcome = ock_trial_fit_node(self->tree, self->plain, NULL, ceiling, trial);
     bool merge_all = false;
     for (int round = 0; round < MOST_ROUNDS && outcome >= OCK_SEPARATING; round++) {
         if (self->tree->judge->status != OCK_OK)
@@ -148,7 +139,7 @@ static ock_outcome fit_reduced(reduction *self, ock_room *room, double ceiling, 
         merge_all = round > 0 && !dropped;
         if (!reduce(self, room, merge_all) || self->rows->null_loss == 0)
             return OCK_SINGULAR;
-        outcome = fit_cold(self->tree, self->rows, ceiling, trial);
+        outcome = ock_trial_fit_node(self->tree, self->rows, NULL, ceiling, trial);
     }
     return outcome;
 }

@@ -18,7 +18,7 @@ static bool keep_point(ock_tree *tree, ock_room *own, const ock_trial *trial,
     state->floors = memset(room, 0, width * sizeof(double));
     state->merits = room + width;
     room += 2 * width;
-    state->point = (ock_point){
+    state->point = (ock_trial_point){
         trial->point.rows, order, memcpy(room, trial->point.slots, order * sizeof(size_t)),
         room + order,
         memcpy(room + 2 * order, trial->point.covariance, order * order * sizeof(double))};
@@ -27,13 +27,13 @@ static bool keep_point(ock_tree *tree, ock_room *own, const ock_trial *trial,
     return true;
 }
 
-static bool is_loose(const ock_tree *tree, const ock_point *point, size_t column)
+static bool is_loose(const ock_tree *tree, const ock_trial_point *point, size_t column)
 {
     return tree->fates[column] == OCK_FREE && point->rows->slots[column] != OCK_MERGED;
 }
 
 /* The loose columns come last in a trial. Returns the index of the first. */
-static size_t first_loose(const ock_tree *tree, const ock_point *point)
+static size_t first_loose(const ock_tree *tree, const ock_trial_point *point)
 {
     size_t first = point->order;
     for (size_t j = 0; j < tree->problem->width; j++)
@@ -44,7 +44,7 @@ static size_t first_loose(const ock_tree *tree, const ock_point *point)
 /* Branches go by Wald's statistic, but merged columns go first, since they blunt the bounds. */
 static void rate_columns(const ock_tree *tree, const ock_logistic_state *state)
 {
-    const ock_point *point = &state->point;
+    const ock_trial_point *point = &state->point;
     for (size_t j = 0, index = first_loose(tree, point); j < tree->problem->width; j++) {
         state->merits[j] = INFINITY;
         if (!is_loose(tree, point, j))
@@ -156,14 +156,13 @@ static void bound_subsets(ock_tree *tree, ock_node *node, ock_trial *trial)
         form_inverse(tree, node, trial, loss);
 }
 
+/* Without a point to start from, the overlap's first fit is the plain one. */
 static ock_outcome fit_all(ock_tree *tree, ock_node *node, double ceiling, ock_trial *trial)
 {
     const ock_logistic_state *state = node->state;
-    if (!state->slack) {
-        if (!ock_trial_open(tree, state->rows, &state->point, tree->in + tree->free, trial))
-            return OCK_SINGULAR;
-        ock_trial_add_node(trial, tree);
-        const ock_outcome outcome = OCK_ISA_PICK(ock_trials)->fit(trial, ceiling, false);
+    if (state->point.rows && !state->slack) {
+        const ock_outcome outcome =
+            ock_trial_fit_node(tree, state->rows, &state->point, ceiling, trial);
         if (outcome < OCK_SEPARATING)
             return outcome;
     }
@@ -200,9 +199,7 @@ void ock_logistic_restart(ock_tree *tree, ock_node *node)
     ock_trial trial;
     if (!ock_trial_open(tree, state->rows, NULL, tree->in, &trial))
         return;
-    for (size_t j = 0; j < tree->problem->width; j++)
-        if (tree->fates[j] == OCK_IN)
-            ock_trial_add(&trial, j);
+    ock_trial_add_all(&trial, tree, OCK_IN);
     if (OCK_ISA_PICK(ock_trials)->fit(&trial, INFINITY, false) == OCK_BOUNDED &&
         keep_point(tree, &node->rooms[OCK_ROOM_OWN], &trial, state))
         state->merits = NULL;

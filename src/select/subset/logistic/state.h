@@ -9,9 +9,9 @@
 typedef struct {
     ock_inverse inverse; /* of the quadratic under the deviance */
     const ock_logit_rows *rows;
-    ock_point point;  /* its rows are NULL if there is none */
-    bool current;     /* no column has left since the fit */
-    bool slack;       /* a merged column has left, so the rows should be made anew */
+    ock_trial_point point; /* its rows are NULL if there is none */
+    bool current;          /* no column has left since the fit */
+    bool slack;            /* a merged column has left, so the rows should be made anew */
     double loss, gap; /* the node's bound after the fit, and from there to the highest ceiling */
     double *floors;   /* NULL, or by column: no model without it has a smaller deviance */
     double *merits;   /* NULL, or by column: how good a branch it is */

@@ -26,8 +26,8 @@ static void add_slot(ock_trial *trial, size_t slot)
     trial->point.slots[trial->point.order++] = slot;
 }
 
-bool ock_trial_open(ock_tree *tree, const ock_logit_rows *rows, const ock_point *from, size_t count,
-                    ock_trial *trial)
+bool ock_trial_open(ock_tree *tree, const ock_logit_rows *rows, const ock_trial_point *from,
+                    size_t count, ock_trial *trial)
 {
     double **const by_row[] = {&trial->linear,     &trial->changes, &trial->residuals,
                                &trial->curvatures, &trial->means,   &trial->spare[0],
@@ -66,17 +66,24 @@ void ock_trial_add(ock_trial *trial, size_t column)
         add_slot(trial, trial->point.rows->slots[column]);
 }
 
-void ock_trial_add_node(ock_trial *trial, const ock_tree *tree)
+void ock_trial_add_all(ock_trial *trial, const ock_tree *tree, ock_fate fate)
 {
     for (size_t j = 0; j < tree->problem->width; j++)
-        if (tree->fates[j] == OCK_IN)
-            ock_trial_add(trial, j);
-    for (size_t j = 0; j < tree->problem->width; j++)
-        if (tree->fates[j] == OCK_FREE)
+        if (tree->fates[j] == fate)
             ock_trial_add(trial, j);
 }
 
-static size_t index_of(const ock_point *point, size_t slot)
+ock_outcome ock_trial_fit_node(ock_tree *tree, const ock_logit_rows *rows,
+                               const ock_trial_point *from, double ceiling, ock_trial *trial)
+{
+    if (!ock_trial_open(tree, rows, from, tree->in + tree->free, trial))
+        return OCK_SINGULAR;
+    ock_trial_add_all(trial, tree, OCK_IN);
+    ock_trial_add_all(trial, tree, OCK_FREE);
+    return OCK_ISA_PICK(ock_trials)->fit(trial, ceiling, false);
+}
+
+static size_t index_of(const ock_trial_point *point, size_t slot)
 {
     for (size_t j = 0; j < point->order; j++)
         if (point->slots[j] == slot)
@@ -88,7 +95,7 @@ static size_t index_of(const ock_point *point, size_t slot)
  * D, sets `pulls` to the last two factors, and returns how many there are. */
 static size_t find_pulls(const ock_trial *trial, double *pulls)
 {
-    const ock_point *from = trial->from;
+    const ock_trial_point *from = trial->from;
     size_t count = 0;
     for (size_t j = 0; j < from->order; j++)
         if (index_of(&trial->point, from->slots[j]) == OCK_NONE)
@@ -107,7 +114,7 @@ static size_t find_pulls(const ock_trial *trial, double *pulls)
 
 void ock_trial_aim(ock_trial *trial)
 {
-    const ock_point *from = trial->from, *point = &trial->point;
+    const ock_trial_point *from = trial->from, *point = &trial->point;
     memset(point->coefficients, 0, point->order * sizeof(double));
     memset(trial->step, 0, point->order * sizeof(double));
     point->coefficients[0] = point->rows->null_level;

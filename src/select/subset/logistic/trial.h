@@ -13,7 +13,7 @@ typedef struct {
     size_t *slots; /* of the coefficients */
     double *coefficients;
     double *covariance; /* the inverse of the information; both triangles */
-} ock_point;
+} ock_trial_point;
 
 typedef enum {
     OCK_BOUNDED,    /* the bound is close to the least loss, or has passed the ceiling */
@@ -26,9 +26,9 @@ typedef enum {
 enum { OCK_TRIAL_IMAGES = 4 };
 
 typedef struct {
-    ock_point point;
-    const ock_point *from; /* NULL, or a fit of the same rows to start from */
-    double loss, bound;    /* at the point, and under every model of its columns */
+    ock_trial_point point;
+    const ock_trial_point *from; /* NULL, or a fit of the same rows to start from */
+    double loss, bound;          /* at the point, and under every model of its columns */
     double *score, *step;
     double *root, *inverse_root; /* upper triangular, with zeros below */
     size_t *dropped;             /* scratch, as is `block` */
@@ -41,14 +41,14 @@ typedef struct {
 
 /* Makes a trial, in tree->scratch, of the rows' fixed slots and up to `count` more columns. `from`
  * is ignored if it has other rows. Returns false after a failure. */
-bool ock_trial_open(ock_tree *tree, const ock_logit_rows *rows, const ock_point *from, size_t count,
-                    ock_trial *trial);
+bool ock_trial_open(ock_tree *tree, const ock_logit_rows *rows, const ock_trial_point *from,
+                    size_t count, ock_trial *trial);
 
 /* Adds a dataset column, unless it is merged. */
 void ock_trial_add(ock_trial *trial, size_t column);
 
-/* Adds the columns that are in, and then the free ones. */
-void ock_trial_add_node(ock_trial *trial, const ock_tree *tree);
+/* Adds the tree's columns that have this fate. */
+void ock_trial_add_all(ock_trial *trial, const ock_tree *tree, ock_fate fate);
 
 /* Moves to the null model, and sets the step to where a Newton step from `from` would lead. */
 void ock_trial_aim(ock_trial *trial);
@@ -72,6 +72,11 @@ typedef struct {
 } ock_trial_kernels;
 
 OCK_ISA_DECLARE(const ock_trial_kernels, ock_trials);
+
+/* Opens and fits a trial of the columns that are in, followed by the free ones. After a failure the
+ * outcome is OCK_SINGULAR. */
+ock_outcome ock_trial_fit_node(ock_tree *tree, const ock_logit_rows *rows,
+                               const ock_trial_point *from, double ceiling, ock_trial *trial);
 
 /* For a bounded trial: finds a quadratic loss + |R b - response|² that lies under the deviance of
  * all coefficients b whose deviance is under the ceiling. It returns the loss, or NaN if there is

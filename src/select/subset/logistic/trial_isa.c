@@ -174,7 +174,7 @@ static void find_limits(const ock_trial *trial)
 /* `image` is X times the coefficient's column of the covariance. */
 static double bound_without_one(const ock_trial *trial, size_t index, const double *image)
 {
-    const ock_point *point = &trial->point;
+    const ock_trial_point *point = &trial->point;
     const double whole = -(point->coefficients[index] + trial->step[index]) /
                          point->covariance[index * (point->order + 1)];
     double overshoot = 0;

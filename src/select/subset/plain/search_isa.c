@@ -21,6 +21,14 @@ OCK_INLINE bool is_closed(const searcher *self, const node *at, size_t size)
     return at->depth + count_of(costlier & at->free) > size;
 }
 
+/* Closes the largest sizes, and returns whether any size is left. */
+OCK_INLINE bool narrow(const searcher *self, node *at)
+{
+    while (at->high >= at->low && is_closed(self, at, at->high))
+        at->high--;
+    return at->high >= at->low;
+}
+
 /* The products of a node's free columns, less those of the last pivot and of the response: a pair
  * may be useful if its block of that is not positive definite (see listing.h). */
 typedef struct {
@@ -161,9 +169,7 @@ OCK_INLINE void take(searcher *self, const node *at, size_t slot)
                   ock_max(at->low, at->depth + 4),
                   at->high,
                   at->room + width * stride};
-    while (child.high >= child.low && is_closed(self, &child, child.high))
-        child.high--;
-    if (child.high < child.low)
+    if (!narrow(self, &child))
         return;
     update_products(at, row);
     visit(self, child);
@@ -188,8 +194,7 @@ static void visit(searcher *self, node at)
         if (at.high < at.low)
             return;
         leave_out(&at, slot, &out);
-        while (at.high >= at.low && is_closed(self, &at, at.high))
-            at.high--;
+        narrow(self, &at);
     }
 }
 
