@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(ockham VERSION 0.1.0 LANGUAGES C
+project(ockham VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "Parallel batch engine that chooses regression models")
 
 option(OCKHAM_TESTS "Build the tests, where cmocka is installed" ON)

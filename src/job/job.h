@@ -23,7 +23,7 @@ typedef enum {
     OCK_COMMAND_COUNT
 } ock_command;
 
-enum { OCK_MAX_OPTIONS = 128 };
+enum { OCK_MAX_OPTIONS = 192 };
 
 /* Each member is set by one row of the table in options.c, which also holds its default. An int
  * is the index of a word in that row. Text that was not given is NULL. */
