@@ -43,6 +43,12 @@ OCK_PUBLIC void ock_result_destroy(ock_result *result);
 /* The readable summary that the program prints. */
 OCK_PUBLIC const char *ock_result_text(const ock_result *result);
 
+/* The options that decided the result, as YAML, with every default filled in. */
+OCK_PUBLIC const char *ock_result_job(const ock_result *result);
+
+/* The tables in turn, from 0; NULL after the last. */
+OCK_PUBLIC const ock_table *ock_result_table_at(const ock_result *result, size_t index);
+
 /* A table lasts as long as its result. */
 OCK_PUBLIC ock_status ock_result_table(const ock_result *result, const char *name,
                                        const ock_table **table, ock_error *error);

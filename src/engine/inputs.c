@@ -5,6 +5,7 @@
 #include "base/util.h"
 #include "input/bank/bank.h"
 #include "store/hash.h"
+#include "store/result_file.h"
 
 ock_read_options ock_job_read_options(const ock_job *job, int threads)
 {
@@ -62,9 +63,8 @@ ock_status ock_inputs_read(const ock_job *job, ock_executor *executor, ock_input
     /* The header of penalty factors is optional, so the first line must not be passed over. */
     const ock_read_options of_penalties = {
         .encoding = job->encoding, .has_skip = true, .may_be_empty = true, .threads = 1};
-    if (job->given.table.field_count > 0)
-        inputs->frames[OCK_INPUT_DATA] = &job->given;
     for (int i = 0; i < OCK_INPUT_COUNT; i++) {
+        inputs->frames[i] = job->given[i];
         if (!paths[i])
             continue;
         OCK_TRY(read_everywhere(paths[i], i == OCK_INPUT_PENALTIES ? &of_penalties : &of_rows,
@@ -78,6 +78,25 @@ ock_status ock_inputs_read(const ock_job *job, ock_executor *executor, ock_input
             data->source);
     inputs->seconds = ock_now() - start;
     return OCK_OK;
+}
+
+ock_status ock_job_frame(const ock_job *job, const ock_read_options *options, ock_frame *storage,
+                         const ock_frame **frame, ock_error *error)
+{
+    *frame = job->given[OCK_INPUT_DATA] ? job->given[OCK_INPUT_DATA] : storage;
+    return *frame == storage ? ock_read_frame(job->data, options, storage, error) : OCK_OK;
+}
+
+ock_status ock_job_result(const ock_job *job, ock_result *storage, const ock_result **result,
+                          ock_error *error)
+{
+    *result = job->given_result ? job->given_result : storage;
+    return *result == storage ? ock_store_read(job->result, storage, error) : OCK_OK;
+}
+
+const char *ock_job_result_name(const ock_job *job)
+{
+    return job->given_result ? "the given result" : job->result;
 }
 
 static uint64_t hash_frame(uint64_t hash, const ock_frame *frame, int threads)

@@ -6,8 +6,6 @@
 #include "input/read.h"
 #include "job/job.h"
 
-enum { OCK_INPUT_DATA, OCK_INPUT_TEST, OCK_INPUT_PENALTIES, OCK_INPUT_COUNT };
-
 typedef struct {
     const ock_frame *frames[OCK_INPUT_COUNT]; /* NULL where the job has no such input */
     ock_frame read[OCK_INPUT_COUNT];
@@ -23,6 +21,15 @@ ock_names ock_input_paths(const ock_job *job, ock_arena *arena);
 /* Collective. Rank 0 alone reads text, and each host gets one copy. Each rank opens a bank. */
 ock_status ock_inputs_read(const ock_job *job, ock_executor *executor, ock_inputs *inputs,
                            ock_error *error);
+/* For a command that runs on one rank: the job's data, or its result, from memory or else from
+ * the file, which is read into the zeroed `storage`. */
+ock_status ock_job_frame(const ock_job *job, const ock_read_options *options, ock_frame *storage,
+                         const ock_frame **frame, ock_error *error);
+ock_status ock_job_result(const ock_job *job, ock_result *storage, const ock_result **result,
+                          ock_error *error);
+/* What messages call that result. */
+const char *ock_job_result_name(const ock_job *job);
+
 /* A hash of what was read, whatever the files are called. */
 uint64_t ock_inputs_hash(const ock_inputs *inputs, int threads);
 void ock_inputs_free(ock_inputs *inputs);

@@ -6,7 +6,6 @@
 #include "model/covariance.h"
 #include "model/predict.h"
 #include "prob/tails.h"
-#include "store/result_file.h"
 
 typedef struct {
     ock_model model; /* of the rebuilt columns, in order */
@@ -161,20 +160,22 @@ static void add_notes(const ock_result *saved, const stored_model *stored, ock_r
 
 ock_status ock_predict(const ock_job *job, int threads, ock_result *result, ock_error *error)
 {
-    OCK_SCOPED(ock_result, saved);
-    OCK_SCOPED(ock_frame, frame);
+    OCK_SCOPED(ock_result, result_file);
+    OCK_SCOPED(ock_frame, data_file);
     OCK_SCOPED(ock_arena, arena);
     const ock_read_options options = ock_job_read_options(job, threads);
+    const ock_result *saved = NULL;
+    const ock_frame *frame = NULL;
     stored_model stored;
     ock_dataset data;
-    OCK_TRY(ock_store_read(job->result, &saved, error));
-    OCK_TRY(load_model(job->result, &saved, &arena, &stored, error));
-    OCK_TRY(ock_read_frame(job->data, &options, &frame, error));
+    OCK_TRY(ock_job_result(job, &result_file, &saved, error));
+    OCK_TRY(load_model(ock_job_result_name(job), saved, &arena, &stored, error));
+    OCK_TRY(ock_job_frame(job, &options, &data_file, &frame, error));
     const ock_names names = {stored.model.size, stored.names};
-    OCK_TRY(ock_design_rebuild(&saved, names, &frame, &arena, &data, error));
+    OCK_TRY(ock_design_rebuild(saved, names, frame, &arena, &data, error));
     for (size_t j = 0; j < names.count; j++)
-        OCK_TRY(ock_check_allele(&frame, &data.columns[j], stored.alleles[j], error));
-    add_notes(&saved, &stored, result);
-    OCK_TRY(tabulate(&stored, &frame, &data, job->level, result, error));
-    return frame.bank && frame.bank->check ? frame.bank->check(frame.bank, error) : OCK_OK;
+        OCK_TRY(ock_check_allele(frame, &data.columns[j], stored.alleles[j], error));
+    add_notes(saved, &stored, result);
+    OCK_TRY(tabulate(&stored, frame, &data, job->level, result, error));
+    return frame->bank && frame->bank->check ? frame->bank->check(frame->bank, error) : OCK_OK;
 }

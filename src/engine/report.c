@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "engine/inputs.h"
 #include "report/page.h"
 #include "store/files.h"
 #include "store/output.h"
@@ -61,15 +62,16 @@ static ock_status save_figures(const ock_job *job, const ock_gallery *gallery, o
 ock_status ock_report(const ock_job *job, int threads, ock_result *result, ock_error *error)
 {
     (void)threads;
-    OCK_SCOPED(ock_result, stored);
+    OCK_SCOPED(ock_result, file);
     OCK_SCOPED(ock_gallery, gallery);
     OCK_SCOPED(ock_buffer, page);
-    OCK_TRY(ock_store_read(job->result, &stored, error));
-    if (stored.table_count == 0)
+    const ock_result *stored = NULL;
+    OCK_TRY(ock_job_result(job, &file, &stored, error));
+    if (stored->table_count == 0)
         return OCK_FAIL(
             error, "%s is unfinished, so it has no results yet; run its job again to finish it",
-            job->result);
-    OCK_TRY(ock_draw_figures(&stored, &gallery, error));
+            ock_job_result_name(job));
+    OCK_TRY(ock_draw_figures(stored, &gallery, error));
     if (job->dry_run) {
         ock_buffer_print(&result->text, "Dry run of report: nothing was written.\nFigures: %zu\n",
                          gallery.count);
@@ -78,7 +80,7 @@ ock_status ock_report(const ock_job *job, int threads, ock_result *result, ock_e
     if (job->figures)
         OCK_TRY(save_figures(job, &gallery, error));
     if (!job->output)
-        return job->figures ? OCK_OK : ock_write_page(&stored, &gallery, &result->text, error);
-    OCK_TRY(ock_write_page(&stored, &gallery, &page, error));
+        return job->figures ? OCK_OK : ock_write_page(stored, &gallery, &result->text, error);
+    OCK_TRY(ock_write_page(stored, &gallery, &page, error));
     return save(job, job->output, page.data, OCK_PAGE_START, error);
 }

@@ -87,16 +87,28 @@ static ock_status check_belonging(const ock_job *job, ock_error *error)
     return OCK_OK;
 }
 
+static ock_status check_inputs_in_memory(const ock_job *job, ock_error *error)
+{
+    for (size_t i = 0; i < ock_option_count; i++) {
+        const ock_option *option = &ock_options[i];
+        if (option->kind != OCK_OPTION_PATH || !ock_job_holds(job, option->name))
+            continue;
+        if (!ock_option_applies(option, job->command) || job->command == OCK_SHOW)
+            return OCK_MISUSE(error, "%s takes no %s from memory", ock_command_names[job->command],
+                              option->name);
+        if (job->is_set[i])
+            return OCK_MISUSE(error, "the job has both a %s file and %s in memory; give one",
+                              option->name, option->name);
+    }
+    return OCK_OK;
+}
+
 static ock_status check_operands(const ock_job *job, ock_error *error)
 {
     const ock_command_info *about = ock_command_about(job->command);
     const char *name = ock_command_names[job->command];
-    const bool in_memory = job->given.table.field_count > 0;
-    if (in_memory && job->data)
-        return OCK_MISUSE(error, "the job has both a data file and columns in memory; give one");
     for (size_t i = 0; i < OCK_COUNT(about->operands) && about->operands[i]; i++)
-        if (!ock_job_is_set(job, about->operands[i]) &&
-            !(in_memory && about->operands[i][0] == 'd'))
+        if (!ock_job_has_input(job, about->operands[i]))
             return OCK_MISUSE(error, "%s needs its %s file: ockham %s %s", name, about->operands[i],
                               name, about->usage);
     if (job->command < OCK_SIMULATE && !job->roles.response)
@@ -151,6 +163,7 @@ ock_status ock_job_check(const ock_job *job, ock_error *error)
     if (job->command == OCK_COMMAND_COUNT)
         return OCK_MISUSE(error, "the job names no command; add one, such as \"command: subset\"");
     OCK_TRY(check_belonging(job, error));
+    OCK_TRY(check_inputs_in_memory(job, error));
     OCK_TRY(check_operands(job, error));
     OCK_TRY(check_table(job, error));
     return check_agreement(job, error);

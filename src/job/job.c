@@ -4,10 +4,13 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/caller.h"
 #include "base/util.h"
 #include "job/commands.h"
 #include "job/job_file.h"
 #include "job/values.h"
+
+const char *const ock_input_options[OCK_INPUT_COUNT] = {"data", "test", "penalty-factors"};
 
 const char *ock_version(void)
 {
@@ -22,7 +25,6 @@ ock_job *ock_job_create(void)
     for (size_t i = 0; i < ock_option_count; i++)
         ock_option_reset(job, &ock_options[i]);
     job->command = OCK_COMMAND_COUNT;
-    job->given.source = "the given columns";
     return job;
 }
 
@@ -30,7 +32,7 @@ void ock_job_destroy(ock_job *job)
 {
     if (!job)
         return;
-    ock_table_free(&job->given.table);
+    ock_frame_free(&job->columns);
     ock_arena_free(&job->arena);
     free(job);
 }
@@ -45,6 +47,8 @@ ock_status ock_job_set_in(ock_job *job, const char *key, const char *value, ock_
 
 ock_status ock_job_set(ock_job *job, const char *key, const char *value, ock_error *error)
 {
+    OCK_REQUIRE(job && key && value, error);
+    OCK_USE_C_LOCALE();
     return ock_job_set_in(job, key, value, &job->arena, error);
 }
 
@@ -59,27 +63,25 @@ ock_status ock_job_default_output(ock_job *job, const char *job_file, ock_error 
     return ock_job_set(job, "output", output, error);
 }
 
-ock_status ock_job_add_column(ock_job *job, const char *name, const double *values, size_t rows,
-                              ock_error *error)
-{
-    ock_table *table = &job->given.table;
-    if (!values || rows == 0)
-        return OCK_MISUSE(error, "column \"%s\" has no values", name);
-    if (table->field_count > 0 && rows != table->rows)
-        return OCK_MISUSE(error, "column \"%s\" has %zu rows, but the others have %zu", name, rows,
-                          table->rows);
-    table->rows = table->capacity = rows;
-    ock_table_add_field(table, name, OCK_REAL, (double *)values);
-    OCK_CHECK_MEMORY(table, error);
-    return OCK_OK;
-}
-
 bool ock_job_is_set(const ock_job *job, const char *option)
 {
     for (size_t i = 0; i < ock_option_count; i++)
         if (job->is_set[i] && strcmp(ock_options[i].name, option) == 0)
             return true;
     return false;
+}
+
+bool ock_job_holds(const ock_job *job, const char *option)
+{
+    for (size_t i = 0; i < OCK_INPUT_COUNT; i++)
+        if (job->given[i] && strcmp(ock_input_options[i], option) == 0)
+            return true;
+    return job->given_result && strcmp(option, "result") == 0;
+}
+
+bool ock_job_has_input(const ock_job *job, const char *option)
+{
+    return ock_job_is_set(job, option) || ock_job_holds(job, option);
 }
 
 bool ock_job_resamples(const ock_job *job)
@@ -131,7 +133,7 @@ void ock_job_write(const ock_job *job, bool with_paths, ock_buffer *yaml)
         if (is_idle_default(job, option))
             ock_buffer_print(yaml, "null");
         else if (option->kind == OCK_OPTION_PATH && !with_paths)
-            ock_buffer_print(yaml, "%s", job->is_set[option - ock_options] ? "given" : "null");
+            ock_buffer_print(yaml, "%s", ock_job_has_input(job, option->name) ? "given" : "null");
         else
             ock_option_write(job, option, yaml);
         ock_buffer_print(yaml, "\n");

@@ -25,6 +25,10 @@ typedef enum {
 
 enum { OCK_MAX_OPTIONS = 192 };
 
+/* The tables that a job reads, and the option that names the file of each. */
+enum { OCK_INPUT_DATA, OCK_INPUT_TEST, OCK_INPUT_PENALTIES, OCK_INPUT_COUNT };
+extern const char *const ock_input_options[OCK_INPUT_COUNT];
+
 /* Each member is set by one row of the table in options.c, which also holds its default. An int
  * is the index of a word in that row. Text that was not given is NULL. */
 struct ock_job {
@@ -81,7 +85,10 @@ struct ock_job {
     bool requeue;
     const char *for_script[OCK_MAX_OPTIONS]; /* sbatch: values that override its job file, by row */
 
-    ock_frame given; /* columns handed over through the C API, in place of `data` */
+    /* What the C API hands over in place of files; NULL where it has not. */
+    const ock_frame *given[OCK_INPUT_COUNT];
+    const ock_result *given_result;
+    ock_frame columns; /* of ock_job_add_column */
     bool is_set[OCK_MAX_OPTIONS];
     ock_arena arena;
 };
@@ -106,6 +113,11 @@ void ock_job_write(const ock_job *job, bool with_paths, ock_buffer *yaml);
 
 /* Whether the user set the option with this long name. */
 bool ock_job_is_set(const ock_job *job, const char *option);
+
+/* Whether the job holds in memory what that option would name a file of. */
+bool ock_job_holds(const ock_job *job, const char *option);
+/* Whether it has that input at all, in a file or in memory. */
+bool ock_job_has_input(const ock_job *job, const char *option);
 
 /* The resampling that the job asks for, or ten folds. */
 ock_scheme ock_job_scheme(const ock_job *job, const ock_design *design);

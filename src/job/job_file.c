@@ -6,6 +6,7 @@
 #include <strings.h>
 #include <yaml.h>
 
+#include "base/caller.h"
 #include "job/values.h"
 
 enum { MOST_BYTES = 16 << 20, MOST_DEPTH = 8, MOST_ALIASES = 100, MOST_EXPANDED = 64 << 20 };
@@ -215,6 +216,8 @@ ock_status ock_yaml_apply(const ock_yaml_target *target, const char *text, size_
 
 ock_status ock_job_load(ock_job *job, const char *path, ock_error *error)
 {
+    OCK_REQUIRE(job && path, error);
+    OCK_USE_C_LOCALE();
     OCK_SCOPED(ock_arena, scratch);
     char *text = OCK_NEW(&scratch, char, MOST_BYTES + 1);
     OCK_CHECK_MEMORY(&scratch, error);

@@ -57,7 +57,9 @@ uint64_t ock_hash_table(uint64_t hash, const ock_table *table, int threads)
 #pragma omp parallel for num_threads(threads) schedule(guided) reduction(+ : sum) if (table->rows * table->field_count >= CELLS_WORTH_THREADS)
     for (size_t f = 0; f < table->field_count; f++) {
         const ock_field *field = &table->fields[f];
-        const uint64_t seed = hash_text(4 * f + field->type, field->name);
+        uint64_t seed = hash_text(4 * f + field->type, field->name);
+        for (size_t level = 0; field->is_factor && level < ock_field_label_count(field); level++)
+            seed = hash_text(seed, ock_field_label(field, level));
         sum += ock_hash_rows(seed, field, 0, table->rows);
     }
     return ock_hash_bytes(hash, &sum, sizeof sum);

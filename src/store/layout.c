@@ -17,7 +17,6 @@ void ock_hid_release(hid_t *id)
 
 hid_t ock_file_access(void)
 {
-    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     /* HDF5 never changes a file under its final name, and many cluster disks have no locks. */
     H5Pset_file_locking(access, false, true);

@@ -5,6 +5,7 @@
 #include <hdf5.h>
 #include <stdint.h>
 
+#include "hdf5/lock.h"
 #include "table/table.h"
 
 /* Declares an HDF5 identifier that is released on every way out of the scope. A failed call gives
@@ -12,7 +13,7 @@
 #define OCK_HID __attribute__((cleanup(ock_hid_release))) hid_t
 void ock_hid_release(hid_t *id);
 
-/* The settings for opening any result file. It also stops HDF5 from printing errors. */
+/* The settings for opening any result file. */
 hid_t ock_file_access(void);
 
 /* The value of a column's `type` attribute, by ock_type. */

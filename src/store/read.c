@@ -174,6 +174,14 @@ static ock_status read_header(hid_t file, const char *path, ock_file_header *hea
     return OCK_OK;
 }
 
+/* Ockham writes no user block, so the file starts with HDF5's signature. */
+static bool has_signature(int descriptor)
+{
+    static const char signature[] = "\x89HDF\r\n\x1A\n";
+    char start[sizeof signature] = "";
+    return ock_read_at(descriptor, start, strlen(signature), 0) && strcmp(start, signature) == 0;
+}
+
 static ock_status open_file(const char *path, hid_t *file, ock_error *error)
 {
     OCK_DESCRIPTOR probe = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -181,7 +189,7 @@ static ock_status open_file(const char *path, hid_t *file, ock_error *error)
     if (probe < 0 || fstat(probe, &about) != 0)
         return OCK_FAIL(error, "cannot read %s: %s", path, strerror(errno));
     OCK_HID access = ock_file_access();
-    if (!S_ISREG(about.st_mode) || H5Fis_hdf5(path) <= 0)
+    if (!S_ISREG(about.st_mode) || !has_signature(probe))
         return foreign(path, error);
     if (!ock_seal_is_intact(probe, (uint64_t)about.st_size))
         return damaged(path, error);
@@ -191,6 +199,7 @@ static ock_status open_file(const char *path, hid_t *file, ock_error *error)
 
 ock_status ock_store_read_header(const char *path, ock_file_header *header, ock_error *error)
 {
+    OCK_LOCK_HDF5();
     OCK_HID file = H5I_INVALID_HID;
     OCK_TRY(open_file(path, &file, error));
     return read_header(file, path, header, error);
@@ -198,6 +207,7 @@ ock_status ock_store_read_header(const char *path, ock_file_header *header, ock_
 
 ock_status ock_store_read(const char *path, ock_result *result, ock_error *error)
 {
+    OCK_LOCK_HDF5();
     OCK_HID file = H5I_INVALID_HID;
     ock_file_header header;
     OCK_TRY(open_file(path, &file, error));

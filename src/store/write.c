@@ -168,6 +168,7 @@ static ock_status write_file(plan *p, ock_error *error)
     OCK_DESCRIPTOR plain = open(p->path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (plain < 0 || !reserve(plain, FILE_OVERHEAD))
         return OCK_CANNOT_WRITE(error, p->path);
+    OCK_LOCK_HDF5();
     OCK_HID access = ock_file_access();
     H5Pset_alignment(access, OCK_BLOCK_ROWS, OCK_BLOCK_ROWS);
     OCK_HID file = H5Fcreate(p->path, H5F_ACC_TRUNC, H5P_DEFAULT, access);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/caller.h"
 #include "base/util.h"
 
 void ock_result_free(ock_result *result)
@@ -27,19 +28,32 @@ void ock_result_destroy(ock_result *result)
 
 const char *ock_result_text(const ock_result *result)
 {
-    return ock_buffer_text(&result->text);
+    return result ? ock_buffer_text(&result->text) : "";
+}
+
+const char *ock_result_job(const ock_result *result)
+{
+    return result ? ock_buffer_text(&result->job) : "";
+}
+
+const ock_table *ock_result_table_at(const ock_result *result, size_t index)
+{
+    for (size_t t = 0; result && t < result->table_count; t++)
+        if (result->tables[t].name[0] != '_' && index-- == 0)
+            return &result->tables[t];
+    return NULL;
 }
 
 ock_status ock_result_table(const ock_result *result, const char *name, const ock_table **table,
                             ock_error *error)
 {
+    OCK_REQUIRE(result && name && table, error);
     *table = ock_result_find(result, name);
     if (*table)
         return OCK_OK;
     OCK_SCOPED(ock_buffer, known);
-    for (size_t t = 0; t < result->table_count; t++)
-        if (result->tables[t].name[0] != '_')
-            ock_buffer_print(&known, "%s%s", known.size ? ", " : "", result->tables[t].name);
+    for (size_t t = 0; ock_result_table_at(result, t); t++)
+        ock_buffer_print(&known, "%s%s", t ? ", " : "", ock_result_table_at(result, t)->name);
     return OCK_MISUSE(error, "this result has no table \"%s\"; it has: %s", name,
                       known.size ? known.data : "none");
 }
@@ -115,7 +129,7 @@ void ock_result_set_number(ock_result *result, const char *key, double value)
 
 double ock_result_number(const ock_result *result, const char *key)
 {
-    const ock_table *table = ock_result_find(result, "summary");
+    const ock_table *table = result && key ? ock_result_find(result, "summary") : NULL;
     return table ? ock_table_number(table, "value", find_key(table, key)) : NAN;
 }
 

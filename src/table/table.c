@@ -142,40 +142,65 @@ void ock_field_release(const ock_field *field)
         madvise(field->values, field->mapped_bytes, MADV_DONTNEED);
 }
 
+static const ock_field *field_at(const ock_table *table, size_t field)
+{
+    return field < ock_table_fields(table) ? &table->fields[field] : NULL;
+}
+
+/* NULL unless the table has that field and that row. */
+static const ock_field *field_with_row(const ock_table *table, const char *field, size_t row)
+{
+    return field && row < ock_table_rows(table) ? ock_table_find(table, field) : NULL;
+}
+
 const char *ock_table_name(const ock_table *table)
 {
-    return table->name;
+    return table ? table->name : NULL;
 }
 
 size_t ock_table_rows(const ock_table *table)
 {
-    return table->rows;
+    return table ? table->rows : 0;
 }
 
 size_t ock_table_fields(const ock_table *table)
 {
-    return table->field_count;
+    return table ? table->field_count : 0;
 }
 
 const char *ock_table_field_name(const ock_table *table, size_t field)
 {
-    return table->fields[field].name;
+    return field_at(table, field) ? table->fields[field].name : NULL;
 }
 
 ock_type ock_table_field_type(const ock_table *table, size_t field)
 {
-    return table->fields[field].type;
+    return field_at(table, field) ? table->fields[field].type : OCK_REAL;
+}
+
+const double *ock_table_values(const ock_table *table, size_t field)
+{
+    return field_at(table, field) ? table->fields[field].values : NULL;
+}
+
+size_t ock_table_label_count(const ock_table *table, size_t field)
+{
+    return field_at(table, field) ? ock_field_label_count(&table->fields[field]) : 0;
+}
+
+const char *const *ock_table_labels(const ock_table *table, size_t field)
+{
+    return field_at(table, field) ? (const char *const *)table->fields[field].labels.data : NULL;
 }
 
 double ock_table_number(const ock_table *table, const char *field, size_t row)
 {
-    const ock_field *found = ock_table_find(table, field);
-    return found && found->type != OCK_TEXT && row < table->rows ? found->values[row] : NAN;
+    const ock_field *found = field_with_row(table, field, row);
+    return found && found->type != OCK_TEXT ? found->values[row] : NAN;
 }
 
 const char *ock_table_text(const ock_table *table, const char *field, size_t row)
 {
-    const ock_field *found = ock_table_find(table, field);
-    return found && found->type == OCK_TEXT && row < table->rows ? ock_field_text(found, row)
-                                                                 : NULL;
+    const ock_field *found = field_with_row(table, field, row);
+    return found && found->type == OCK_TEXT ? ock_field_text(found, row) : NULL;
 }

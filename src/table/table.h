@@ -14,6 +14,7 @@ typedef struct {
     ock_type type;
     double *values;
     ock_buffer labels;   /* an array of const char * */
+    bool is_factor;      /* the labels are levels that the user declared, in their order */
     size_t mapped_bytes; /* not 0 if `values` maps a spool's file */
 } ock_field;
 

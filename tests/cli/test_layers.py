@@ -7,6 +7,7 @@ from harness import ROOT
 
 ROWS = [
     ["cli"],
+    ["api"],
     ["engine"],
     ["job", "input", "store", "report", "cluster"],
     ["study"],
@@ -14,13 +15,13 @@ ROWS = [
     ["model"],
     ["data"],
     ["linalg"],
-    ["kernel", "prob", "work", "table"],
+    ["kernel", "prob", "work", "table", "hdf5"],
     ["base"],
 ]
 DEPTH = {folder: depth for depth, row in enumerate(ROWS) for folder in row}
 CONFINED = {
     "mpi.h": {"cluster"},
-    "hdf5.h": {"store", "input"},
+    "hdf5.h": {"hdf5", "store", "input"},
     "Rmath.h": {"prob"},
     "yaml.h": {"job"},
 }

@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "base/util.h"
+#include "hdf5/lock.h"
 #include "input/bank/fingerprint.h"
 
 /* In doubles. Blocks are kept for good up to LASTING; later ones take turns in PASSING. */
@@ -95,9 +96,9 @@ static void make_room(matrix_bank *self, size_t size)
     }
 }
 
-/* One thread at a time, since the HDF5 library is not thread-safe. */
 static void load(matrix_bank *self, block *wanted)
 {
+    OCK_LOCK_HDF5(); /* which also keeps two threads from loading one block */
     if (self->failed || wanted->lasting || wanted->passing)
         return;
     const size_t size = self->width * self->bank.rows;
@@ -135,10 +136,8 @@ static void read_column(const ock_bank *bank, size_t slot, const size_t *rows, s
     matrix_bank *self = (matrix_bank *)bank;
     block *holder = &self->blocks[slot / self->width];
     const bool may_leave = !holder->lasting;
-    if (may_leave && !count_user(self, holder, true)) {
-#pragma omp critical(ock_hdf5)
+    if (may_leave && !count_user(self, holder, true))
         load(self, holder);
-    }
     const double *values = holder->lasting ? holder->lasting : holder->passing;
     const double *column = values ? values + slot % self->width * bank->rows : NULL;
     if (column && !rows)
@@ -168,6 +167,7 @@ static void close_matrix(ock_bank *bank)
         free(self->blocks[b].lasting);
         free(self->blocks[b].passing);
     }
+    OCK_LOCK_HDF5();
     ock_handle_free(&self->dataset);
     omp_destroy_lock(&self->lock);
     ock_arena_free(&self->arena);

@@ -70,7 +70,6 @@ ock_status ock_hdf5_file_open(const char *path, ock_hdf5_file *file, ock_error *
 {
     if (access(path, R_OK) != 0)
         return OCK_FAIL(error, "cannot open %s: %s", path, strerror(errno));
-    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     OCK_SCOPED(ock_handle, settings);
     settings.id = H5Pcreate(H5P_FILE_ACCESS);
     /* The sieve would read whole rows to get a few columns. */

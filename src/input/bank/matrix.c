@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/util.h"
+#include "hdf5/lock.h"
 #include "input/bank/bank.h"
 #include "input/bank/blocks.h"
 #include "input/bank/pheno.h"
@@ -271,6 +272,7 @@ bool ock_is_hdf5(const char *path)
 ock_status ock_matrix_read(const char *path, const ock_read_options *options, ock_frame *frame,
                            ock_error *error)
 {
+    OCK_LOCK_HDF5();
     OCK_SCOPED(contents, self);
     self.options = options;
     frame->source = ock_arena_string(&frame->table.arena, path, strlen(path));
