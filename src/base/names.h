@@ -2,6 +2,7 @@
 #ifndef OCK_BASE_NAMES_H
 #define OCK_BASE_NAMES_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct {
@@ -21,9 +22,16 @@ size_t ock_names_find(ock_names names, const char *name);
 typedef struct {
     const char *wanted, *nearest;
     size_t distance;
+    bool close; /* enough that `nearest` may be what was meant */
+    char suggestion[256];
 } ock_hint;
 
 void ock_hint_offer(ock_hint *hint, const char *known);
+/* The hint after all of `names` were offered. */
+ock_hint ock_hint_among(ock_names names, const char *wanted);
+/* The end of a message: "; did you mean NAME?" with `prefix` before the name, or "" if no name is
+ * close. It lasts as long as the hint. */
+const char *ock_suggest(ock_hint *hint, const char *prefix);
 
 /* The closest of `names` to `wanted`; "" when there are none. */
 const char *ock_names_nearest(ock_names names, const char *wanted);

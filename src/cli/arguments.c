@@ -50,6 +50,28 @@ static ock_status option_typed_as(const char *typed, const ock_option **option, 
     return ock_option_find(name, option, error);
 }
 
+static ock_status refuse_second(const char *option, const char *first, const char *second,
+                                ock_error *error)
+{
+    return OCK_MISUSE(error,
+                      "--%s is given twice, as \"%s\" and \"%s\", but takes one value; keep one",
+                      option, first, second);
+}
+
+static ock_status take_value(const ock_option *option, const char *text, command_line *line,
+                             ock_error *error)
+{
+    ock_buffer *value = &line->values[option - ock_options];
+    if (line->given[option - ock_options] && !ock_option_is_list(option))
+        return strcmp(ock_buffer_text(value), text) == 0
+                   ? OCK_OK
+                   : refuse_second(option->name, ock_buffer_text(value), text, error);
+    ock_buffer_print(value, "%s%s", value->size ? "," : "", text);
+    line->given[option - ock_options] = true;
+    OCK_CHECK_MEMORY(value, error);
+    return OCK_OK;
+}
+
 static ock_status take_option(int code, char **arguments, command_line *line, ock_error *error)
 {
     const char letter[] = {(char)(code == '?' || code == ':' ? optopt : code), '\0'};
@@ -64,13 +86,7 @@ static ock_status take_option(int code, char **arguments, command_line *line, oc
         return OCK_MISUSE(error, "unknown option \"%s\"; did you mean --%s?", typed, option->name);
     if (code == ':' || (optarg && strncmp(optarg, "--", 2) == 0))
         return OCK_MISUSE(error, "--%s needs a value", option->name);
-    ock_buffer *value = &line->values[option - ock_options];
-    if (!ock_option_is_list(option))
-        ock_buffer_clear(value);
-    ock_buffer_print(value, "%s%s", value->size ? "," : "", optarg ? optarg : "true");
-    line->given[option - ock_options] = true;
-    OCK_CHECK_MEMORY(value, error);
-    return OCK_OK;
+    return take_value(option, optarg ? optarg : "true", line, error);
 }
 
 static ock_status collect(int count, char **arguments, command_line *line, ock_error *error)
@@ -96,12 +112,26 @@ static ock_status refuse_operand(const char *operand, ock_error *error)
                       operand);
 }
 
+/* The command and its operands can be written as options too, but not both ways. */
+static ock_status check_once(const command_line *line, const char *name, const char *operand,
+                             ock_error *error)
+{
+    const ock_option *option = NULL;
+    OCK_TRY(ock_option_find(name, &option, error));
+    const char *other = ock_buffer_text(&line->values[option - ock_options]);
+    if (line->given[option - ock_options] && strcmp(operand, other) != 0)
+        return refuse_second(name, operand, other, error);
+    return OCK_OK;
+}
+
 static ock_status set_operands(const command_line *line, ock_job *job, ock_error *error)
 {
+    OCK_TRY(check_once(line, "command", ock_command_names[job->command], error));
     const ock_command_info *about = ock_command_about(job->command);
     for (size_t i = 0; i < line->operand_count; i++) {
         if (i >= OCK_COUNT(about->operands) || !about->operands[i])
             return refuse_operand(line->operands[i], error);
+        OCK_TRY(check_once(line, about->operands[i], line->operands[i], error));
         OCK_TRY(ock_job_set(job, about->operands[i], line->operands[i], error));
     }
     return OCK_OK;
@@ -122,6 +152,9 @@ static ock_status set_options(const command_line *line, ock_job *job, ock_error 
         const char *value = ock_buffer_text(&line->values[i]);
         if (!line->given[i])
             continue;
+        if (job->command != OCK_SBATCH && ock_options[i].group == OCK_GROUP_SLURM)
+            return OCK_MISUSE(error, "--%s does not apply here; it is for `ockham sbatch`",
+                              ock_options[i].name);
         if (job->command == OCK_SBATCH && !ock_option_applies(&ock_options[i], OCK_SBATCH))
             job->for_script[i] = ock_arena_format(&job->arena, "%s", value);
         else

@@ -16,8 +16,8 @@ ock_status find_command(const char *name, ock_job *job, ock_error *error)
     ock_hint_offer(&hint, "run");
     for (ock_command c = 0; c < OCK_COMMAND_COUNT; c++)
         ock_hint_offer(&hint, ock_command_names[c]);
-    return OCK_MISUSE(error, "unknown command \"%s\"; did you mean %s? `ockham --help` lists them",
-                      name, hint.nearest);
+    return OCK_MISUSE(error, "unknown command \"%s\"%s", name,
+                      hint.close ? ock_suggest(&hint, "") : "; `ockham --help` lists them");
 }
 
 static void write_overview(ock_buffer *text)

@@ -3,6 +3,7 @@
 
 #include "base/util.h"
 #include "job/commands.h"
+#include "job/unread.h"
 #include "job/values.h"
 
 static const char *const exclusive[][2] = {
@@ -66,25 +67,13 @@ ock_status ock_job_settle_rivals(ock_job *job, const bool *overriding, ock_error
     for (size_t i = 0; i < OCK_COUNT(exclusive); i++)
         OCK_TRY(settle_rivals(job, overriding, exclusive[i][0], exclusive[i][1], error));
     OCK_TRY(settle_rivals(job, overriding, "cv", "fold-column", error));
+    OCK_TRY(settle_rivals(job, overriding, "lambda", "lambda-count", error));
+    OCK_TRY(settle_rivals(job, overriding, "lambda", "lambda-ratio", error));
     for (size_t i = 0; i < OCK_COUNT(schemes) && repeats_nothing(job); i++)
         OCK_TRY(settle_rivals(job, overriding, "repeats", schemes[i], error));
     return rule_contradicts_criterion(job)
                ? settle_rivals(job, overriding, "rule", "criterion", error)
                : OCK_OK;
-}
-
-/* A job file may carry the settings of `sbatch` too. */
-static ock_status check_belonging(const ock_job *job, ock_error *error)
-{
-    for (size_t i = 0; i < ock_option_count; i++) {
-        const ock_option *option = &ock_options[i];
-        if (job->is_set[i] && option->group != OCK_GROUP_SLURM &&
-            !ock_option_applies(option, job->command))
-            return OCK_MISUSE(error, "--%s does not apply to %s; see `ockham %s --help`",
-                              option->name, ock_command_names[job->command],
-                              ock_command_names[job->command]);
-    }
-    return OCK_OK;
 }
 
 static ock_status check_inputs_in_memory(const ock_job *job, ock_error *error)
@@ -148,8 +137,9 @@ static ock_status check_table(const ock_job *job, ock_error *error)
     for (size_t i = 0; i < OCK_COUNT(common); i++)
         ock_hint_offer(&hint, common[i]);
     if (strcmp(hint.nearest, job->table) != 0)
-        return OCK_MISUSE(error, "%s has no table \"%s\"; did you mean %s?",
-                          ock_command_names[job->command], job->table, hint.nearest);
+        return OCK_MISUSE(
+            error, "%s has no table \"%s\"%s", ock_command_names[job->command], job->table,
+            hint.close ? ock_suggest(&hint, "") : "; its page in the manual lists the tables");
     if (strcmp(job->table, "bands") == 0 && job->curve.count == 0)
         return OCK_MISUSE(error, "the table bands needs --curve");
     if (job->command == OCK_SUBSET && !job->inclusion &&
@@ -162,7 +152,7 @@ ock_status ock_job_check(const ock_job *job, ock_error *error)
 {
     if (job->command == OCK_COMMAND_COUNT)
         return OCK_MISUSE(error, "the job names no command; add one, such as \"command: subset\"");
-    OCK_TRY(check_belonging(job, error));
+    OCK_TRY(ock_check_options_are_read(job, error));
     OCK_TRY(check_inputs_in_memory(job, error));
     OCK_TRY(check_operands(job, error));
     OCK_TRY(check_table(job, error));

@@ -84,6 +84,18 @@ bool ock_job_has_input(const ock_job *job, const char *option)
     return ock_job_is_set(job, option) || ock_job_holds(job, option);
 }
 
+bool ock_job_has_default(const ock_job *job, const char *name)
+{
+    const ock_option *option = NULL;
+    ock_error unknown;
+    if (!ock_job_is_set(job, name) || ock_option_find(name, &option, &unknown) != OCK_OK)
+        return true;
+    OCK_SCOPED(ock_buffer, value);
+    ock_option_write(job, option, &value);
+    const char *usual = option->kind == OCK_OPTION_FLAG ? "false" : option->fallback;
+    return usual && strcmp(ock_buffer_text(&value), usual) == 0;
+}
+
 bool ock_job_resamples(const ock_job *job)
 {
     for (size_t i = 0; i < ock_option_count; i++)
@@ -154,8 +166,11 @@ static ock_status name_method(ock_job *job, const char *name, ock_arena *arena, 
             job->command = m > OCK_SCREEN ? OCK_LASSO : (ock_command)m;
             return OCK_OK;
         }
-    return OCK_MISUSE(error, "unknown method \"%s\"; did you mean %s?", name,
-                      ock_names_nearest((ock_names){OCK_COUNT(known), known}, name));
+    ock_hint hint = ock_hint_among((ock_names){OCK_COUNT(known), known}, name);
+    ock_hint_offer(&hint, "forward");
+    ock_hint_offer(&hint, "backward");
+    return OCK_MISUSE(error, "unknown method \"%s\"%s", name,
+                      hint.close ? ock_suggest(&hint, "") : "; --help lists the methods");
 }
 
 /* The methods of one job share its data, so only how they fit and choose may differ. */
@@ -189,6 +204,7 @@ ock_status ock_job_for_method(const ock_job *outer, const char *entry, ock_arena
         memset(job->is_set, 0, sizeof job->is_set);
         OCK_TRY(ock_yaml_apply(&target, entry, strlen(entry), error));
         OCK_TRY(check_own_options(job, error));
+        memcpy(method->own, job->is_set, sizeof method->own);
         for (size_t i = 0; i < ock_option_count; i++)
             job->is_set[i] |= outer->is_set[i];
     }

@@ -49,6 +49,7 @@ struct ock_job {
 
     size_t max_size, top;
     bool only_best, nested, hierarchy, inclusion;
+    const char *prior;
     double time_limit;
     int direction;
     bool past_stop;
@@ -118,16 +119,22 @@ bool ock_job_is_set(const ock_job *job, const char *option);
 bool ock_job_holds(const ock_job *job, const char *option);
 /* Whether it has that input at all, in a file or in memory. */
 bool ock_job_has_input(const ock_job *job, const char *option);
+/* Whether the option is unset, or set to the value that it has anyway. */
+bool ock_job_has_default(const ock_job *job, const char *option);
 
 /* The resampling that the job asks for, or ten folds. */
 ock_scheme ock_job_scheme(const ock_job *job, const ock_design *design);
 /* Whether the user set any resampling option. */
 bool ock_job_resamples(const ock_job *job);
 
+/* The row of `compare` with the intercept and the kept terms alone. */
+#define OCK_NULL_METHOD "null"
+
 /* One entry of --methods or --method as a job of its own. */
 typedef struct {
-    const char *label; /* for the tables */
-    ock_job job;       /* its command is the method; it borrows from the outer job */
+    const char *label;         /* for the tables */
+    ock_job job;               /* its command is the method; it borrows from the outer job */
+    bool own[OCK_MAX_OPTIONS]; /* the options that its mapping sets, by index in the table */
 } ock_method_job;
 
 /* An entry is fit, subset, step, forward, backward, lasso, relaxed, ridge or screen, or a mapping

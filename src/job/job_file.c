@@ -163,7 +163,9 @@ static ock_status set_pair(loader *load, const yaml_node_pair_t *pair, ock_error
     const ock_option *option = NULL;
     OCK_TRY(text_of(load, pair->key, &key, error));
     if (load->target->label && (strcasecmp(key, "name") == 0 || strcasecmp(key, "label") == 0))
-        return copy_item(load, ock_options, pair->value, load->target->label, error);
+        return *load->target->label
+                   ? OCK_MISUSE(error, "\"name\" is given twice; keep one")
+                   : copy_item(load, ock_options, pair->value, load->target->label, error);
     OCK_TRY(ock_option_find(key + strspn(key, "-"), &option, error));
     if (load->seen[option - ock_options])
         return OCK_MISUSE(error, "\"%s\" is given twice; keep one", option->name);

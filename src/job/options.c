@@ -16,6 +16,7 @@ enum {
     SEARCHES = ON(SUBSET) | ON(STEP) | HOSTS,
     PENALISED = ON(LASSO) | ON(RIDGE) | HOSTS,
     SELECTORS = ON(FIT) | SEARCHES | PENALISED,
+    TESTERS = ON(FIT) | ON(SUBSET) | ON(STEP) | ON(SCREEN) | ON(STABILITY) | ON(SIMULATE),
     SOLVERS = SELECTORS | ON(SCREEN),
     ON_DATA = SOLVERS & ~ON(SIMULATE),
     READERS = ON_DATA | ON(PREDICT),
@@ -65,7 +66,7 @@ const ock_option ock_options[] = {
 
     OPTION("train", ROWS, ON_DATA, TEXT, roles.train, "COL",
            "Rows where this is true or 1 train; the rest test"),
-    OPTION("test", ROWS, ON_DATA, PATH, test, "FILE", "Test rows from another file"),
+    OPTION("test", ROWS, ON_DATA & SELECTORS, PATH, test, "FILE", "Test rows from another file"),
     OPTION("missing", ROWS, ON_DATA, WORD, roles.missing, NULL,
            "Drop incomplete rows, impute the training mean, or stop", "drop", missing),
 
@@ -83,7 +84,8 @@ const ock_option ock_options[] = {
     OPTION("skip", FILES, READERS, COUNT, skip, "N", "Lines above the header", WHOLE(0, 1e9)),
 
     OPTION("criterion", CHOICE, SELECTORS, WORD, criterion, NULL,
-           "Default: bic for subset, aic for step, cv for both if p > n/2; cv for lasso and ridge",
+           "Default: bic for subset, aic for step, cv for both if p > n/2 or the classes separate; "
+           "cv for lasso and ridge",
            .words = ock_criterion_names),
     OPTION("scale", CHOICE, SELECTORS, WORD, scale, NULL, "The criteria's scale", "deviance",
            ock_scale_names),
@@ -98,10 +100,11 @@ const ock_option ock_options[] = {
            WHOLE(1, 1e7)),
     OPTION("repeats", RESAMPLING, SELECTORS, COUNT, repeats, "R", "Repeats of the folds or hold-out",
            "1", WHOLE(1, 1e6)),
-    OPTION("fold-column", RESAMPLING, ON_DATA, TEXT, roles.fold_column, "COL", "Each row's fold"),
-    OPTION("group-column", RESAMPLING, ON_DATA, TEXT, roles.group_column, "COL",
+    OPTION("fold-column", RESAMPLING, ON_DATA & SELECTORS, TEXT, roles.fold_column, "COL",
+           "Each row's fold"),
+    OPTION("group-column", RESAMPLING, ON_DATA & SELECTORS, TEXT, roles.group_column, "COL",
            "Rows with the same value stay together"),
-    OPTION("seed", RESAMPLING, SOLVERS, COUNT, seed, "N", "Decides every random draw", "1",
+    OPTION("seed", RESAMPLING, SELECTORS, COUNT, seed, "N", "Decides every random draw", "1",
            WHOLE(0, 0x1p53 - 1)),
 
     OPTION("max-size", SEARCH, SEARCHES, COUNT, max_size, "K",
@@ -115,6 +118,9 @@ const ock_option ock_options[] = {
            "An interaction or power enters only with its lower terms"),
     OPTION("inclusion", SEARCH, ON(SUBSET), FLAG, inclusion, NULL,
            "Each term's probability, summed over all models"),
+    OPTION("prior", SEARCH, ON(SUBSET), TEXT, prior, "PRIOR",
+           "For --inclusion: uniform, sparse, or each term's probability. Default: uniform, or "
+           "sparse if --screen-top leaves terms out"),
     OPTION("time-limit", SEARCH, ON(SUBSET) | HOSTS, REAL, time_limit, "SECONDS",
            "Then give the best subsets so far, with bounds", BETWEEN(0, INFINITY)),
     OPTION("direction", SEARCH, ON(STEP) | HOSTS, WORD, direction, NULL,
@@ -137,10 +143,10 @@ const ock_option ock_options[] = {
     OPTION("penalty-factors", PATHS, PENALISED & ON_DATA, PATH, penalty_factors, "FILE",
            "Multiplies each term's penalty"),
 
-    OPTION("correction", TESTS, SOLVERS, WORD, correction, NULL,
+    OPTION("correction", TESTS, TESTERS, WORD, correction, NULL,
            "For multiple testing. Default: bonferroni for screen, none for a model", "bonferroni",
            corrections),
-    OPTION("level", TESTS, SOLVERS | ON(PREDICT), REAL, level, "A",
+    OPTION("level", TESTS, TESTERS | ON(PREDICT), REAL, level, "A",
            "Of tests; intervals cover 1 - A", "0.05", BETWEEN(0, 1)),
     OPTION("screen-top", TESTS, SELECTORS, COUNT, screen_top, "N",
            "First keep the N terms with the best single tests, anew in each fold", WHOLE(1, 1e9)),
@@ -190,9 +196,9 @@ const ock_option ock_options[] = {
            "Also save each figure as an SVG file"),
     OPTION("threads", RUNNING, ALL, COUNT, threads, "N", "For each rank. Default: its share of the cores",
            WHOLE(1, 1024)),
-    OPTION("distribute", RUNNING, SELECTORS, WORD, distribute, NULL,
+    OPTION("distribute", RUNNING, ON(FIT) | ON(RIDGE) | HOSTS, WORD, distribute, NULL,
            "Whether large matrices are spread over the ranks", "auto", distribution),
-    OPTION("dry-run", RUNNING, ALL, FLAG, dry_run, NULL,
+    OPTION("dry-run", RUNNING, ALL & ~(ON(PREDICT) | ON(SHOW)), FLAG, dry_run, NULL,
            "Give the shape, plan, memory and time, and stop"),
     OPTION("quiet", RUNNING, ALL, FLAG, quiet, NULL, "No progress or notes", .letter = 'q'),
 
@@ -231,7 +237,9 @@ ock_status ock_option_find(const char *name, const ock_option **option, ock_erro
     ock_hint hint = {.wanted = name};
     for (size_t i = 0; i < ock_option_count; i++)
         ock_hint_offer(&hint, ock_options[i].name);
-    return OCK_MISUSE(error, "unknown option \"%s\"; did you mean --%s?", name, hint.nearest);
+    return OCK_MISUSE(error, "unknown option \"%s\"%s", name,
+                      hint.close ? ock_suggest(&hint, "--")
+                                 : "; `ockham COMMAND --help` lists the options");
 }
 
 void ock_option_list_words(const ock_option *option, const char *separator, ock_buffer *text)

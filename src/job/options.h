@@ -57,7 +57,7 @@ extern const ock_option ock_options[];
 extern const size_t ock_option_count;
 
 /* Ignores letter case, and takes "_" for "-" and an option's letter for its name. An unknown name
- * gets the nearest known one. */
+ * gets a suggestion if a known one is close. */
 ock_status ock_option_find(const char *name, const ock_option **option, ock_error *error);
 
 static inline bool ock_option_applies(const ock_option *option, ock_command command)

@@ -41,8 +41,8 @@ static ock_status parse_word(const ock_option *option, const char *text, int *wo
     ock_hint hint = {.wanted = text};
     for (size_t i = 0; option->words[i]; i++)
         ock_hint_offer(&hint, option->words[i]);
-    return OCK_MISUSE(error, "unknown %s \"%s\"; did you mean %s? The choices are: %s",
-                      option->name, text, hint.nearest, ock_buffer_text(&known));
+    return OCK_MISUSE(error, "unknown %s \"%s\"%s The choices are: %s", option->name, text,
+                      hint.close ? ock_suggest(&hint, "") : ".", ock_buffer_text(&known));
 }
 
 static bool is_within(ock_range range, double value)

@@ -95,8 +95,9 @@ static ock_status find_pattern(const char *name, ock_pattern *pattern, ock_error
             "--beta takes a pattern of coefficients, and none has the number %s; give %s. "
             "--nonzero sets how many there are, and --snr their strength",
             name, choices);
-    return OCK_MISUSE(error, "unknown --beta \"%s\"; did you mean %s? The choices are %s", name,
-                      ock_names_nearest(names, name), choices);
+    ock_hint hint = ock_hint_among(names, name);
+    return OCK_MISUSE(error, "unknown --beta \"%s\"%s The choices are %s", name,
+                      hint.close ? ock_suggest(&hint, "") : ".", choices);
 }
 
 /* The last axis varies fastest. */

@@ -40,9 +40,9 @@ static ock_status check_tuning(const char *tune, ock_error *error)
     if (strcmp(hint.nearest, tune) == 0)
         return OCK_OK;
     return OCK_MISUSE(error,
-                      "unknown --tune \"%s\"; did you mean %s? The choices are a criterion, cv, "
+                      "unknown --tune \"%s\"%s The choices are a criterion, cv, "
                       "validation and oracle",
-                      tune, hint.nearest);
+                      tune, hint.close ? ock_suggest(&hint, "") : ".");
 }
 
 /* A validation set and the oracle choose from the whole path, which is what cv asks a method for.
