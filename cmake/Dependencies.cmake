@@ -51,6 +51,8 @@ ockham_find(SCALAPACK "ScaLAPACK (libscalapack-openmpi-dev)"
             LIBRARIES scalapack-openmpi scalapack MODULES scalapack-openmpi scalapack)
 ockham_find(YAML "libyaml (libyaml-dev)" HEADER yaml.h LIBRARIES yaml MODULES yaml-0.1)
 ockham_find(XXHASH "xxHash (libxxhash-dev)" HEADER xxhash.h LIBRARIES xxhash MODULES libxxhash)
+ockham_find(UTF8PROC "utf8proc (libutf8proc-dev)" HEADER utf8proc.h LIBRARIES utf8proc
+            MODULES libutf8proc)
 ockham_find(RMATH "standalone Rmath (r-mathlib)" HEADER Rmath.h LIBRARIES Rmath MODULES libRmath)
 ockham_find(RANDOM123 "Random123 (librandom123-dev)" HEADER Random123/philox.h)
 target_link_libraries(ockham_dependencies INTERFACE m)

@@ -19,8 +19,6 @@ uint32_t ock_utf8_next(const char **text)
 
 bool ock_is_utf8(const char *text)
 {
-    while ((signed char)*text > 0)
-        text++;
     while (*text)
         if (ock_utf8_next(&text) == OCK_NOT_UTF8)
             return false;

@@ -12,4 +12,11 @@ enum { OCK_NOT_UTF8 = 0x110000 };
 uint32_t ock_utf8_next(const char **text);
 bool ock_is_utf8(const char *text);
 
+static inline bool ock_is_ascii(const char *text)
+{
+    while ((signed char)*text > 0)
+        text++;
+    return !*text;
+}
+
 #endif

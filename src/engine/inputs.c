@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "data/design/label_columns.h"
 #include "input/bank/bank.h"
 #include "store/hash.h"
 #include "store/result_file.h"
@@ -63,10 +64,14 @@ ock_status ock_inputs_read(const ock_job *job, ock_executor *executor, ock_input
     /* The header of penalty factors is optional, so the first line must not be passed over. */
     const ock_read_options of_penalties = {
         .encoding = job->encoding, .has_skip = true, .may_be_empty = true, .threads = 1};
+    OCK_SCOPED(ock_arena, scratch);
     for (int i = 0; i < OCK_INPUT_COUNT; i++) {
         inputs->frames[i] = job->given[i];
         if (!paths[i])
             continue;
+        if (i == OCK_INPUT_TEST && inputs->frames[OCK_INPUT_DATA])
+            of_rows.as_text = ock_text_columns(inputs->frames[OCK_INPUT_DATA], &scratch);
+        OCK_CHECK_MEMORY(&scratch, error);
         OCK_TRY(read_everywhere(paths[i], i == OCK_INPUT_PENALTIES ? &of_penalties : &of_rows,
                                 executor, &inputs->read[i], &inputs->shared[i], error));
         inputs->frames[i] = &inputs->read[i];

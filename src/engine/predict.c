@@ -2,6 +2,7 @@
 #include "engine/predict.h"
 
 #include "base/util.h"
+#include "data/design/recipe.h"
 #include "engine/inputs.h"
 #include "model/covariance.h"
 #include "model/predict.h"
@@ -163,13 +164,15 @@ ock_status ock_predict(const ock_job *job, int threads, ock_result *result, ock_
     OCK_SCOPED(ock_result, result_file);
     OCK_SCOPED(ock_frame, data_file);
     OCK_SCOPED(ock_arena, arena);
-    const ock_read_options options = ock_job_read_options(job, threads);
+    ock_read_options options = ock_job_read_options(job, threads);
     const ock_result *saved = NULL;
     const ock_frame *frame = NULL;
     stored_model stored;
     ock_dataset data;
     OCK_TRY(ock_job_result(job, &result_file, &saved, error));
     OCK_TRY(load_model(ock_job_result_name(job), saved, &arena, &stored, error));
+    options.as_text = ock_recipe_text_columns(saved, &arena);
+    OCK_CHECK_MEMORY(&arena, error);
     OCK_TRY(ock_job_frame(job, &options, &data_file, &frame, error));
     const ock_names names = {stored.model.size, stored.names};
     OCK_TRY(ock_design_rebuild(saved, names, frame, &arena, &data, error));

@@ -14,13 +14,15 @@ typedef struct {
     bool has_skip;
     bool may_be_empty; /* a header without rows is no error */
     int threads;
-    ock_names as_text; /* fields that stay text even if they look like numbers, such as "007" */
+    ock_names as_text;   /* fields that stay text even if they look like numbers, such as "007" */
+    ock_names na_values; /* more spellings of a missing value */
     const char *pheno, *matrix;
     ock_row_axis row_axis;
-    bool read_once;         /* a matrix's columns need not be kept for reuse */
-    bool dry_run;           /* their cache is planned, but not filled */
-    int host_ranks;         /* the processes that share this host's memory */
-    const ock_roles *roles; /* the job's: a response in --pheno has its own missing codes */
+    bool read_once; /* a matrix's columns need not be kept for reuse */
+    bool dry_run;   /* their cache is planned, but not filled */
+    int host_ranks; /* the processes that share this host's memory */
+    const ock_roles
+        *roles; /* the job's: they say which columns hold labels, and which is the response */
 } ock_read_options;
 
 /* The path "-" is standard input, and `options` may be NULL. The frame starts zeroed, and is the

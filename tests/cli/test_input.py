@@ -25,29 +25,12 @@ class Input(Case):
         self.assert_same_model(gzip.compress(self.text.replace(",", "\t").encode()))
         self.assert_same_model(self.text.replace("TRUE", "yes").replace("FALSE", "no"))
 
-    def test_levels_that_look_alike_get_a_note(self):
-        for one, other, alike in [
-            ("Male", "male", True),
-            ("Asian", "Asian.", True),
-            ("Caf\u00e9s", "Cafe\u0301s", True),
-            ("AB", "\uff21\uff22", True),
-            ("A+", "A-", False),
-            ("caf\u00e9", "cafe", False),
-            ("I", "II", False),
-        ]:
-            path = self.write_columns("levels.csv", {"y": range(6), "g": [one, other] * 3})
-            self.assertEqual("look alike" in self.ockham("fit", path, "-y", "y").stderr, alike, one)
-
     def test_options_reach_the_reader(self):
         self.assert_same_model(self.text.encode("utf-16"), "--encoding", "UTF-16")
         self.assert_same_model(self.text.replace(",", ":"), "--separator", ":")
         self.assert_same_model("a,b,c,d,e,f,g,h,i,j\n" + self.text, "--skip", 1)
         self.refused("--encoding", "fit", self.write("wide.csv", self.text.encode("utf-16")), *FIT)
         self.refused("--decimal", "fit", PROSTATE, *FIT, "--decimal", "x", status=2)
-
-    def test_levels_that_differ_in_case_are_noted(self):
-        path = self.write("sex.csv", "sex,y\nMale,1\nFemale,2\nmale,4\nMale,3\nFemale,7\n")
-        self.assertIn('"Male" and "male"', self.ockham("fit", path, "-y", "y").stderr)
 
     def test_standard_input(self):
         self.assertEqual(self.table("coefficients", "fit", "-", *FIT, stdin=self.text), self.clean)

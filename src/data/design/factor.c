@@ -20,70 +20,25 @@ bool ock_is_logical(const ock_field *field)
     return true;
 }
 
-/* Also with a decimal comma or thousands separators. */
-static bool looks_numeric(const char *text)
-{
-    const bool has_comma = strchr(text, ',') && strpbrk(text, "0123456789");
-    return has_comma ? text[strspn(text, "0123456789+-.,eE")] == '\0'
-                     : !isnan(ock_word_number(text));
-}
-
-/* The first row that holds a word, or failing that a number we cannot read; else OCK_NONE. */
-static size_t first_stray(ock_cells cells)
-{
-    size_t unreadable = OCK_NONE;
-    for (size_t row = 0; row < ock_frame_rows(cells.frame); row++) {
-        const char *text = ock_field_text(cells.field, row);
-        if (text && !looks_numeric(text))
-            return row;
-        if (text && unreadable == OCK_NONE && isnan(ock_word_number(text)))
-            unreadable = row;
-    }
-    return unreadable;
-}
-
-ock_status ock_require_numbers(ock_cells cells, const char *advice, ock_error *error)
-{
-    if (cells.field->type != OCK_TEXT)
-        return OCK_OK;
-    const size_t row = first_stray(cells);
-    if (row == OCK_NONE)
-        return OCK_FAIL(error, "%s, column \"%s\": it holds text where numbers are needed",
-                        cells.frame->source, cells.field->name);
-    return OCK_FAIL_AT(error, cells.frame, cells.field->name, row, "\"%.200s\" is not a number; %s",
-                       ock_field_text(cells.field, row), advice);
-}
-
-ock_status ock_refuse_stray_words(ock_cells cells, const char *advice, ock_error *error)
-{
-    enum { MANY_NUMBERS = 5 };
-    if (cells.field->type != OCK_TEXT)
-        return OCK_OK;
-    const size_t labels = ock_field_label_count(cells.field);
-    OCK_SCOPED(ock_arena, arena);
-    bool *numeric = OCK_NEW(&arena, bool, labels);
-    OCK_CHECK_MEMORY(&arena, error);
-    size_t numeric_labels = 0, numbers = 0, present = 0;
-    for (size_t i = 0; i < labels; i++) {
-        numeric[i] = looks_numeric(ock_field_label(cells.field, i));
-        numeric_labels += numeric[i];
-    }
-    for (size_t row = 0; numeric_labels > 0 && row < ock_frame_rows(cells.frame); row++) {
-        const double code = cells.field->values[row];
-        present += !isnan(code);
-        numbers += !isnan(code) && numeric[(size_t)code];
-    }
-    /* The second test finds measurements that are mostly one word, such as "<0.1". */
-    const bool mostly_numbers = (numbers > 0 && 2 * numbers >= present) ||
-                                (numeric_labels >= MANY_NUMBERS && 2 * numeric_labels > labels);
-    if (!mostly_numbers || first_stray(cells) == OCK_NONE)
-        return OCK_OK;
-    return ock_require_numbers(cells, advice, error);
-}
-
 static int compare_words(const void *a, const void *b)
 {
     return ock_collate(*(const char *const *)a, *(const char *const *)b);
+}
+
+static int compare_codes(const void *a, const void *b)
+{
+    const double left = ock_word_number(*(const char *const *)a);
+    const double right = ock_word_number(*(const char *const *)b);
+    return left != right ? (left > right) - (left < right) : compare_words(a, b);
+}
+
+/* Codes such as 38.9, 250.1 and 250.10 are text, but sort by value. */
+static void sort_levels(size_t count, const char **levels)
+{
+    size_t numbers = 0;
+    while (numbers < count && !isnan(ock_word_number(levels[numbers])))
+        numbers++;
+    qsort(levels, count, sizeof *levels, numbers == count ? compare_codes : compare_words);
 }
 
 ock_numbers ock_distinct_values(ock_cells cells, ock_arena *arena)
@@ -153,7 +108,7 @@ ock_status ock_factor_learn(ock_cells cells, ock_arena *arena, ock_variable *var
     if (logical)
         name_logical_levels(cells.field, levels);
     else if (cells.field->type == OCK_TEXT)
-        qsort(levels, values.count, sizeof *levels, compare_words);
+        sort_levels(values.count, levels);
     *variable = (ock_variable){.name = cells.field->name,
                                .coding = logical ? OCK_LOGICAL : OCK_FACTOR,
                                .width = ock_max(values.count - 1, 1),
@@ -166,14 +121,14 @@ size_t ock_factor_level(const ock_variable *variable, size_t part)
     return variable->levels.count > 1 ? part + 1 : 0;
 }
 
-/* Another file may hold only levels that its reader takes for numbers or logicals, which loses
- * their spelling. This is the spelling that such a value has then. */
+/* The spelling that 1, 01 and 1.0, or T and true, have in common. A number with more digits than a
+ * double holds keeps its own. */
 static const char *plain_spelling(const char *word, char text[OCK_NUMBER_TEXT])
 {
     const double truth = ock_word_truth(word), number = ock_word_number(word);
     if (!isnan(truth))
         return truth_words[truth != 0];
-    return isnan(number) ? word : ock_number_word(number, text);
+    return isnan(number) || ock_word_has_excess_digits(word) ? word : ock_number_word(number, text);
 }
 
 typedef struct {
@@ -188,9 +143,10 @@ static ock_status index_levels(const ock_variable *variable, ock_arena *arena, l
                            ock_lookup_make(levels.count + 2, arena)};
     for (size_t level = 0; level < levels.count; level++) {
         char *text = OCK_NEW(arena, char, OCK_NUMBER_TEXT);
+        const char *composed = ock_word_composed(levels.items[level], arena);
         OCK_CHECK_MEMORY(arena, error);
         ock_lookup_add(&index->exact, levels.items[level], level);
-        ock_lookup_add(&index->plain, plain_spelling(levels.items[level], text), level);
+        ock_lookup_add(&index->plain, plain_spelling(composed, text), level);
         if (variable->coding == OCK_LOGICAL)
             ock_lookup_add(&index->plain, level ? "1" : "0", level);
     }
@@ -198,6 +154,7 @@ static ock_status index_levels(const ock_variable *variable, ock_arena *arena, l
     return OCK_OK;
 }
 
+/* By its text, or failing that by its number if just one level has it. */
 static size_t level_of(const level_index *index, const ock_field *field, double value)
 {
     char text[OCK_NUMBER_TEXT], plain[OCK_NUMBER_TEXT];

@@ -48,6 +48,8 @@ ock_status ock_recipe_apply(const ock_recipe *recipe, const ock_frame *frame, co
 
 /* Adds the private tables. They leave out the columns that are used as they were read. */
 void ock_recipe_record(const ock_recipe *recipe, const ock_column *columns, ock_result *result);
+/* The columns that new rows must keep as text: those with a level that a number would not spell. */
+ock_names ock_recipe_text_columns(const ock_result *result, ock_arena *arena);
 /* The recipe for just the named columns. It borrows from the result. */
 ock_status ock_recipe_recall(const ock_result *result, ock_names columns, ock_arena *arena,
                              ock_recipe *recipe, ock_error *error);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "data/design/recipe.h"
+#include "data/design/words.h"
 
 static void record_coding(const ock_variable *variable, ock_table *table)
 {
@@ -58,6 +59,21 @@ static const char *text_at(const ock_table *table, const char *field, size_t row
 {
     const char *text = ock_table_text(table, field, row);
     return text ? text : "";
+}
+
+ock_names ock_recipe_text_columns(const ock_result *result, ock_arena *arena)
+{
+    const ock_table *table = ock_result_find(result, "_codings");
+    const char **names = table ? OCK_NEW(arena, const char *, table->rows) : NULL;
+    size_t count = 0;
+    for (size_t row = 0; names && row < table->rows; row++) {
+        const char *name = text_at(table, "variable", row), *level = text_at(table, "level", row);
+        char text[OCK_NUMBER_TEXT];
+        if (*level && strcmp(level, ock_number_word(ock_word_number(level), text)) != 0 &&
+            (count == 0 || strcmp(names[count - 1], name) != 0))
+            names[count++] = name;
+    }
+    return (ock_names){count, names};
 }
 
 static ock_lookup index_rows(const ock_table *table, const char *field, ock_arena *arena)

@@ -2,9 +2,9 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "data/design/plan.h"
+#include "data/design/row_index.h"
 #include "data/design/words.h"
 
 static const char *const service_options[OCK_SERVICES] = {"--response", "--weights", "--train",
@@ -79,17 +79,17 @@ static ock_status refuse_conflicts(ock_marks marks, const char *name, ock_error 
     return OCK_OK;
 }
 
-/* Whether the field is named like an identifier and rises by one from row to row. */
-static bool counts_rows(const ock_field *field, size_t rows)
+/* Two spellings of one class, group or fold would count as two. */
+static ock_status check_serving_labels(const ock_plan *plan, ock_error *error)
 {
-    static const char *const names[] = {"id",       "row",       "rowid",      "row_id", "...1",
-                                        "rownames", "row.names", "Unnamed: 0", "obs"};
-    bool counts = false;
-    for (size_t i = 0; i < OCK_COUNT(names); i++)
-        counts |= field->type != OCK_TEXT && strcasecmp(field->name, names[i]) == 0;
-    for (size_t row = 1; counts && row < rows; row++)
-        counts = field->values[row] == field->values[row - 1] + 1;
-    return counts;
+    static const ock_service labelled[] = {OCK_RESPONSE, OCK_FOLD_IDS, OCK_GROUP_IDS};
+    for (size_t i = 0; i < OCK_COUNT(labelled); i++) {
+        const ock_field *field = &plan->serving[labelled[i]];
+        if (field->values &&
+            !plan->marks[ock_lookup_find(&plan->sources.lookup, field->name).exact].factor)
+            OCK_TRY(ock_refuse_look_alikes((ock_cells){plan->frame, field, NULL}, error));
+    }
+    return OCK_OK;
 }
 
 static bool is_predictor(const ock_plan *plan, size_t source)
@@ -105,13 +105,13 @@ static bool is_predictor(const ock_plan *plan, size_t source)
         return false;
     if (!field)
         return true;
-    if (frame->bank || (source == 0 && frame->has_row_names))
+    if (frame->bank || (source == 0 && frame->has_row_names && !*field->name))
         return false;
-    if (marks.factor || !counts_rows(field, frame->table.rows))
+    if (marks.factor || !ock_is_row_index(frame, source))
         return true;
     ock_result_note(
         plan->result,
-        "Column \"%s\" counts the rows, so it is not a predictor unless --use names it.",
+        "Column \"%s\" only labels the rows, so it is not a predictor unless --use names it.",
         field->name);
     return false;
 }
@@ -126,6 +126,7 @@ ock_status ock_plan_roles(ock_plan *plan, ock_error *error)
     OCK_TRY(find_serving(plan, error));
     for (size_t i = 0; i < roles->factor.count; i++)
         OCK_TRY(mark_factor(plan, roles->factor.items[i], error));
+    OCK_TRY(check_serving_labels(plan, error));
     OCK_TRY(ock_plan_wishes(plan, error));
     for (size_t i = 0; i < roles->poly.count; i++)
         OCK_TRY(mark_polynomial(plan, roles->poly.items[i], error));

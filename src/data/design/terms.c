@@ -45,9 +45,11 @@ static ock_status learn_variable(ock_plan *plan, size_t source, const bool *trai
         return ock_factor_learn(cells, plan->scratch, variable, error);
     char advice[256];
     snprintf(advice, sizeof advice, "fix it, or pass --factor %.200s", field.name);
+    OCK_TRY(ock_refuse_dates(cells, error));
     OCK_TRY(ock_refuse_stray_words(cells, advice, error));
     OCK_TRY(ock_factor_learn(cells, plan->scratch, variable, error));
-    return refuse_identifiers(cells, variable->levels.count, error);
+    OCK_TRY(refuse_identifiers(cells, variable->levels.count, error));
+    return ock_refuse_look_alikes(cells, error);
 }
 
 static const char *part_name(const ock_plan *plan, ock_part part)

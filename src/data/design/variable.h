@@ -38,8 +38,12 @@ static inline bool ock_holds_words(const ock_field *field)
 bool ock_is_logical(const ock_field *field);
 /* Refuses text, naming the first value that is not a number and then `advice`. */
 ock_status ock_require_numbers(ock_cells cells, const char *advice, ock_error *error);
-/* Refuses text that is mostly numbers. */
+/* Refuses text that is mostly numbers or dates. */
 ock_status ock_refuse_stray_words(ock_cells cells, const char *advice, ock_error *error);
+/* Refuses dates, with the remedies that a predictor has. */
+ock_status ock_refuse_dates(ock_cells cells, ock_error *error);
+/* Refuses two values that differ only as "USA", "usa" and "USA." do. O(rows). */
+ock_status ock_refuse_look_alikes(ock_cells cells, ock_error *error);
 
 /* Makes a factor or logical of the levels that the cells hold. O(rows log rows). */
 ock_status ock_factor_learn(ock_cells cells, ock_arena *arena, ock_variable *variable,

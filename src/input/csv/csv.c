@@ -7,11 +7,14 @@
 
 #include "base/utf8.h"
 #include "base/util.h"
+#include "data/design/label_columns.h"
+#include "data/design/lookup.h"
+#include "data/design/row_index.h"
 #include "input/csv/layout.h"
 #include "input/csv/value.h"
 #include "input/csv/words.h"
 
-enum { BYTES_PER_THREAD = 1 << 20, MOST_LEVELS_COMPARED = 60 };
+enum { BYTES_PER_THREAD = 1 << 20 };
 
 static int thread_count(const ock_source *source, int asked)
 {
@@ -94,7 +97,8 @@ static ock_status check_row_names(const ock_csv *csv, const ock_csv_rows *rows,
 
 /* An unnamed column is left out if it is empty, and holds row names if it comes first. */
 static ock_status add_field(ock_csv_words *words, const ock_csv_cells *cells, size_t column,
-                            const char *name, ock_names as_text, ock_frame *frame, ock_error *error)
+                            const char *name, ock_column_kind kind, ock_frame *frame,
+                            ock_error *error)
 {
     const ock_csv *csv = words->csv;
     const size_t rows = words->rows->count;
@@ -109,15 +113,17 @@ static ock_status add_field(ock_csv_words *words, const ock_csv_cells *cells, si
                             "name it, or pass --skip if this line is not the header",
                             csv->source->name, csv->header.line, column + 1,
                             (size_t)words->rows->lines[row]);
-        frame->has_row_names = true;
     }
+    frame->has_row_names |=
+        frame->table.field_count == 0 && (!*name || ock_is_row_index_name(name));
     ock_field *field = ock_table_add_field(&frame->table, name, OCK_REAL, values);
     if (!field)
         return OCK_NO_MEMORY(error);
-    if (!cells->is_text[column])
+    if (!cells->is_text[column]) {
+        ock_csv_blank_numbers(words, values);
         return OCK_OK;
-    const bool keep_text = !*name || ock_names_find(as_text, name) != OCK_NONE;
-    OCK_TRY(ock_csv_settle_words(words, keep_text, field, error));
+    }
+    OCK_TRY(ock_csv_settle_words(words, *name ? kind : OCK_COLUMN_TEXT, field, error));
     return column == 0 && csv->header_is_short ? check_row_names(csv, words->rows, field, error)
                                                : OCK_OK;
 }
@@ -155,20 +161,28 @@ static ock_status check_last_row(const ock_frame *frame, ock_error *error)
     return OCK_OK;
 }
 
-/* Such as "Male" and "male". They stay apart, as in R, since genotypes such as Aa and aa must. */
-static bool note_near_levels(const ock_field *field, ock_frame *frame)
+static ock_status plan_columns(const ock_csv *csv, const ock_read_options *options,
+                               const char *const *names, ock_arena *scratch, ock_column_kind *kinds,
+                               ock_error *error)
 {
-    const size_t count = ock_field_label_count(field);
-    for (size_t a = 0; count <= MOST_LEVELS_COMPARED && a < count; a++)
-        for (size_t b = 0; b < a; b++)
-            if (ock_words_look_alike(ock_field_label(field, a), ock_field_label(field, b))) {
-                OCK_FRAME_NOTE(frame,
-                               "In column \"%s\", \"%s\" and \"%s\" look alike but are spelled "
-                               "differently, so they count as two levels.",
-                               field->name, ock_field_label(field, b), ock_field_label(field, a));
-                return true;
-            }
-    return false;
+    bool *holds_labels = OCK_NEW(scratch, bool, csv->width);
+    ock_lookup as_text = ock_lookup_make(options->as_text.count, scratch);
+    if (holds_labels && options->roles)
+        ock_mark_label_columns(options->roles, (ock_names){csv->width, names}, scratch,
+                               holds_labels);
+    OCK_CHECK_MEMORY(scratch, error);
+    for (size_t i = 0; i < options->as_text.count; i++)
+        ock_lookup_add(&as_text, options->as_text.items[i], i);
+    for (size_t column = 0; column < csv->width; column++) {
+        const ock_match match = options->as_text.count > 0
+                                    ? ock_lookup_find(&as_text, names[column])
+                                    : (ock_match){.loose = OCK_NONE};
+        const bool is_text = match.loose != OCK_NONE || (column == 0 && csv->header_is_short);
+        kinds[column] = is_text                ? OCK_COLUMN_TEXT
+                        : holds_labels[column] ? OCK_COLUMN_LABELS
+                                               : OCK_COLUMN_ANY;
+    }
+    return OCK_OK;
 }
 
 static ock_status read_table(const ock_csv *csv, const ock_read_options *options, ock_frame *frame,
@@ -178,13 +192,13 @@ static ock_status read_table(const ock_csv *csv, const ock_read_options *options
     OCK_SCOPED(ock_dictionary, seen);
     OCK_SCOPED(ock_csv_cells, cells);
     const char **names = OCK_NEW(&scratch, const char *, csv->width);
+    ock_column_kind *kinds = OCK_NEW(&scratch, ock_column_kind, csv->width);
     cells.is_text = OCK_NEW(&scratch, atomic_bool, csv->width);
     OCK_CHECK_MEMORY(&scratch, error);
     OCK_TRY(read_names(csv, &seen, names, error));
+    OCK_TRY(plan_columns(csv, options, names, &scratch, kinds, error));
     for (size_t column = 0; column < csv->width; column++)
-        atomic_init(&cells.is_text[column],
-                    ock_names_find(options->as_text, names[column]) != OCK_NONE ||
-                        (column == 0 && csv->header_is_short));
+        atomic_init(&cells.is_text[column], kinds[column] != OCK_COLUMN_ANY);
 
     ock_table *table = &frame->table;
     const int threads = thread_count(csv->source, options->threads);
@@ -203,11 +217,14 @@ static ock_status read_table(const ock_csv *csv, const ock_read_options *options
     table->rows = table->capacity = rows.count;
     frame->lines = rows.lines;
 
-    ock_csv_words words = {csv, &rows, &cells.words, 0,
-                           OCK_NEW_DENSE(&scratch, size_t, cells.words.count)};
+    ock_csv_words words = {.csv = csv,
+                           .rows = &rows,
+                           .words = &cells.words,
+                           .frame = frame,
+                           .labels = OCK_NEW_DENSE(&scratch, size_t, cells.words.count)};
     OCK_CHECK_MEMORY(&scratch, error);
     for (size_t column = 0; column < csv->width; column++)
-        OCK_TRY(add_field(&words, &cells, column, names[column], options->as_text, frame, error));
+        OCK_TRY(add_field(&words, &cells, column, names[column], kinds[column], frame, error));
     return OCK_OK;
 }
 
@@ -221,8 +238,5 @@ ock_status ock_csv_read(const char *path, const ock_read_options *options, ock_f
     ock_csv csv;
     OCK_TRY(ock_csv_find_layout(&source, options, &csv, error));
     OCK_TRY(read_table(&csv, options, frame, error));
-    for (size_t f = frame->has_row_names; f < frame->table.field_count; f++)
-        if (note_near_levels(&frame->table.fields[f], frame))
-            break;
     return check_last_row(frame, error);
 }

@@ -23,7 +23,7 @@ typedef struct {
 /* What the numbers say about one decimal mark. */
 typedef struct {
     size_t clear;   /* such as 0.25 */
-    size_t unclear; /* such as 1.250 */
+    size_t unclear; /* such as 1.250, or 1,3 that may be a list */
 } mark_votes;
 
 /* The first records, as one separator splits them. */
@@ -36,6 +36,12 @@ typedef struct {
     ock_extent usual;
     double score;
 } sample;
+
+static bool is_missing(const ock_csv *csv, ock_cell cell)
+{
+    return ock_cell_is_missing(cell) || ock_cell_is_listed_missing(csv, cell) ||
+           (cell.length == 2 && cell.text[0] == '.');
+}
 
 /* The decimal mark of a number: '\0' if it has none, and 'x' if the cell is no number. */
 static char mark_of(ock_cell cell)
@@ -55,7 +61,7 @@ static record examine(const ock_csv *csv, ock_place place)
         at = ock_csv_cell(csv, at, &cell);
         if (mark_of(cell) != 'x')
             found.numbers++;
-        else if (!ock_cell_is_missing(cell))
+        else if (!is_missing(csv, cell))
             found.words++;
     }
     return found;
@@ -163,7 +169,7 @@ static size_t names_above_numbers(const ock_csv *csv, const record *upper, const
     for (size_t c = 0; above && below && c < EXAMINED_CELLS; c++) {
         above = ock_csv_cell(csv, above, &name);
         below = ock_csv_cell(csv, below, &value);
-        count += mark_of(name) == 'x' && !ock_cell_is_missing(name) && mark_of(value) != 'x';
+        count += mark_of(name) == 'x' && !is_missing(csv, name) && mark_of(value) != 'x';
     }
     return count;
 }
@@ -300,7 +306,8 @@ static void count_votes(const ock_csv *csv, const record *line, mark_votes *poin
         if (mark != '.' && mark != ',')
             continue;
         mark_votes *votes = mark == '.' ? point : comma;
-        if (ock_cell_could_be_thousands(cell))
+        if (ock_cell_could_be_thousands(cell) ||
+            (csv->separator != ';' && ock_cell_could_be_list(cell)))
             votes->unclear++;
         else
             votes->clear++;
@@ -363,7 +370,7 @@ static ock_status apply_options(const ock_read_options *options, ock_csv *csv, o
 ock_status ock_csv_find_layout(const ock_source *source, const ock_read_options *options,
                                ock_csv *csv, ock_error *error)
 {
-    *csv = (ock_csv){.source = source};
+    *csv = (ock_csv){.source = source, .na_values = options->na_values};
     OCK_TRY(apply_options(options, csv, error));
     ock_place start = {source->begin, 1};
     while (options->has_skip && start.line <= options->skip && start.at < source->end)

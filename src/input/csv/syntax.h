@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "base/names.h"
 #include "input/source.h"
 
 /* A place in the text, with its line number. */
@@ -18,6 +19,7 @@ typedef struct {
     char separator; /* a space stands for any run of spaces and tabs */
     char decimal;
     bool decimal_is_given, decimal_is_known;
+    ock_names na_values;
     ock_place header, body;
     bool header_is_short; /* it has no cell above the row names */
     size_t width;         /* cells in a row; 0 until it is known */

@@ -6,11 +6,28 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/utf8.h"
 #include "base/util.h"
 #include "input/csv/number.h"
 
+enum { LONGEST_NUMBER = 64 }; /* in a column that also holds words */
+
 static const char digits[] = "0123456789";
+
+static bool is_one_of(ock_cell cell, ock_names words)
+{
+    for (size_t w = 0; w < words.count; w++)
+        if (strncmp(words.items[w], cell.text, cell.length) == 0 && !words.items[w][cell.length])
+            return true;
+    return false;
+}
+
+/* A formula that failed. SPSS also writes #NULL! for each missing value. */
+static bool is_spreadsheet_error(ock_cell cell)
+{
+    static const char *const errors[] = {"#NULL!", "#DIV/0!", "#VALUE!",  "#REF!",
+                                         "#NAME?", "#NUM!",   "#N/A N/A", "#ERROR!"};
+    return cell.text[0] == '#' && is_one_of(cell, (ock_names){OCK_COUNT(errors), errors});
+}
 
 /* "None", "Na" and "-" are left out, since each is also a real level of some factor. */
 bool ock_cell_is_missing(ock_cell cell)
@@ -20,7 +37,7 @@ bool ock_cell_is_missing(ock_cell cell)
                                               "#NA",  "<NA>", "NaN", "nan", "NAN", "-nan",
                                               "NULL", "null", "\\N", ".",   "?"};
     if (cell.length > LONGEST)
-        return false;
+        return is_spreadsheet_error(cell);
     uint32_t packed = 0;
     for (size_t i = 0; i < cell.length; i++)
         packed |= (uint32_t)(unsigned char)cell.text[i] << 8 * i;
@@ -29,6 +46,29 @@ bool ock_cell_is_missing(ock_cell cell)
     for (size_t w = 0; w < OCK_COUNT(words); w++)
         found |= memcmp(&packed, words[w], LONGEST) == 0;
     return found;
+}
+
+bool ock_cell_is_listed_missing(const ock_csv *csv, ock_cell cell)
+{
+    return is_one_of(cell, csv->na_values);
+}
+
+bool ock_is_dotted_missing_code(const char *text)
+{
+    return text[0] == '.' && (isalpha((unsigned char)text[1]) || text[1] == '_') && !text[2];
+}
+
+bool ock_cell_could_be_list(ock_cell cell)
+{
+    enum { LONGEST_CODE = 2 };
+    const size_t first = ock_min(strspn(cell.text, digits), cell.length);
+    if (first == 0 || first > LONGEST_CODE || first == cell.length)
+        return first == cell.length && first <= LONGEST_CODE;
+    const char *rest = cell.text + first + 1;
+    const size_t second = cell.length - first - 1;
+    return cell.text[first] == ',' && second >= 1 && second <= LONGEST_CODE &&
+           strspn(rest, digits) >= second && *rest != '0' &&
+           (first != second || memcmp(cell.text, rest, first) != 0);
 }
 
 static bool is_infinity(const char *text, size_t length)
@@ -54,6 +94,15 @@ bool ock_cell_number(ock_cell cell, char decimal, double *value)
     return true;
 }
 
+bool ock_plain_number(const char *text, char decimal, double *value)
+{
+    char padded[LONGEST_NUMBER + OCK_SOURCE_PADDING] = "";
+    const size_t length = strnlen(text, LONGEST_NUMBER);
+    memcpy(padded, text, length);
+    return length < LONGEST_NUMBER &&
+           ock_cell_number((ock_cell){.text = padded, .length = length}, decimal, value);
+}
+
 /* The length of the mark at `text`, if it is one that comes before a group of three digits. */
 static size_t group_mark(const char *text, char decimal)
 {
@@ -77,9 +126,8 @@ static const char *leading_group(const char *text)
 
 bool ock_grouped_number(const char *text, char decimal, double *value)
 {
-    enum { LONGEST = 64 };
-    char plain[LONGEST + OCK_SOURCE_PADDING] = "";
-    if (strnlen(text, LONGEST) == LONGEST)
+    char plain[LONGEST_NUMBER + OCK_SOURCE_PADDING] = "";
+    if (strnlen(text, LONGEST_NUMBER) == LONGEST_NUMBER)
         return false;
     size_t length = 0;
     const char *group = leading_group(text);
@@ -114,33 +162,4 @@ ock_logical_kind ock_logical_word(const char *text, double *value)
             return words[w].kind;
         }
     return OCK_NOT_LOGICAL;
-}
-
-enum { SEPARATE_ACCENT = 1 << 24 };
-
-/* The next character in lower case and at its usual width, with any accents that follow it. */
-static uint32_t next_folded(const char **text)
-{
-    enum { FIRST_WIDE = 0xFF01, LAST_WIDE = 0xFF5E, FIRST_ACCENT = 0x300, LAST_ACCENT = 0x36F };
-    uint32_t code = ock_utf8_next(text);
-    code = code >= FIRST_WIDE && code <= LAST_WIDE ? code - FIRST_WIDE + '!' : code;
-    code = code < 0x80 ? (uint32_t)tolower((int)code) : code;
-    for (const char *after = *text; *after; *text = after, code |= SEPARATE_ACCENT) {
-        const uint32_t next = ock_utf8_next(&after);
-        if (next < FIRST_ACCENT || next > LAST_ACCENT)
-            break;
-    }
-    return code;
-}
-
-bool ock_words_look_alike(const char *a, const char *b)
-{
-    while (*a && *b) {
-        const uint32_t left = next_folded(&a), right = next_folded(&b);
-        const bool accented = ((left ^ right) & SEPARATE_ACCENT) && left >= 0x80 && right >= 0x80;
-        if (left != right && !accented)
-            return false;
-    }
-    const char *rest = *a ? a : b;
-    return !*rest || strcmp(rest, ".") == 0;
 }

@@ -1,0 +1,136 @@
+"""A table gives the result that its author meant, or a message that names the cause."""
+
+import numpy as np
+from harness import Case
+
+ROWS = 24
+RANDOM = np.random.default_rng(13)
+X = RANDOM.normal(size=ROWS).round(3)
+Y = (X + RANDOM.normal(size=ROWS)).round(3)
+AMOUNTS = RANDOM.integers(-3000, 3000, ROWS)
+
+
+def cycle(values):
+    return [values[row % len(values)] for row in range(ROWS)]
+
+
+class Tables(Case):
+    def data(self, name="data.csv", **columns):
+        return self.write_columns(name, {"y": Y, "x": X, **columns})
+
+    def fitted(self, path, *options):
+        return self.estimates("fit", path, "-y", "y", *options)
+
+    def assert_same_fit(self, path, clean, *options):
+        self.assertEqual(self.fitted(path, *options), self.fitted(clean))
+
+    def predictions(self, path, *options):
+        rows = self.table("predictions", "predict", "fit.h5", path, *options)
+        return [row["prediction"] for row in rows]
+
+    def test_a_level_is_matched_by_its_text_before_its_number(self):
+        path = self.data(a=cycle(["1.1", "1.10", "2", "b"]))
+        fit = self.fitted(path, "--factor", "a", "-o", "fit.h5")
+        new = self.write("new.csv", "y,x,A\n0,0,1.10\n0,0,1.1\n0,0,2.0\n")
+        expected = fit["(Intercept)"] + np.array([fit["a1.10"], 0, fit["a2"]])
+        np.testing.assert_allclose(self.predictions(new), expected)
+        summary = self.summary("fit", path, "-y", "y", "--factor", "a", "--test", new)
+        self.assert_close(summary["test_error"], np.mean(expected**2))
+
+    def test_codes_that_are_one_number_stay_apart(self):
+        long = [f"123456789012345678{digit}" for digit in range(4)]
+        letters = self.data("letters.csv", code=cycle("abcd"))
+        for codes in [["038.9", "38.9", "250.1", "250.10"], long]:
+            path = self.data(code=cycle(codes))
+            fit = self.fitted(path, "--factor", "CODE")
+            self.assertEqual(list(fit)[2:], [f"code{code}" for code in codes[1:]])
+            self.assertEqual(list(fit.values()), list(self.fitted(letters).values()))
+            for option in [["--fold-column", "code"], ["--cv", 4, "--group-column", "code"]]:
+                got, wanted = (
+                    self.summary("ridge", p, "-y", "y", *option) for p in (path, letters)
+                )
+                self.assert_close(got["cv"], wanted["cv"])
+
+    def test_codes_with_numbers_of_their_own_are_named_as_in_r(self):
+        fit = self.fitted(self.data(g=cycle(["01", "02", "10.0"])), "--factor", "g")
+        self.assertEqual(list(fit)[2:], ["g2", "g10"])
+
+    def test_an_index_is_no_predictor(self):
+        shuffled = RANDOM.permutation(3 * ROWS)[:ROWS]
+        for name, values in [
+            ("rownames", shuffled),
+            ("rownames", [f"plot {row}" for row in shuffled]),
+            ("Unnamed: 0", shuffled),
+            ("...1", shuffled),
+            ("index", shuffled),
+        ]:
+            path = self.write_columns("index.csv", {name: values, "y": Y, "x": X})
+            self.assert_same_fit(path, self.data())
+        self.assertIn("index", self.fitted(path, "-x", "index"))
+        path = self.write_columns("index.csv", {"index": X, "y": Y})
+        self.assertIn("index", self.fitted(path))
+
+    def test_a_list_of_answers_is_not_a_decimal(self):
+        columns = {"y": AMOUNTS, "apps": cycle(['"1,3"', 2, '"2,3"', 1])}
+        path = self.write_columns("lists.csv", columns)
+        self.refused(["line 2", "--decimal", "--factor apps"], "fit", path, "-y", "y")
+        self.assertIn("apps", self.fitted(path, "--decimal", "comma"))
+        self.assertIn("apps2,3", self.fitted(path, "--factor", "apps"))
+
+    def test_a_column_in_one_unit_is_numeric(self):
+        clean = self.data("clean.csv", p=AMOUNTS)
+        for positive, negative in [
+            ("{}%", "-{}%"),
+            ("{}.0 %", "\u2212{}.0 %"),
+            ('"${:,}.00"', '"-${:,}.00"'),
+            ("US${}", "(US${})"),
+            ("£{}", "£-{}"),
+            ("{}\u00a0€", "-{}\u00a0€"),
+            ("EUR {}", "EUR -{}"),
+        ]:
+            spelled = [(negative if a < 0 else positive).format(abs(a)) for a in AMOUNTS]
+            self.assert_same_fit(self.data(p=spelled), clean)
+
+    def test_mixed_units_are_refused(self):
+        for values in [["$5", "$6", "€7"], ["20%", "30%", "0.4"], ["5%", "9%", "<1%"]]:
+            self.refused(["line 4", values[2]], "fit", self.data(p=cycle(values)), "-y", "y")
+
+    def test_dates_are_named_as_the_cause(self):
+        for spelling in [
+            "2024-03-{:02}",
+            "3/{}/24",
+            "{:02}.03.2024",
+            "{:02}MAR2024",
+            "{}-Mar-24",
+            '"Friday, March {}, 2024"',
+            "2024-03-{:02}T10:30:00Z",
+            "3/{}/2024 1:05 PM",
+            "2024年3月{}日",
+            "19{:02}-03",
+        ]:
+            path = self.data(day=[spelling.format(day) for day in cycle([1, 9, 17, 28])])
+            self.refused(["dates", "--drop day", "--factor day"], "fit", path, "-y", "y")
+        self.assertEqual(len(self.fitted(path, "--factor", "day")), 5)
+        for levels in [["1.2.10", "1.3.1"], ["May", "June"], ["10-19", "20-29"], ["1-2", "3-4"]]:
+            self.assertEqual(len(self.fitted(self.data(g=cycle(levels)))), 3)
+
+    def test_the_missing_codes_of_other_programs(self):
+        for values in [AMOUNTS, cycle("abc")]:
+            clean = self.data("clean.csv", b=["NA"] * 3 + list(values[3:]))
+            for codes in [["#NULL!", "#DIV/0!", "#VALUE!"], [".a", ".z", "."], [".A", "._", ".R"]]:
+                self.assert_same_fit(self.data(b=codes + list(values[3:])), clean)
+        self.assertIn("b.r", self.fitted(self.data(b=cycle([".c", ".py", ".r"]))))
+
+    def test_levels_that_look_alike_are_refused(self):
+        for other in ["usa", "USA.", "\uff35\uff33\uff21", "US\u200bA"]:
+            path = self.data(g=cycle(["USA", "UK", other]))
+            self.refused(["line 4", '"USA"', "--factor g"], "fit", path, "-y", "y")
+            self.assertEqual(len(self.fitted(path, "--factor", "g")), 4)
+            self.assertEqual(len(self.fitted(path, "--drop", "g")), 2)
+        self.refused("look alike", "fit", self.data(g=cycle(["Ill", "ill"])), "-y", "g")
+        path = self.data(g=cycle(["A+", "A-", "caf\u00e9", "cafe", "I", "II"]))
+        self.assertEqual(len(self.fitted(path)), 7)
+
+    def test_canonically_equal_unicode_is_one_level(self):
+        clean = self.data("clean.csv", g=cycle(["bar", "caf\u00e9", "caf\u00e9"]))
+        self.assert_same_fit(self.data(g=cycle(["bar", "cafe\u0301", "caf\u00e9"])), clean)
