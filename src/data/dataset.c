@@ -39,13 +39,16 @@ size_t ock_most_columns(const ock_dataset *data, size_t terms)
 }
 
 /* Parents that were left out no longer bind the term. */
-static ock_term renumber_parents(ock_term term, const bool *wanted, const size_t *new_index)
+static ock_term renumber_parents(ock_term term, const bool *wanted, const size_t *new_index,
+                                 ock_arena *arena)
 {
     const size_t before = term.parent_count;
+    size_t *parents = before ? OCK_NEW(arena, size_t, before) : NULL;
     term.parent_count = 0;
-    for (size_t i = 0; i < before; i++)
+    for (size_t i = 0; parents && i < before; i++)
         if (wanted[term.parents[i]])
-            term.parents[term.parent_count++] = new_index[term.parents[i]];
+            parents[term.parent_count++] = new_index[term.parents[i]];
+    term.parents = parents;
     return term;
 }
 
@@ -69,7 +72,7 @@ ock_status ock_dataset_restrict(const ock_dataset *whole, const bool *wanted, oc
             continue;
         const ock_term *term = &whole->terms[t];
         new_index[t] = part->term_count++;
-        terms[new_index[t]] = renumber_parents(*term, wanted, new_index);
+        terms[new_index[t]] = renumber_parents(*term, wanted, new_index, arena);
         terms[new_index[t]].first = part->column_count;
         for (size_t j = term->first; j < term->first + term->width; j++) {
             source[part->column_count] = j;
@@ -78,5 +81,6 @@ ock_status ock_dataset_restrict(const ock_dataset *whole, const bool *wanted, oc
         }
     }
     *origin = source;
+    OCK_CHECK_MEMORY(arena, error);
     return OCK_OK;
 }

@@ -42,7 +42,8 @@ typedef struct {
     const char *name;
     size_t first, width;
     bool keep;
-    size_t parent_count, parents[2]; /* the earlier terms that --hierarchy requires of it */
+    size_t parent_count;
+    const size_t *parents; /* the earlier terms that --hierarchy requires of it */
 } ock_term;
 
 typedef struct {

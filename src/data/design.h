@@ -23,18 +23,27 @@ void ock_frame_free(ock_frame *frame);
 #define OCK_FRAME_NOTE(frame, ...)                                                                 \
     (ock_buffer_print(&(frame)->notes, __VA_ARGS__), ock_buffer_put(&(frame)->notes, "", 1))
 
-typedef enum { OCK_MISSING_DROP, OCK_MISSING_MEAN, OCK_MISSING_FAIL } ock_missing;
+typedef enum {
+    OCK_MISSING_DROP,
+    OCK_MISSING_MEAN,
+    OCK_MISSING_FAIL,
+    OCK_MISSING_INDICATOR
+} ock_missing;
 typedef enum { OCK_FAMILY_GAUSSIAN, OCK_FAMILY_BINOMIAL, OCK_FAMILY_AUTO } ock_family_choice;
 
 /* What the user said about columns and rows. Names that were not given are NULL. */
 typedef struct {
-    const char *response, *weights, *train, *fold_column, *group_column;
+    const char *response, *weights, *train, *fold_column, *group_column, *id;
+    const char *formula, *event;
     ock_names use, drop, keep, factor;
-    ock_names poly; /* each as NAME:DEGREE */
+    ock_names poly;      /* each as NAME:DEGREE */
+    ock_names reference; /* each as NAME=LEVEL */
+    size_t pool_levels;
     bool split_factors, interactions;
     ock_missing missing;
     ock_family_choice family;
-    bool own_rows; /* for screening: a candidate's missing value drops no row */
+    bool own_rows;        /* for screening: a candidate's missing value drops no row */
+    bool keeps_most_rows; /* dropping over half of them for missing predictors is refused */
 } ock_roles;
 
 /* The samples point into the design, so it must not be moved. */

@@ -24,7 +24,7 @@ enum {
 };
 
 static const char *const families[] = {"gaussian", "binomial", "auto", NULL};
-static const char *const missing[] = {"drop", "mean", "fail", NULL};
+static const char *const missing[] = {"drop", "mean", "fail", "indicator", NULL};
 static const char *const row_axes[] = {"auto", "first", "last", NULL};
 static const char *const rules[] = {"min", "1se", NULL};
 static const char *const loo[] = {"loo", NULL};
@@ -52,15 +52,25 @@ const ock_option ock_options[] = {
     OPTION("response", COLUMNS, ON_DATA, TEXT, roles.response, "COL", "The column to predict",
            .letter = 'y'),
     OPTION("use", COLUMNS, ON_DATA, NAMES, roles.use, "a,b", "Only these candidates", .letter = 'x'),
+    OPTION("formula", COLUMNS, ON_DATA, TEXT, roles.formula, "TEXT",
+           "R's notation in place of -y and -x, as in 'log(y) ~ g * x + ns(z, 3)'"),
     OPTION("drop", COLUMNS, ON_DATA, NAMES, roles.drop, "a,b", "Not these candidates"),
     OPTION("keep", COLUMNS, ON_DATA, NAMES, roles.keep, "a,b", "In every model, and unpenalised"),
     OPTION("factor", COLUMNS, ON_DATA, NAMES, roles.factor, "a,b", "Treat these columns as factors"),
+    OPTION("reference", COLUMNS, ON_DATA, NAMES, roles.reference, "COL=LEVEL",
+           "A factor's baseline. Default: its first level"),
+    OPTION("pool-levels", COLUMNS, ON_DATA, COUNT, roles.pool_levels, "N",
+           "Levels with under N training rows become one, which also takes unseen ones",
+           WHOLE(1, 1e9)),
     OPTION("split-factors", COLUMNS, ON_DATA, FLAG, roles.split_factors, NULL,
            "Let a factor's dummies enter one by one"),
     OPTION("poly", COLUMNS, ON_DATA, NAMES, roles.poly, "x:5", "Expand a column into a polynomial"),
     OPTION("interactions", COLUMNS, ON_DATA, FLAG, roles.interactions, NULL,
            "Add the product of every two terms"),
     OPTION("weights", COLUMNS, ON_DATA, TEXT, roles.weights, "COL", "The rows' weights"),
+    OPTION("id", COLUMNS, READERS, TEXT, roles.id, "COL", "Names the rows, and is no predictor"),
+    OPTION("event", COLUMNS, ON_DATA, TEXT, roles.event, "LEVEL",
+           "The class that a binary model predicts. Default: the second"),
     OPTION("family", COLUMNS, SOLVERS, WORD, roles.family, NULL,
            "With auto, a response with two values is binomial", "auto", families),
 
@@ -68,7 +78,7 @@ const ock_option ock_options[] = {
            "Rows where this is true or 1 train; the rest test"),
     OPTION("test", ROWS, ON_DATA & SELECTORS, PATH, test, "FILE", "Test rows from another file"),
     OPTION("missing", ROWS, ON_DATA, WORD, roles.missing, NULL,
-           "Drop incomplete rows, impute the training mean, or stop", "drop", missing),
+           "Drop incomplete rows, impute the training mean, stop, or impute and mark what is missing", "drop", missing),
 
     OPTION("pheno", FILES, READERS, PATH, pheno, "FILE",
            "Response and covariates for .bed or HDF5 data"),
@@ -115,7 +125,7 @@ const ock_option ock_options[] = {
     OPTION("nested", SEARCH, ON(SUBSET) | HOSTS, FLAG, nested, NULL,
            "Choose among the first 1, 2, 3... terms"),
     OPTION("hierarchy", SEARCH, SEARCHES, FLAG, hierarchy, NULL,
-           "An interaction or power enters only with its lower terms"),
+           "An interaction or power enters only with its lower terms. Default: on with --formula"),
     OPTION("inclusion", SEARCH, ON(SUBSET), FLAG, inclusion, NULL,
            "Each term's probability, summed over all models"),
     OPTION("prior", SEARCH, ON(SUBSET), TEXT, prior, "PRIOR",

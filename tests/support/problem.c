@@ -37,11 +37,18 @@ problem *make_problem(problem_spec spec, ock_arena *arena)
                                     &made->data, &test_error));
     made->columns = (ock_column *)made->data.columns;
     made->terms = (ock_term *)made->data.terms;
+    made->parents = OCK_NEW(arena, size_t, 2 * made->data.term_count);
     double *weights = spec.weighted ? OCK_NEW(arena, double, spec.rows) : NULL;
     for (size_t i = 0; weights && i < spec.rows; i++)
         weights[i] = 0.2 + 3 * ock_random_uniform(&made->random);
     made->sample = (ock_sample){.data = &made->data, .count = spec.rows, .weights = weights};
     return made;
+}
+
+void add_parent(problem *made, size_t term, size_t parent)
+{
+    made->terms[term].parents = made->parents + 2 * term;
+    made->parents[2 * term + made->terms[term].parent_count++] = parent;
 }
 
 void join_terms(problem *made, size_t term, size_t width)

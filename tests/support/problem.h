@@ -20,6 +20,7 @@ typedef struct {
     double *y;
     ock_column *columns;
     ock_term *terms;
+    size_t *parents; /* room for two for each term; see add_parent */
     ock_dataset data;
     ock_sample sample;
     ock_random random; /* for the test's own draws */
@@ -30,6 +31,9 @@ problem *make_problem(problem_spec spec, ock_arena *arena);
 
 /* Makes one term, as of a factor, from `width` terms of one column each, starting at `term`. */
 void join_terms(problem *made, size_t term, size_t width);
+
+/* Gives a term a first or second parent. Terms are joined before this. */
+void add_parent(problem *made, size_t term, size_t parent);
 
 /* The residuals, y less the mean response at `linear`, are orthogonal to the constant and to each
  * of the model's columns. That marks the fit of either family. */

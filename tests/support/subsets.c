@@ -275,8 +275,11 @@ void make_terms(problem *made, bool hierarchy)
         if (ock_random_below(&made->random, 4) == 0)
             join_terms(made, term, 2 + ock_random_below(&made->random, 2));
     for (size_t t = 3; hierarchy && t < made->data.term_count; t++) {
-        made->terms[t].parent_count = ock_random_below(&made->random, 3);
-        made->terms[t].parents[0] = ock_random_below(&made->random, t);
-        made->terms[t].parents[1] = ock_random_below(&made->random, t);
+        const size_t count = ock_random_below(&made->random, 3);
+        for (size_t p = 0; p < 2; p++) {
+            const size_t parent = ock_random_below(&made->random, t);
+            if (p < count)
+                add_parent(made, t, parent);
+        }
     }
 }

@@ -97,9 +97,8 @@ static void add_structure(problem *made)
             join_terms(made, t, 2 + ock_random_below(random, 2));
     for (size_t t = 0; t < made->data.term_count; t++) {
         made->terms[t].keep = ock_random_below(random, 12) == 0;
-        made->terms[t].parent_count = t > 0 ? ock_random_below(random, 3) : 0;
-        for (size_t i = 0; i < made->terms[t].parent_count; i++)
-            made->terms[t].parents[i] = ock_random_below(random, t);
+        for (size_t count = t > 0 ? ock_random_below(random, 3) : 0; count > 0; count--)
+            add_parent(made, t, ock_random_below(random, t));
     }
 }
 
@@ -131,8 +130,8 @@ static void hierarchies_over_several_tasks_equal_brute_force(void **state)
     (void)state;
     OCK_SCOPED(ock_arena, arena);
     problem *made = make_problem((problem_spec){3, 61, 24, 0.5, OCK_GAUSSIAN, false}, &arena);
-    for (size_t t = 0; t < 24; t++)
-        made->terms[t].parent_count = t >= 6, made->terms[t].parents[0] = t < 6 ? 0 : t - 1;
+    for (size_t t = 6; t < 24; t++)
+        add_parent(made, t, t - 1);
     assert_equals_brute_force(made, true, 1e-11);
 }
 
@@ -240,7 +239,8 @@ static void hopeless_sums_are_refused(void **state)
     assert_refused(ock_inclusion_check(&made->data, false, &executor, &seconds, &test_error),
                    " years");
     for (size_t t = 1; t < 60; t++)
-        made->terms[t].parent_count = t % 10 > 0, made->terms[t].parents[0] = t - 1;
+        if (t % 10 > 0)
+            add_parent(made, t, t - 1);
     assert_ok(ock_inclusion_check(&made->data, true, &executor, &seconds, &test_error));
     made->data.family = OCK_BINOMIAL;
     assert_refused(ock_inclusion_check(&made->data, true, &executor, &seconds, &test_error),

@@ -348,8 +348,7 @@ static void the_shortlist_has_whole_terms_parents_and_kept_terms(void **state)
         made->y[i] = made->x[5 * n + i] + made->x[10 * n + i] + 0.1 * made->x[11 * n + i];
     keep_first(made, 1);
     join_terms(made, 4, 3);
-    ock_term *child = &made->terms[made->columns[10].term];
-    child->parents[child->parent_count++] = 2;
+    add_parent(made, made->columns[10].term, 2);
     const ock_selector inner = {&(const ock_selector_ops){.fit = fit_all}};
     const ock_selector *selector = ock_screened(&inner, 2, &arena);
     ock_executor executor = ock_executor_threaded(1);

@@ -87,6 +87,14 @@ static ock_term *add_term(layout *made, const char *name)
     return term;
 }
 
+/* Of the last term. */
+static void set_parents(layout *made, size_t count, const size_t *parents)
+{
+    ock_term *term = &made->terms[made->term_count - 1];
+    term->parent_count = count;
+    term->parents = ock_arena_copy(made->plan->lasting, parents, count, sizeof *parents);
+}
+
 /* To the last term. */
 static void add_column(layout *made, const char *name, ock_formula formula)
 {
@@ -111,7 +119,7 @@ static void add_main_effect(layout *made, size_t v)
             ock_term *term = add_term(made, apart ? name : variable->name);
             term->keep = plan->marks[plan->bound[v]].keep;
             if (is_polynomial && part > 0)
-                term->parents[term->parent_count++] = made->term_count - 2;
+                set_parents(made, 1, (size_t[]){made->term_count - 2});
         }
         add_column(made, name, formula);
     }
@@ -125,10 +133,8 @@ static void add_interaction(layout *made, size_t first, size_t second)
     ock_arena *arena = made->plan->lasting;
     if (formulas[a.first].first.variable == formulas[b.first].first.variable)
         return;
-    ock_term *term = add_term(made, ock_arena_format(arena, "%s:%s", a.name, b.name));
-    term->parent_count = 2;
-    term->parents[0] = first;
-    term->parents[1] = second;
+    add_term(made, ock_arena_format(arena, "%s:%s", a.name, b.name));
+    set_parents(made, 2, (size_t[]){first, second});
     for (size_t j = b.first; j < b.first + b.width; j++)
         for (size_t i = a.first; i < a.first + a.width; i++) {
             const char *name =
