@@ -134,3 +134,28 @@ class Tables(Case):
     def test_canonically_equal_unicode_is_one_level(self):
         clean = self.data("clean.csv", g=cycle(["bar", "caf\u00e9", "caf\u00e9"]))
         self.assert_same_fit(self.data(g=cycle(["bar", "cafe\u0301", "caf\u00e9"])), clean)
+
+    def test_full_rows_that_start_with_a_hash_are_data(self):
+        for levels in [["# 1 grade", "fancy", "select"], ["# 1", "# 2", "# 3"]]:
+            path = self.write_columns("hash.csv", {"g": cycle(levels), "y": Y, "x": X})
+            fit, wanted = self.fitted(path), self.fitted(self.data(g=cycle("abc")))
+            self.assert_close(fit["x"], wanted["x"])
+            self.assertIn("as data, from line 2", self.ockham("fit", path, "-y", "y").stderr)
+
+    def test_rows_that_are_commented_out_are_counted(self):
+        path = self.write("notes.csv", self.data().read_text() + "# 1.5,2\n# the end\n")
+        self.assert_same_fit(path, self.data())
+        self.assertIn("2 comment lines", self.ockham("fit", path, "-y", "y").stderr)
+
+    def test_a_missing_header_is_named(self):
+        for columns in [
+            {"g": cycle("abc"), "x": X, "y": Y},
+            {"id": [f"P{row}" for row in range(ROWS)], "x": cycle([2, 1, 3]), "y": cycle([0, 1])},
+            {"g": cycle("abc"), "h": cycle(["yes", "no"])},
+        ]:
+            rows = self.write_columns("data.csv", columns).read_text().split("\n", 1)[1]
+            self.refused("no header", "fit", self.write("data.csv", rows), "-y", "y")
+        years = self.write_columns("years.csv", {"g": cycle("ab"), "2019": X, "2020": Y})
+        self.assertIn(
+            "2019", map(str, map(int, list(self.estimates("fit", years, "-y", 2020))[2:]))
+        )

@@ -161,6 +161,21 @@ static ock_status check_last_row(const ock_frame *frame, ock_error *error)
     return OCK_OK;
 }
 
+/* Either kind of line could have been meant as the other. */
+static void note_hash_lines(const ock_csv_rows *rows, ock_frame *frame)
+{
+    const ock_line_tally comments = rows->comments, data = rows->hash_rows;
+    if (comments.count > 0)
+        OCK_FRAME_NOTE(frame, "Passed over %zu comment line%s below the header, from line %zu.",
+                       comments.count, ock_plural((double)comments.count), comments.first_line);
+    if (data.count > 0)
+        OCK_FRAME_NOTE(
+            frame,
+            "Read %zu full row%s starting with \"# \" as data, from line %zu; delete any "
+            "that is a comment.",
+            data.count, ock_plural((double)data.count), data.first_line);
+}
+
 static ock_status plan_columns(const ock_csv *csv, const ock_read_options *options,
                                const char *const *names, ock_arena *scratch, ock_column_kind *kinds,
                                ock_error *error)
@@ -216,6 +231,7 @@ static ock_status read_table(const ock_csv *csv, const ock_read_options *options
     ock_arena_adopt(&table->arena, &cells.words.arena);
     table->rows = table->capacity = rows.count;
     frame->lines = rows.lines;
+    note_hash_lines(&rows, frame);
 
     ock_csv_words words = {.csv = csv,
                            .rows = &rows,

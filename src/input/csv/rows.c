@@ -21,6 +21,7 @@ typedef struct {
     ock_place stop; /* after the last record, or at a broken one */
     ock_record last;
     ock_buffer starts;
+    ock_line_tally comments, hash_rows;
     size_t first_row, first_line;
 } chunk;
 
@@ -38,24 +39,35 @@ static const char *guess_first_record(const chunk *part)
     return line_end ? line_end + 1 : part->end;
 }
 
+static void add_to_tally(ock_line_tally *tally, size_t count, size_t line)
+{
+    if (tally->count == 0)
+        tally->first_line = line;
+    tally->count += count;
+}
+
 static void scan(const ock_csv *csv, const char *first, chunk *part)
 {
     ock_buffer starts = part->starts;
     ock_buffer_clear(&starts);
     ock_place place = {first, 0};
     ock_record kind = OCK_RECORD_EMPTY;
+    ock_line_tally comments = {0}, hash_rows = {0};
     while (place.at < part->end && !ock_record_is_broken(kind)) {
         const row_start start = {(uint32_t)(place.at - first), (uint32_t)place.line};
+        const bool has_hash = place.at[0] == '#' && place.at[1] == ' ';
         kind = ock_csv_next_record(csv, &place);
+        if (kind == OCK_RECORD_COMMENT || has_hash)
+            add_to_tally(kind == OCK_RECORD_COMMENT ? &comments : &hash_rows, 1, start.line);
         if (kind == OCK_RECORD_ROW)
             OCK_PUT(&starts, start);
     }
-    *part = (chunk){part->begin, part->end, first, place, kind, starts, 0, 0};
+    *part = (chunk){part->begin, part->end, first, place, kind, starts, comments, hash_rows, 0, 0};
     ock_source_release(csv->source, part->begin, place.at);
 }
 
 /* Mends wrong guesses, and numbers the rows and lines. */
-static ock_status join(const ock_csv *csv, size_t count, chunk *parts, size_t *rows,
+static ock_status join(const ock_csv *csv, size_t count, chunk *parts, ock_csv_rows *rows,
                        ock_error *error)
 {
     ock_place next = csv->body;
@@ -63,9 +75,12 @@ static ock_status join(const ock_csv *csv, size_t count, chunk *parts, size_t *r
         if (part->first != next.at)
             scan(csv, next.at, part);
         OCK_CHECK_MEMORY(&part->starts, error);
-        part->first_row = *rows;
+        part->first_row = rows->count;
         part->first_line = next.line;
-        *rows += row_count(part);
+        rows->count += row_count(part);
+        add_to_tally(&rows->comments, part->comments.count, next.line + part->comments.first_line);
+        add_to_tally(&rows->hash_rows, part->hash_rows.count,
+                     next.line + part->hash_rows.first_line);
         next = (ock_place){part->stop.at, next.line + part->stop.line};
         if (ock_record_is_broken(part->last))
             return ock_csv_refuse_record(csv, part->last, next.line, error);
@@ -96,7 +111,7 @@ ock_status ock_csv_find_rows(const ock_csv *csv, int threads, ock_arena *scratch
         scan(csv, c == 0 ? csv->body.at : guess_first_record(&parts[c]), &parts[c]);
     }
 
-    const ock_status status = join(csv, count, parts, &rows->count, error);
+    const ock_status status = join(csv, count, parts, rows, error);
     rows->starts = OCK_NEW(scratch, const char *, rows->count + 1);
     rows->lines = OCK_NEW(kept, double, rows->count);
     ock_prefer_huge_pages(rows->starts, rows->count * sizeof *rows->starts);

@@ -6,9 +6,14 @@
 #include "input/csv/syntax.h"
 
 typedef struct {
+    size_t count, first_line;
+} ock_line_tally;
+
+typedef struct {
     size_t count;
     const char **starts; /* and last the end of the text */
     double *lines;
+    ock_line_tally comments, hash_rows; /* the latter are data, though they start with "# " */
 } ock_csv_rows;
 
 /* `starts` is put in `scratch` and `lines` in `kept`. O(bytes / threads). */

@@ -7,6 +7,7 @@
 #endif
 
 #include "base/util.h"
+#include "input/csv/value.h"
 
 static bool ends_line(char c)
 {
@@ -188,15 +189,20 @@ static bool is_empty(const ock_csv *csv, const char *at)
     return ends_line(*at);
 }
 
-/* A row may start with "#N/A" or "#12", so "#" alone does not make a comment. */
+/* A row may start with "#N/A", "#12" or "# 1 grade", so "#" alone does not make a comment. */
 static bool is_comment(const ock_csv *csv, const char *at)
 {
     at = skip_padding(csv, at);
     if (at[0] != '#')
         return false;
-    if (at[1] == ' ' || at[1] == '#' || ends_line(at[1]))
+    const bool is_spaced = at[1] == ' ' || at[1] == '#' || ends_line(at[1]);
+    if (is_spaced && (csv->width == 0 || csv->starts_with_numbers || csv->separator == ' '))
         return true;
-    if (csv->width == 0 || strncmp(at, "#N/A", 4) == 0)
+    if (csv->width == 0)
+        return false;
+    ock_cell first;
+    ock_csv_cell(csv, at, &first);
+    if (ock_cell_is_missing(first))
         return false;
     const ock_extent extent = ock_csv_extent(csv, at);
     return extent.cells < csv->width || extent.filled > csv->width || extent.filled == 1;

@@ -21,8 +21,9 @@ typedef struct {
     bool decimal_is_given, decimal_is_known;
     ock_names na_values;
     ock_place header, body;
-    bool header_is_short; /* it has no cell above the row names */
-    size_t width;         /* cells in a row; 0 until it is known */
+    bool header_is_short;     /* it has no cell above the row names */
+    bool starts_with_numbers; /* the first column holds them, so "# 1" is no value of it */
+    size_t width;             /* cells in a row; 0 until it is known */
 } ock_csv;
 
 /* Without its padding and outer quotes. Inner quotes are still doubled. */
