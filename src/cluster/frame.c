@@ -18,7 +18,7 @@ typedef struct {
 } image;
 
 typedef struct {
-    size_t rows, fields, has_lines, has_row_names;
+    size_t rows, fields, has_lines, has_row_names, note_bytes;
 } frame_head;
 
 typedef struct {
@@ -62,9 +62,11 @@ static void pack(image *out, const ock_frame *frame)
 {
     const ock_table *table = &frame->table;
     const size_t column = table->rows * sizeof(double);
-    const frame_head head = {table->rows, table->field_count, !!frame->lines, frame->has_row_names};
+    const frame_head head = {table->rows, table->field_count, !!frame->lines, frame->has_row_names,
+                             frame->notes.size};
     put(out, &head, sizeof head, sizeof(size_t));
     put_text(out, frame->source);
+    put(out, frame->notes.data, frame->notes.size, 1);
     if (frame->lines)
         put(out, frame->lines, column, COLUMN_ALIGNMENT);
     for (size_t f = 0; f < table->field_count; f++) {
@@ -85,6 +87,7 @@ static ock_status unpack(image *in, ock_frame *frame, ock_error *error)
     const frame_head *head = (frame_head *)take(in, sizeof *head, sizeof(size_t));
     const size_t column = head->rows * sizeof(double);
     frame->source = take_text(in);
+    ock_buffer_put(&frame->notes, take(in, head->note_bytes, 1), head->note_bytes);
     frame->has_row_names = head->has_row_names;
     frame->lines = head->has_lines ? (double *)take(in, column, COLUMN_ALIGNMENT) : NULL;
     frame->table.rows = frame->table.capacity = head->rows;

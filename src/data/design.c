@@ -13,6 +13,12 @@ void ock_frame_free(ock_frame *frame)
     *frame = (ock_frame){0};
 }
 
+const char *ock_frame_next_note(const ock_frame *frame, const char *note)
+{
+    const size_t at = note ? (size_t)(note - frame->notes.data) + strlen(note) + 1 : 0;
+    return at < frame->notes.size && !frame->notes.failed ? frame->notes.data + at : NULL;
+}
+
 void ock_design_free(ock_design *design)
 {
     ock_arena_free(&design->arena);
@@ -172,8 +178,8 @@ ock_status ock_design_build(const ock_frame *frame, const ock_frame *test,
     if (test && roles->train)
         return OCK_MISUSE(error, "--train and --test each give the test rows; pass only one");
     OCK_CHECK_MEMORY(&frame->notes, error);
-    for (size_t at = 0; at < frame->notes.size; at += strlen(frame->notes.data + at) + 1)
-        ock_result_note(result, "%s", frame->notes.data + at);
+    for (const char *note = NULL; (note = ock_frame_next_note(frame, note));)
+        ock_result_note(result, "%s", note);
     OCK_TRY(ock_plan_roles(&plan, error));
     OCK_TRY(build_training(&plan, penalties, design, error));
     if (test)

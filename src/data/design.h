@@ -20,6 +20,9 @@ typedef struct {
 
 void ock_frame_free(ock_frame *frame);
 
+/* The first note after NULL, and NULL after the last. */
+const char *ock_frame_next_note(const ock_frame *frame, const char *note);
+
 #define OCK_FRAME_NOTE(frame, ...)                                                                 \
     (ock_buffer_print(&(frame)->notes, __VA_ARGS__), ock_buffer_put(&(frame)->notes, "", 1))
 

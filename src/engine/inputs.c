@@ -5,6 +5,7 @@
 #include "base/util.h"
 #include "data/design/label_columns.h"
 #include "input/bank/bank.h"
+#include "job/job_file.h"
 #include "store/hash.h"
 #include "store/result_file.h"
 
@@ -13,6 +14,7 @@ ock_read_options ock_job_read_options(const ock_job *job, int threads)
     return (ock_read_options){.encoding = job->encoding,
                               .separator = job->separator,
                               .decimal = job->decimal,
+                              .na_values = job->na_values,
                               .skip = job->skip,
                               .has_skip = ock_job_is_set(job, "skip"),
                               .threads = threads,
@@ -53,6 +55,13 @@ static ock_status read_everywhere(const char *path, const ock_read_options *opti
     return ock_cluster_share_frame(executor, frame, shared, error);
 }
 
+/* The result takes its notes from the training frame. */
+static void pass_on_notes(const ock_frame *test, ock_frame *training)
+{
+    for (const char *note = NULL; (note = ock_frame_next_note(test, note));)
+        OCK_FRAME_NOTE(training, "Test rows: %s", note);
+}
+
 ock_status ock_inputs_read(const ock_job *job, ock_executor *executor, ock_inputs *inputs,
                            ock_error *error)
 {
@@ -76,12 +85,26 @@ ock_status ock_inputs_read(const ock_job *job, ock_executor *executor, ock_input
                                 executor, &inputs->read[i], &inputs->shared[i], error));
         inputs->frames[i] = &inputs->read[i];
     }
+    pass_on_notes(&inputs->read[OCK_INPUT_TEST], &inputs->read[OCK_INPUT_DATA]);
     const ock_frame *data = inputs->frames[OCK_INPUT_DATA];
     if (job->pheno && data && !data->bank)
         return OCK_MISUSE(
             error, "--pheno goes with a .bed or HDF5 file; put its columns in the table %s instead",
             data->source);
     inputs->seconds = ock_now() - start;
+    return OCK_OK;
+}
+
+ock_status ock_inherit_na_values(const ock_result *trained, ock_arena *arena,
+                                 ock_read_options *options, ock_error *error)
+{
+    const char *line = strstr(ock_buffer_text(&trained->job), "\nna-values: [");
+    if (!line || options->na_values.count > 0)
+        return OCK_OK;
+    ock_job job = {0};
+    const ock_yaml_target target = {.job = &job, .arena = arena, .source = "the result's job"};
+    OCK_TRY(ock_yaml_apply(&target, line + 1, strcspn(line + 1, "\n"), error));
+    options->na_values = job.na_values;
     return OCK_OK;
 }
 

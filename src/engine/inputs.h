@@ -15,6 +15,10 @@ typedef struct {
 
 ock_read_options ock_job_read_options(const ock_job *job, int threads);
 
+/* New rows spell missing values as the training rows did, unless `options` lists others. */
+ock_status ock_inherit_na_values(const ock_result *trained, ock_arena *arena,
+                                 ock_read_options *options, ock_error *error);
+
 /* Every file that the job reads, among NULLs. */
 ock_names ock_input_paths(const ock_job *job, ock_arena *arena);
 

@@ -173,7 +173,10 @@ ock_status ock_predict(const ock_job *job, int threads, ock_result *result, ock_
     OCK_TRY(load_model(ock_job_result_name(job), saved, &arena, &stored, error));
     options.as_text = ock_recipe_text_columns(saved, &arena);
     OCK_CHECK_MEMORY(&arena, error);
+    OCK_TRY(ock_inherit_na_values(saved, &arena, &options, error));
     OCK_TRY(ock_job_frame(job, &options, &data_file, &frame, error));
+    for (const char *note = NULL; (note = ock_frame_next_note(frame, note));)
+        ock_result_note(result, "%s", note);
     const ock_names names = {stored.model.size, stored.names};
     OCK_TRY(ock_design_rebuild(saved, names, frame, &arena, &data, error));
     for (size_t j = 0; j < names.count; j++)

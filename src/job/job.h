@@ -37,6 +37,7 @@ struct ock_job {
 
     ock_roles roles;
     const char *test, *pheno, *matrix, *encoding, *separator, *decimal;
+    ock_names na_values;
     size_t skip;
     int row_axis;
 

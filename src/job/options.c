@@ -91,6 +91,8 @@ const ock_option ock_options[] = {
            "Between fields, where the file leaves it unclear"),
     OPTION("decimal", FILES, READERS, TEXT, decimal, "CHAR",
            "The decimal mark, where the file leaves it unclear"),
+    OPTION("na-values", FILES, READERS, NAMES, na_values, "a,b",
+           "More spellings of a missing value, such as -99 or unknown"),
     OPTION("skip", FILES, READERS, COUNT, skip, "N", "Lines above the header", WHOLE(0, 1e9)),
 
     OPTION("criterion", CHOICE, SELECTORS, WORD, criterion, NULL,

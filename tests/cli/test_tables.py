@@ -159,3 +159,21 @@ class Tables(Case):
         self.assertIn(
             "2019", map(str, map(int, list(self.estimates("fit", years, "-y", 2020))[2:]))
         )
+
+    def test_more_spellings_of_missing(self):
+        levels, option = cycle("abc"), ["--na-values", "-99,not asked"]
+        clean = self.data("clean.csv", b=["NA"] * 2 + [*AMOUNTS[2:]], g=[*levels[:-1], "NA"])
+        for codes in [["-99", "-99.0"], ["not asked", "-99.0"]]:
+            path = self.data(b=codes + [*AMOUNTS[2:]], g=[*levels[:-1], "not asked"])
+            self.assert_same_fit(path, clean, *option)
+        self.fitted(path, *option, "-o", "fit.h5")
+        self.assertEqual(self.predictions(path), self.predictions(clean))
+
+    def test_the_notes_of_every_file_are_kept(self):
+        path = self.write("notes.csv", self.data().read_text() + "# the end\n")
+        for arguments, ranks in [
+            (["fit", path, "-y", "y", "-o", "fit.h5"], 2),
+            (["fit", "data.csv", "-y", "y", "--test", path], None),
+            (["predict", "fit.h5", path], None),
+        ]:
+            self.assertIn("1 comment line", self.ockham(*arguments, ranks=ranks).stderr)

@@ -9,13 +9,13 @@
 #include "base/memory.h"
 #include "base/util.h"
 #include "input/csv/number.h"
-#include "input/csv/speller.h"
+#include "input/csv/string_interner.h"
 #include "input/csv/value.h"
 
 enum { BLOCK_BYTES = 1 << 20, COLUMNS_AHEAD = 3 };
 
 typedef struct {
-    _Alignas(64) ock_speller speller;
+    _Alignas(64) ock_string_interner interner;
     size_t first_word; /* once all threads' words are in one list */
 } worker;
 
@@ -65,10 +65,11 @@ static void read_words(const ock_csv *csv, worker *self, size_t column, tile *ro
     ock_text_batch plain;
     uint32_t left = ock_csv_plain_cells(csv, column + 1 == csv->width, rows->count, rows->cursors,
                                         plain.texts, plain.lengths);
-    ock_spell_plain(&self->speller, column, ((1U << rows->count) - 1) & ~left, &plain, values);
+    ock_intern_plain_cells(&self->interner, column, ((1U << rows->count) - 1) & ~left, &plain,
+                           values);
     for (; left; left &= left - 1) {
         const size_t lane = (size_t)__builtin_ctz(left);
-        values[lane] = ock_spell(&self->speller, column, next_cell(csv, column, rows, lane));
+        values[lane] = ock_intern_cell(&self->interner, column, next_cell(csv, column, rows, lane));
     }
 }
 
@@ -141,8 +142,8 @@ static ock_status read_stale_blocks(reading *all, ock_error *error)
     for (const block *part = all->blocks; part < all->blocks + all->block_count; part++) {
         if (part->ragged_row != OCK_NONE)
             return ock_csv_refuse_ragged(all->csv, ock_csv_row(all->rows, part->ragged_row), error);
-        OCK_CHECK_MEMORY(&part->reader->speller.words, error);
-        OCK_CHECK_MEMORY(&part->reader->speller.scratch, error);
+        OCK_CHECK_MEMORY(&part->reader->interner.words, error);
+        OCK_CHECK_MEMORY(&part->reader->interner.scratch, error);
     }
     return OCK_OK;
 }
@@ -164,11 +165,11 @@ static void renumber_block(const reading *all, size_t index, const uint32_t *cho
 static ock_status merge_words(reading *all, ock_arena *scratch, ock_error *error)
 {
     ock_dictionary *words = &all->cells->words;
-    *words = all->workers[0].speller.words;
-    all->workers[0].speller.words = (ock_dictionary){0};
+    *words = all->workers[0].interner.words;
+    all->workers[0].interner.words = (ock_dictionary){0};
     for (worker *other = all->workers + 1; other < all->workers + all->threads; other++) {
         other->first_word = words->count;
-        ock_dictionary_adopt(words, &other->speller.words);
+        ock_dictionary_adopt(words, &other->interner.words);
     }
     OCK_CHECK_MEMORY(words, error);
     if (words->indexed == words->count)
@@ -196,7 +197,7 @@ static ock_status check_room(const ock_csv *csv, const ock_csv_rows *rows, ock_e
 static ock_status read_all(reading *all, ock_arena *scratch, ock_error *error)
 {
     for (int t = 0; t < all->threads; t++)
-        all->workers[t].speller.new_in_a_row = OCK_NEW(scratch, uint16_t, all->csv->width);
+        all->workers[t].interner.new_in_a_row = OCK_NEW(scratch, uint16_t, all->csv->width);
     OCK_CHECK_MEMORY(scratch, error);
     OCK_TRY(read_stale_blocks(all, error));
     if (all->text_columns > 0)
@@ -223,7 +224,7 @@ ock_status ock_csv_read_cells(const ock_csv *csv, const ock_csv_rows *rows, int 
 
     const ock_status status = read_all(&all, &scratch, error);
     for (int t = 0; t < threads; t++)
-        ock_speller_free(&all.workers[t].speller);
+        ock_string_interner_free(&all.workers[t].interner);
     return status;
 }
 

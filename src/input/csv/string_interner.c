@@ -1,6 +1,6 @@
 /* A factor's few levels are found among the recent words, and other words in the dictionary. IDs
  * would only crowd both out of the cache, so they are listed without a search. */
-#include "input/csv/speller.h"
+#include "input/csv/string_interner.h"
 
 #include <math.h>
 #include <string.h>
@@ -10,18 +10,18 @@
 /* After this many new words in a row, a column is taken for IDs. */
 enum { RUN_OF_IDS = 4096, LONGEST_RECENT = 16 };
 
-static bool holds_ids(const ock_speller *self, size_t column)
+static bool holds_ids(const ock_string_interner *self, size_t column)
 {
     return self->new_in_a_row[column] >= RUN_OF_IDS;
 }
 
-static void count_run(ock_speller *self, size_t column, size_t known, size_t looked_up)
+static void count_run(ock_string_interner *self, size_t column, size_t known, size_t looked_up)
 {
     uint16_t *run = &self->new_in_a_row[column];
     *run = self->words.count == known + looked_up ? (uint16_t)(*run + looked_up) : 0;
 }
 
-double ock_spell(ock_speller *self, size_t column, ock_cell cell)
+double ock_intern_cell(ock_string_interner *self, size_t column, ock_cell cell)
 {
     if (ock_cell_is_missing(cell))
         return NAN;
@@ -35,7 +35,7 @@ double ock_spell(ock_speller *self, size_t column, ock_cell cell)
 }
 
 /* Fills in the text of `word`, and returns its place among the recent ones. */
-static inline ock_recent_word *place_of(ock_speller *self, const char *text, size_t length,
+static inline ock_recent_word *place_of(ock_string_interner *self, const char *text, size_t length,
                                         ock_recent_word *word)
 {
     static const int64_t window[4] = {-1, -1};
@@ -49,7 +49,8 @@ static inline ock_recent_word *place_of(ock_speller *self, const char *text, siz
     return &self->recent[hash >> (64 - OCK_RECENT_BITS)];
 }
 
-static inline bool recall(ock_speller *self, const char *text, size_t length, double *number)
+static inline bool recall(ock_string_interner *self, const char *text, size_t length,
+                          double *number)
 {
     if (length > LONGEST_RECENT)
         return false;
@@ -59,7 +60,7 @@ static inline bool recall(ock_speller *self, const char *text, size_t length, do
     return held->text[0] == word.text[0] && held->text[1] == word.text[1];
 }
 
-static void remember(ock_speller *self, const char *text, size_t length, double number)
+static void remember(ock_string_interner *self, const char *text, size_t length, double number)
 {
     ock_recent_word word = {.number = number};
     if (length <= LONGEST_RECENT) {
@@ -68,8 +69,8 @@ static void remember(ock_speller *self, const char *text, size_t length, double 
     }
 }
 
-void ock_spell_plain(ock_speller *self, size_t column, uint32_t lanes, ock_text_batch *cells,
-                     double *numbers)
+void ock_intern_plain_cells(ock_string_interner *self, size_t column, uint32_t lanes,
+                            ock_text_batch *cells, double *numbers)
 {
     const bool ids = holds_ids(self, column);
     size_t lane_of[OCK_DICTIONARY_BATCH], found[OCK_DICTIONARY_BATCH], count = 0, recalled = 0;
@@ -100,7 +101,7 @@ void ock_spell_plain(ock_speller *self, size_t column, uint32_t lanes, ock_text_
     count_run(self, column, known, count + recalled);
 }
 
-void ock_speller_free(ock_speller *self)
+void ock_string_interner_free(ock_string_interner *self)
 {
     ock_dictionary_free(&self->words);
     ock_buffer_free(&self->scratch);
