@@ -18,15 +18,29 @@ typedef struct {
     size_t expanded; /* bytes of text taken from the document, aliases counted each time */
 } loader;
 
+/* What pasting from a web page or a word processor leaves in a job. */
+static const char *likely_cause(const yaml_parser_t *parser)
+{
+    const char *text = (const char *)parser->input.string.start;
+    const size_t size = (size_t)(parser->input.string.end - parser->input.string.start);
+    const char *at = parser->buffer.pointer ? (const char *)parser->buffer.pointer : "";
+    if (*at == '\t')
+        return "; indent with spaces, not tabs";
+    if (*at == '`')
+        return "; remove any line of backquotes, and put a value that starts with one in quotes";
+    if (memmem(text, size, "\xC2\xA0", 2))
+        return "; the file holds a no-break space, so retype that as a plain one";
+    return "";
+}
+
 static ock_status syntax_error(const yaml_parser_t *parser, const char *source, ock_error *error)
 {
     if (parser->error == YAML_READER_ERROR)
         return OCK_MISUSE(error, "%s, byte %zu: %s; save the job as UTF-8 text", source,
                           parser->problem_offset + 1, parser->problem);
-    const char *at = parser->buffer.pointer ? (const char *)parser->buffer.pointer : "";
     return OCK_MISUSE(error, "%s line %zu: not valid YAML: %s%s", source,
                       parser->problem_mark.line + 1, parser->problem ? parser->problem : "?",
-                      *at == '\t' ? "; indent with spaces, not tabs" : "");
+                      likely_cause(parser));
 }
 
 /* libyaml's loader is quadratic in depth and in anchors, so its events are counted first. */

@@ -177,3 +177,28 @@ class Tables(Case):
             (["predict", "fit.h5", path], None),
         ]:
             self.assertIn("1 comment line", self.ockham(*arguments, ranks=ranks).stderr)
+
+    def test_a_unit_can_show_the_decimal_mark(self):
+        whole = abs(AMOUNTS) + 1000
+        for spelled, values in [
+            ([f'"${amount:,}"' for amount in whole], whole),
+            ([f"{amount / 1000:.3f}%" for amount in whole], whole / 1000),
+        ]:
+            clean = self.write_columns("clean.csv", {"y": AMOUNTS, "p": values})
+            self.assert_same_fit(self.write_columns("p.csv", {"y": AMOUNTS, "p": spelled}), clean)
+
+    def test_full_width_digits_are_numbers(self):
+        wide = ["".join(chr(ord(c) + 0xFEE0) for c in str(amount)) for amount in AMOUNTS]
+        self.assert_same_fit(self.data(p=wide), self.data("clean.csv", p=AMOUNTS))
+
+    def test_a_ledgers_negatives_are_named(self):
+        for values in [["(1.5)", "(2)", "3"], ["1.5-", "2-", "3"]]:
+            self.refused(["line 2", "negative"], "fit", self.data(p=cycle(values)), "-y", "y")
+
+    def test_what_pasting_leaves_in_a_job_is_named(self):
+        job = "command: fit\nresponse: y\n"
+        for text, cause in [
+            (f"```\n{job}```\n", "backquotes"),
+            (job.replace(" ", "\xa0", 1), "no-break"),
+        ]:
+            self.refused(cause, "run", self.write("job.yaml", text), status=2)

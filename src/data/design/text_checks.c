@@ -14,10 +14,18 @@ static bool has_numeric_commas(const char *text)
            text[strspn(text, "0123456789+-.,eE ")] == '\0';
 }
 
+/* As ledgers write -1.5: (1.5) or 1.5- */
+static bool is_ledger_negative(const char *text)
+{
+    const bool is_bracketed = *text == '(';
+    const size_t length = strspn(text + is_bracketed, "0123456789.,");
+    return length > 0 && strcmp(text + is_bracketed + length, is_bracketed ? ")" : "-") == 0;
+}
+
 static bool looks_numeric(const char *text)
 {
     ock_amount amount;
-    return has_numeric_commas(text) || !isnan(ock_word_number(text)) ||
+    return has_numeric_commas(text) || !isnan(ock_word_number(text)) || is_ledger_negative(text) ||
            ock_word_amount(text, &amount);
 }
 
@@ -97,6 +105,11 @@ ock_status ock_require_numbers(ock_cells cells, const char *advice, ock_error *e
         return OCK_FAIL_AT(error, cells.frame, name, row,
                            "\"%.200s\" is not a number; list it in --na-values if it means "
                            "missing, or else %s",
+                           text, advice);
+    if (is_ledger_negative(text))
+        return OCK_FAIL_AT(error, cells.frame, name, row,
+                           "\"%.200s\" may be a negative number; if so, write it with a minus sign "
+                           "in front, or else %s",
                            text, advice);
     const size_t other = first_other_unit(cells);
     if (other != OCK_NONE)

@@ -143,8 +143,10 @@ const char *ock_word_folded(const char *text, ock_arena *arena)
         return NULL;
     size_t length = 0;
     for (const char *at = folded; *at; at++)
-        if (*at != ' ' || (length > 0 && at[1] != ' ' && at[1] != '\0'))
+        if (!isspace((unsigned char)*at))
             folded[length++] = (char)tolower((unsigned char)*at);
+        else if (length > 0 && at[1] && !isspace((unsigned char)at[1]))
+            folded[length++] = ' ';
     folded[length - (length > 1 && folded[length - 1] == '.')] = '\0';
     return folded;
 }

@@ -6,10 +6,11 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/utf8.h"
 #include "base/util.h"
 #include "input/csv/number.h"
 
-enum { LONGEST_NUMBER = 64 }; /* in a column that also holds words */
+enum { LONGEST_NUMBER = 80 }; /* in a column that also holds words */
 
 static const char digits[] = "0123456789";
 
@@ -124,6 +125,18 @@ static const char *leading_group(const char *text)
     return count >= 1 && count <= 3 && *text != '0' ? text + count : NULL;
 }
 
+/* Passes one byte, or a full-width digit or mark, for which it returns the ASCII one. */
+static char next_narrow(const char **text)
+{
+    enum { FIRST_WIDE = 0xFF01, LAST_WIDE = 0xFF5E };
+    const char *after = *text;
+    const uint32_t code = ock_utf8_next(&after);
+    if (code < FIRST_WIDE || code > LAST_WIDE)
+        return *(*text)++;
+    *text = after;
+    return (char)(code - FIRST_WIDE + '!');
+}
+
 bool ock_grouped_number(const char *text, char decimal, double *value)
 {
     char plain[LONGEST_NUMBER + OCK_SOURCE_PADDING] = "";
@@ -135,7 +148,7 @@ bool ock_grouped_number(const char *text, char decimal, double *value)
         const size_t mark = text == group ? group_mark(text, decimal) : 0;
         if (mark > 0)
             group = (text += mark) + 3;
-        plain[length++] = *text++;
+        plain[length++] = next_narrow(&text);
     }
     return ock_cell_number((ock_cell){.text = plain, .length = length}, decimal, value);
 }

@@ -19,7 +19,8 @@ bool ock_cell_number(ock_cell cell, char decimal, double *value);
 
 /* The same for any string. */
 bool ock_plain_number(const char *text, char decimal, double *value);
-/* And for one that may also group its thousands, as in 1,234.5 or 1 234,5. */
+/* And for one that may also group its thousands, as in 1,234.5 or 1 234,5, or have full-width
+ * digits. */
 bool ock_grouped_number(const char *text, char decimal, double *value);
 
 /* Whether the cell is like 1,234 or 12.500: a number under either decimal mark. */

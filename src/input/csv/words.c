@@ -167,6 +167,14 @@ static bool are_numbers(const ock_field *field, char decimal, double *meanings)
     return true;
 }
 
+/* Percentages have no thousands, and $1,200 has no decimals. But $1.200 may be pesos or petrol. */
+static bool unit_shows_decimal(const char *label, char decimal)
+{
+    if (strchr(label, '%'))
+        return !strchr(label, ock_other_decimal(decimal));
+    return decimal == '.' && !strchr(label, '.') && (strchr(label, '$') || strstr(label, "£"));
+}
+
 static ock_status check_one_reading(const ock_csv_words *words, const ock_field *field,
                                     const double *meanings, double *others, ock_error *error)
 {
@@ -174,7 +182,8 @@ static ock_status check_one_reading(const ock_csv_words *words, const ock_field 
     if (csv->decimal_is_known || !are_numbers(field, ock_other_decimal(csv->decimal), others))
         return OCK_OK;
     for (size_t label = 0; label < ock_field_label_count(field); label++)
-        if (meanings[label] != others[label])
+        if (meanings[label] != others[label] &&
+            !unit_shows_decimal(ock_field_label(field, label), csv->decimal))
             return OCK_FAIL(error,
                             "%s line %zu, column \"%s\": \"%s\" could be %.15g or %.15g; pass "
                             "--decimal point or --decimal comma",
