@@ -7,11 +7,16 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 
+typedef struct {
+    _Atomic uint64_t *slots;
+    size_t size;
+} ock_word_index;
+
 /* A zeroed dictionary is empty. */
 typedef struct {
     size_t count;
-    size_t indexed, capacity; /* the slots in use, and all */
-    struct ock_dictionary_slot *slots;
+    size_t indexed; /* the words that a search can find */
+    ock_word_index index;
     ock_buffer words; /* an array of const char * */
     ock_arena arena;  /* their text */
     bool failed;

@@ -9,29 +9,24 @@
  */
 static bool looks_like_formula(const char *text)
 {
-    text += strspn(text, " \t\r\n");
-    return *text && strchr("=+-@", *text);
+    while (isspace((unsigned char)*text))
+        text++;
+    return *text == '=' || *text == '+' || *text == '-' || *text == '@';
 }
 
 static void put_text(ock_buffer *line, const char *text)
 {
-    size_t plain = 0;
-    while (text[plain] > '"')
-        plain++;
-    if (!text[plain] && (text[0] > '@' || isdigit((unsigned char)text[0]))) {
-        ock_buffer_put(line, text, plain);
-        return;
-    }
-    const bool quoted = strpbrk(text, "\t\r\n\"") != NULL;
+    const size_t plain = strcspn(text, "\t\r\n\"");
+    const bool quoted = text[plain] != '\0';
     if (quoted)
         ock_buffer_put(line, "\"", 1);
     if (looks_like_formula(text))
         ock_buffer_put(line, "'", 1);
-    for (const char *quote; (quote = strchr(text, '"')); text = quote + 1) {
+    for (const char *quote; quoted && (quote = strchr(text, '"')); text = quote + 1) {
         ock_buffer_put(line, text, (size_t)(quote - text));
         ock_buffer_put(line, "\"\"", 2);
     }
-    ock_buffer_put(line, text, strlen(text));
+    ock_buffer_put(line, text, quoted ? strlen(text) : plain);
     if (quoted)
         ock_buffer_put(line, "\"", 1);
 }
