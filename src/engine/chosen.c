@@ -6,6 +6,8 @@
 #include "engine/coefficients.h"
 #include "report/text.h"
 
+enum { MOST_OF_ALL_NAMED = 12 }; /* a longer model that has every term is not spelt out */
+
 static const struct {
     unsigned flag;
     const char *key, *warning;
@@ -94,6 +96,23 @@ void ock_warn_of_flags(ock_result *result, const char *method, const ock_model *
     }
 }
 
+void ock_print_terms(ock_buffer *text, const ock_dataset *data, const ock_model *model)
+{
+    OCK_SCOPED(ock_arena, arena);
+    const char **names = OCK_NEW(&arena, const char *, model->size);
+    size_t count = 0;
+    for (size_t i = 0; names && i < model->size; i++) {
+        const char *name = data->terms[data->columns[model->columns[i]].term].name;
+        if (count == 0 || names[count - 1] != name)
+            names[count++] = name;
+    }
+    text->failed |= arena.failed;
+    if (count == data->term_count && count > MOST_OF_ALL_NAMED)
+        ock_buffer_print(text, "  All %zu terms\n", count);
+    else
+        ock_print_sum(text, (ock_names){count, names});
+}
+
 static void print_choice(ock_run_context *run, const ock_choice *choice, const ock_model *model)
 {
     ock_buffer *text = &run->result->text;
@@ -111,8 +130,6 @@ static void print_errors(ock_run_context *run, const ock_tuning *tuning)
     ock_buffer *text = &run->result->text;
     const ock_estimate error = tuning->errors[tuning->chosen];
     const double test_error = ock_result_number(run->result, "test_error");
-    if (!isnan(error.mean) || !isnan(test_error))
-        ock_buffer_print(text, "\n");
     if (!isnan(error.mean)) {
         ock_buffer_print(text, "Error by %s: %.6g", ock_result_fact(run->result, "resampling"),
                          error.mean);
@@ -126,22 +143,57 @@ static void print_errors(ock_run_context *run, const ock_tuning *tuning)
         ock_buffer_print(text, "Test error: %.6g\n", test_error);
 }
 
+/* The chosen model and what qualifies it come first, and then what the method printed of its path.
+ */
+static void print_model(ock_run_context *run, const ock_setup *setup, const ock_choice *choice,
+                        const ock_tuning *tuning, size_t method_start)
+{
+    const ock_model *model = &tuning->path.models[tuning->chosen];
+    ock_buffer *text = &run->result->text;
+    OCK_SCOPED(ock_buffer, of_method);
+    ock_buffer_print(&of_method, "%s", ock_buffer_text(text) + method_start);
+    text->size = method_start;
+    if (!setup->method->single_model) {
+        print_choice(run, choice, model);
+        ock_print_terms(text, &run->design->data, model);
+    }
+    print_errors(run, tuning);
+    ock_warn_of_flags(run->result, NULL, model);
+    if (!setup->method->single_model)
+        ock_print_coefficients(run);
+    ock_buffer_print(text, "%s", ock_buffer_text(&of_method));
+    if (setup->method->single_model)
+        ock_print_coefficients(run);
+    text->failed |= of_method.failed;
+}
+
+ock_choice ock_choice_used(const ock_choice *choice, const ock_model *chosen)
+{
+    ock_choice used = *choice;
+    if (chosen->flags & OCK_BY_FALLBACK)
+        used.criterion = OCK_CV;
+    return used;
+}
+
 ock_status ock_solve_method(ock_run_context *run, const ock_setup *setup, ock_error *error)
 {
-    const ock_choice *choice = &setup->choice;
     OCK_SCOPED(ock_tuning, tuning);
-    OCK_TRY(
-        ock_tune(setup->selector, &run->design->training, choice, run->executor, &tuning, error));
+    OCK_TRY(ock_tune(setup->selector, &run->design->training, &setup->choice, run->executor,
+                     &tuning, error));
     const ock_model *model = &tuning.path.models[tuning.chosen];
+    const ock_choice used = ock_choice_used(&setup->choice, model), *choice = &used;
+    if (model->flags & OCK_BY_FALLBACK)
+        ock_result_note(run->result,
+                        "The model that %s prefers separates the classes completely, so "
+                        "cross-validation chose instead; --criterion %s insists on it.",
+                        ock_criterion_names[setup->choice.criterion],
+                        ock_criterion_names[setup->choice.criterion]);
     ock_record_choice(run, choice, &tuning);
     OCK_TRY(ock_tabulate_coefficients(run, setup, &tuning, error));
+    const size_t method_start = run->result->text.size;
     OCK_TRY(setup->method->tabulate(run, choice, &tuning, error));
     if (tuning.path.trail.name)
         ock_result_take(run->result, &tuning.path.trail);
-    if (!setup->method->single_model)
-        print_choice(run, choice, model);
-    ock_print_coefficients(run);
-    print_errors(run, &tuning);
-    ock_warn_of_flags(run->result, NULL, model);
+    print_model(run, setup, choice, &tuning, method_start);
     return OCK_OK;
 }

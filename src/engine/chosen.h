@@ -7,11 +7,17 @@
 /* Collective. */
 ock_status ock_solve_method(ock_run_context *run, const ock_setup *setup, ock_error *error);
 
+/* The choice, with the criterion that in the end chose this model. */
+ock_choice ock_choice_used(const ock_choice *choice, const ock_model *chosen);
+
 /* Puts the chosen model's figures and flags into the summary. */
 void ock_record_choice(ock_run_context *run, const ock_choice *choice, const ock_tuning *tuning);
 
 /* Adds a warning for each of the model's flags. `method`, which may be NULL, says whose it is. */
 void ock_warn_of_flags(ock_result *result, const char *method, const ock_model *model);
+
+/* Appends the model's terms, on a few lines at most. */
+void ock_print_terms(ock_buffer *text, const ock_dataset *data, const ock_model *model);
 
 /* Adds the private table `_model`, from which `predict` works: the fields `column`, `centre` and
  * `slope`. Its first row has no column, and holds the model's level as its slope. */

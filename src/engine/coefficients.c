@@ -11,7 +11,7 @@
 #include "prob/tails.h"
 #include "report/text.h"
 
-enum { MOST_PRINTED = 40, MOST_PRINTED_BY_FIT = 200 };
+enum { MOST_PRINTED = 30, MOST_PRINTED_BY_FIT = 60 };
 
 /* Arrays hold the intercept's value and then each slope's. */
 typedef struct {

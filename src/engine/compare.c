@@ -4,14 +4,16 @@
 
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/util.h"
 #include "engine/chosen.h"
 #include "engine/registry.h"
+#include "model/inference.h"
 #include "model/predict.h"
 #include "report/text.h"
 
-enum { MOST_METHODS = 24 };
+enum { MOST_METHODS = 24, COEFFICIENTS_SHOWN = 20 };
 
 typedef struct {
     ock_method_job job;
@@ -20,7 +22,7 @@ typedef struct {
 } entrant;
 
 typedef struct {
-    entrant *entrants;
+    entrant *entrants; /* the last is the null model, which has no job or setup */
     size_t count;
     ock_choice judge;
 } comparison;
@@ -41,7 +43,9 @@ static ock_names methods_of(const ock_job *job)
 static ock_status check_entrant(const comparison *all, const ock_method_job *method,
                                 ock_error *error)
 {
-    bool taken = strcmp(method->label, "term") == 0 || strcmp(method->label, "estimate") == 0;
+    static const char *const reserved[] = {"term", "estimate", OCK_NULL_METHOD};
+    bool taken =
+        ock_names_find((ock_names){OCK_COUNT(reserved), reserved}, method->label) != OCK_NONE;
     for (size_t m = 0; m < all->count; m++)
         taken |= strcmp(all->entrants[m].job.label, method->label) == 0;
     if (taken)
@@ -57,13 +61,17 @@ static ock_status enrol(ock_run_context *run, comparison *all, ock_error *error)
     const ock_names methods = methods_of(run->job);
     if (methods.count > MOST_METHODS)
         return OCK_MISUSE(error, "compare takes at most %d methods", MOST_METHODS);
-    all->entrants = OCK_NEW(run->arena, entrant, methods.count);
+    all->entrants = OCK_NEW(run->arena, entrant, methods.count + 1);
     OCK_CHECK_MEMORY(run->arena, error);
-    for (; all->count < methods.count; all->count++) {
+    for (size_t m = 0; m < methods.count; m++) {
+        if (strcasecmp(methods.items[m], OCK_NULL_METHOD) == 0)
+            continue;
         ock_method_job *method = &all->entrants[all->count].job;
-        OCK_TRY(ock_job_for_method(run->job, methods.items[all->count], run->arena, method, error));
+        OCK_TRY(ock_job_for_method(run->job, methods.items[m], run->arena, method, error));
         OCK_TRY(check_entrant(all, method, error));
+        all->count++;
     }
+    all->entrants[all->count++].job.label = OCK_NULL_METHOD;
     return OCK_OK;
 }
 
@@ -116,6 +124,34 @@ static ock_status judge(ock_run_context *run, const comparison *all, const ock_s
     return ock_tune(tuned, &run->design->training, &all->judge, run->executor, &one->tuning, error);
 }
 
+static ock_status fit_kept_terms(const ock_selector *selector, const ock_sample *sample,
+                                 const ock_path *guide, ock_executor *executor, ock_path *path,
+                                 ock_error *error)
+{
+    (void)selector;
+    (void)guide;
+    const ock_dataset *data = sample->data;
+    size_t *columns = OCK_NEW(&path->arena, size_t, data->column_count + 1), count = 0;
+    OCK_CHECK_MEMORY(&path->arena, error);
+    for (size_t j = 0; j < data->column_count; j++)
+        if (data->terms[data->columns[j].term].keep)
+            columns[count++] = j;
+    return ock_estimate_model(sample, columns, count, executor->threads, path, error);
+}
+
+static entrant *null_of(const comparison *all)
+{
+    return &all->entrants[all->count - 1];
+}
+
+static ock_status judge_null(ock_run_context *run, const comparison *all, ock_error *error)
+{
+    static const ock_selector_ops ops = {.fit = fit_kept_terms};
+    static const ock_selector kept_terms = {&ops};
+    return ock_tune(&kept_terms, &run->design->training, &all->judge, run->executor,
+                    &null_of(all)->tuning, error);
+}
+
 static const ock_model *model_of(const entrant *one)
 {
     return one->tuning.path.count > 0 ? &one->tuning.path.models[0] : NULL;
@@ -126,13 +162,13 @@ static double test_error_of(const ock_run_context *run, const entrant *one)
     return run->design->test.count > 0 ? ock_mean_loss(model_of(one), &run->design->test) : NAN;
 }
 
-/* The least held-out error; the first of those that differ only by rounding. */
+/* The least held-out error; of those that differ only by rounding, the null model or else the
+ * first. */
 static const entrant *winner_of(const comparison *all)
 {
-    const entrant *winner = NULL;
+    const entrant *winner = null_of(all);
     for (const entrant *one = all->entrants; one < all->entrants + all->count; one++)
-        if (model_of(one) &&
-            (!winner || one->tuning.errors->mean < winner->tuning.errors->mean * (1 - 1e-9)))
+        if (model_of(one) && one->tuning.errors->mean < winner->tuning.errors->mean * (1 - 1e-9))
             winner = one;
     return winner;
 }
@@ -140,12 +176,12 @@ static const entrant *winner_of(const comparison *all)
 static void add_method(ock_run_context *run, const entrant *one, bool chosen)
 {
     const ock_model *model = model_of(one);
-    const bool tuned = !one->setup.method->single_model;
+    const bool tuned = one->setup.method && !one->setup.method->single_model;
+    const ock_criterion criterion = ock_choice_used(&one->setup.choice, model).criterion;
     ock_table *table = ock_result_add(run->result, "methods");
     ock_table_add_rows(table, 1);
     ock_put_text(table, "method", one->job.label);
-    ock_put_text(table, "tuned_by",
-                 tuned ? ock_criterion_names[one->setup.choice.criterion] : NULL);
+    ock_put_text(table, "tuned_by", tuned ? ock_criterion_names[criterion] : NULL);
     ock_put_integer(table, "size", model->size);
     ock_put_real(table, "lambda", model->lambda);
     ock_put_real(table, "loss", model->loss);
@@ -196,19 +232,46 @@ static void add_coefficients(ock_run_context *run, const comparison *all, const 
             add_estimates(table, one->job.label, model_of(one), row_of);
 }
 
+static void print_winner(ock_run_context *run, const comparison *all, const entrant *winner)
+{
+    ock_result *result = run->result;
+    const ock_estimate *least = winner->tuning.errors, *of_null = null_of(all)->tuning.errors;
+    const char *baseline =
+        run->job->roles.keep.count ? "the intercept and kept terms alone" : "the intercept alone";
+    ock_buffer_print(&result->text, "\nChosen: ");
+    ock_print_safely(&result->text, winner->job.label);
+    ock_buffer_print(&result->text, ", size %zu, held-out error %.6g\n", model_of(winner)->size,
+                     least->mean);
+    ock_print_terms(&result->text, &run->design->data, model_of(winner));
+    OCK_SCOPED(ock_buffer, warning);
+    if (winner == null_of(all))
+        ock_buffer_print(&warning, "No method beats %s (the row null).", baseline);
+    else if (of_null->mean <= least->mean + least->se)
+        ock_buffer_print(
+            &warning, "No method beats %s (the row null) by more than a standard error.", baseline);
+    if (warning.size > 0)
+        ock_result_warn(result, warning.data);
+    ock_warn_of_flags(result, winner->job.label, model_of(winner));
+}
+
 static void print_comparison(ock_result *result)
 {
     ock_buffer *text = &result->text;
-    ock_buffer_print(text, "Errors by %s, with the tuning repeated inside each split.\n",
+    ock_buffer_print(text, "\nErrors by %s, with the tuning repeated inside each split.\n",
                      ock_result_fact(result, "resampling"));
     ock_print_table(
         text, ock_result_find(result, "methods"),
         (ock_view){.fields = "method tuned_by size cv cv_se test_error", .mark = "chosen"});
     ock_print_table(text, ock_result_find(result, "coefficients"),
-                    (ock_view){.except = "estimate", .most_rows = 40});
-    if (ock_result_find(result, "skipped"))
-        ock_buffer_print(text, "\nSkipped:");
-    ock_print_table(text, ock_result_find(result, "skipped"), (ock_view){0});
+                    (ock_view){.except = "estimate", .most_rows = COEFFICIENTS_SHOWN});
+    const ock_table *skipped = ock_result_find(result, "skipped");
+    for (size_t row = 0; skipped && !skipped->failed && row < skipped->rows; row++) {
+        ock_buffer_print(text, "%sSkipped ", row ? "" : "\n");
+        ock_print_safely(text, ock_table_text(skipped, "method", row));
+        ock_buffer_print(text, ": ");
+        ock_print_safely(text, ock_table_text(skipped, "reason", row));
+        ock_buffer_print(text, "\n");
+    }
 }
 
 static void tabulate(ock_run_context *run, const comparison *all, const entrant *winner)
@@ -222,9 +285,10 @@ static void tabulate(ock_run_context *run, const comparison *all, const entrant 
     ock_store_model(run->result, &run->design->data, model_of(winner));
     ock_result_set_fact(run->result, "method", winner->job.label);
     ock_result_set_number(run->result, "test_error", test_error_of(run, winner));
+    print_winner(run, all, winner);
     print_comparison(run->result);
     for (const entrant *one = all->entrants; one < end; one++)
-        if (model_of(one))
+        if (model_of(one) && one != winner)
             ock_warn_of_flags(run->result, one->job.label, model_of(one));
 }
 
@@ -235,13 +299,14 @@ static ock_status solve(ock_run_context *run, ock_error *error)
     ock_splits outer;
     OCK_TRY(enrol(run, &all, error));
     OCK_TRY(ock_splits_plan(&run->design->training, &all.judge.scheme, run->arena, &outer, error));
-    for (size_t m = 0; m < all.count; m++)
+    for (size_t m = 0; m + 1 < all.count; m++)
         OCK_TRY(judge(run, &all, &outer, &all.entrants[m], error));
-    const entrant *winner = winner_of(&all);
-    if (!winner)
+    const ock_table *skipped = ock_result_find(run->result, "skipped");
+    if (skipped && skipped->rows + 1 == all.count)
         return OCK_FAIL(error, "none of the methods applies to this data: %s",
-                        ock_table_text(ock_result_find(run->result, "skipped"), "reason", 0));
-    tabulate(run, &all, winner);
+                        ock_table_text(skipped, "reason", 0));
+    OCK_TRY(judge_null(run, &all, error));
+    tabulate(run, &all, winner_of(&all));
     return OCK_OK;
 }
 

@@ -46,7 +46,8 @@ static ock_status settle(ock_problem *problem, ock_error *error)
         const ock_shape shape = ock_shape_of(&problem->run);
         OCK_TRY(ock_set_up(job, &problem->design, &shape, &problem->arena, &problem->setup, error));
         const char *criterion = ock_criterion_names[problem->setup.choice.criterion];
-        OCK_TRY(ock_job_set_in(&written, "criterion", criterion, &problem->arena, error));
+        if (!problem->setup.choice.fallback) /* which a criterion that is named does not have */
+            OCK_TRY(ock_job_set_in(&written, "criterion", criterion, &problem->arena, error));
         if (!ock_job_is_set(job, "correction"))
             OCK_TRY(ock_job_set_in(&written, "correction", "none", &problem->arena, error));
     }

@@ -21,13 +21,15 @@ typedef struct {
     bool packed;
     size_t fits; /* the whole sample and every split */
     int ranks, threads;
-    bool path_only; /* the caller chooses from the whole path itself, so nothing is resampled */
+    bool path_only;    /* the caller chooses from the whole path itself, so nothing is resampled */
+    size_t rarer_rows; /* those of the rarer class; 0 if the response has no classes */
 } ock_shape;
 
-/* With more than half as many columns as rows, the information criteria choose noise. */
+/* With more than half as many columns as rows, the information criteria choose noise. What a
+ * binary response can tell is limited by its rarer class, so only those rows count. */
 static inline bool ock_is_wide(const ock_shape *shape)
 {
-    return 2 * shape->columns > shape->rows;
+    return 2 * shape->columns > (shape->rarer_rows ? shape->rarer_rows : shape->rows);
 }
 
 /* For --dry-run, and to refuse a job that cannot fit. */

@@ -5,6 +5,9 @@
 #include "job/commands.h"
 #include "select/screen.h"
 
+/* Of a time limit, what a second search gets even if the first used it all. */
+static const double least_time_share = 0.1;
+
 static ock_choice choice_of(const ock_job *job, const ock_design *design, const ock_shape *shape)
 {
     ock_choice choice = {.criterion = job->criterion,
@@ -39,6 +42,52 @@ static ock_shape screened_shape(const ock_job *job, const ock_design *design, oc
     return shape;
 }
 
+static ock_status make_selector(const ock_job *job, const ock_design *design,
+                                const ock_shape *shape, const ock_choice *choice, ock_arena *arena,
+                                const ock_selector **selector, ock_error *error)
+{
+    const ock_shape screened = screened_shape(job, design, with_fits(shape, choice));
+    OCK_TRY(
+        ock_entry_of(job->command)->method->make(job, choice, &screened, arena, selector, error));
+    if (job->screen_top > 0)
+        *selector = ock_screened(*selector, job->screen_top, arena);
+    OCK_CHECK_MEMORY(arena, error);
+    return OCK_OK;
+}
+
+typedef struct {
+    ock_fallback base;
+    ock_job job;
+    const ock_design *design;
+    ock_shape shape;
+    ock_choice choice;
+} cv_fallback;
+
+/* The two searches share one time limit. */
+static ock_status make_fallback(const ock_fallback *fallback, double spent, ock_arena *arena,
+                                const ock_selector **selector, ock_error *error)
+{
+    const cv_fallback *self = (const cv_fallback *)fallback;
+    ock_job *job = ock_arena_copy(arena, &self->job, 1, sizeof *job);
+    OCK_CHECK_MEMORY(arena, error);
+    job->time_limit = fmax(job->time_limit - spent, least_time_share * job->time_limit);
+    return make_selector(job, self->design, &self->shape, &self->choice, arena, selector, error);
+}
+
+static ock_status add_fallback(const ock_job *job, const ock_design *design, const ock_shape *shape,
+                               ock_arena *arena, ock_setup *setup, ock_error *error)
+{
+    if (shape->rarer_rows == 0 || setup->method->single_model || ock_job_is_set(job, "criterion") ||
+        setup->choice.criterion == OCK_CV)
+        return OCK_OK;
+    cv_fallback *fallback = OCK_NEW(arena, cv_fallback, 1);
+    OCK_CHECK_MEMORY(arena, error);
+    *fallback = (cv_fallback){{make_fallback}, *job, design, *shape, setup->choice};
+    fallback->choice.criterion = OCK_CV;
+    setup->choice.fallback = &fallback->base;
+    return OCK_OK;
+}
+
 ock_status ock_set_up(const ock_job *job, const ock_design *design, const ock_shape *shape,
                       ock_arena *arena, ock_setup *setup, ock_error *error)
 {
@@ -51,12 +100,16 @@ ock_status ock_set_up(const ock_job *job, const ock_design *design, const ock_sh
         return OCK_MISUSE(error,
                           "--criterion gcv is for ridge; %s takes cv or a criterion such as bic",
                           ock_command_names[job->command]);
-    const ock_shape screened = screened_shape(job, design, with_fits(shape, &setup->choice));
-    OCK_TRY(setup->method->make(job, &setup->choice, &screened, arena, &setup->selector, error));
-    if (job->screen_top > 0)
-        setup->selector = ock_screened(setup->selector, job->screen_top, arena);
-    OCK_CHECK_MEMORY(arena, error);
-    return OCK_OK;
+    OCK_TRY(make_selector(job, design, shape, &setup->choice, arena, &setup->selector, error));
+    return add_fallback(job, design, shape, arena, setup, error);
+}
+
+static size_t count_rarer_class(const ock_sample *sample)
+{
+    size_t events = 0;
+    for (size_t i = 0; i < sample->count; i++)
+        events += sample->data->response[ock_sample_row(sample, i)] != 0;
+    return ock_min(events, sample->count - events);
 }
 
 ock_shape ock_shape_of(const ock_run_context *run)
@@ -68,6 +121,8 @@ ock_shape ock_shape_of(const ock_run_context *run)
         shape.columns = data->column_count;
         shape.terms = data->term_count;
         shape.family = data->family;
+        if (data->family == OCK_BINOMIAL)
+            shape.rarer_rows = count_rarer_class(&run->design->training);
         shape.packed = ock_has_genotypes(data);
     }
     return shape;

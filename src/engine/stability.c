@@ -83,6 +83,7 @@ static ock_status job_of_a_draw(const ock_job *job, ock_arena *arena, ock_method
     OCK_TRY(method_of(job, arena, method, error));
     const double share = job->bootstrap ? 1 : 1 - draws_of(job, NULL).fraction;
     shape->rows = ock_max((size_t)(share * (double)shape->rows), 1);
+    shape->rarer_rows = (size_t)ceil(share * (double)shape->rarer_rows);
     shape->ranks = shape->threads = 1;
     ock_job *own = &method->job;
     if (!own->per_draw)
@@ -262,6 +263,7 @@ static size_t record(ock_run_context *run, const ock_stability *found)
 static void print_variation(ock_run_context *run, const ock_stability *found)
 {
     ock_buffer *text = &run->result->text;
+    ock_buffer_print(text, "\n");
     ock_print_safely(text, ock_result_fact(run->result, "method"));
     ock_buffer_print(text, " on %zu %s chose %.1f terms on average, in %zu distinct models.\n",
                      found->draws, ock_result_fact(run->result, "resampling"), found->size.mean,
@@ -353,13 +355,13 @@ static ock_status solve(ock_run_context *run, ock_error *error)
     const size_t stable = record(run, &found);
     OCK_TRY(refit_stable(run, &found, error));
     OCK_TRY(ock_result_check_memory(run->result, error));
-    print_variation(run, &found);
-    OCK_TRY(print_terms(run, &found, stable, error));
-    print_models(run, &found);
     print_bound(run, &found, stable);
     if (!isnan(ock_result_number(run->result, "test_error")))
         ock_buffer_print(&run->result->text, "Test error of the stable terms, refitted: %.6g\n",
                          ock_result_number(run->result, "test_error"));
+    OCK_TRY(print_terms(run, &found, stable, error));
+    print_variation(run, &found);
+    print_models(run, &found);
     return OCK_OK;
 }
 

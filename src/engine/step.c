@@ -7,7 +7,7 @@
 #include "select/step.h"
 
 /* Over this many terms, the candidates that were not taken are kept only if they can be seen. */
-enum { FEW_TERMS = 200, MOST_PRINTED = 40 };
+enum { FEW_TERMS = 200, MOST_PRINTED = 18 };
 
 static ock_criterion default_criterion(const ock_job *job, const ock_shape *shape)
 {
@@ -78,7 +78,8 @@ static void print_walk(ock_run_context *run, const ock_tuning *tuning)
     ock_print_table(&run->result->text, &walk,
                     (ock_view){.fields = "step action term size loss score cv cv_se",
                                .mark = "chosen",
-                               .most_rows = MOST_PRINTED});
+                               .most_rows = MOST_PRINTED,
+                               .near_mark = true});
 }
 
 static ock_status tabulate(ock_run_context *run, const ock_choice *choice, const ock_tuning *tuning,

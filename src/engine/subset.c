@@ -8,7 +8,7 @@
 #include "report/text.h"
 #include "select/subset/subset.h"
 
-enum { MOST_SHOWN = 120 };
+enum { MOST_SHOWN = 18 };
 
 /* Predicted seconds on one core. A search within the budget is run to the end; a user who limits
  * the size is willing to wait longer. Of a longer search only the quickest sizes are proved. */
@@ -126,8 +126,9 @@ static ock_status tabulate(ock_run_context *run, const ock_choice *choice, const
                          run->job->top > 1 ? " rank" : "", unproved ? " bound proved" : "",
                          choice->criterion == OCK_CV ? "" : ock_criterion_names[choice->criterion]);
     OCK_CHECK_MEMORY(run->arena, error);
-    ock_print_table(&run->result->text, table,
-                    (ock_view){.fields = fields, .mark = "chosen", .most_rows = MOST_SHOWN});
+    ock_print_table(
+        &run->result->text, table,
+        (ock_view){.fields = fields, .mark = "chosen", .most_rows = MOST_SHOWN, .near_mark = true});
     explain_proofs(run, path);
     const ock_model *last = &path->models[path->count - 1];
     if ((last->flags & OCK_AT_LIMIT) && !ock_job_is_set(run->job, "max-size"))

@@ -125,9 +125,11 @@ ock_scheme ock_job_scheme(const ock_job *job, const ock_design *design)
 }
 
 /* Giving the number of folds or repeats asks for resampling, so their defaults are written only
- * where it runs on them anyway. */
+ * where it runs on them anyway. Giving the length of a grid keeps it from being extended. */
 static bool is_idle_default(const ock_job *job, const ock_option *option)
 {
+    if (option->offset == offsetof(ock_job, lambda_count))
+        return !job->is_set[option - ock_options];
     const bool folds_run = (ock_job_resamples(job) || job->criterion == OCK_CV) &&
                            job->holdout == 0 && job->bootstrap == 0 && !job->roles.fold_column;
     return !job->is_set[option - ock_options] && !folds_run &&

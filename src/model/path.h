@@ -10,12 +10,13 @@
 #define OCK_INTERCEPT_NAME "(Intercept)"
 
 enum {
-    OCK_UNPROVED = 1,    /* a better model of this size may exist; see `bound` */
-    OCK_PERFECT = 2,     /* the residuals are zero to rounding, or the model is saturated */
-    OCK_SEPARATED = 4,   /* the likelihood has no maximum, so the slopes are not estimates */
-    OCK_UNCONVERGED = 8, /* the solver stopped short of its tolerance */
-    OCK_AT_LIMIT = 16,   /* a size limit or the end of the λ grid cut the path off here */
-    OCK_FIRTH = 32,      /* separated, and the slopes are those of Firth's fit */
+    OCK_UNPROVED = 1,      /* a better model of this size may exist; see `bound` */
+    OCK_PERFECT = 2,       /* the residuals are zero to rounding, or the model is saturated */
+    OCK_SEPARATED = 4,     /* the likelihood has no maximum, so the slopes are not estimates */
+    OCK_UNCONVERGED = 8,   /* the solver stopped short of its tolerance */
+    OCK_AT_LIMIT = 16,     /* a size limit or the end of the λ grid cut the path off here */
+    OCK_FIRTH = 32,        /* separated, and the slopes are those of Firth's fit */
+    OCK_BY_FALLBACK = 256, /* cross-validation chose it, as the criterion's choice was separated */
 };
 
 /* Predicts level + Σ slopes[i] (x[columns[i]] - centres[i]). The centres are the training means, so

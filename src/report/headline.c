@@ -118,14 +118,27 @@ static void write_stability(const ock_result *result, ock_arena *scratch, ock_bu
     ock_buffer_print(html, ".");
 }
 
+static bool is_null_model(const char *method)
+{
+    return method && strcmp(method, "null") == 0;
+}
+
 static void write_comparison(const ock_result *result, ock_arena *scratch, ock_buffer *html)
 {
     const ock_rows all = ock_rows_of(result, "methods", scratch);
     const ock_rows ranked =
         ock_rows_largest(all, ock_rows_numbers(all, "cv", scratch), all.count, scratch);
     const size_t best = ranked.count - 1;
-    ock_buffer_print(html, "Of %zu method%s for ", all.count, ock_plural((double)all.count));
+    size_t methods = 0;
+    for (size_t i = 0; i < all.count; i++)
+        methods += !is_null_model(ock_rows_text(all, "method", i));
+    ock_buffer_print(html, "Of %zu method%s for ", methods, ock_plural((double)methods));
     write_name(html, fact(result, "response"));
+    if (is_null_model(ock_result_fact(result, "method"))) {
+        ock_buffer_print(html, ", none beats the null model, whose held-out error is %s.",
+                         number(result, "cv").text);
+        return;
+    }
     ock_buffer_print(html, ", ");
     write_name(html, ranked.count ? ock_rows_text(ranked, "method", best) : "none");
     ock_buffer_print(html, " has the least held-out error, %s, with a model of size %s.",

@@ -3,7 +3,9 @@
 #include "base/sort.h"
 #include "base/util.h"
 
-enum { DEFAULT_COUNT = 100, RESERVE = 100, EXTENSION = 20, FEWEST_MODELS = 5 };
+enum { DEFAULT_COUNT = 100, EXTENSION = 20, FEWEST_MODELS = 5 };
+/* Sixteen decades in all, below which a penalty is lost in rounding. */
+enum { RESERVE = 300 };
 
 static const double least_gain = 1e-5, most_explained = 0.999;
 
@@ -70,6 +72,14 @@ bool ock_grid_is_saturated(const ock_path *path, ock_family family, double null_
            gain < least_gain * (family == OCK_GAUSSIAN ? explained : null_loss);
 }
 
+static bool last_decade_gained(const ock_path *path)
+{
+    const ock_model *last = &path->models[path->count - 1], *earlier = last;
+    while (earlier != path->models && earlier->lambda < 10 * last->lambda)
+        earlier--;
+    return earlier->held_out.mean > last->held_out.mean * (1 + OCK_LEAST_GRID_GAIN);
+}
+
 size_t ock_grid_extension(const ock_grid *grid, const ock_path *path)
 {
     if (grid->reserve == 0 || path->count < 2)
@@ -78,6 +88,8 @@ size_t ock_grid_extension(const ock_grid *grid, const ock_path *path)
     for (const ock_model *model = path->models; model != last; model++)
         if (!(model->held_out.mean > last->held_out.mean * (1 + least_gain)))
             return 0;
+    if (path->count >= 2 * grid->count && !last_decade_gained(path))
+        return 0;
     return ock_min(EXTENSION, grid->count + grid->reserve - path->count);
 }
 

@@ -6,6 +6,9 @@
 #include "data/sample.h"
 #include "model/path.h"
 
+/* A grid goes far past its usual end only to lower the held-out error by this share. */
+#define OCK_LEAST_GRID_GAIN 1e-3
+
 /* What the user asked for. Zeroed, it is the default grid. */
 typedef struct {
     ock_numbers given; /* in any order; none for an automatic grid */

@@ -30,15 +30,24 @@ static size_t first_least(const double *scores, size_t count)
     return first_within(scores, count, least);
 }
 
-/* Repeats of the same folds add no independent evidence, so they do not shrink the error bar. */
+/* Splits of the same rows overlap, so more of them cannot shrink the sampling error. Its variance
+ * is that between splits times the ratio of held-out to training rows (Nadeau and Bengio 2003), or
+ * between a bootstrap's rows left out and drawn. Very few splits leave their own mean less sure. */
+static double sampling_error(const ock_tally *tally, const ock_splits *splits, double weight)
+{
+    if (splits->folds > 0)
+        return ock_tally_se(tally, splits->folds);
+    const double count = (double)tally->count, share = tally->weight / (count * weight);
+    return ock_tally_se(tally, tally->count) * sqrt(fmax(1, count * share / (1 - share)));
+}
+
 static ock_estimate estimate_of(const ock_model *model, const ock_splits *splits, double weight)
 {
     const ock_tally *tally = &model->held_out;
     if (tally->count == 0)
         return (ock_estimate){NAN, NAN, NAN};
     const bool bootstrap = splits->scheme.kind == OCK_BOOTSTRAP;
-    return (ock_estimate){tally->mean,
-                          ock_tally_se(tally, splits->folds ? splits->folds : tally->count),
+    return (ock_estimate){tally->mean, sampling_error(tally, splits, weight),
                           bootstrap ? 0.632 * tally->mean + 0.368 * model->loss / weight : NAN};
 }
 
@@ -84,9 +93,9 @@ static ock_status choose(const ock_splits *splits, const ock_choice *choice, dou
     return OCK_OK;
 }
 
-ock_status ock_tune(const ock_selector *selector, const ock_sample *sample,
-                    const ock_choice *choice, ock_executor *executor, ock_tuning *tuning,
-                    ock_error *error)
+static ock_status tune_once(const ock_selector *selector, const ock_sample *sample,
+                            const ock_choice *choice, ock_executor *executor, ock_tuning *tuning,
+                            ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
     ock_splits splits = {0};
@@ -98,6 +107,47 @@ ock_status ock_tune(const ock_selector *selector, const ock_sample *sample,
         OCK_TRY(selector->ops->fit(selector, sample, NULL, executor, &tuning->path, error));
     }
     return choose(&splits, choice, ock_sample_total_weight(sample), tuning, error);
+}
+
+/* A row on the wrong side of the boundary, or on it, adds at least 2 log 2 times its weight. */
+static bool separates_completely(const ock_sample *sample, const ock_model *model)
+{
+    if (!(model->flags & OCK_SEPARATED))
+        return false;
+    double lightest = INFINITY;
+    for (size_t i = 0; i < sample->count; i++)
+        lightest = fmin(lightest, ock_sample_weight(sample, i));
+    return model->loss < 2 * M_LN2 * lightest;
+}
+
+static bool can_resample(const ock_sample *sample, const ock_scheme *scheme)
+{
+    OCK_SCOPED(ock_arena, arena);
+    ock_splits splits;
+    ock_error cause;
+    return ock_splits_plan(sample, scheme, &arena, &splits, &cause) == OCK_OK;
+}
+
+/* A completely separated model has a deviance of 0 whether or not its terms predict anything, so a
+ * criterion cannot judge it. */
+ock_status ock_tune(const ock_selector *selector, const ock_sample *sample,
+                    const ock_choice *choice, ock_executor *executor, ock_tuning *tuning,
+                    ock_error *error)
+{
+    const double start = ock_now();
+    OCK_TRY(tune_once(selector, sample, choice, executor, tuning, error));
+    if (!choice->fallback || executor->stopped ||
+        !separates_completely(sample, &tuning->path.models[tuning->chosen]) ||
+        !can_resample(sample, &choice->scheme))
+        return OCK_OK;
+    OCK_SCOPED(ock_arena, arena);
+    ock_choice by_error = *choice;
+    by_error.criterion = OCK_CV;
+    OCK_TRY(choice->fallback->make(choice->fallback, ock_now() - start, &arena, &selector, error));
+    ock_tuning_free(tuning);
+    OCK_TRY(tune_once(selector, sample, &by_error, executor, tuning, error));
+    tuning->path.models[tuning->chosen].flags |= OCK_BY_FALLBACK;
+    return OCK_OK;
 }
 
 bool ock_is_near_best(const ock_tuning *tuning, const ock_choice *choice, size_t model)

@@ -7,12 +7,21 @@
 
 typedef enum { OCK_RULE_MIN, OCK_RULE_ONE_SE } ock_rule;
 
+/* Sets a method up to be chosen by cross-validation, once a first search has taken `spent` seconds.
+ * Its maker embeds it as the first member. */
+typedef struct ock_fallback {
+    ock_status (*make)(const struct ock_fallback *fallback, double spent, ock_arena *arena,
+                       const ock_selector **selector, ock_error *error);
+} ock_fallback;
+
 typedef struct {
     ock_criterion criterion;
     ock_scale scale;
     ock_rule rule;
     ock_scheme scheme;
     bool resample; /* also when a criterion chooses */
+    /* NULL, or what replaces a criterion that chooses a completely separated model. */
+    const ock_fallback *fallback;
 } ock_choice;
 
 /* A model's error on held-out rows; NaN unless resampling ran. */
@@ -35,7 +44,8 @@ typedef struct {
 
 void ock_tuning_free(ock_tuning *tuning);
 
-/* Collective. Fits the path, resamples it if the choice asks for that, and chooses. */
+/* Collective. Fits the path, resamples it if the choice asks for that, and chooses. A model that
+ * the fallback chose is flagged OCK_BY_FALLBACK. */
 ock_status ock_tune(const ock_selector *selector, const ock_sample *sample,
                     const ock_choice *choice, ock_executor *executor, ock_tuning *tuning,
                     ock_error *error);

@@ -87,8 +87,8 @@ class Resampling(Case):
             models = self.table("models", *self.job(command), "-x", "x0", "--criterion", "cv")
             self.assert_close(models[1]["cv"], firth, 1e-6)
             self.assertEqual(models[1]["chosen"], 1)
-        for method in self.table("methods", *self.job("compare"), "-x", "x0", "--methods", "step"):
-            self.assert_close(method["cv"], firth, 1e-6)
+        step, _ = self.table("methods", *self.job("compare"), "-x", "x0", "--methods", "step")
+        self.assert_close(step["cv"], firth, 1e-6)
 
     def test_more_folds_than_rows_or_groups_are_refused(self):
         command, data, *_ = self.job("step")
@@ -110,7 +110,9 @@ class Resampling(Case):
 
         table = self.table("methods", *self.job("compare"))
         methods = {row["method"]: row for row in table}
-        self.assertEqual(list(methods), ["fit", "subset", "step", "ridge", "lasso", "relaxed"])
+        self.assertEqual(
+            list(methods), ["fit", "subset", "step", "ridge", "lasso", "relaxed", "null"]
+        )
         self.assert_close(methods["fit"]["cv"], self.naive(full)[0])
         self.assert_close(methods["subset"]["cv"], self.naive(by_bic)[0])
         self.assert_close(methods["subset"]["cv_se"], self.naive(by_bic)[1])

@@ -70,7 +70,8 @@ static ock_inclusion sum_of(const problem *made, bool hierarchy, int threads, oc
 {
     ock_executor executor = ock_executor_threaded(threads);
     ock_inclusion sum;
-    assert_ok(ock_inclusion_sum(&made->sample, hierarchy, &executor, arena, &sum, &test_error));
+    assert_ok(ock_inclusion_sum(&made->sample, hierarchy, (ock_model_prior){.share = 0.5},
+                                &executor, arena, &sum, &test_error));
     return sum;
 }
 

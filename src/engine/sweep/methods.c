@@ -132,8 +132,11 @@ static ock_status set_up_all(entrant *entrants, size_t count, const ock_cell *ce
                              ock_arena *arena, ock_contender *contenders, ock_cost *cost,
                              ock_error *error)
 {
-    const ock_shape shape = {cell->n,   cell->p,    cell->p,     cell->family,
-                             .fits = 1, .ranks = 1, .threads = 1};
+    const ock_shape shape = {
+        cell->n,      cell->p,
+        cell->p,      cell->family,
+        .fits = 1,    .ranks = 1,
+        .threads = 1, .rarer_rows = cell->family == OCK_BINOMIAL ? cell->n / 2 : 0};
     double draws = 1;
     *cost = (ock_cost){0};
     for (size_t m = 0; m < count; m++) {

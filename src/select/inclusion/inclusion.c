@@ -158,8 +158,18 @@ static ock_status conclude(const summation *s, const ock_dataset *data, const bo
     return OCK_OK;
 }
 
-ock_status ock_inclusion_sum(const ock_sample *sample, bool hierarchy, ock_executor *executor,
-                             ock_arena *arena, ock_inclusion *inclusion, ock_error *error)
+size_t ock_count_free_terms(const ock_dataset *data, bool hierarchy, ock_arena *arena)
+{
+    const bool *fixed = ock_tree_fixed_terms(data, hierarchy, arena);
+    size_t count = 0;
+    for (size_t t = 0; fixed && t < data->term_count; t++)
+        count += !fixed[t];
+    return count;
+}
+
+ock_status ock_inclusion_sum(const ock_sample *sample, bool hierarchy, ock_model_prior prior,
+                             ock_executor *executor, ock_arena *arena, ock_inclusion *inclusion,
+                             ock_error *error)
 {
     OCK_SCOPED(ock_arena, scratch);
     OCK_SCOPED(ock_buffer, prefixes);
@@ -169,7 +179,8 @@ ock_status ock_inclusion_sum(const ock_sample *sample, bool hierarchy, ock_execu
     OCK_TRY(ock_inclusion_check(sample->data, hierarchy, executor, &seconds, error));
     const bool *fixed = ock_tree_fixed_terms(sample->data, hierarchy, &scratch);
     OCK_CHECK_MEMORY(&scratch, error);
-    OCK_TRY(ock_tree_build(sample, fixed, hierarchy, executor->threads, &scratch, &s.tree, error));
+    OCK_TRY(ock_tree_build(sample, fixed, hierarchy, prior, executor->threads, &scratch, &s.tree,
+                           error));
     OCK_TRY(list_prefixes(&s, &prefixes, error));
     s.reference = s.tree.reference;
     s.value_count = 2 * s.tree.free + 1;

@@ -7,6 +7,12 @@
 #include "model/path.h"
 #include "work/work.h"
 
+/* How likely a model is beforehand, which depends on its number of terms alone. */
+typedef struct {
+    double share;      /* each term's probability; 0 makes every number of terms equally likely */
+    size_t candidates; /* the terms that could enter, before any screening */
+} ock_model_prior;
+
 typedef struct {
     double *probabilities; /* by term */
     ock_model average;     /* over all columns; a model counts as 0 for a column that it lacks */
@@ -20,8 +26,12 @@ typedef struct {
 ock_status ock_inclusion_check(const ock_dataset *data, bool hierarchy, ock_executor *executor,
                                double *seconds, ock_error *error);
 
+/* The terms that are not in every model. */
+size_t ock_count_free_terms(const ock_dataset *data, bool hierarchy, ock_arena *arena);
+
 /* Collective; only rank 0 gets the answer. O(n p² + 2^p). */
-ock_status ock_inclusion_sum(const ock_sample *sample, bool hierarchy, ock_executor *executor,
-                             ock_arena *arena, ock_inclusion *inclusion, ock_error *error);
+ock_status ock_inclusion_sum(const ock_sample *sample, bool hierarchy, ock_model_prior prior,
+                             ock_executor *executor, ock_arena *arena, ock_inclusion *inclusion,
+                             ock_error *error);
 
 #endif

@@ -10,8 +10,10 @@ void OCK_ISA_NAME(ock_walk_set_gains)(walk *w)
     const double n = (double)w->tree->rows;
     for (size_t k = 0; k < w->gain_count; k++)
         for (size_t l = 0; l < LANES; l++) {
-            const size_t size = k + w->prefix_size[l];
-            const double gain = w->reference * exp(-(double)size * log(n) / n);
+            const size_t terms = k % w->gain_stride + w->prefix_terms[l];
+            const size_t size = k % w->gain_stride + k / w->gain_stride + w->prefix_size[l];
+            const double gain =
+                w->reference * exp((2 * w->tree->log_priors[terms] - (double)size * log(n)) / n);
             w->gains[k].at[l] = size <= w->tree->most_free ? gain : 0;
         }
 }
@@ -83,7 +85,7 @@ void OCK_ISA_NAME(ock_walk_leaf)(walk *w, const node *at, lanes *sums)
     double largest = 0;
 #pragma omp simd reduction(max : largest)
     for (size_t l = 0; l < LANES; l++) {
-        const double gain = w->gains[at->size].at[l] * at->alive->at[l];
+        const double gain = w->gains[at->gain].at[l] * at->alive->at[l];
         ratios[0].at[l] = gain / larger(at->factor->at[l], w->tree->least_loss);
         largest = larger(largest, ratios[0].at[l]);
         w->models.at[l] += gain > 0 ? 1 : 0;
@@ -96,7 +98,7 @@ void OCK_ISA_NAME(ock_walk_leaf)(walk *w, const node *at, lanes *sums)
 /* Turns the reciprocal losses of a pair's four models into ratios, 0 where one is not allowed. */
 OCK_INLINE void guard_pair(walk *w, const node *at, lanes *ratios)
 {
-    const lanes *f = at->factor, *living = at->alive, *gains = w->gains + at->size;
+    const lanes *f = at->factor, *living = at->alive, *gains = w->gains + at->gain;
     const lanes *may_a = permitted(w, at->level, at->taken);
     const lanes *may_b = permitted(w, at->level + 1, at->taken);
     const lanes *may_both = permitted(w, at->level + 1, at->taken | 1ULL << at->level);
@@ -163,7 +165,7 @@ OCK_INLINE void weigh_pair(walk *w, const node *at, bool plain, lanes *sums)
         EACH_LANE (l)
             losses[i].at[l] = larger(losses[i].at[l], least);
     }
-    invert_losses(w, losses, w->gains + at->size, plain, ratios);
+    invert_losses(w, losses, w->gains + at->gain, plain, ratios);
     if (!plain)
         guard_pair(w, at, ratios);
     weigh(w, 4, ratios, weights);

@@ -186,10 +186,25 @@ static void pack_factor(ock_model_tree *tree)
     }
     const double full_loss = next[-1], n = (double)tree->rows, width = (double)tree->free;
     tree->perfect = full_loss <= tree->least_loss;
-    /* The full model has the least loss, so only its penalty can put it behind another. */
-    tree->plain &= !tree->perfect && pow(n, width / 2) < OCK_WEIGHT_RANGE;
+    /* The full model has the least loss, so only its penalty and prior can put it behind another.
+     */
+    const double log_penalty = width / 2 * log(n) - tree->log_priors[tree->level_count];
+    for (size_t terms = 0; terms <= tree->level_count; terms++)
+        tree->plain &= log_penalty + tree->log_priors[terms] < log(OCK_WEIGHT_RANGE);
+    tree->plain &= !tree->perfect;
     tree->reference =
-        tree->plain ? full_loss * pow(n, width / n) : fmax(null_loss, tree->least_loss);
+        tree->plain ? full_loss * exp(2 * log_penalty / n) : fmax(null_loss, tree->least_loss);
+}
+
+/* With every size equally likely, a model of k among p terms has a prior proportional to
+ * 1 / C(p, k), which allows for the number of terms tried (Scott and Berger 2010). */
+static void set_priors(ock_model_prior prior, ock_model_tree *tree)
+{
+    for (size_t k = 1; k <= tree->level_count; k++) {
+        const double odds = prior.share > 0 ? prior.share / (1 - prior.share)
+                                            : (double)k / (double)(prior.candidates - k + 1);
+        tree->log_priors[k] = tree->log_priors[k - 1] + log(odds);
+    }
 }
 
 static ock_status set_limits(const ock_sample *sample, int threads, ock_model_tree *tree,
@@ -213,8 +228,9 @@ static ock_status set_limits(const ock_sample *sample, int threads, ock_model_tr
     return OCK_OK;
 }
 
-ock_status ock_tree_build(const ock_sample *sample, const bool *fixed, bool hierarchy, int threads,
-                          ock_arena *arena, ock_model_tree *tree, ock_error *error)
+ock_status ock_tree_build(const ock_sample *sample, const bool *fixed, bool hierarchy,
+                          ock_model_prior prior, int threads, ock_arena *arena,
+                          ock_model_tree *tree, ock_error *error)
 {
     const size_t most = sample->data->column_count + 1;
     ock_factor factor;
@@ -228,6 +244,7 @@ ock_status ock_tree_build(const ock_sample *sample, const bool *fixed, bool hier
     OCK_TRY(choose_columns(sample->data, &factor, fixed, hierarchy, tree, error));
     OCK_TRY(set_limits(sample, threads, tree, error));
     OCK_TRY(triangulate(&factor, tree, error));
+    set_priors(prior, tree);
     pack_factor(tree);
     return OCK_OK;
 }

@@ -4,6 +4,7 @@
 
 #include "data/sample.h"
 #include "kernel/isa.h"
+#include "select/inclusion/inclusion.h"
 
 enum {
     OCK_TREE_LANES = 32, /* subtrees that are walked in step, one to a vector lane */
@@ -34,8 +35,9 @@ typedef struct {
     double *factor;
     size_t rows, most_free; /* a model with more free columns is saturated */
     double least_loss, aliased_below;
-    double reference; /* to start from; see ock_tree_sums */
-    bool perfect;     /* all the columns together leave no residual */
+    double log_priors[OCK_TREE_LEVELS + 1]; /* by levels taken, against the model with none */
+    double reference;                       /* to start from; see ock_tree_sums */
+    bool perfect;                           /* all the columns together leave no residual */
     /* Every model is allowed, none is aliased, saturated or perfect, and none outweighs the
      * reference by more than OCK_WEIGHT_RANGE. The walk then needs no guards. */
     bool plain;
@@ -49,11 +51,13 @@ void ock_tree_order(const ock_dataset *data, const size_t *widths, bool hierarch
                     ock_model_tree *tree);
 
 /* O(n p²). */
-ock_status ock_tree_build(const ock_sample *sample, const bool *fixed, bool hierarchy, int threads,
-                          ock_arena *arena, ock_model_tree *tree, ock_error *error);
+ock_status ock_tree_build(const ock_sample *sample, const bool *fixed, bool hierarchy,
+                          ock_model_prior prior, int threads, ock_arena *arena,
+                          ock_model_tree *tree, ock_error *error);
 
-/* Sums over models, each weighted by (reference / (loss n^(k/n)))^(n/2) for its k free columns.
- * Some model reaches the reference, so the whole tree's weights cannot all underflow. */
+/* Sums over models, each weighted by its prior and (reference / (loss n^(k/n)))^(n/2), for its k
+ * free columns. Some model reaches the reference, so the whole tree's weights cannot all underflow.
+ */
 typedef struct {
     double reference, models;
     /* For each free column the sums of its slope and of its presence; last, the weights' sum. */

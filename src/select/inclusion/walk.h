@@ -37,9 +37,11 @@ typedef struct {
     lanes *row;  /* the row being rotated in */
     lanes *sums; /* all of them, so that they can be rescaled together */
     size_t sum_count;
-    lanes *gains; /* by columns taken below the prefix: reference / n^(k/n), or 0 if saturated */
-    size_t gain_count;
-    size_t prefix_size[LANES];
+    /* reference (prior² / n^k)^(1/n), or 0 if saturated. A model's is at the number of terms that
+     * it takes below the prefix, plus `gain_stride` for each column that they have beyond one. */
+    lanes *gains;
+    size_t gain_count, gain_stride;
+    size_t prefix_size[LANES], prefix_terms[LANES];
     double reference, least_ratio, most_ratio;
     size_t pair_level; /* where only two single columns remain, if anywhere */
     ock_status status;
@@ -47,7 +49,8 @@ typedef struct {
 } walk;
 
 typedef struct {
-    size_t level, size;
+    size_t level;
+    size_t gain;    /* its index in `gains` */
     uint64_t taken; /* below the prefix */
     const lanes *factor;
     const lanes *alive; /* 1, or 0 where no model below is allowed */

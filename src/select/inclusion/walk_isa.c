@@ -100,7 +100,8 @@ OCK_INLINE void branch(walk *w, const node *at, size_t width, size_t later, lane
     const level_space *space = &w->space[at->level];
     lanes alive;
     if (w->tree->plain || admit(w, at, &alive)) {
-        const node taken = {at->level + 1, at->size + width, at->taken | 1ULL << at->level, below,
+        const node taken = {at->level + 1, at->gain + 1 + (width - 1) * w->gain_stride,
+                            at->taken | 1ULL << at->level, below,
                             w->tree->plain ? at->alive : &alive};
         visit(w, &taken, sums + 2 * width);
         substitute_term(width, later, below, sums);
@@ -111,7 +112,7 @@ OCK_INLINE void branch(walk *w, const node *at, size_t width, size_t later, lane
     for (size_t c = 0; c < width; row += width + later + 1 - c++)
         rotate_in(later + 1, row + width - c, row, c == 0 ? below : space->without, space->without,
                   w->row);
-    visit(w, &(node){at->level + 1, at->size, at->taken, space->without, at->alive}, space->sums);
+    visit(w, &(node){at->level + 1, at->gain, at->taken, space->without, at->alive}, space->sums);
     for (size_t i = 0; i <= 2 * later; i++) {
         EACH_LANE (l)
             sums[2 * width + i].at[l] += space->sums[i].at[l];
@@ -181,7 +182,9 @@ static void allocate(walk *w, size_t depth, ock_arena *arena)
     w->sum_count = 2 * tree->free + 1;
     for (size_t level = depth; level < tree->level_count; level++)
         w->sum_count += 2 * columns_from(w, level + 1) + 1;
-    w->gain_count = columns_from(w, depth) + 1;
+    const size_t terms = tree->level_count - depth;
+    w->gain_stride = terms + 1;
+    w->gain_count = w->gain_stride * (columns_from(w, depth) - terms + 1);
     w->sums = OCK_NEW(arena, lanes, w->sum_count);
     w->gains = OCK_NEW(arena, lanes, w->gain_count);
     w->row = OCK_NEW(arena, lanes, tree->free + 1);
@@ -201,6 +204,7 @@ static void load_lane(walk *w, size_t lane, uint64_t prefix, lanes *taken)
         const ock_tree_level *here = &w->tree->levels[level];
         taken[level].at[lane] = (double)(prefix >> level & 1);
         w->prefix_size[lane] += (prefix >> level & 1) * here->width;
+        w->prefix_terms[lane] += prefix >> level & 1;
         w->space[level].permitted.at[lane] = (here->needs & w->prefix_levels & ~prefix) == 0;
     }
 }

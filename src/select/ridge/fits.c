@@ -1,6 +1,7 @@
 #include "select/ridge/fits.h"
 
 #include <cblas.h>
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -10,6 +11,8 @@
 enum { SLAB_ROWS = 4096 };
 
 static const double promised_kkt = 1e-6;
+/* Rounding may excuse a larger kkt while it moves the coefficients by less than this share. */
+static const double most_rounding_error = 1e-5;
 
 ock_status ock_ridge_fits_make(const ock_ridge_problem *problem, ock_numbers lambdas,
                                ock_arena *arena, ock_ridge_fits *fits, ock_error *error)
@@ -164,6 +167,18 @@ static double worst_miss(const ock_ridge_problem *problem, double lambda,
     return sqrt(worst);
 }
 
+/* The miss that rounding alone leaves in a linear fit, which a tiny λ magnifies into a large kkt.
+ * 0 if the system is so ill-conditioned that such a miss would spoil the coefficients: its largest
+ * eigenvalue is at most `size`, and its least at least λ / (size - df). */
+static double excusable_miss(size_t size, double df, double lambda, const double *coefficients)
+{
+    enum { ROUNDINGS = 8 };
+    const double condition = (double)size * fmin(1, (double)size - df) / lambda;
+    return DBL_EPSILON * condition <= most_rounding_error
+               ? ROUNDINGS * DBL_EPSILON * cblas_dasum((int)size, coefficients, 1)
+               : 0;
+}
+
 ock_status ock_ridge_check(const ock_ridge_problem *problem, ock_ridge_fits *fits, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
@@ -179,10 +194,13 @@ ock_status ock_ridge_check(const ock_ridge_problem *problem, ock_ridge_fits *fit
         const double lambda = fits->lambdas.items[s];
         ock_ridge_fit *fit = &fits->each[s];
         fit->loss = losses[s];
-        fit->kkt =
-            worst_miss(problem, lambda, fits->coefficients + s * size, gradients + s * size) /
-            (lambda > 0 ? lambda * unit : unit);
-        fit->flags |= fit->kkt <= promised_kkt ? 0 : OCK_UNCONVERGED;
+        const double *coefficients = fits->coefficients + s * size;
+        const double miss = worst_miss(problem, lambda, coefficients, gradients + s * size);
+        fit->kkt = miss / (lambda > 0 ? lambda * unit : unit);
+        const bool converged =
+            fit->kkt <= promised_kkt ||
+            (linear && lambda > 0 && miss <= excusable_miss(size, fit->df, lambda, coefficients));
+        fit->flags |= converged ? 0 : OCK_UNCONVERGED;
     }
     return OCK_OK;
 }

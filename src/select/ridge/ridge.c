@@ -7,6 +7,8 @@
 #include "select/ridge/tasks.h"
 
 static const double default_ratio = 1e-4;
+static const double least_share_left = 1e-3;    /* of the deviance */
+static const double least_sound_lambda = 1e-10; /* below it, exactly aliased columns fit rounding */
 
 typedef struct {
     ock_selector base;
@@ -56,8 +58,48 @@ static ock_status follow(ock_ridge_tasks *run, ock_numbers lambdas, ock_executor
     return OCK_OK;
 }
 
-/* For a linear model the whole reserve costs little more than a part of it would. Tall data mostly
- * need some of it, so they fit it, or for a logistic model its start, with the rest of the grid. */
+/* Classes that are all but separated would lead the grid on to its very end, for no gain. */
+static size_t extension(const ock_grid *grid, const ock_path *path, bool linear)
+{
+    const bool separated =
+        !linear && path->count >= 2 * grid->count &&
+        path->models[path->count - 1].loss < least_share_left * path->models->loss;
+    return separated ? 0 : ock_grid_extension(grid, path);
+}
+
+static const ock_model *least_error(const ock_model *models, size_t count)
+{
+    const ock_model *best = models;
+    for (size_t m = 1; m < count; m++)
+        best = models[m].held_out.mean < best->held_out.mean ? &models[m] : best;
+    return best;
+}
+
+/* Columns that are nearly copies of each other, as in spectra, can leave the error level for
+ * decades before it falls again. So a path that has used few of its degrees of freedom looks
+ * further, and keeps the new values only if they gain. It has `fitted` models in all. */
+static ock_status look_past_plateau(ock_ridge_tasks *run, const ock_grid *grid, size_t fitted,
+                                    ock_executor *executor, ock_error *error)
+{
+    ock_path *path = run->path;
+    const size_t shown = path->count, size = path->models[shown - 1].size;
+    if (grid->reserve == 0 || size >= run->whole->problem.sample.count ||
+        2 * path->models[shown - 1].df >= (double)size)
+        return OCK_OK;
+    size_t end = fitted;
+    while (end < grid->count + grid->reserve && grid->values[end] > least_sound_lambda)
+        end++;
+    path->count = fitted;
+    if (end > fitted)
+        OCK_TRY(follow(run, (ock_numbers){end - fitted, grid->values + fitted}, executor, error));
+    const double before = least_error(path->models, shown)->held_out.mean;
+    if (least_error(path->models, end)->held_out.mean > before * (1 - OCK_LEAST_GRID_GAIN))
+        path->count = shown;
+    return OCK_OK;
+}
+
+/* For a linear model a second grid's length of values costs little more than a few would. Tall data
+ * mostly need some, so they fit them, or for a logistic model their start, with the grid itself. */
 static ock_status follow_and_extend(ock_ridge_tasks *run, const ock_grid *grid,
                                     ock_executor *executor, ock_error *error)
 {
@@ -66,20 +108,22 @@ static ock_status follow_and_extend(ock_ridge_tasks *run, const ock_grid *grid,
     const bool linear = ock_is_linear(&problem->sample);
     const bool tall = problem->sample.count >= TALL * problem->penalised;
     ock_path *path = run->path;
-    const size_t ahead = linear ? grid->reserve : grid->reserve / LOGISTIC_PARTS;
+    const size_t batch = ock_min(grid->count, grid->reserve);
+    const size_t ahead = linear ? batch : batch / LOGISTIC_PARTS;
     size_t fitted = grid->count + (tall ? ahead : 0);
     OCK_TRY(follow(run, (ock_numbers){fitted, grid->values}, executor, error));
     path->count = grid->count;
-    for (size_t more; (more = ock_grid_extension(grid, path)) > 0;) {
+    for (size_t more; (more = extension(grid, path, linear)) > 0;) {
         const size_t wanted = path->count + more;
         if (wanted > fitted) {
-            const size_t count = linear ? grid->reserve : wanted - fitted;
+            const size_t count =
+                linear ? ock_min(batch, grid->count + grid->reserve - fitted) : wanted - fitted;
             OCK_TRY(follow(run, (ock_numbers){count, grid->values + fitted}, executor, error));
             fitted += count;
         }
         path->count = wanted;
     }
-    return OCK_OK;
+    return linear ? look_past_plateau(run, grid, fitted, executor, error) : OCK_OK;
 }
 
 static ock_status follow_grid(ock_ridge_tasks *run, ock_grid_spec spec, const ock_path *guide,
