@@ -7,6 +7,7 @@
 #endif
 
 #include "engine/observed.h"
+#include "engine/outdated.h"
 #include "engine/plan.h"
 #include "engine/problem.h"
 #include "engine/registry.h"
@@ -59,6 +60,8 @@ static ock_status begin_output(session *s, bool *stored, ock_error *error)
     const ock_buffer *job = &s->problem.identity;
     const ock_identity identity = {ock_hash_bytes(0, job->data, job->size),
                                    ock_inputs_hash(&s->inputs, s->executor.threads)};
+    s->output.review = ock_review_result;
+    s->output.review_context = &s->problem;
     OCK_TRY(ock_output_begin(&s->output, identity, &s->result->job, stored, error));
     OCK_SCOPED(ock_buffer, note);
     if (*stored) {

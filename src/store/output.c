@@ -83,12 +83,15 @@ static ock_status choose_course(const ock_output *output, course *chosen, uint64
     const char *objection = NULL;
     if (ock_store_read_header(output->path, &header, error) != OCK_OK)
         objection = "exists, and is not a result file that this Ockham can read";
+    else if (!header.complete && !header.same_version)
+        objection = "was begun by another version of Ockham";
+    else if (!header.same_version && output->review && !output->overwrite)
+        objection = output->review(output->review_context, output->path, &header,
+                                   header.identity.inputs == output->identity.inputs);
     else if (header.identity.job != output->identity.job)
         objection = "is from another job";
     else if (header.identity.inputs != output->identity.inputs)
         objection = "is from other inputs";
-    else if (!header.complete && !header.same_version)
-        objection = "was begun by another version of Ockham";
     if (objection)
         return output->overwrite ? OCK_OK : refuse(output, objection, error);
     /* Even with --overwrite, so that a job that is requeued with it gets somewhere. A program that

@@ -7,12 +7,19 @@
 #include "store/journal_file.h"
 #include "store/result_file.h"
 
+/* Judges a finished result of another version, whose hash of the job may cover other options.
+ * Returns NULL if it stands for this run's, or else what to say of the file after its name. */
+typedef const char *ock_reviewer(void *context, const char *path, const ock_file_header *header,
+                                 bool same_inputs);
+
 /* Every rank names it; only rank 0 does the rest, but for ock_output_finish. */
 typedef struct {
     const char *name; /* as the user gave it */
     const char *path, *temporary, *previous, *lock_path;
     bool overwrite;
     ock_identity identity;
+    ock_reviewer *review; /* optional */
+    void *review_context;
     bool locked;
     int lock;
     bool created;   /* by this run, which has not yet left it finished or resumable */

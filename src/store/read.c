@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -160,6 +161,7 @@ static ock_status read_header(hid_t file, const char *path, ock_file_header *hea
                         "%s has format version %d, and this Ockham reads up to %d; upgrade it",
                         path, format, OCK_FORMAT_VERSION);
     *header = (ock_file_header){.same_version = !strcmp(ock_buffer_text(&version), OCK_VERSION)};
+    snprintf(header->version, sizeof header->version, "%s", ock_buffer_text(&version));
     OCK_HID private = H5Gopen2(file, "private", H5P_DEFAULT);
     if (format < 1 || !ock_get_integer_attribute(file, "complete", &complete) ||
         !ock_get_word_attribute(file, "inputs_hash", &header->identity.inputs) ||

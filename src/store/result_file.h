@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     ock_identity identity;
     bool complete;
+    char version[32];        /* of the Ockham that wrote it */
     bool same_version;       /* this version of Ockham wrote it */
     uint64_t journal_offset; /* where the journal starts; past the file's end if it has none */
 } ock_file_header;
