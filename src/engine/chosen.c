@@ -153,17 +153,17 @@ static void print_model(ock_run_context *run, const ock_setup *setup, const ock_
     OCK_SCOPED(ock_buffer, of_method);
     ock_buffer_print(&of_method, "%s", ock_buffer_text(text) + method_start);
     text->size = method_start;
-    if (!setup->method->single_model) {
+    const bool chooses = !setup->method->single_model;
+    if (chooses) {
         print_choice(run, choice, model);
         ock_print_terms(text, &run->design->data, model);
+    } else {
+        ock_buffer_print(text, "%s", ock_buffer_text(&of_method));
     }
     print_errors(run, tuning);
     ock_warn_of_flags(run->result, NULL, model);
-    if (!setup->method->single_model)
-        ock_print_coefficients(run);
-    ock_buffer_print(text, "%s", ock_buffer_text(&of_method));
-    if (setup->method->single_model)
-        ock_print_coefficients(run);
+    ock_print_coefficients(run);
+    ock_buffer_print(text, "%s", chooses ? ock_buffer_text(&of_method) : "");
     text->failed |= of_method.failed;
 }
 

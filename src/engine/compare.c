@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/sort.h"
 #include "base/util.h"
 #include "engine/chosen.h"
 #include "engine/registry.h"
@@ -254,6 +255,30 @@ static void print_winner(ock_run_context *run, const comparison *all, const entr
     ock_warn_of_flags(result, winner->job.label, model_of(winner));
 }
 
+/* Of a long table, the rows that the most methods use. */
+static void print_coefficients(ock_buffer *text, const ock_table *table)
+{
+    OCK_SCOPED(ock_arena, arena);
+    ock_keyed *ranked = OCK_NEW(&arena, ock_keyed, table->rows);
+    size_t *rows = OCK_NEW(&arena, size_t, table->rows);
+    text->failed |= arena.failed;
+    if (arena.failed || table->failed)
+        return;
+    for (size_t row = 0; row < table->rows; row++) {
+        ranked[row].index = row;
+        for (size_t f = 1; table->rows > COEFFICIENTS_SHOWN && f < table->field_count; f++)
+            ranked[row].key -= row == 0 || fabs(table->fields[f].values[row]) > 0;
+    }
+    ock_sort_keyed(table->rows, ranked);
+    for (size_t row = 0; row < table->rows; row++)
+        rows[row] = ranked[row].index;
+    ock_print_table(text, table,
+                    (ock_view){.except = "estimate",
+                               .most_rows = COEFFICIENTS_SHOWN,
+                               .rows = rows,
+                               .row_count = table->rows});
+}
+
 static void print_comparison(ock_result *result)
 {
     ock_buffer *text = &result->text;
@@ -262,8 +287,7 @@ static void print_comparison(ock_result *result)
     ock_print_table(
         text, ock_result_find(result, "methods"),
         (ock_view){.fields = "method tuned_by size cv cv_se test_error", .mark = "chosen"});
-    ock_print_table(text, ock_result_find(result, "coefficients"),
-                    (ock_view){.except = "estimate", .most_rows = COEFFICIENTS_SHOWN});
+    print_coefficients(text, ock_result_find(result, "coefficients"));
     const ock_table *skipped = ock_result_find(result, "skipped");
     for (size_t row = 0; skipped && !skipped->failed && row < skipped->rows; row++) {
         ock_buffer_print(text, "%sSkipped ", row ? "" : "\n");

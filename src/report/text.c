@@ -197,8 +197,11 @@ void ock_print_table(ock_buffer *text, const ock_table *table, ock_view view)
     }
     ock_buffer_print(text, "\n");
     print_row(text, &shown, OCK_NONE);
-    for (size_t i = 0; i < shown.row_count; i++)
+    for (size_t i = 0; i < shown.row_count; i++) {
+        if (view.near_mark && !view.rows && i > 0 && shown.rows[i] > shown.rows[i - 1] + 1)
+            ock_buffer_print(text, "  ...\n");
         print_row(text, &shown, shown.rows[i]);
+    }
     if (shown.hidden > 0)
         ock_buffer_print(text, "  (%zu more rows: --table %s)\n", shown.hidden, table->name);
 }
