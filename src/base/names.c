@@ -46,11 +46,12 @@ static size_t edit_distance(const char *a, const char *b)
     return rows[height % 3][width];
 }
 
-/* A slip in at most a third of the letters, or a name cut short. */
+/* A slip in at most a third of the letters, or in one of two; or a name cut short. */
 static bool is_close(const char *wanted, const char *known, size_t distance)
 {
     const size_t length = strnlen(wanted, COMPARED);
-    return 3 * distance <= ock_max(length, strnlen(known, COMPARED)) ||
+    const size_t longer = ock_max(length, strnlen(known, COMPARED));
+    return 3 * distance <= longer || (distance == 1 && longer == 2) ||
            (length >= SHORTEST_START && strncasecmp(wanted, known, length) == 0);
 }
 
@@ -73,14 +74,21 @@ ock_hint ock_hint_among(ock_names names, const char *wanted)
     return hint;
 }
 
-const char *ock_suggest(ock_hint *hint, const char *prefix)
+static const char *suggest(ock_hint *hint, const char *prefix, const char *quote)
 {
-    if (!hint->close)
-        return "";
-    const char *quote = strpbrk(hint->nearest, " \t,;?") ? "\"" : "";
     snprintf(hint->suggestion, sizeof hint->suggestion, "; did you mean %s%s%.200s%s?", quote,
              prefix, hint->nearest, quote);
     return hint->suggestion;
+}
+
+const char *ock_suggest(ock_hint *hint, const char *prefix)
+{
+    return hint->close ? suggest(hint, prefix, strchr(hint->nearest, ' ') ? "\"" : "") : "";
+}
+
+const char *ock_suggest_quoted(ock_hint *hint)
+{
+    return hint->close ? suggest(hint, "", "\"") : "";
 }
 
 const char *ock_names_nearest(ock_names names, const char *wanted)

@@ -32,6 +32,8 @@ ock_hint ock_hint_among(ock_names names, const char *wanted);
 /* The end of a message: "; did you mean NAME?" with `prefix` before the name, or "" if no name is
  * close. It lasts as long as the hint. */
 const char *ock_suggest(ock_hint *hint, const char *prefix);
+/* The same for a name from the user's data, which is always quoted. */
+const char *ock_suggest_quoted(ock_hint *hint);
 
 /* The closest of `names` to `wanted`; "" when there are none. */
 const char *ock_names_nearest(ock_names names, const char *wanted);

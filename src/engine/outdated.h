@@ -5,7 +5,7 @@
 #include "store/output.h"
 
 /* An ock_reviewer, whose context is the prepared ock_problem. */
-const char *ock_review_result(void *problem, const char *path, const ock_file_header *header,
+const char *ock_review_result(void *context, const char *path, const ock_file_header *header,
                               bool same_inputs);
 
 #endif

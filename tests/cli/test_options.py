@@ -86,3 +86,9 @@ class Suggestions(Case):
         self.assertNotIn("did you mean", self.ockham("boost", status=2).stderr)
         self.refused("did you mean --criterion?", "step", *DATA, "--crit", "bic", status=2)
         self.refused("did you mean mean?", "fit", *DATA, "--missing", "maen", status=2)
+
+    def test_only_a_close_column_is_suggested(self):
+        data = self.write("a.csv", "y,Lot Area\n1,2\n2,5\n4,6\n")
+        self.refused('did you mean "Lot Area"?', "fit", data, "-y", "LotArea", status=2)
+        for options in [("-y", "price"), ("-y", "y", "--drop", "age")]:
+            self.assertNotIn("Lot Area", self.ockham("fit", data, *options, status=2).stderr)

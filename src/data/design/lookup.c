@@ -121,8 +121,8 @@ ock_status ock_sources_find(const ock_sources *sources, const char *name, size_t
     ock_hint hint = {.wanted = name};
     for (size_t s = 0; s < sources->count; s++)
         ock_hint_offer(&hint, ock_source_name(frame, s));
-    return OCK_MISUSE(error, "%s has no column \"%s\"; the nearest name is \"%s\"", frame->source,
-                      name, hint.nearest ? hint.nearest : "");
+    return OCK_MISUSE(error, "%s has no column \"%s\"%s", frame->source, name,
+                      ock_suggest_quoted(&hint));
 }
 
 size_t ock_frame_rows(const ock_frame *frame)

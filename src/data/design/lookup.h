@@ -39,7 +39,7 @@ const ock_field *ock_source_field(const ock_frame *frame, size_t source);
 /* Any column as a field. One from the bank is read into the arena. */
 ock_status ock_source_load(const ock_frame *frame, size_t source, ock_arena *arena,
                            ock_field *field, ock_error *error);
-/* OCK_USAGE, with the nearest name, unless exactly one column answers to `name`. */
+/* OCK_USAGE, with any close name, unless exactly one column answers to `name`. */
 ock_status ock_sources_find(const ock_sources *sources, const char *name, size_t *source,
                             ock_error *error);
 

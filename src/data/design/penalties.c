@@ -65,8 +65,8 @@ static ock_status refuse_name(const entries *list, const ock_dataset *data, cons
     ock_hint hint = {.wanted = name};
     for (size_t t = 0; t < data->term_count; t++)
         ock_hint_offer(&hint, data->terms[t].name);
-    return OCK_FAIL(error, "%s: \"%s\" is not a predictor; the nearest name is \"%s\"",
-                    list->frame->source, name, hint.nearest ? hint.nearest : "");
+    return OCK_FAIL(error, "%s: \"%s\" is not a predictor%s", list->frame->source, name,
+                    ock_suggest_quoted(&hint));
 }
 
 static ock_status apply_named(const ock_plan *plan, const entries *list, const ock_dataset *data,

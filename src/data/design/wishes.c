@@ -137,8 +137,8 @@ static ock_status find_term(const catalogue *known, ock_pending_name given, size
         ock_hint_offer(&hint, data->terms[t].name);
     for (size_t s = 0; s < known->plan->sources.count; s++)
         ock_hint_offer(&hint, ock_source_name(known->plan->frame, s));
-    return OCK_MISUSE(error, "%s: there is no column or term \"%s\"; the nearest name is \"%s\"",
-                      options[given.wish], given.name, hint.nearest);
+    return OCK_MISUSE(error, "%s: there is no column or term \"%s\"%s", options[given.wish],
+                      given.name, ock_suggest_quoted(&hint));
 }
 
 /* An interaction goes with either of its terms. */

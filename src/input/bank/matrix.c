@@ -168,9 +168,8 @@ static ock_status find_response(contents *self, ock_error *error)
     ock_hint hint = {.wanted = wanted};
     for (size_t a = 0; a < self->file.count; a++)
         ock_hint_offer(&hint, self->file.arrays[a].path);
-    return OCK_MISUSE(
-        error, "%s has no vector \"%s\" (the nearest name is \"%s\"); add it, or pass --pheno",
-        self->file.name, wanted, hint.nearest);
+    return OCK_MISUSE(error, "%s has no vector \"%s\"; add it, or pass --pheno%s", self->file.name,
+                      wanted, ock_suggest_quoted(&hint));
 }
 
 /* Failing a known name, the only text vector that has the right length. */
