@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/fast_paths.h"
 #include "cli/arguments.h"
 #include "cli/progress.h"
 #include "cli/signals.h"
@@ -75,6 +76,9 @@ int main(int count, char **arguments)
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
     mallopt(M_TRIM_THRESHOLD, 128 << 20);
 #endif
+    const char *plain = getenv("OCKHAM_PLAIN");
+    if (plain)
+        ock_fast_paths_test(plain);
     ock_error error;
     ock_job *job = ock_job_create();
     ock_status status = job ? execute(count, arguments, job, &error) : OCK_NO_MEMORY(&error);
@@ -83,5 +87,8 @@ int main(int count, char **arguments)
     if (status != OCK_OK && ock_cluster_speaks())
         say("", error.message);
     ock_job_destroy(job);
+    OCK_SCOPED(ock_buffer, taken);
+    ock_fast_paths_report(&taken);
+    fputs(ock_buffer_text(&taken), stderr);
     return (int)status;
 }

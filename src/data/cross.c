@@ -190,6 +190,20 @@ ock_status ock_cross_finish(const ock_cross *cross, int threads, ock_error *erro
             gram->tails[j] = shift - (mean - gram->means[j]);
         gram->means[j] = mean;
     }
-    ock_mirror_lower(order, gram->cross);
+    if (gram->tails)
+        ock_mirror_lower(order, gram->cross);
+    else
+        ock_gram_complete(gram);
     return OCK_OK;
+}
+
+void ock_gram_complete(ock_gram *gram)
+{
+    const size_t order = gram->order;
+    ock_mirror_lower(order, gram->cross);
+    for (size_t j = 0; j < order; j++) {
+        const ock_moments moments = {gram->means[j], gram->cross[j * order + j], gram->weight};
+        for (size_t i = 0; moments.squares > 0 && ock_is_constant(moments) && i < order; i++)
+            gram->cross[j * order + i] = gram->cross[i * order + j] = 0;
+    }
 }

@@ -37,4 +37,7 @@ ock_status ock_cross_finish(const ock_cross *cross, int threads, ock_error *erro
 
 void ock_mirror_lower(size_t order, double *matrix);
 
+/* Mirrors a sample's matrix, and clears the columns that are constant but for rounding. */
+void ock_gram_complete(ock_gram *gram);
+
 #endif

@@ -5,9 +5,14 @@
 
 #include <stdint.h>
 
-#include "base/arena.h"
+#include "family/family.h"
 
-typedef enum { OCK_GAUSSIAN, OCK_BINOMIAL } ock_family;
+/* The entries of a column that are not 0, by ascending row. */
+typedef struct {
+    size_t count;
+    const int32_t *rows;
+    const double *values;
+} ock_nonzeros;
 
 /* Many columns that stay in their file's own form, such as packed genotypes. A reader embeds this
  * as its first member. Any thread may call the operations. */
@@ -22,6 +27,8 @@ typedef struct ock_bank {
     /* Genotypes only, else NULL: a column's calls in PLINK's coding, four to a byte from the low
      * bits, where 0, 1, 2 and 3 stand for the values 2, missing, 1 and 0. */
     const uint8_t *(*packed)(const struct ock_bank *bank, size_t slot);
+    /* Sparse columns only, else NULL. */
+    ock_nonzeros (*nonzeros)(const struct ock_bank *bank, size_t slot);
     /* Whether every read so far succeeded. */
     ock_status (*check)(const struct ock_bank *bank, ock_error *error);
     /* A hash of the columns' contents, by which a result file knows its inputs. */
@@ -50,9 +57,15 @@ typedef struct {
     size_t rows, column_count, term_count;
     const ock_column *columns;
     const ock_term *terms;
-    const double *response; /* 0 or 1 when binomial */
     const ock_bank *bank;
+
+    /* The targets, by row; see ock_targets. A quadratic family has no offset, which is taken from
+     * its response instead. */
     ock_family family;
+    const double *response, *offset, *trials, *status, *strata;
+    size_t classes;
+    bool breslow;
+
     size_t candidates; /* the p of the criteria: the columns before any screening */
     bool imputes;      /* a row in use may hold NaN */
 } ock_dataset;

@@ -218,5 +218,5 @@ void ock_fold_grams_pool(const ock_fold_grams *grams, size_t split, ock_gram *po
                 sum[i] += cross[i] + pull * (means[i] - pooled->means[i] + tails[i]);
         }
     }
-    ock_mirror_lower(order, pooled->cross);
+    ock_gram_complete(pooled);
 }

@@ -33,6 +33,34 @@ const double *ock_sample_read(const ock_sample *sample, size_t column, size_t st
     return scratch;
 }
 
+/* An array by row of the dataset, or NULL, as one by position. */
+static const double *gather(const ock_sample *sample, const double *by_row, ock_arena *arena)
+{
+    if (!by_row || !sample->rows)
+        return by_row;
+    double *values = OCK_NEW(arena, double, sample->count);
+    for (size_t i = 0; values && i < sample->count; i++)
+        values[i] = by_row[sample->rows[i]];
+    return values;
+}
+
+ock_targets ock_sample_targets(const ock_sample *sample, ock_arena *arena)
+{
+    const ock_dataset *data = sample->data;
+    ock_targets targets = {.rows = sample->count,
+                           .response = gather(sample, data->response, arena),
+                           .weights = sample->weights,
+                           .offset = gather(sample, data->offset, arena),
+                           .trials = gather(sample, data->trials, arena),
+                           .status = gather(sample, data->status, arena),
+                           .strata = gather(sample, data->strata, arena),
+                           .classes = data->classes,
+                           .breslow = data->breslow};
+    if (data->family->prepare && !arena->failed)
+        data->family->prepare(&targets, arena);
+    return targets;
+}
+
 const uint8_t *ock_sample_calls(const ock_sample *sample, size_t column)
 {
     const ock_dataset *data = sample->data;

@@ -36,6 +36,9 @@ double ock_sample_total_weight(const ock_sample *sample);
 const double *ock_sample_read(const ock_sample *sample, size_t column, size_t start, size_t count,
                               double *scratch);
 
+/* What the sample's models are fitted to, prepared by its family. The arena records a failure. */
+ock_targets ock_sample_targets(const ock_sample *sample, ock_arena *arena);
+
 /* A column's packed calls, by row, or NULL if it is not a genotype. See kernel/packed.h. */
 const uint8_t *ock_sample_calls(const ock_sample *sample, size_t column);
 

@@ -114,7 +114,10 @@ static size_t count_rarer_class(const ock_sample *sample)
 
 ock_shape ock_shape_of(const ock_run_context *run)
 {
-    ock_shape shape = {.fits = 1, .ranks = run->executor->ranks, .threads = run->executor->threads};
+    ock_shape shape = {.family = OCK_GAUSSIAN,
+                       .fits = 1,
+                       .ranks = run->executor->ranks,
+                       .threads = run->executor->threads};
     if (run->design) {
         const ock_dataset *data = &run->design->data;
         shape.rows = run->design->training.count;

@@ -2,6 +2,7 @@
 #ifndef OCK_KERNEL_COLUMNS_H
 #define OCK_KERNEL_COLUMNS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "kernel/isa.h"
@@ -11,6 +12,14 @@ typedef struct {
     double squares; /* about the mean */
     double weight;  /* of the values present */
 } ock_moments;
+
+/* Whether values differ by no more than rounding leaves of a constant, such as a sum of shares.
+ * Their `squares` are then given as 0. */
+static inline bool ock_is_constant(ock_moments moments)
+{
+    const double grain = 1e-14 * moments.mean;
+    return moments.squares / moments.weight <= grain * grain;
+}
 
 typedef struct {
     /* `weights` may be NULL. Accurate whatever the size of the mean. */

@@ -48,7 +48,9 @@ static ock_moments moments(size_t count, const double *values, const double *wei
         sums = sums_about(count, values, weights, origin);
     }
     const double shift = sums.first / sums.weight;
-    return (ock_moments){origin + shift, fmax(0, sums.second - shift * sums.first), sums.weight};
+    ock_moments found = {origin + shift, sums.second - shift * sums.first, sums.weight};
+    found.squares = ock_is_constant(found) ? 0 : found.squares;
+    return found;
 }
 
 static void standardise(size_t count, const double *values, double centre, double scale,

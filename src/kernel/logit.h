@@ -15,4 +15,9 @@ typedef double ock_logit_kernel(size_t count, const double *linear, const double
 
 OCK_ISA_DECLARE(ock_logit_kernel, ock_logit);
 
+/* Turns each linear predictor into 1 - 2μ. */
+typedef void ock_logit_skew_kernel(size_t count, double *linear);
+
+OCK_ISA_DECLARE(ock_logit_skew_kernel, ock_logit_skews);
+
 #endif

@@ -1,33 +1,11 @@
 #include "kernel/logit.h"
 
-#include <stdint.h>
-
 #include "base/util.h"
+#include "kernel/exponential.h"
 #include "kernel/vector_math.h"
 
 /* A product of this many numbers between 1 and 2 cannot overflow. */
 enum { CHUNK = 512 };
-
-/* exp(x) for -700 ≤ x ≤ 0, within three units in the last place. A call to libmvec would take twice
- * as long. With x = k log 2 + r, it is 2ᵏ times Taylor's series in r (Cody and Waite 1980). */
-OCK_INLINE double falling_exp(double x)
-{
-    const double rounder = 0x1.8p52, log2_high = 0x1.62e42fee00000p-1,
-                 log2_low = 0x1.a39ef35793c76p-33;
-    union {
-        double value;
-        uint64_t bits;
-    } k = {x * M_LOG2E + rounder}, result;
-    const double whole = k.value - rounder, r = x - whole * log2_high - whole * log2_low, s = r * r;
-    const double even =
-        1. / 2 + s * (1. / 24 + s * (1. / 720 +
-                                     s * (1. / 40320 + s * (1. / 3628800 + s * (1. / 479001600)))));
-    const double odd =
-        1. / 6 + s * (1. / 120 + s * (1. / 5040 + s * (1. / 362880 + s * (1. / 39916800))));
-    result.value = 1 + (r + s * (even + r * odd));
-    result.bits += k.bits << 52;
-    return result.value;
-}
 
 /* Σ w log(1 + odds). Without weights one log serves the whole chunk. */
 static double sum_logs(size_t count, const double *odds, const double *weights)
@@ -52,7 +30,7 @@ OCK_INLINE double chunk_deviance(size_t count, const double *linear, const doubl
 {
     double odds[CHUNK]; /* of the less likely outcome */
     for (size_t i = 0; i < count; i++)
-        odds[i] = falling_exp(fabs(linear[i]) > 700 ? -700 : -fabs(linear[i]));
+        odds[i] = ock_exp(fabs(linear[i]) > 700 ? -700 : -fabs(linear[i]));
     double wrong_side = 0;
 #pragma omp simd reduction(+ : wrong_side)
     for (size_t i = 0; i < count; i++) {
@@ -79,4 +57,13 @@ double OCK_ISA_NAME(ock_logit)(size_t count, const double *linear, const double 
                             : chunk_deviance(size, eta, y, NULL, first, second);
     }
     return deviance;
+}
+
+void OCK_ISA_NAME(ock_logit_skews)(size_t count, double *linear)
+{
+#pragma omp simd
+    for (size_t i = 0; i < count; i++) {
+        const double odds = ock_exp(fabs(linear[i]) > 700 ? -700 : -fabs(linear[i]));
+        linear[i] = copysign((1 - odds) / (1 + odds), -linear[i]);
+    }
 }

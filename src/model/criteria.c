@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "model/least_squares.h"
+#include "prob/gamma.h"
 
 const char *const ock_criterion_names[] = {"aic", "aicc", "kic", "bic", "mdl",
                                            "ric", "ebic", "cv",  "gcv", NULL};
@@ -13,9 +14,11 @@ static ock_status full_model_variance(const ock_sample *sample, int threads, ock
                                       ock_error *error)
 {
     const size_t columns = sample->data->column_count;
-    if (scorer->family == OCK_BINOMIAL)
-        return OCK_MISUSE(error, "--scale cp divides by an error variance, which a binomial "
-                                 "response does not have; use --scale deviance");
+    if (!scorer->family->quadratic)
+        return OCK_MISUSE(error,
+                          "--scale cp divides by an error variance, which a %s "
+                          "response does not have; use --scale deviance",
+                          scorer->family->name);
     if (sample->count <= columns + 1)
         return OCK_MISUSE(error,
                           "--scale cp takes its variance from the model with all %zu candidates, "
@@ -36,6 +39,18 @@ static double least_loss(ock_moments response)
     return fmax(fmax(1e-24 * response.squares, grain * grain * response.weight), 1e-300);
 }
 
+static ock_status add_likelihood_terms(const ock_sample *sample, ock_scorer *scorer,
+                                       ock_error *error)
+{
+    OCK_SCOPED(ock_arena, arena);
+    const ock_targets targets = ock_sample_targets(sample, &arena);
+    OCK_CHECK_MEMORY(&arena, error);
+    const ock_likelihood_terms terms = scorer->family->likelihood_terms(&targets);
+    scorer->constant = terms.constant;
+    scorer->n = terms.observations;
+    return OCK_OK;
+}
+
 ock_status ock_scorer_of(const ock_sample *sample, ock_scale scale, int threads, ock_scorer *scorer,
                          ock_error *error)
 {
@@ -46,8 +61,11 @@ ock_status ock_scorer_of(const ock_sample *sample, ock_scale scale, int threads,
                            .scale = scale,
                            .n = (double)sample->count,
                            .p = (double)sample->data->candidates,
+                           .blocks = fmax((double)sample->data->classes - 1, 1),
                            .variance = NAN,
                            .least_loss = least_loss(response)};
+    if (scorer->family->likelihood_terms)
+        OCK_TRY(add_likelihood_terms(sample, scorer, error));
     for (size_t i = 0; sample->weights && i < sample->count; i++)
         scorer->log_weights += log(sample->weights[i]);
     return scale == OCK_SCALE_CP ? full_model_variance(sample, threads, scorer, error) : OCK_OK;
@@ -55,8 +73,8 @@ ock_status ock_scorer_of(const ock_sample *sample, ock_scale scale, int threads,
 
 double ock_negative_log_likelihood(const ock_scorer *scorer, double loss)
 {
-    if (scorer->family == OCK_BINOMIAL)
-        return loss / 2;
+    if (!scorer->family->quadratic)
+        return (loss + scorer->constant) / 2;
     const double n = scorer->n, rss = fmax(loss, scorer->least_loss);
     return (n * (log(2 * M_PI * rss / n) + 1) - scorer->log_weights) / 2;
 }
@@ -76,26 +94,28 @@ static double cost_per_coefficient(const ock_scorer *scorer, ock_criterion crite
     }
 }
 
-static double log_choose(double p, double k)
+/* The slopes and intercepts, and a variance or a shape. */
+static double count_parameters(const ock_scorer *scorer, double k)
 {
-    int sign = 0; /* lgamma itself writes a global */
-    return lgamma_r(p + 1, &sign) - lgamma_r(k + 1, &sign) - lgamma_r(p - k + 1, &sign);
+    ock_family family = scorer->family;
+    return (k + !family->shift_invariant) * scorer->blocks +
+           (family->quadratic || family->fit_theta);
 }
 
 static double penalty(const ock_scorer *scorer, ock_criterion criterion, double k)
 {
-    const bool gaussian = scorer->family == OCK_GAUSSIAN;
-    const double parameters = k + (gaussian ? 2 : 1), spare = scorer->n - parameters - 1;
-    if ((gaussian && k > 0 && k + 1 >= scorer->n) || (criterion == OCK_AICC && spare <= 0))
+    const double parameters = count_parameters(scorer, k), spare = scorer->n - parameters - 1;
+    const bool saturated = scorer->family->quadratic && k > 0 && k + 1 >= scorer->n;
+    if (saturated || (criterion == OCK_AICC && spare <= 0))
         return INFINITY;
     if (criterion == OCK_GCV)
         return k + 1 < scorer->n ? -2 * scorer->n * log1p(-(k + 1) / scorer->n) : INFINITY;
     double total = cost_per_coefficient(scorer, criterion) *
-                   (scorer->scale == OCK_SCALE_DEVIANCE ? parameters : k);
+                   (scorer->scale == OCK_SCALE_DEVIANCE ? parameters : k * scorer->blocks);
     if (criterion == OCK_AICC)
         total += 2 * parameters * (parameters + 1) / spare;
     if (criterion == OCK_EBIC)
-        total += 2 * log_choose(scorer->p, fmin(k, scorer->p));
+        total += 2 * ock_log_choose(scorer->p, fmin(k, scorer->p));
     return total;
 }
 
@@ -117,8 +137,8 @@ double ock_loss_at_score(const ock_scorer *scorer, ock_criterion criterion, doub
     const double misfit = score / unit(scorer) - penalty(scorer, criterion, k);
     if (scorer->scale == OCK_SCALE_CP)
         return misfit * scorer->variance;
-    if (scorer->family == OCK_BINOMIAL)
-        return misfit;
+    if (!scorer->family->quadratic)
+        return misfit - scorer->constant;
     return scorer->n / (2 * M_PI) * exp((misfit + scorer->log_weights) / scorer->n - 1);
 }
 

@@ -28,7 +28,9 @@ extern const char *const ock_scale_names[];
 typedef struct {
     ock_family family;
     ock_scale scale;
-    double n, p;
+    double n, p;        /* the observations, and the candidate columns */
+    double blocks;      /* the coefficients of one column: 1, or the classes less 1 */
+    double constant;    /* -2 log-likelihood less the loss, where there is no variance */
     double log_weights; /* Σ log w, as in R's logLik for lm */
     double variance;    /* σ̂² of the model with all candidates, on the cp scale */
     double least_loss;  /* a smaller RSS is rounding error, and is scored as this */
@@ -40,8 +42,9 @@ ock_status ock_scorer_of(const ock_sample *sample, ock_scale scale, int threads,
 
 double ock_negative_log_likelihood(const ock_scorer *scorer, double loss);
 
-/* Of a model with `k` coefficients besides the intercept. Never NaN or minus infinity; infinity
- * for a saturated linear model, and for aicc where it is undefined. It rises with the loss. */
+/* Of a model with `k` coefficients besides the intercept, in each class that has any. Never NaN or
+ * minus infinity; infinity for a saturated linear model, and for aicc where it is undefined. It
+ * rises with the loss. */
 double ock_score(const ock_scorer *scorer, ock_criterion criterion, double loss, double k);
 
 /* The loss at which a model with `k` coefficients would have this score. */

@@ -87,7 +87,8 @@ typedef struct {
     const ock_sample *sample;
     const ock_factor *factor;
     const double *roots;
-    size_t order; /* the constant, the columns and the response */
+    double *varies; /* by column: 1, or 0 if it is constant */
+    size_t order;   /* the constant, the columns and the response */
 } source;
 
 static void fill_tile(const source *from, size_t start, size_t count, double *tile)
@@ -96,7 +97,8 @@ static void fill_tile(const source *from, size_t start, size_t count, double *ti
     const ock_block block = {start, count, from->order - 1, from->factor->columns, 0};
     for (size_t i = 0; i < count; i++)
         tile[i] = roots ? roots[i] : 1;
-    ock_sample_tile(from->sample, block, from->factor->centres, NULL, roots, tile + count, count);
+    ock_sample_tile(from->sample, block, from->factor->centres, from->varies, roots, tile + count,
+                    count);
 }
 
 /* Keeps the triangle below the constant's row, with its columns scaled to length 1. */
@@ -180,13 +182,15 @@ static ock_status reflect_rows(const ock_sample *sample, int threads, ock_factor
 {
     OCK_SCOPED(ock_arena, arena);
     const source from = {sample, factor, ock_sample_root_weights(sample, &arena),
-                         factor->width + 2};
+                         OCK_NEW(&arena, double, factor->width + 1), factor->width + 2};
     const ock_block block = {.width = factor->width + 1, .columns = factor->columns};
     ock_moments *moments = OCK_NEW(&arena, ock_moments, block.width);
     OCK_CHECK_MEMORY(&arena, error);
     OCK_TRY(ock_sample_moments(sample, block, threads, moments, error));
-    for (size_t j = 0; j < block.width; j++)
+    for (size_t j = 0; j < block.width; j++) {
         factor->centres[j] = moments[j].mean;
+        from.varies[j] = moments[j].squares > 0;
+    }
     if (sample->count <= ock_max(2 * (size_t)TILE_ROWS, 2 * from.order))
         return reflect_at_once(&from, factor, error);
     return reflect_by_tiles(&from, threads, factor, error);

@@ -7,8 +7,8 @@
 
 #include "base/util.h"
 #include "linalg/singular.h"
+#include "model/glm.h"
 #include "model/least_squares.h"
-#include "model/logistic.h"
 
 enum { TILE_ROWS = 504 };
 
@@ -27,47 +27,48 @@ static ock_status estimate_linear(const ock_sample *sample, const size_t *column
     return ock_factor_solve(&part, 0, path, error);
 }
 
-static ock_status estimate_logistic(const ock_sample *sample, const size_t *columns, size_t count,
-                                    ock_logistic_options options, ock_path *path, ock_error *error)
+static bool takes_firth(const ock_sample *sample, const ock_model *model)
 {
-    OCK_SCOPED(ock_path, fits);
-    OCK_TRY(ock_logistic_fit(sample, columns, count, options, 0, &fits, error));
-    const ock_model plain = fits.models[0];
-    options.firth = plain.flags & OCK_SEPARATED;
-    if (options.firth)
-        OCK_TRY(ock_logistic_fit(sample, plain.columns, plain.size, options, 0, &fits, error));
-    ock_model *model = ock_path_add_copy(path, &fits.models[fits.count - 1]);
-    if (!model)
-        return OCK_NO_MEMORY(error);
-    model->loss = plain.loss;
-    model->flags |= plain.flags | (options.firth ? OCK_FIRTH : 0);
-    return OCK_OK;
+    return model->flags & OCK_SEPARATED && sample->data->family->curvature_slopes;
 }
 
-ock_status ock_firth_if_separated(const ock_sample *sample, ock_model *model, ock_error *error)
+/* Replaces a separated model's coefficients, and keeps its flags and its limiting loss. */
+static ock_status refit_by_firth(const ock_sample *sample, ock_glm_options options,
+                                 ock_model *model, ock_error *error)
 {
-    if (!(model->flags & OCK_SEPARATED) || (model->flags & OCK_FIRTH) || !isnan(model->lambda))
-        return OCK_OK;
     OCK_SCOPED(ock_path, fit);
-    const ock_logistic_options options = {.firth = true};
-    OCK_TRY(ock_logistic_fit(sample, model->columns, model->size, options, 0, &fit, error));
+    options.firth = true;
+    options.theta = model->theta;
+    OCK_TRY(ock_glm_fit(sample, model->columns, model->size, options, 0, &fit, error));
     fit.models->loss = model->loss;
     fit.models->flags |= model->flags | OCK_FIRTH;
     ock_model_assign(model, fit.models);
     return OCK_OK;
 }
 
+ock_status ock_firth_if_separated(const ock_sample *sample, ock_model *model, ock_error *error)
+{
+    if (!takes_firth(sample, model) || (model->flags & OCK_FIRTH) || !isnan(model->lambda))
+        return OCK_OK;
+    return refit_by_firth(sample, (ock_glm_options){0}, model, error);
+}
+
 ock_status ock_estimate_model(const ock_sample *sample, const size_t *columns, size_t count,
                               int threads, ock_path *path, ock_error *error)
 {
-    const size_t most = ock_min(count + 1, sample->count);
+    const size_t blocks = ock_max(sample->data->classes, 2) - 1;
+    const size_t most = blocks * ock_min(count + 1, sample->count);
     double *information = OCK_NEW(&path->arena, double, most *most);
-    OCK_CHECK_MEMORY(&path->arena, error);
     path->information = information;
-    if (sample->data->family == OCK_GAUSSIAN)
+    path->separation = (ock_separation){.columns = OCK_NEW(&path->arena, size_t, count)};
+    OCK_CHECK_MEMORY(&path->arena, error);
+    if (sample->data->family->quadratic)
         return estimate_linear(sample, columns, count, threads, information, path, error);
-    const ock_logistic_options options = {.threads = threads, .information = information};
-    return estimate_logistic(sample, columns, count, options, path, error);
+    const ock_glm_options options = {
+        .threads = threads, .information = information, .separation = &path->separation};
+    OCK_TRY(ock_glm_fit(sample, columns, count, options, 0, path, error));
+    ock_model *model = &path->models[path->count - 1];
+    return takes_firth(sample, model) ? refit_by_firth(sample, options, model, error) : OCK_OK;
 }
 
 /* Below its first row, a column of the information is what is left once the level is fitted. */
@@ -84,7 +85,7 @@ ock_status ock_covariance_of(const ock_sample *sample, const ock_model *model,
     double *root = ock_arena_copy(arena, information, order * order, sizeof(double));
     OCK_CHECK_MEMORY(arena, error);
     *covariance = (ock_covariance){.order = order, .root = root, .variance = 1, .df = INFINITY};
-    if (sample->data->family == OCK_GAUSSIAN) {
+    if (sample->data->family->quadratic) {
         covariance->df = (double)(sample->count - order);
         covariance->variance = covariance->df > 0 ? model->loss / covariance->df : NAN;
     }

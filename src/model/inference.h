@@ -1,4 +1,4 @@
-/* Unpenalised fits of either family, and how well the data determine their coefficients.
+/* Unpenalised fits of any family, and how well the data determine their coefficients.
  *
  * A model's "information" here is the upper triangular T, column-major and of order size + 1, for
  * which T'T is the information about its level and then its slopes, at an error variance of 1. */

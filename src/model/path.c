@@ -25,11 +25,17 @@ static bool make_room(ock_path *path)
     return true;
 }
 
+static size_t slope_count(const ock_model *model)
+{
+    return model->size * ock_predictors(model->classes);
+}
+
 /* Appends the model's numbers, with new arrays for the caller to fill. */
 static ock_model *append(ock_path *path, ock_model model)
 {
     model.columns = OCK_NEW(&path->arena, size_t, model.size);
-    model.slopes = OCK_NEW(&path->arena, double, model.size);
+    model.slopes = OCK_NEW(&path->arena, double, slope_count(&model));
+    model.levels = model.classes > 0 ? OCK_NEW(&path->arena, double, model.classes) : NULL;
     model.centres = OCK_NEW(&path->arena, double, model.size);
     path->failed |= path->arena.failed || !make_room(path);
     if (path->failed)
@@ -40,7 +46,13 @@ static ock_model *append(ock_path *path, ock_model model)
 
 ock_model *ock_path_add(ock_path *path, size_t size, size_t position)
 {
+    return ock_path_add_classes(path, size, 0, position);
+}
+
+ock_model *ock_path_add_classes(ock_path *path, size_t size, size_t classes, size_t position)
+{
     return append(path, (ock_model){.size = size,
+                                    .classes = classes,
                                     .position = position,
                                     .rank = 1,
                                     .df = (double)size,
@@ -53,9 +65,14 @@ void ock_model_assign(ock_model *target, const ock_model *source)
 {
     for (size_t i = 0; i < source->size; i++) {
         target->columns[i] = source->columns[i];
-        target->slopes[i] = source->slopes[i];
         target->centres[i] = source->centres[i];
     }
+    for (size_t i = 0; i < slope_count(source); i++)
+        target->slopes[i] = source->slopes[i];
+    for (size_t k = 0; k < source->classes; k++)
+        target->levels[k] = source->levels[k];
+    target->classes = source->classes;
+    target->theta = source->theta;
     target->size = source->size;
     target->level = source->level;
     target->loss = source->loss;
@@ -80,6 +97,17 @@ const ock_model *ock_path_at(const ock_path *path, size_t position)
     return found;
 }
 
+ock_model ock_model_of_class(const ock_model *model, size_t class)
+{
+    ock_model own = *model;
+    if (model->classes > 0) {
+        own.classes = 0;
+        own.slopes = model->size > 0 ? model->slopes + class * model->size : model->slopes;
+        own.level = model->levels[class];
+    }
+    return own;
+}
+
 double ock_model_intercept(const ock_model *model)
 {
     long double intercept = model->level;
@@ -96,7 +124,8 @@ void ock_path_pack(const ock_path *path, ock_buffer *buffer)
     for (const ock_model *model = path->models; model != path->models + path->count; model++) {
         OCK_PUT(buffer, *model);
         ock_buffer_put(buffer, model->columns, model->size * sizeof(size_t));
-        ock_buffer_put(buffer, model->slopes, model->size * sizeof(double));
+        ock_buffer_put(buffer, model->slopes, slope_count(model) * sizeof(double));
+        ock_buffer_put(buffer, model->levels, model->classes * sizeof(double));
         ock_buffer_put(buffer, model->centres, model->size * sizeof(double));
     }
 }
@@ -114,7 +143,9 @@ ock_status ock_path_unpack(ock_reader *reader, ock_path *path, ock_error *error)
         if (!model)
             return OCK_NO_MEMORY(error);
         ock_reader_get(reader, model->columns, model->size * sizeof(size_t));
-        ock_reader_get(reader, model->slopes, model->size * sizeof(double));
+        ock_reader_get(reader, model->slopes, slope_count(model) * sizeof(double));
+        if (model->classes > 0)
+            ock_reader_get(reader, model->levels, model->classes * sizeof(double));
         ock_reader_get(reader, model->centres, model->size * sizeof(double));
     }
     return reader->failed ? OCK_FAIL(error, "a saved path is cut short") : OCK_OK;

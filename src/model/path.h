@@ -3,6 +3,7 @@
 #define OCK_MODEL_PATH_H
 
 #include "base/buffer.h"
+#include "family/family.h"
 #include "model/tally.h"
 #include "table/table.h"
 
@@ -26,6 +27,10 @@ typedef struct {
     size_t *columns; /* ascending */
     double *slopes, *centres;
     double level;
+    size_t
+        classes; /* unless 0, each has `size` of the slopes and, in place of `level`, one of... */
+    double *levels;  /* ...these */
+    double theta;    /* the family's shape; 0 if it has none */
     size_t position; /* matches models across samples: the size, step or λ index */
     size_t rank;     /* 1, or a runner-up at the same position */
     unsigned flags;
@@ -35,6 +40,13 @@ typedef struct {
     ock_tally held_out;
 } ock_model;
 
+/* The witness of separation: a combination of these columns predicts this many rows ever better,
+ * and leaves the others alone. */
+typedef struct {
+    size_t rows, count;
+    size_t *columns;
+} ock_separation;
+
 /* A zeroed path is empty. Models ascend by position, then by rank. */
 typedef struct {
     ock_model *models;
@@ -43,7 +55,8 @@ typedef struct {
     size_t stop;     /* ...this model */
     ock_table trail; /* optional record of the search; with a name, it joins the result's tables */
     const double *information;             /* optional, of the only model: see model/inference.h */
-    const struct ock_precision *precision; /* in its place: see model/spread_fit.h */
+    ock_separation separation;             /* with it, if that model is separated */
+    const struct ock_precision *precision; /* in their place: see model/spread_fit.h */
     const struct ock_ridge_system *system; /* NULL, or what ridge keeps for its posterior */
     const double *spreads; /* NULL, or every column's standard deviation, if it was at hand */
     ock_arena arena;
@@ -55,6 +68,8 @@ void ock_path_free(ock_path *path);
 /* Appends a model of rank 1, with df = size and room for its columns, slopes and centres. The
  * pointer holds until the next is added; NULL on failure. */
 ock_model *ock_path_add(ock_path *path, size_t size, size_t position);
+/* The same with room for each class, unless `classes` is 0.  */
+ock_model *ock_path_add_classes(ock_path *path, size_t size, size_t classes, size_t position);
 ock_model *ock_path_add_copy(ock_path *path, const ock_model *model);
 
 /* Copies a fit, but not its place on a path, into a model whose arrays have room for it. */
@@ -62,6 +77,10 @@ void ock_model_assign(ock_model *target, const ock_model *source);
 
 /* The best model at the last position not beyond `position`, or else the first model. */
 const ock_model *ock_path_at(const ock_path *path, size_t position);
+
+/* The model of one class's linear predictor, which borrows the arrays; without classes, the model.
+ */
+ock_model ock_model_of_class(const ock_model *model, size_t class);
 
 double ock_model_intercept(const ock_model *model);
 

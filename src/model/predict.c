@@ -19,24 +19,26 @@ static void predict_chunk(const ock_model *model, const ock_sample *sample, size
                             model->centres[j], model->slopes[j], linear);
 }
 
+void ock_predict_columns(const ock_model *model, const ock_sample *sample, double *linear)
+{
+    for (size_t k = 0; k < ock_predictors(model->classes); k++, linear += sample->count) {
+        const ock_model own = ock_model_of_class(model, k);
+        for (size_t start = 0; start < sample->count; start += CHUNK)
+            predict_chunk(&own, sample, start, ock_min(CHUNK, sample->count - start),
+                          linear + start);
+    }
+}
+
 void ock_predict_linear(const ock_model *model, const ock_sample *sample, double *linear)
 {
-    for (size_t start = 0; start < sample->count; start += CHUNK)
-        predict_chunk(model, sample, start, ock_min(CHUNK, sample->count - start), linear + start);
+    ock_predict_columns(model, sample, linear);
+    for (size_t i = 0; sample->data->offset && i < sample->count; i++)
+        linear[i] += sample->data->offset[ock_sample_row(sample, i)];
 }
 
 double ock_mean_response(ock_family family, double linear)
 {
-    return family == OCK_BINOMIAL ? 1 / (1 + exp(-linear)) : linear;
-}
-
-/* One row's squared error or deviance. */
-static double row_loss(ock_family family, double response, double linear)
-{
-    if (family == OCK_GAUSSIAN)
-        return (response - linear) * (response - linear);
-    const double against = response != 0 ? -linear : linear;
-    return 2 * (fmax(against, 0) + log1p(exp(-fabs(against))));
+    return family->mean(linear);
 }
 
 /* The mean squared error as a quadratic form, or NaN if over five digits would cancel. */
@@ -62,20 +64,19 @@ static double error_from_gram(const ock_model *model, const ock_gram *gram)
 double ock_mean_loss(const ock_model *model, const ock_sample *sample)
 {
     const ock_dataset *data = sample->data;
-    if (sample->gram && data->family == OCK_GAUSSIAN && !data->imputes) {
+    if (sample->gram && data->family->quadratic && !data->imputes) {
         const double quick = error_from_gram(model, sample->gram);
         if (!isnan(quick))
             return quick;
     }
-    double total = 0, linear[CHUNK];
-    for (size_t start = 0; start < sample->count; start += CHUNK) {
-        const size_t count = ock_min(CHUNK, sample->count - start);
-        predict_chunk(model, sample, start, count, linear);
-        for (size_t i = 0; i < count; i++) {
-            const double response = data->response[ock_sample_row(sample, start + i)];
-            total +=
-                ock_sample_weight(sample, start + i) * row_loss(data->family, response, linear[i]);
-        }
-    }
-    return total / ock_sample_total_weight(sample);
+    OCK_SCOPED(ock_arena, arena);
+    ock_targets targets = ock_sample_targets(sample, &arena);
+    targets.theta = model->theta;
+    double *linear = OCK_NEW(&arena, double, sample->count *ock_predictors(model->classes));
+    double *curvatures = OCK_NEW(&arena, double, ock_curvature_size(data->family, &targets));
+    if (arena.failed)
+        return NAN;
+    ock_predict_linear(model, sample, linear);
+    return data->family->evaluate(&targets, linear, linear, curvatures) /
+           ock_sample_total_weight(sample);
 }

@@ -5,14 +5,17 @@
 #include "data/gram.h"
 #include "model/path.h"
 
-/* The linear predictor at each position of the sample. */
+/* The linear predictor at each position of the sample, offset included; with classes, a block of
+ * them for each. */
 void ock_predict_linear(const ock_model *model, const ock_sample *sample, double *linear);
+/* The same without the offset. */
+void ock_predict_columns(const ock_model *model, const ock_sample *sample, double *linear);
 
 /* The mean response that a linear predictor stands for. */
 double ock_mean_response(ock_family family, double linear);
 
-/* The weighted mean of the rows' losses; NaN for an empty sample. Where the sample has its
- * cross-products they replace the rows, unless that would lose digits. */
+/* The loss over the weight; NaN for an empty sample, or if memory has run out. Where the sample has
+ * its cross-products they replace the rows, unless that would lose digits. */
 double ock_mean_loss(const ock_model *model, const ock_sample *sample);
 
 #endif

@@ -13,8 +13,9 @@ ROWS = [
     ["study"],
     ["select"],
     ["model"],
+    ["columns", "solve"],
     ["data"],
-    ["linalg"],
+    ["family", "linalg"],
     ["kernel", "prob", "work", "table", "hdf5"],
     ["base"],
 ]

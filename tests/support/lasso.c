@@ -63,9 +63,9 @@ void assert_optimal(const problem *made, const ock_path *path, double alpha)
         const ock_model *model = &path->models[m];
         const double found = worst_violation(made, model, alpha);
         require(found <= 1e-6 && model->kkt <= 1e-6 && found <= 2 * model->kkt + 5e-8,
-                "%zu x %zu, family %d, alpha %g: model %zu misses by %g, and says %g\n",
-                made->sample.count, made->data.column_count, made->data.family, alpha, m, found,
-                model->kkt);
+                "%zu x %zu, family %s, alpha %g: model %zu misses by %g, and says %g\n",
+                made->sample.count, made->data.column_count, made->data.family->name, alpha, m,
+                found, model->kkt);
         assert_int_equal(model->flags & OCK_UNCONVERGED, 0);
         assert_close(model->loss,
                      ock_mean_loss(model, &made->sample) * ock_sample_total_weight(&made->sample),

@@ -25,8 +25,64 @@ static void draw_response(problem *made, problem_spec spec)
         made->y[i] = ock_random_uniform(&made->random) < ock_mean_response(spec.family, made->y[i]);
 }
 
+enum { CLASSES = 3, MOST_TRIALS = 5, STRATA = 2 };
+
+static double draw_count(ock_random *random, double mean)
+{
+    double count = 0;
+    for (double left = mean; (left += log(ock_random_uniform(random))) > 0;)
+        count++;
+    return count;
+}
+
+/* Turns a row's linear predictor into a response, for the families that have more than two. */
+static void draw_outcome(problem *made, size_t row, double *trials, double *strata)
+{
+    ock_family family = made->data.family;
+    const double linear = made->y[row], wait = -log(ock_random_uniform(&made->random));
+    if (family == &ock_cox) {
+        made->y[row] = ceil(20 * wait / exp(linear));
+        made->status[row] = ock_random_uniform(&made->random) < 0.7;
+        strata[row] = (double)(row % STRATA);
+    } else if (family == &ock_multinomial) {
+        made->y[row] = fmod(draw_count(&made->random, wait * exp(linear)), CLASSES);
+    } else if (family == &ock_binomial_counts) {
+        trials[row] = (double)(1 + row % MOST_TRIALS);
+        made->y[row] = 0;
+        for (size_t t = 0; t <= row % MOST_TRIALS; t++)
+            made->y[row] += ock_random_uniform(&made->random) < family->mean(linear);
+        made->y[row] /= trials[row];
+    } else {
+        made->y[row] = draw_count(&made->random, (family->fit_theta ? 9 * wait : 2) * exp(linear));
+    }
+}
+
+static void draw_outcomes(problem *made, ock_arena *arena)
+{
+    ock_dataset *data = &made->data;
+    double *extra = OCK_NEW(arena, double, data->rows);
+    data->classes = data->family->by_class ? CLASSES : 0;
+    if (data->family == &ock_cox) {
+        data->status = made->status = OCK_NEW(arena, double, data->rows);
+        data->strata = extra;
+    }
+    for (size_t i = 0; i < data->rows; i++)
+        draw_outcome(made, i, extra, extra);
+    if (data->family == &ock_binomial_counts)
+        made->sample.weights = data->trials = extra;
+}
+
+void add_offset(problem *made, ock_arena *arena)
+{
+    double *offset = OCK_NEW(arena, double, made->data.rows);
+    for (size_t i = 0; i < made->data.rows; i++)
+        offset[i] = 3 + ock_random_uniform(&made->random);
+    made->data.offset = offset;
+}
+
 problem *make_problem(problem_spec spec, ock_arena *arena)
 {
+    spec.family = spec.family ? spec.family : OCK_GAUSSIAN;
     problem *made = OCK_NEW(arena, problem, 1);
     made->x = OCK_NEW(arena, double, spec.rows *spec.columns);
     made->y = OCK_NEW(arena, double, spec.rows);
@@ -42,6 +98,8 @@ problem *make_problem(problem_spec spec, ock_arena *arena)
     for (size_t i = 0; weights && i < spec.rows; i++)
         weights[i] = 0.2 + 3 * ock_random_uniform(&made->random);
     made->sample = (ock_sample){.data = &made->data, .count = spec.rows, .weights = weights};
+    if (!spec.family->quadratic && !spec.family->binary)
+        draw_outcomes(made, arena);
     return made;
 }
 

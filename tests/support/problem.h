@@ -10,7 +10,7 @@ typedef struct {
     uint64_t seed;
     size_t rows, columns;
     double correlation; /* between neighbouring columns */
-    ock_family family;
+    ock_family family;  /* any; NULL for gaussian */
     bool weighted;
 } problem_spec;
 
@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     double *x; /* column-major */
     double *y;
+    double *status; /* of survival data, else NULL */
     ock_column *columns;
     ock_term *terms;
     size_t *parents; /* room for two for each term; see add_parent */
@@ -28,6 +29,8 @@ typedef struct {
 
 /* Normal columns, about a third of which have an effect. */
 problem *make_problem(problem_spec spec, ock_arena *arena);
+
+void add_offset(problem *made, ock_arena *arena);
 
 /* Makes one term, as of a factor, from `width` terms of one column each, starting at `term`. */
 void join_terms(problem *made, size_t term, size_t width);

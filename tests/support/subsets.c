@@ -1,7 +1,7 @@
 #include "support/subsets.h"
 
 #include "base/util.h"
-#include "model/logistic.h"
+#include "model/glm.h"
 
 enum { MOST_COLUMNS = 23, MOST_BY_ROWS = 18, MOST_TOP = 4 };
 
@@ -47,8 +47,8 @@ static double deviance_of(const problem *made, uint32_t columns)
     size_t listed[MOST_COLUMNS], count = 0;
     for (; columns; columns &= columns - 1)
         listed[count++] = (size_t)__builtin_ctz(columns);
-    assert_ok(ock_logistic_fit(&made->sample, listed, count, (ock_logistic_options){0}, 0, &path,
-                               &test_error));
+    assert_ok(
+        ock_glm_fit(&made->sample, listed, count, (ock_glm_options){0}, 0, &path, &test_error));
     return path.models[0].loss;
 }
 

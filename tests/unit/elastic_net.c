@@ -60,7 +60,8 @@ static void a_nearly_ridge_net_meets_the_conditions(void **state)
         OCK_SCOPED(ock_arena, arena);
         OCK_SCOPED(ock_path, path);
         problem *made = make_problem(
-            (problem_spec){seed, 40, 900, seed % 3 * 0.495, seed % 2, seed > 5}, &arena);
+            (problem_spec){seed, 40, 900, seed % 3 * 0.495, ock_families[seed % 2], seed > 5},
+            &arena);
         const ock_lasso_settings settings = {.grid.count = 15, .alpha = seed < 2 ? 0 : 0.01};
         made->columns[7].penalty = seed > 3 ? 0 : 2;
         fit_lasso(settings, &made->sample, NULL, &path);

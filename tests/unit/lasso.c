@@ -175,7 +175,8 @@ static void packed_genotypes_meet_the_conditions(void **state)
     for (uint64_t seed = 0; seed < 8; seed++) {
         OCK_SCOPED(ock_arena, arena);
         OCK_SCOPED(ock_path, path);
-        const problem_spec spec = {seed, 131, seed < 6 ? 300 : 20, 0, seed % 2, seed % 3 == 0};
+        const problem_spec spec = {
+            seed, 131, seed < 6 ? 300 : 20, 0, ock_families[seed % 2], seed % 3 == 0};
         problem *made = make_problem(spec, &arena);
         pack_genotypes(made, seed % 4, seed < 2 ? 0 : 0.05, &arena);
         fit_lasso(brief_lasso, &made->sample, NULL, &path);
@@ -191,7 +192,8 @@ static void relaxed_and_unpenalised_models_have_no_gradient(void **state)
         OCK_SCOPED(ock_arena, arena);
         OCK_SCOPED(ock_path, shrunken);
         OCK_SCOPED(ock_path, relaxed);
-        problem *made = make_problem((problem_spec){seed, 200, 9, 0.5, seed % 2, seed > 1}, &arena);
+        problem *made = make_problem(
+            (problem_spec){seed, 200, 9, 0.5, ock_families[seed % 2], seed > 1}, &arena);
         fit_lasso((ock_lasso_settings){.grid.given = {2, lambdas}, .alpha = 1}, &made->sample, NULL,
                   &shrunken);
         fit_lasso((ock_lasso_settings){.grid.given = {2, lambdas}, .alpha = 1, .relax = true},

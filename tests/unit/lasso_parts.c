@@ -76,8 +76,8 @@ static void columns_that_are_not_kept_give_the_same_path(void **state)
         OCK_SCOPED(ock_arena, arena);
         OCK_SCOPED(ock_path, kept);
         OCK_SCOPED(ock_path, read_again);
-        problem *made =
-            make_problem((problem_spec){seed, 1101, 40, 0.3, seed % 2, seed > 1}, &arena);
+        problem *made = make_problem(
+            (problem_spec){seed, 1101, 40, 0.3, ock_families[seed % 2], seed > 1}, &arena);
         pack_genotypes(made, 10, 0.05, &arena);
         follow(&(ock_lasso_problem){&made->sample, .cache_bytes = 1 << 20, .alpha = 1}, &kept);
         follow(&(ock_lasso_problem){&made->sample, .alpha = 1}, &read_again);

@@ -1,12 +1,12 @@
-#include "model/logistic.h"
+#include "model/glm.h"
 #include "model/predict.h"
 #include "support/check.h"
 #include "support/problem.h"
 
-static const ock_model *fit(const problem *made, size_t count, ock_logistic_options options,
+static const ock_model *fit(const problem *made, size_t count, ock_glm_options options,
                             ock_path *path)
 {
-    assert_ok(ock_logistic_fit(&made->sample, NULL, count, options, 0, path, &test_error));
+    assert_ok(ock_glm_fit(&made->sample, NULL, count, options, 0, path, &test_error));
     return &path->models[path->count - 1];
 }
 
@@ -33,10 +33,10 @@ static void cold_and_warm_fits_zero_the_score(void **state)
         const bool duplicated = seed % 4 == 1;
         if (duplicated)
             memcpy(made->x + 3 * rows, made->x, rows * sizeof(double));
-        const ock_model *small = fit(made, 3, (ock_logistic_options){0}, &path);
+        const ock_model *small = fit(made, 3, (ock_glm_options){0}, &path);
         assert_is_maximum(small, made, &arena);
         const ock_model *large =
-            fit(made, 6, (ock_logistic_options){.start = small, .threads = 2}, &path);
+            fit(made, 6, (ock_glm_options){.start = small, .threads = 2}, &path);
         assert_is_maximum(large, made, &arena);
         assert_int_equal(large->size, 6 - duplicated);
     }
@@ -71,10 +71,10 @@ static void separation_is_flagged_exactly_when_it_holds(void **state)
         }
         if (seed % 5 == 0)
             made->x[0] = made->y[0] > 0 ? 1e5 : -1e5;
-        const unsigned flags = fit(made, 1, (ock_logistic_options){0}, &path)->flags;
+        const unsigned flags = fit(made, 1, (ock_glm_options){0}, &path)->flags;
         require(flags == (ranges_overlap(made) ? 0 : OCK_SEPARATED), "seed %d\n", (int)seed);
         separated += flags != 0;
-        assert_int_equal(fit(made, 1, (ock_logistic_options){.firth = true}, &path)->flags, 0);
+        assert_int_equal(fit(made, 1, (ock_glm_options){.firth = true}, &path)->flags, 0);
     }
     assert_in_range(separated, 300, 1200);
 }
@@ -88,10 +88,10 @@ static void one_separated_row_among_many_is_found(void **state)
     problem *made = make_problem((problem_spec){3, rows, 4, 0.3, OCK_BINOMIAL, false}, &arena);
     for (size_t i = 0; i < rows; i++)
         made->x[3 * rows + i] = made->x[i] + (i == rows - 1);
-    const ock_model all = *fit(made, 4, (ock_logistic_options){0}, &path);
+    const ock_model all = *fit(made, 4, (ock_glm_options){0}, &path);
     assert_int_equal(all.flags, OCK_SEPARATED);
     made->sample.count--;
-    assert_close(all.loss, fit(made, 3, (ock_logistic_options){0}, &path)->loss, 1e-11);
+    assert_close(all.loss, fit(made, 3, (ock_glm_options){0}, &path)->loss, 1e-11);
 }
 
 /* For a two-by-two table, Firth's fit adds a half to each cell. */
@@ -107,7 +107,7 @@ static void firth_fits_a_table_with_an_empty_cell(void **state)
     }
     double root[4];
     const ock_model *model =
-        fit(made, 1, (ock_logistic_options){.firth = true, .information = root}, &path);
+        fit(made, 1, (ock_glm_options){.firth = true, .information = root}, &path);
     assert_close(model->slopes[0], log(6.5 / 0.5 * 7.5 / 3.5), 1e-8);
     assert_close(1 / fabs(root[3]), sqrt(7 * 7 / (6 * 6.5 * 0.5) + 11 * 11 / (10 * 7.5 * 3.5)),
                  1e-8);

@@ -19,7 +19,7 @@ static void patterns_are_those_of_the_paper(void **state)
                                               {1, 1, 1, 0.5, 0.25, 0.125, 0.0625, 0.03125}};
     for (ock_pattern pattern = 0; pattern < OCK_PATTERNS; pattern++) {
         OCK_SCOPED(ock_arena, arena);
-        const ock_cell cell = {.p = 8, .nonzero = 3, .sigma = 1, .pattern = pattern};
+        const ock_cell cell = {OCK_GAUSSIAN, .p = 8, .nonzero = 3, .sigma = 1, .pattern = pattern};
         const ock_population population = population_of(cell, &arena);
         for (size_t j = 0; j < 8; j++) {
             assert_within(population.beta[j], expected[pattern][j], 0);
@@ -36,8 +36,8 @@ static void linear_risk_is_the_quadratic_form(void **state)
 {
     (void)state;
     OCK_SCOPED(ock_arena, arena);
-    const ock_cell cell = {
-        .p = 7, .nonzero = 2, .rho = -0.6, .snr = 2, .sigma = NAN, .pattern = OCK_DECAYING};
+    const ock_cell cell = {OCK_GAUSSIAN, .p = 7,       .nonzero = 2,           .rho = -0.6,
+                           .snr = 2,     .sigma = NAN, .pattern = OCK_DECAYING};
     const ock_population population = population_of(cell, &arena);
     const double fitted[] = {0.7, 0, -0.4, 0, 0, 1.5, 0}, *beta = population.beta;
     double risk = pow(0.3 - 0.07 + 0.3, 2), signal = 0;
@@ -57,8 +57,8 @@ static void drawn_rows_have_the_stated_error(void **state)
     for (int round = 0; round < 4; round++) {
         OCK_SCOPED(ock_arena, arena);
         const double curve[] = {0.5, -1, 2, 3};
-        const ock_cell cell = {
-            round % 2, ROWS, WIDTH, 3, 0.7, 1.5, NAN, OCK_SPACED, {round < 2 ? 0 : 4, curve}};
+        const ock_cell cell = {ock_families[round % 2],   ROWS, WIDTH, 3, 0.7, 1.5, NAN, OCK_SPACED,
+                               {round < 2 ? 0 : 4, curve}};
         const ock_population population = population_of(cell, &arena);
         double *x = OCK_NEW(&arena, double, (size_t)ROWS *WIDTH),
                *y = OCK_NEW(&arena, double, ROWS);
@@ -94,7 +94,8 @@ static void a_curves_variance_is_exact(void **state)
     (void)state;
     OCK_SCOPED(ock_arena, arena);
     const double curve[51] = {[0] = 3, [50] = 1};
-    const ock_cell cell = {.n = 60, .p = 2, .nonzero = 50, .sigma = 1, .curve = {51, curve}};
+    const ock_cell cell = {OCK_GAUSSIAN,  .n = 60,    .p = 2,
+                           .nonzero = 50, .sigma = 1, .curve = {51, curve}};
     assert_close(population_of(cell, &arena).signal, 1.0 / 101 - 1.0 / 51 / 51, 1e-12);
 }
 

@@ -134,8 +134,8 @@ static void fits_meet_the_optimality_conditions(void **state)
         OCK_SCOPED(ock_arena, arena);
         OCK_SCOPED(ock_path, path);
         const size_t *shape = shapes[seed / 8];
-        const problem_spec spec = {seed,         shape[0], shape[1], seed & 4 ? 0.99 : 0.3,
-                                   seed / 2 % 2, seed % 2};
+        const problem_spec spec = {
+            seed, shape[0], shape[1], seed & 4 ? 0.99 : 0.3, ock_families[seed / 2 % 2], seed % 2};
         const problem *made = make_awkward(spec, &arena);
         const ock_selector *ridge = ridge_at(OCK_COUNT(lambdas), lambdas, &arena);
         ock_executor executor = ock_executor_threaded(1 + (int)(seed % 2));
@@ -181,9 +181,12 @@ static void validation_equals_refitting_each_split(void **state)
         OCK_SCOPED(ock_arena, arena);
         const size_t *shape = shapes[seed / 4];
         const bool large = shape[0] > 400;
-        const problem_spec spec = {
-            seed,    shape[0], shape[1], seed % 4 == 2 ? 0.99 : 0.1, !large && seed % 4 == 3,
-            seed % 2};
+        const problem_spec spec = {seed,
+                                   shape[0],
+                                   shape[1],
+                                   seed % 4 == 2 ? 0.99 : 0.1,
+                                   ock_families[!large && seed % 4 == 3],
+                                   seed % 2};
         problem *made = make_awkward(spec, &arena);
         made->data.imputes = seed % 8 == 1;
         made->x[7] = made->data.imputes ? NAN : 0;

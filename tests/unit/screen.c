@@ -158,7 +158,8 @@ static void tests_equal_whole_fits_on_complete_rows(void **state)
     for (uint64_t seed = 0; seed < 48; seed++) {
         OCK_SCOPED(ock_arena, arena);
         const size_t kept = kept_counts[seed % 5];
-        const problem_spec spec = {seed, 401 + 7 * seed, kept + 11, 0.4, seed & 1, seed & 2};
+        const problem_spec spec = {seed, 401 + 7 * seed,         kept + 11,
+                                   0.4,  ock_families[seed & 1], seed & 2};
         problem *made = make_problem(spec, &arena);
         keep_first(made, kept);
         if (seed & 4)
@@ -177,7 +178,8 @@ static void genotypes_without_covariates_equal_whole_fits(void **state)
     for (uint64_t seed = 0; seed < 48; seed++) {
         OCK_SCOPED(ock_arena, arena);
         const size_t n = 30 + seed * seed * seed / 20;
-        problem *made = make_problem((problem_spec){seed, n, 19, 0.3, seed & 1, false}, &arena);
+        problem *made =
+            make_problem((problem_spec){seed, n, 19, 0.3, ock_families[seed & 1], false}, &arena);
         pack_genotypes(made, 0, seed & 2 ? 0.1 : 0, &arena);
         const ock_sample sample = resample(made, seed % 3, &arena);
         assert_whole_fits(&sample, 0, seed & 1 ? 1e-7 : 1e-11);
@@ -221,7 +223,8 @@ static void the_quick_ways_agree_with_whole_fits_on_awkward_columns(void **state
     for (uint64_t seed = 0; seed < 60; seed++) {
         OCK_SCOPED(ock_arena, arena);
         const size_t n = 12 + seed * seed;
-        problem *made = make_problem((problem_spec){seed, n, 10, 0, seed & 1, seed & 2}, &arena);
+        problem *made =
+            make_problem((problem_spec){seed, n, 10, 0, ock_families[seed & 1], seed & 2}, &arena);
         keep_first(made, 2);
         make_awkward(made);
         assert_whole_fits(&made->sample, 2, seed & 1 ? 5e-7 : 1e-10);
@@ -241,10 +244,10 @@ static void a_kept_genotype_drops_the_rows_that_lack_it(void **state)
 static void constant_and_aliased_columns_are_not_tests(void **state)
 {
     (void)state;
-    for (ock_family family = OCK_GAUSSIAN; family <= OCK_BINOMIAL; family++) {
+    for (size_t f = 0; f < 2; f++) {
         OCK_SCOPED(ock_arena, arena);
         const size_t n = 150;
-        problem *made = make_problem((problem_spec){5, n, 7, 0, family, false}, &arena);
+        problem *made = make_problem((problem_spec){5, n, 7, 0, ock_families[f], false}, &arena);
         keep_first(made, 2);
         for (size_t i = 0; i < n; i++) {
             made->x[2 * n + i] = 7;
@@ -265,10 +268,10 @@ static void constant_and_aliased_columns_are_not_tests(void **state)
 static void a_covariate_that_is_constant_on_the_complete_rows_is_left_out(void **state)
 {
     (void)state;
-    for (ock_family family = OCK_GAUSSIAN; family <= OCK_BINOMIAL; family++) {
+    for (size_t f = 0; f < 2; f++) {
         OCK_SCOPED(ock_arena, arena);
         const size_t n = 120;
-        problem *made = make_problem((problem_spec){6, n, 2, 0, family, false}, &arena);
+        problem *made = make_problem((problem_spec){6, n, 2, 0, ock_families[f], false}, &arena);
         keep_first(made, 1);
         for (size_t i = 0; i < n; i++) {
             made->x[i] = i < 30;
@@ -284,10 +287,10 @@ static void a_covariate_that_is_constant_on_the_complete_rows_is_left_out(void *
 static void huge_means_and_scales_change_no_statistic(void **state)
 {
     (void)state;
-    for (ock_family family = OCK_GAUSSIAN; family <= OCK_BINOMIAL; family++) {
+    for (size_t f = 0; f < 2; f++) {
         OCK_SCOPED(ock_arena, arena);
         const size_t n = 300;
-        problem *made = make_problem((problem_spec){7, n, 4, 0.5, family, false}, &arena);
+        problem *made = make_problem((problem_spec){7, n, 4, 0.5, ock_families[f], false}, &arena);
         keep_first(made, 1);
         for (size_t i = 0; i < 4 * n; i++)
             made->x[i] = round(made->x[i] * 1024) / 1024;

@@ -1,6 +1,6 @@
 #include "select/step.h"
+#include "model/glm.h"
 #include "model/least_squares.h"
-#include "model/logistic.h"
 #include "model/predict.h"
 #include "support/check.h"
 #include "support/genotypes.h"
@@ -25,8 +25,7 @@ static const ock_model *refit(const ock_sample *sample, const bool *in, ock_path
     if (sample->data->family == OCK_GAUSSIAN)
         assert_ok(ock_least_squares(sample, columns, count, 1, 0, fits, &test_error));
     else
-        assert_ok(ock_logistic_fit(sample, columns, count, (ock_logistic_options){0}, 0, fits,
-                                   &test_error));
+        assert_ok(ock_glm_fit(sample, columns, count, (ock_glm_options){0}, 0, fits, &test_error));
     return &fits->models[fits->count - 1];
 }
 
@@ -167,8 +166,8 @@ static void shifting_and_scaling_columns_changes_no_model(void **state)
         OCK_SCOPED(ock_path, plain);
         OCK_SCOPED(ock_path, shifted);
         const size_t rows = 60, columns = seed < 6 ? 10 : 64;
-        problem *made =
-            make_problem((problem_spec){seed, rows, columns, 0.5, seed % 2, false}, &arena);
+        problem *made = make_problem(
+            (problem_spec){seed, rows, columns, 0.5, ock_families[seed % 2], false}, &arena);
         for (size_t i = 0; i < rows * columns; i++)
             made->x[i] = round(64 * made->x[i]) / 64;
         const ock_step_settings settings = {
@@ -188,8 +187,8 @@ static void packed_genotypes_act_as_their_values(void **state)
         OCK_SCOPED(ock_arena, arena);
         OCK_SCOPED(ock_path, path);
         const size_t rows = 61;
-        problem *made =
-            make_problem((problem_spec){seed, rows, 64, 0, seed % 2, seed / 2 % 2}, &arena);
+        problem *made = make_problem(
+            (problem_spec){seed, rows, 64, 0, ock_families[seed % 2], seed / 2 % 2}, &arena);
         pack_genotypes(made, 3, 0.02, &arena);
         uint32_t copies[61];
         for (size_t i = 0; i < rows; i++)
@@ -210,8 +209,8 @@ static void threads_and_bounds_change_no_model(void **state)
         OCK_SCOPED(ock_arena, arena);
         OCK_SCOPED(ock_path, threaded);
         OCK_SCOPED(ock_path, quiet);
-        problem *made =
-            make_problem((problem_spec){seed, 150, 1500, 0.5, seed % 2, seed / 2}, &arena);
+        problem *made = make_problem(
+            (problem_spec){seed, 150, 1500, 0.5, ock_families[seed % 2], seed / 2}, &arena);
         const ock_step_settings settings = {.direction = OCK_BOTH_WAYS, .max_size = 9};
         search(&made->sample, settings, ock_executor_threaded(3), &threaded);
         search(&made->sample, settings, ock_executor_nested(), &quiet);

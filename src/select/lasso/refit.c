@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "model/glm.h"
 #include "model/growing.h"
-#include "model/logistic.h"
 #include "select/lasso/violation.h"
 
 static ock_status refit(const ock_sample *sample, const size_t *columns, size_t count,
@@ -11,9 +11,8 @@ static ock_status refit(const ock_sample *sample, const size_t *columns, size_t 
 {
     if (sample->data->family == OCK_GAUSSIAN)
         return ock_least_squares(sample, columns, count, 1, position, path, error);
-    const ock_logistic_options options = {.start =
-                                              path->count ? &path->models[path->count - 1] : NULL};
-    return ock_logistic_fit(sample, columns, count, options, position, path, error);
+    const ock_glm_options options = {.start = path->count ? &path->models[path->count - 1] : NULL};
+    return ock_glm_fit(sample, columns, count, options, position, path, error);
 }
 
 ock_status ock_lasso_add_unpenalised(const ock_sample *sample, size_t position, ock_path *path,

@@ -6,7 +6,7 @@
 #include <lapacke.h>
 #include <string.h>
 
-#include "model/logistic.h"
+#include "model/glm.h"
 
 typedef struct {
     ock_matrix factor; /* L, with its rows in the order of the pivots */
@@ -120,8 +120,8 @@ static ock_status flag_separation(const ock_ridge_problem *problem, ock_ridge_fi
     OCK_SCOPED(ock_path, null);
     if (problem->unpenalised == 0)
         return OCK_OK;
-    OCK_TRY(ock_logistic_fit(&problem->sample, problem->columns + problem->penalised,
-                             problem->unpenalised, (ock_logistic_options){0}, 0, &null, error));
+    OCK_TRY(ock_glm_fit(&problem->sample, problem->columns + problem->penalised,
+                        problem->unpenalised, (ock_glm_options){0}, 0, &null, error));
     for (size_t s = 0; s < fits->lambdas.count; s++)
         fits->each[s].flags |= null.models[0].flags & OCK_SEPARATED;
     return OCK_OK;

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "model/glm.h"
 #include "model/least_squares.h"
-#include "model/logistic.h"
 #include "model/predict.h"
 #include "model/spread_fit.h"
 #include "select/ridge/linear.h"
@@ -15,7 +15,7 @@ static ock_status fit_unpenalised(const ock_sample *sample, const ock_solver *so
 {
     const size_t width = sample->data->column_count, position = path->count;
     if (!ock_is_linear(sample))
-        OCK_TRY(ock_logistic_fit(sample, NULL, width, (ock_logistic_options){0}, 0, path, error));
+        OCK_TRY(ock_glm_fit(sample, NULL, width, (ock_glm_options){0}, 0, path, error));
     else if (ock_is_spread(solver))
         OCK_TRY(ock_spread_least_squares(sample, solver, OCK_FIT_ALONE, path, error));
     else

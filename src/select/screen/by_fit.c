@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "model/glm.h"
 #include "model/least_squares.h"
-#include "model/logistic.h"
 #include "model/predict.h"
 #include "prob/tails.h"
 #include "select/screen/null.h"
@@ -126,18 +126,17 @@ static ock_status test_logistic(const ock_null *null, const ock_sample *sample, 
     const class_layout classes = lay_out_classes(sample);
     if (classes.one_class)
         return OCK_OK;
-    ock_logistic_options options = {
-        .firth = classes.split || null->fit.models[0].flags & OCK_SEPARATED,
-        .information = OCK_NEW(arena, double, (count + 1) * (count + 1))};
+    ock_glm_options options = {.firth = classes.split || null->fit.models[0].flags & OCK_SEPARATED,
+                               .information = OCK_NEW(arena, double, (count + 1) * (count + 1))};
     OCK_CHECK_MEMORY(arena, error);
     OCK_SCOPED(ock_path, path);
     OCK_SCOPED(ock_path, start);
     OCK_TRY(add_start(null, sample, options.firth, &start, error));
     options.start = start.models;
-    OCK_TRY(ock_logistic_fit(sample, NULL, count, options, 0, &path, error));
+    OCK_TRY(ock_glm_fit(sample, NULL, count, options, 0, &path, error));
     if (!options.firth && path.models[0].flags) {
         options.firth = true;
-        OCK_TRY(ock_logistic_fit(sample, NULL, count, options, 1, &path, error));
+        OCK_TRY(ock_glm_fit(sample, NULL, count, options, 1, &path, error));
     }
     const ock_model *model = &path.models[path.count - 1];
     const size_t size = model->size;

@@ -8,8 +8,8 @@
 #include "kernel/downdate.h"
 #include "kernel/logit.h"
 #include "kernel/shift.h"
+#include "model/glm.h"
 #include "model/least_squares.h"
-#include "model/logistic.h"
 #include "model/predict.h"
 
 void ock_null_free(ock_null *null)
@@ -128,8 +128,8 @@ static ock_status fit_logistic(ock_null *null, double *basis, ock_error *error)
 {
     const size_t n = null->sample.count;
     const ock_sample kept = {.data = &null->kept, .count = n, .weights = null->sample.weights};
-    OCK_TRY(ock_logistic_fit(&kept, NULL, null->kept.column_count, (ock_logistic_options){0}, 0,
-                             &null->fit, error));
+    OCK_TRY(ock_glm_fit(&kept, NULL, null->kept.column_count, (ock_glm_options){0}, 0, &null->fit,
+                        error));
     const ock_model *model = &null->fit.models[0];
     if (model->flags)
         return OCK_OK;

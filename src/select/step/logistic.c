@@ -1,7 +1,7 @@
 /* Steps for logistic regression. The current model is fitted by Newton's method, and the candidates
  * in lanes around it. A candidate that is near aliased, or slow to converge, gets a fit of its own.
  */
-#include "model/logistic.h"
+#include "model/glm.h"
 
 #include <cblas.h>
 #include <string.h>
@@ -114,9 +114,9 @@ static ock_status refit(ock_stepper *stepper, const ock_model *from, ock_error *
     OCK_CHECK_MEMORY(&fit.arena, error);
     const size_t count = list_columns(self, OCK_NONE, columns);
     OCK_TRY(reserve(self, count + 1, error));
-    const ock_logistic_options options = {
+    const ock_glm_options options = {
         .start = from, .threads = stepper->threads, .information = self->information};
-    OCK_TRY(ock_logistic_fit(stepper->sample, columns, count, options, 0, &fit, error));
+    OCK_TRY(ock_glm_fit(stepper->sample, columns, count, options, 0, &fit, error));
     ock_model_assign(&stepper->model, fit.models);
     stepper->model.loss = limiting_loss(self, fit.models);
     self->has_dormant = fit.models->size < count;
@@ -145,8 +145,8 @@ static ock_status weigh_by_fitting(const logistic_stepper *self, ock_move *move,
     size_t *columns = OCK_NEW(&fit.arena, size_t, sample->data->column_count);
     OCK_CHECK_MEMORY(&fit.arena, error);
     const size_t count = list_columns(self, move->term, columns);
-    const ock_logistic_options options = {.start = &self->base.model};
-    OCK_TRY(ock_logistic_fit(sample, columns, count, options, 0, &fit, error));
+    const ock_glm_options options = {.start = &self->base.model};
+    OCK_TRY(ock_glm_fit(sample, columns, count, options, 0, &fit, error));
     move->size = fit.models->size;
     move->loss = limiting_loss(self, fit.models);
     return OCK_OK;

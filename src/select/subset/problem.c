@@ -8,7 +8,7 @@
 #include "base/random.h"
 #include "base/sort.h"
 #include "base/util.h"
-#include "model/logistic.h"
+#include "model/glm.h"
 
 /* Past this many candidates, the sizes stop at DEFAULT_LARGEST unless the user sets a limit. */
 enum { MOST_UNCAPPED = 300, DEFAULT_LARGEST = 100 };
@@ -47,8 +47,8 @@ ock_status ock_subset_refit(const ock_subset_problem *problem, const size_t *col
 {
     if (problem->sample->data->family == OCK_GAUSSIAN)
         return ock_factor_fit(&problem->factor, columns, size, size, path, error);
-    const ock_logistic_options cold = {0};
-    return ock_logistic_fit(problem->sample, columns, size, cold, size, path, error);
+    const ock_glm_options cold = {0};
+    return ock_glm_fit(problem->sample, columns, size, cold, size, path, error);
 }
 
 ock_status ock_subset_loss(const ock_subset_problem *problem, const size_t *columns, size_t size,

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/glm.h"
 #include "model/least_squares.h"
-#include "model/logistic.h"
 #include "model/predict.h"
 #include "select/screen.h"
 
@@ -164,10 +164,10 @@ static ock_status run_screen(const trial *t, const ock_contender *method, ock_er
         count = t->training.count / 2;
         qsort(hits, count, sizeof *hits, by_index);
     }
-    const ock_logistic_options plain = {0};
+    const ock_glm_options plain = {0};
     OCK_TRY(t->population->cell.family == OCK_GAUSSIAN
                 ? ock_least_squares(&t->training, hits, count, 1, 0, &path, error)
-                : ock_logistic_fit(&t->training, hits, count, plain, 0, &path, error));
+                : ock_glm_fit(&t->training, hits, count, plain, 0, &path, error));
     return report_model(t, &path.models[0], outcome, error);
 }
 

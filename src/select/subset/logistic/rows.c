@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/util.h"
-#include "model/logistic.h"
+#include "model/glm.h"
 
 /* An odd number of cache lines, so that columns do not crowd the same sets of the cache. */
 static size_t stride_for(size_t count)

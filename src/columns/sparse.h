@@ -1,0 +1,20 @@
+/* Sparse columns: a bank over a matrix in compressed-column form. */
+#ifndef OCK_COLUMNS_SPARSE_H
+#define OCK_COLUMNS_SPARSE_H
+
+#include "data/dataset.h"
+
+/* It borrows its arrays. Column j has the entries starts[j] .. starts[j + 1] - 1. A reader that
+ * owns them embeds this as its first member, and sets the bank's `close`. */
+typedef struct {
+    ock_bank bank;
+    const size_t *starts;
+    const int32_t *rows; /* ascending within a column */
+    const double *values;
+} ock_sparse;
+
+/* Given the arrays and the bank's `rows`, `count` and `names`, checks the structure and sets the
+ * bank's operations. O(non-zeros). */
+ock_status ock_sparse_open(ock_sparse *sparse, ock_error *error);
+
+#endif

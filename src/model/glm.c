@@ -1,0 +1,219 @@
+#include "model/glm.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/util.h"
+#include "model/firth.h"
+#include "model/separation.h"
+
+enum { MOST_THETA_ROUNDS = 100 };
+
+/* With less information than this in some direction, per unit weight, columns may be aliased. */
+static const double HEALTHY_PIVOT = 1e-7;
+/* The same for orthonormal columns, below which the loss does not depend on that direction. */
+static const double EMPTY_PIVOT = 1e-12;
+
+typedef struct {
+    ock_glm_options options;
+    ock_likelihood likelihood;
+    ock_newton newton;
+    unsigned flags;
+    ock_arena arena;
+} fitter;
+
+static void fitter_free(fitter *self)
+{
+    ock_arena_free(&self->arena);
+}
+
+/* The first coefficient with less information than this per unit weight, given the earlier ones. */
+static size_t first_weak_pivot(const fitter *self, double least)
+{
+    const size_t order = self->likelihood.base.order;
+    for (size_t j = 0; j < order; j++)
+        if (!(pow(self->newton.root[j * order + j], 2) >= least * self->likelihood.base.weight))
+            return j;
+    return OCK_NONE;
+}
+
+static bool is_healthy(const fitter *self)
+{
+    return !self->newton.damped && first_weak_pivot(self, HEALTHY_PIVOT) == OCK_NONE;
+}
+
+static bool fits_theta(const fitter *self)
+{
+    return self->likelihood.family->fit_theta && self->options.theta == 0;
+}
+
+/* Sets the coefficients to the family's null fit and, unless it is NULL, `loss` to theirs. */
+static ock_status start_cold(fitter *self, double *loss, ock_error *error)
+{
+    ock_likelihood *likelihood = &self->likelihood;
+    const ock_targets *targets = &likelihood->targets;
+    const size_t rows = targets->rows, predictors = ock_predictors(targets->classes);
+    double *levels = OCK_NEW(&self->arena, double, predictors), *linear = likelihood->trial;
+    double *curvatures =
+        OCK_NEW(&self->arena, double, loss ? ock_curvature_size(likelihood->family, targets) : 0);
+    OCK_CHECK_MEMORY(&self->arena, error);
+    likelihood->family->null_fit(targets, levels);
+    const ock_model null = {.classes = targets->classes, .level = *levels, .levels = levels};
+    ock_likelihood_read_model(likelihood, &null, self->newton.coefficients);
+    for (size_t i = 0; loss && i < rows * predictors; i++)
+        linear[i] =
+            levels[predictors > 1 ? i / rows : 0] + (targets->offset ? targets->offset[i] : 0);
+    if (loss)
+        *loss = likelihood->family->evaluate(targets, linear, linear, curvatures);
+    return OCK_OK;
+}
+
+/* Starts from the nearby model if that fits at least as well as the null model. */
+static ock_status begin(fitter *self, const ock_model *start, ock_error *error)
+{
+    ock_likelihood *likelihood = &self->likelihood;
+    OCK_TRY(ock_likelihood_prepare(likelihood, self->options.threads, &self->arena, error));
+    self->newton = ock_newton_make(&likelihood->base, &self->arena);
+    self->newton.jeffreys = self->options.firth;
+    OCK_CHECK_MEMORY(&self->arena, error);
+    if (start && !(start->flags & (OCK_SEPARATED | OCK_UNCONVERGED))) {
+        double null_loss = 0;
+        if (fits_theta(self) && start->theta > 0)
+            likelihood->targets.theta = start->theta;
+        OCK_TRY(start_cold(self, &null_loss, error));
+        ock_likelihood_read_model(likelihood, start, self->newton.coefficients);
+        ock_newton_evaluate(&self->newton);
+        if (self->newton.at.value <= null_loss + 1e-12 * fabs(null_loss))
+            return OCK_OK;
+    }
+    OCK_TRY(start_cold(self, NULL, error));
+    ock_newton_evaluate(&self->newton);
+    return OCK_OK;
+}
+
+/* A loss that ignores constants also ignores, say, a column that is constant in each stratum. */
+static ock_status drop_ignored_columns(fitter *self, ock_error *error)
+{
+    ock_likelihood *likelihood = &self->likelihood;
+    for (size_t weak; (weak = first_weak_pivot(self, EMPTY_PIVOT)) != OCK_NONE && weak > 0;) {
+        likelihood->width--;
+        memmove(likelihood->columns + weak - 1, likelihood->columns + weak,
+                (likelihood->width - weak) * sizeof(size_t));
+        OCK_TRY(
+            ock_likelihood_orthogonalise(likelihood, self->options.threads, &self->arena, error));
+        OCK_TRY(begin(self, NULL, error));
+    }
+    return OCK_OK;
+}
+
+/* Begins on the columns as they are if their information is healthy, and else on a basis. */
+static ock_status begin_unaliased(fitter *self, ock_error *error)
+{
+    ock_likelihood *likelihood = &self->likelihood;
+    if (likelihood->width <= likelihood->sample->count) {
+        OCK_TRY(begin(self, self->options.start, error));
+        if (is_healthy(self))
+            return OCK_OK;
+    }
+    OCK_TRY(ock_likelihood_orthogonalise(likelihood, self->options.threads, &self->arena, error));
+    if (!likelihood->family->shift_invariant)
+        return begin(self, self->options.start, error);
+    OCK_TRY(begin(self, NULL, error));
+    return drop_ignored_columns(self, error);
+}
+
+/* Newton's method only raises the suspicion of separation; a witness decides. Without one it goes
+ * on, as it must where an outlier holds the steps back. A step can also carry separated rows so far
+ * that they vanish at once, which leaves a converged fit with no information in their direction. */
+static ock_status maximise(fitter *self, ock_error *error)
+{
+    for (;;) {
+        const ock_newton_outcome outcome = ock_newton_run(&self->newton);
+        size_t separated = 0;
+        if (!self->likelihood.base.quadratic &&
+            (outcome != OCK_NEWTON_CONVERGED || !is_healthy(self)))
+            OCK_TRY(ock_find_separation(&self->likelihood, &self->newton, self->options.separation,
+                                        &separated, error));
+        self->flags = separated ? OCK_SEPARATED : 0;
+        self->flags |= outcome == OCK_NEWTON_FAILED && !separated ? OCK_UNCONVERGED : 0;
+        if (separated == self->likelihood.sample->count && ock_is_by_row(self->likelihood.family))
+            self->newton.at.value = 0;
+        if (separated || outcome != OCK_NEWTON_DIVERGING)
+            return OCK_OK;
+    }
+}
+
+static ock_status maximise_at_theta(fitter *self, ock_error *error)
+{
+    if (!self->options.firth)
+        return maximise(self, error);
+    bool converged = false;
+    OCK_TRY(ock_firth_maximise(&self->likelihood, &self->newton, &converged, error));
+    self->flags = converged ? 0 : OCK_UNCONVERGED;
+    return OCK_OK;
+}
+
+/* Fits θ and the coefficients in turn. The two are nearly orthogonal, so few rounds are needed. */
+static ock_status alternate_with_theta(fitter *self, ock_error *error)
+{
+    ock_likelihood *likelihood = &self->likelihood;
+    for (int round = 0; round < MOST_THETA_ROUNDS; round++) {
+        const double loss = self->newton.at.value, theta = likelihood->targets.theta;
+        ock_newton_evaluate(&self->newton);
+        likelihood->targets.theta =
+            likelihood->family->fit_theta(&likelihood->targets, likelihood->linear);
+        ock_newton_evaluate(&self->newton);
+        self->newton.iterations = 0;
+        OCK_TRY(maximise_at_theta(self, error));
+        if (fabs(likelihood->targets.theta / theta - 1) < 1e-8 ||
+            fabs(loss - self->newton.at.value) < 1e-13 * fabs(loss))
+            return OCK_OK;
+    }
+    self->flags |= OCK_UNCONVERGED;
+    return OCK_OK;
+}
+
+ock_status ock_glm_fit(const ock_sample *sample, const size_t *columns, size_t count,
+                       ock_glm_options options, size_t position, ock_path *path, ock_error *error)
+{
+    OCK_SCOPED(fitter, self);
+    ock_likelihood *likelihood = &self.likelihood;
+    self.options = options;
+    self.options.threads = options.threads > 1 ? options.threads : 1;
+    OCK_TRY(ock_likelihood_standardise(sample, columns, count, self.options.threads, &self.arena,
+                                       likelihood, error));
+    if (options.theta > 0)
+        likelihood->targets.theta = options.theta;
+    OCK_TRY(begin_unaliased(&self, error));
+    OCK_TRY(maximise_at_theta(&self, error));
+    if (fits_theta(&self))
+        OCK_TRY(alternate_with_theta(&self, error));
+    double loss = self.newton.at.value;
+    if (options.information) {
+        likelihood->expected = true;
+        ock_newton_evaluate(&self.newton);
+        loss = self.flags & OCK_SEPARATED ? loss : self.newton.at.value;
+        ock_likelihood_write_information(likelihood, self.newton.root, options.information);
+    }
+    ock_model *model =
+        ock_path_add_classes(path, likelihood->width - 1, likelihood->targets.classes, position);
+    if (!model)
+        return OCK_NO_MEMORY(error);
+    ock_likelihood_write_model(likelihood, self.newton.coefficients, model);
+    model->loss = fmax(loss, likelihood->family->shift_invariant ? -INFINITY : 0);
+    model->flags = self.flags;
+    return OCK_OK;
+}
+
+ock_status ock_null_loss(const ock_sample *sample, double *loss, ock_error *error)
+{
+    OCK_SCOPED(ock_path, null);
+    OCK_TRY(ock_glm_fit(sample, NULL, 0, (ock_glm_options){0}, 0, &null, error));
+    *loss = null.models->loss;
+    return OCK_OK;
+}
+
+double ock_null_deviance(double weight, double share)
+{
+    return -2 * weight * (share * log(share) + (1 - share) * log1p(-share));
+}

@@ -1,0 +1,268 @@
+#include "model/separation.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/util.h"
+#include "model/least_squares.h"
+#include "model/predict.h"
+
+enum { MOST_ROUNDS = 8 };
+
+/* A row may be separated if its residual and curvature are under this share of its weight... */
+static const double VANISHED = 1e-7;
+/* ...or if Newton's step moves its predictor this far in the direction of its gain. */
+static const double LONG_MOVE = 0.25;
+/* A linear predictor beyond any finite optimum of one row. */
+static const double FAR = 500;
+/* A move under this share of the terms that formed it is rounding error. */
+static const double ROUNDING = 1e-9;
+/* The same for a direction that is only the limit of Newton's method, and not an exact solution. */
+static const double UNSETTLED = 1e-5;
+/* An eigenvalue of the information under this share of the weight has drained away. */
+static const double DRAINED = 1e-8;
+
+typedef struct {
+    const ock_likelihood *likelihood;
+    ock_model *direction; /* the one being tried */
+    double *moves;        /* of the predictors along it */
+    size_t rows;          /* that gain along it; 0 until it is a witness */
+    double *residuals, *curvatures;
+    ock_dataset data;  /* the likelihood's, with no missing values */
+    ock_sample sample; /* its rows, unweighted: separation does not depend on the weights */
+    ock_path path;
+} search;
+
+static void search_free(search *self)
+{
+    ock_path_free(&self->path);
+}
+
+static void aim(search *self, const double *coefficients)
+{
+    ock_likelihood_write_model(self->likelihood, coefficients, self->direction);
+    ock_likelihood_linear(self->likelihood, coefficients, self->moves);
+}
+
+/* ---- A sum over rows ---- */
+
+/* Copies the direction's columns, with the values that the fit gives their missing cells. A part of
+ * the sample would otherwise impute its own means. */
+static ock_status fill_missing(const ock_model *direction, ock_arena *arena, ock_dataset *data,
+                               ock_error *error)
+{
+    const ock_sample all = {.data = data, .count = data->rows};
+    ock_column *columns = ock_arena_copy(arena, data->columns, data->column_count, sizeof *columns);
+    double *filled = OCK_NEW(arena, double, data->rows * direction->size);
+    OCK_CHECK_MEMORY(arena, error);
+    for (size_t j = 0; j < direction->size; j++, filled += data->rows) {
+        const double *values = ock_sample_read(&all, direction->columns[j], 0, data->rows, filled);
+        for (size_t row = 0; row < data->rows; row++)
+            filled[row] = isnan(values[row]) ? direction->centres[j] : values[row];
+        columns[direction->columns[j]].values = filled;
+    }
+    data->columns = columns;
+    return OCK_OK;
+}
+
+/* Least squares of the moves on the columns, over the flagged positions. */
+static ock_status regress_moves(const search *self, const uint32_t *overlap, ock_path *fit,
+                                ock_error *error)
+{
+    OCK_SCOPED(ock_arena, arena);
+    const ock_sample *sample = &self->sample;
+    double *by_row = OCK_NEW(&arena, double, sample->data->rows);
+    OCK_CHECK_MEMORY(&arena, error);
+    for (size_t i = 0; i < sample->count; i++)
+        by_row[ock_sample_row(sample, i)] = self->moves[i];
+    ock_dataset data = *sample->data;
+    data.response = by_row;
+    ock_sample part;
+    OCK_TRY(ock_sample_take(sample, overlap, &arena, &part, error));
+    part.data = &data;
+    if (part.count == 0)
+        return ock_path_add(fit, 0, 0) ? OCK_OK : OCK_NO_MEMORY(error);
+    return ock_least_squares(&part, self->direction->columns, self->direction->size, 1, 0, fit,
+                             error);
+}
+
+/* Counts the rows that gain once `fitted` is taken from the moves, or returns OCK_NONE after adding
+ * those that lose to the overlap. */
+static size_t count_gaining(const search *self, const double *fitted, uint32_t *overlap)
+{
+    const size_t rows = self->likelihood->sample->count;
+    double typical = 0, count = 0;
+    for (size_t i = 0; i < rows; i++) {
+        typical += overlap[i] ? fabs(self->moves[i]) : 0;
+        count += overlap[i];
+    }
+    size_t gaining = 0, losing = 0;
+    for (size_t i = 0; i < rows; i++) {
+        const double move = self->moves[i] - fitted[i];
+        const double size = fabs(self->moves[i]) + fabs(fitted[i]) + typical / fmax(count, 1);
+        if (overlap[i] || fabs(move) <= ROUNDING * size)
+            continue;
+        overlap[i] = (move > 0) != (self->residuals[i] > 0);
+        losing += overlap[i];
+        gaining += !overlap[i];
+    }
+    return losing > 0 ? OCK_NONE : gaining;
+}
+
+static void subtract_slopes(const ock_model *fit, ock_model *direction)
+{
+    for (size_t j = 0, s = 0; s < fit->size; j++)
+        if (direction->columns[j] == fit->columns[s])
+            direction->slopes[j] -= fit->slopes[s++];
+}
+
+/* A witness leaves the predictors of the overlapping rows alone, so it is what the direction has
+ * beyond its own fit to those rows. Their factor is scaled to them alone, so a far outlier is not
+ * taken for a separated row. */
+static ock_status try_beyond_overlap(search *self, const uint32_t *first_overlap, ock_error *error)
+{
+    const ock_sample *sample = &self->sample;
+    OCK_SCOPED(ock_path, fits);
+    uint32_t *overlap = ock_arena_copy(&fits.arena, first_overlap, sample->count, sizeof *overlap);
+    double *fitted = OCK_NEW(&fits.arena, double, sample->count);
+    OCK_CHECK_MEMORY(&fits.arena, error);
+    for (int round = 0; round < MOST_ROUNDS; round++) {
+        OCK_TRY(regress_moves(self, overlap, &fits, error));
+        const ock_model *fit = &fits.models[round];
+        if (fit->size == self->direction->size && fit->size > 0)
+            return OCK_OK;
+        ock_predict_columns(fit, sample, fitted);
+        const size_t gaining = count_gaining(self, fitted, overlap);
+        if (gaining != OCK_NONE) {
+            self->rows = gaining;
+            subtract_slopes(fit, self->direction);
+            return OCK_OK;
+        }
+    }
+    return OCK_OK;
+}
+
+/* Flags the rows that are surely not separated, given the moves of Newton's step, which it uses up.
+ * Returns the number of the others. */
+static size_t flag_overlap(const search *self, uint32_t *overlap)
+{
+    const ock_targets *targets = &self->likelihood->targets;
+    ock_family family = self->likelihood->family;
+    double *far = self->moves;
+    family->evaluate(targets, self->likelihood->linear, self->residuals, self->curvatures);
+    for (size_t i = 0; i < targets->rows; i++) {
+        const double miss = fmax(fabs(self->residuals[i]), self->curvatures[i]);
+        overlap[i] = miss > VANISHED * ock_target_weight(targets, i) &&
+                     copysign(1, self->residuals[i]) * self->moves[i] < LONG_MOVE;
+        far[i] = copysign(FAR, self->residuals[i]);
+    }
+    /* Only a row that still gains far out in the direction of its residual can gain for ever. */
+    family->evaluate(targets, far, far, self->curvatures);
+    size_t suspects = 0;
+    for (size_t i = 0; i < targets->rows; i++) {
+        overlap[i] |= self->residuals[i] == 0 || (far[i] > 0) != (self->residuals[i] > 0);
+        suspects += !overlap[i];
+    }
+    return suspects;
+}
+
+static ock_status search_by_rows(search *self, const ock_newton *newton, ock_error *error)
+{
+    const ock_sample *sample = self->likelihood->sample;
+    ock_arena *arena = &self->path.arena;
+    uint32_t *overlap = OCK_NEW(arena, uint32_t, sample->count);
+    OCK_CHECK_MEMORY(arena, error);
+    aim(self, newton->step);
+    if (flag_overlap(self, overlap) == 0)
+        return OCK_OK;
+    self->data = *sample->data;
+    self->sample = (ock_sample){.data = &self->data, .count = sample->count, .rows = sample->rows};
+    if (self->data.imputes || self->data.bank)
+        OCK_TRY(fill_missing(self->direction, arena, &self->data, error));
+    for (int attempt = 0; attempt < 2 && self->rows == 0; attempt++) {
+        aim(self, attempt == 0 ? newton->coefficients : newton->step);
+        OCK_TRY(try_beyond_overlap(self, overlap, error));
+    }
+    return OCK_OK;
+}
+
+/* ---- Other families ---- */
+
+static void try_direction(search *self, const double *coefficients)
+{
+    const ock_targets *targets = &self->likelihood->targets;
+    const int length = (int)(targets->rows * ock_predictors(targets->classes));
+    aim(self, coefficients);
+    const double longest = fabs(self->moves[cblas_idamax(length, self->moves, 1)]);
+    self->rows =
+        self->likelihood->family->count_separated(targets, self->moves, UNSETTLED * longest);
+}
+
+/* Tries the coefficients' part in the directions that have lost their information, then the step.
+ */
+static ock_status search_drained(search *self, const ock_newton *newton, ock_error *error)
+{
+    ock_arena *arena = &self->path.arena;
+    const size_t order = self->likelihood->base.order;
+    double *vectors = ock_arena_copy(arena, newton->at.information, order * order, sizeof(double));
+    double *values = OCK_NEW(arena, double, order), *part = OCK_NEW(arena, double, order);
+    OCK_CHECK_MEMORY(arena, error);
+    if (LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'U', (int)order, vectors, (int)order, values) != 0)
+        return OCK_OK;
+    for (size_t j = 0; j < order && values[j] < DRAINED * self->likelihood->base.weight; j++) {
+        const double *vector = vectors + j * order;
+        const double share = cblas_ddot((int)order, vector, 1, newton->coefficients, 1);
+        cblas_daxpy((int)order, share, vector, 1, part, 1);
+    }
+    try_direction(self, part);
+    if (self->rows == 0)
+        try_direction(self, newton->step);
+    return OCK_OK;
+}
+
+/* ---- Either ---- */
+
+/* A column's largest slope in the direction, for a change of one standard deviation. */
+static double share_of(const search *self, size_t index)
+{
+    const ock_model *direction = self->direction;
+    double largest = 0;
+    for (size_t k = 0; k < ock_predictors(direction->classes); k++)
+        largest = fmax(largest, fabs(direction->slopes[k * direction->size + index]));
+    return largest / self->likelihood->scales[index];
+}
+
+static void describe(const search *self, ock_separation *witness)
+{
+    double largest = 0;
+    for (size_t j = 0; j < self->direction->size; j++)
+        largest = fmax(largest, share_of(self, j));
+    witness->rows = self->rows;
+    witness->count = 0;
+    for (size_t j = 0; j < self->direction->size; j++)
+        if (share_of(self, j) > UNSETTLED * largest)
+            witness->columns[witness->count++] = self->direction->columns[j];
+}
+
+ock_status ock_find_separation(const ock_likelihood *likelihood, const ock_newton *newton,
+                               ock_separation *witness, size_t *rows, ock_error *error)
+{
+    const ock_targets *targets = &likelihood->targets;
+    OCK_SCOPED(search, self);
+    ock_arena *arena = &self.path.arena;
+    self.likelihood = likelihood;
+    self.direction = ock_path_add_classes(&self.path, likelihood->width - 1, targets->classes, 0);
+    self.moves = OCK_NEW(arena, double, targets->rows *ock_predictors(targets->classes));
+    self.residuals = OCK_NEW(arena, double, targets->rows);
+    self.curvatures = OCK_NEW(arena, double, targets->rows);
+    OCK_CHECK_MEMORY(&self.path, error);
+    OCK_CHECK_MEMORY(arena, error);
+    OCK_TRY(ock_is_by_row(likelihood->family) ? search_by_rows(&self, newton, error)
+                                              : search_drained(&self, newton, error));
+    *rows = self.rows;
+    if (self.rows > 0 && witness)
+        describe(&self, witness);
+    return OCK_OK;
+}
