@@ -202,3 +202,17 @@ class Tables(Case):
             (job.replace(" ", "\xa0", 1), "no-break"),
         ]:
             self.refused(cause, "run", self.write("job.yaml", text), status=2)
+
+    def test_other_separators_inside_cells_do_not_win(self):
+        clean = self.data("clean.csv", g=cycle("abc"), h=cycle("ab"), k=cycle("aabb"))
+        for spelling in ["Region {}", "Lot {} 7", "x;{};2;3", "x|{}|2|3"]:
+            g = [spelling.format(level) for level in cycle([1, 2, 3])]
+            path = self.data(g=g, h=cycle("ab"), k=cycle("aabb"))
+            for title in ["", "Survey\n"]:
+                fit = self.fitted(self.write("titled.csv", title + path.read_text()))
+                self.assertEqual(list(fit.values()), list(self.fitted(clean).values()))
+
+    def test_a_text_column_leaves_its_namesake_numeric(self):
+        path = self.data(X=cycle("abc"))
+        summary = self.summary("fit", path, "-y", "y", "--test", path)
+        self.assert_close(summary["test_error"], summary["loss"] / ROWS)

@@ -176,27 +176,35 @@ static void note_hash_lines(const ock_csv_rows *rows, ock_frame *frame)
             data.count, ock_plural((double)data.count), data.first_line);
 }
 
+static void mark_text_columns(ock_names as_text, ock_names header, ock_arena *scratch,
+                              ock_column_kind *kinds)
+{
+    ock_lookup columns = ock_lookup_make(header.count, scratch);
+    for (size_t column = 0; columns.entries && column < header.count; column++)
+        ock_lookup_add(&columns, header.items[column], column);
+    for (size_t i = 0; columns.entries && i < as_text.count; i++) {
+        const size_t column = ock_lookup_find(&columns, as_text.items[i]).loose;
+        if (column != OCK_NONE)
+            kinds[column] = OCK_COLUMN_TEXT;
+    }
+}
+
 static ock_status plan_columns(const ock_csv *csv, const ock_read_options *options,
                                const char *const *names, ock_arena *scratch, ock_column_kind *kinds,
                                ock_error *error)
 {
+    const ock_names header = {csv->width, names};
     bool *holds_labels = OCK_NEW(scratch, bool, csv->width);
-    ock_lookup as_text = ock_lookup_make(options->as_text.count, scratch);
-    if (holds_labels && options->roles)
-        ock_mark_label_columns(options->roles, (ock_names){csv->width, names}, scratch,
-                               holds_labels);
     OCK_CHECK_MEMORY(scratch, error);
-    for (size_t i = 0; i < options->as_text.count; i++)
-        ock_lookup_add(&as_text, options->as_text.items[i], i);
-    for (size_t column = 0; column < csv->width; column++) {
-        const ock_match match = options->as_text.count > 0
-                                    ? ock_lookup_find(&as_text, names[column])
-                                    : (ock_match){.loose = OCK_NONE};
-        const bool is_text = match.loose != OCK_NONE || (column == 0 && csv->header_is_short);
-        kinds[column] = is_text                ? OCK_COLUMN_TEXT
-                        : holds_labels[column] ? OCK_COLUMN_LABELS
-                                               : OCK_COLUMN_ANY;
-    }
+    if (options->roles)
+        ock_mark_label_columns(options->roles, header, scratch, holds_labels);
+    for (size_t column = 0; column < csv->width; column++)
+        kinds[column] = holds_labels[column] ? OCK_COLUMN_LABELS : OCK_COLUMN_ANY;
+    if (options->as_text.count > 0)
+        mark_text_columns(options->as_text, header, scratch, kinds);
+    if (csv->header_is_short)
+        kinds[0] = OCK_COLUMN_TEXT;
+    OCK_CHECK_MEMORY(scratch, error);
     return OCK_OK;
 }
 

@@ -24,6 +24,26 @@ static bool occurs_in(const ock_preview *taken, char separator)
     return memchr(begin, separator, (size_t)(end.at - begin));
 }
 
+/* Whether a header and every record below it split into equally many cells. */
+static bool splits_evenly(const ock_preview *taken)
+{
+    size_t first = taken->count;
+    while (first > 0 && taken->records[first - 1].extent.cells == taken->usual.cells)
+        first--;
+    if (taken->csv.separator == ' ' || taken->usual.cells < 2 || first + 2 > taken->count)
+        return false;
+    const ock_previewed_record *header = &taken->records[first];
+    return first == 0 ||
+           (first < taken->count / 2 && header->numbers == 0 && header[1].numbers > 0);
+}
+
+/* An even split beats any score: cells such as "Region 1" give numbers when cut at the space. */
+static double merit(const ock_preview *taken)
+{
+    enum { ABOVE_ANY_SCORE = 2 };
+    return taken->score + (splits_evenly(taken) ? ABOVE_ANY_SCORE : 0);
+}
+
 static ock_status choose_separator(const ock_csv *csv, ock_place start, ock_preview *best,
                                    ock_error *error)
 {
@@ -33,10 +53,10 @@ static ock_status choose_separator(const ock_csv *csv, ock_place start, ock_prev
         if (!occurs_in(best, *separator) && !(*separator == ' ' && occurs_in(best, '\t')))
             continue;
         const ock_preview other = ock_csv_preview(csv, *separator, start);
-        if (other.score > best->score) {
+        if (merit(&other) > merit(best)) {
             *best = other;
             rival = '\0';
-        } else if (other.score == best->score && other.score > 0 && *separator != ' ') {
+        } else if (merit(&other) == merit(best) && other.score > 0 && *separator != ' ') {
             rival = *separator;
         }
     }
