@@ -205,8 +205,8 @@ class ScreenTop(Screening):
 
     def test_inclusion_sums_over_the_shortlist(self):
         job = ["subset", PROSTATE, "-y", "lpsa", "--train", "train", "--inclusion"]
-        screened, named = [*job, "--screen-top", 4], [*job, "--use", "lcavol,lweight,svi,lcp"]
         job += ["--prior", "uniform"]
+        screened, named = [*job, "--screen-top", 4], [*job, "--use", "lcavol,lweight,svi,lcp"]
         self.assert_same_table(self.table("inclusion", *screened), self.table("inclusion", *named))
         key = "averaged_test_error"
         self.assert_close(self.summary(*screened)[key], self.summary(*named)[key])
