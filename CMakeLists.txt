@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(ockham VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "Parallel batch engine that chooses regression models")
 
+option(OCKHAM_MPI "Build with MPI and ScaLAPACK, for runs on several hosts" ON)
 option(OCKHAM_TESTS "Build the tests, where cmocka is installed" ON)
 option(OCKHAM_WERROR "Treat warnings as errors" OFF)
 option(OCKHAM_FUZZ "Build the targets in tests/fuzz for libFuzzer; needs clang" OFF)

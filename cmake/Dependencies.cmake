@@ -2,10 +2,9 @@
 # interface target ockham_dependencies.
 find_package(PkgConfig REQUIRED)
 find_package(OpenMP COMPONENTS C)
-find_package(MPI COMPONENTS C)
 find_package(ZLIB)
-set(HDF5_PREFER_PARALLEL ON)
-find_package(HDF5 COMPONENTS C)
+set(HDF5_PREFER_PARALLEL ${OCKHAM_MPI})
+find_package(HDF5 1.10.7 COMPONENTS C) # for H5Pset_file_locking
 
 add_library(ockham_dependencies INTERFACE)
 set(ockham_missing "")
@@ -40,33 +39,33 @@ function(ockham_find name description)
 endfunction()
 
 ockham_use(OpenMP_C_FOUND OpenMP::OpenMP_C "OpenMP")
-ockham_use(MPI_C_FOUND MPI::MPI_C "MPI (libopenmpi-dev)")
-ockham_use(HDF5_FOUND hdf5::hdf5 "HDF5 (libhdf5-openmpi-dev)")
+if(OCKHAM_MPI)
+  find_package(MPI COMPONENTS C)
+  ockham_use(MPI_C_FOUND MPI::MPI_C "MPI (libopenmpi-dev), unless you pass -DOCKHAM_MPI=OFF")
+  ockham_use(HDF5_FOUND hdf5::hdf5 "HDF5 1.10.7 or later (libhdf5-openmpi-dev)")
+  ockham_find(SCALAPACK "ScaLAPACK (libscalapack-openmpi-dev)"
+              LIBRARIES scalapack-openmpi scalapack MODULES scalapack-openmpi scalapack)
+else()
+  if(HDF5_IS_PARALLEL)
+    set(HDF5_FOUND OFF)
+  endif()
+  ockham_use(HDF5_FOUND hdf5::hdf5 "a serial HDF5, 1.10.7 or later (libhdf5-dev)")
+endif()
 ockham_use(ZLIB_FOUND ZLIB::ZLIB "zlib (zlib1g-dev)")
 ockham_find(BLAS "CBLAS (libopenblas-openmp-dev)" HEADER cblas.h
             LIBRARIES openblas flexiblas blas MODULES openblas flexiblas blas)
 ockham_find(LAPACKE "LAPACKE (liblapacke-dev)" HEADER lapacke.h
             LIBRARIES lapacke openblas flexiblas MODULES lapacke)
-ockham_find(SCALAPACK "ScaLAPACK (libscalapack-openmpi-dev)"
-            LIBRARIES scalapack-openmpi scalapack MODULES scalapack-openmpi scalapack)
 ockham_find(YAML "libyaml (libyaml-dev)" HEADER yaml.h LIBRARIES yaml MODULES yaml-0.1)
 ockham_find(XXHASH "xxHash (libxxhash-dev)" HEADER xxhash.h LIBRARIES xxhash MODULES libxxhash)
 ockham_find(UTF8PROC "utf8proc (libutf8proc-dev)" HEADER utf8proc.h LIBRARIES utf8proc
             MODULES libutf8proc)
 ockham_find(RMATH "standalone Rmath (r-mathlib)" HEADER Rmath.h LIBRARIES Rmath MODULES libRmath)
 ockham_find(RANDOM123 "Random123 (librandom123-dev)" HEADER Random123/philox.h)
-target_link_libraries(ockham_dependencies INTERFACE m)
+target_link_libraries(ockham_dependencies INTERFACE m ${CMAKE_DL_LIBS})
 
 if(ockham_missing)
   list(JOIN ockham_missing "\n  " ockham_missing)
   message(FATAL_ERROR "Ockham needs these libraries (Debian package in brackets). Load their "
                       "modules, or add their prefixes to CMAKE_PREFIX_PATH:\n  ${ockham_missing}")
-endif()
-
-include(CheckSymbolExists)
-set(CMAKE_REQUIRED_INCLUDES ${BLAS_INCLUDE_DIR})
-set(CMAKE_REQUIRED_LIBRARIES ${BLAS_LIBRARY})
-check_symbol_exists(openblas_set_num_threads cblas.h OCKHAM_OPENBLAS)
-if(OCKHAM_OPENBLAS)
-  target_compile_definitions(ockham_dependencies INTERFACE OCK_OPENBLAS)
 endif()

@@ -1,6 +1,11 @@
 # The library: every folder of src but cli. The program and the tests link it statically.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.c)
 list(FILTER sources EXCLUDE REGEX "/src/cli/[^/]*$")
+if(OCKHAM_MPI)
+  list(FILTER sources EXCLUDE REGEX "/src/cluster/without_mpi\\.c$")
+else()
+  list(FILTER sources EXCLUDE REGEX "/src/cluster/mpi/[^/]*$")
+endif()
 set(isa_sources ${sources})
 list(FILTER isa_sources INCLUDE REGEX "_isa\\.c$")
 list(FILTER sources EXCLUDE REGEX "_isa\\.c$")

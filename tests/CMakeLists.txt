@@ -13,9 +13,13 @@ target_link_libraries(test_support PUBLIC ockham_static PkgConfig::CMOCKA)
 add_custom_target(tests)
 
 set(environment OCKHAM_DATA=${OCKHAM_DATA} OCKHAM_BUILD=${PROJECT_BINARY_DIR}
+                OCKHAM_MPI=$<BOOL:${OCKHAM_MPI}>
                 OCKHAM_SANITIZE=${OCKHAM_SANITIZE} OMP_WAIT_POLICY=passive PYTHONDONTWRITEBYTECODE=1)
 
 file(GLOB units CONFIGURE_DEPENDS unit/*.c)
+if(NOT OCKHAM_MPI)
+  list(FILTER units EXCLUDE REGEX "/embedded\\.c$")
+endif()
 foreach(source IN LISTS units)
   cmake_path(GET source STEM name)
   add_executable(test_${name} EXCLUDE_FROM_ALL ${source})
@@ -30,6 +34,9 @@ add_subdirectory(fuzz)
 # Debian's h5py and numpy belong to the system's interpreter.
 find_program(OCKHAM_PYTHON python3 HINTS /usr/bin)
 file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
+if(NOT OCKHAM_MPI)
+  list(FILTER scripts EXCLUDE REGEX "/test_(ranks|scalapack|slurm)\\.py$")
+endif()
 foreach(script IN LISTS scripts)
   cmake_path(GET script STEM module)
   string(REPLACE test_ "" name ${module})

@@ -173,9 +173,9 @@ static ock_status run_mode(int count, char **words, ock_error *error)
             error,
             "usage: scale coordinator | replay ORDERS_PER_SECOND SECONDS COPIES KEY=VALUE...");
     ock_executor executor;
-    OCK_SCOPED(ock_buffer, note);
-    OCK_TRY(ock_cluster_launch(error));
-    OCK_TRY(ock_cluster_open(1, &executor, &note, error));
+    ock_communicator everyone;
+    OCK_TRY(ock_cluster_launch(false, &everyone, error));
+    OCK_TRY(ock_cluster_open(everyone, 1, &executor, error));
     const ock_status status = measure_coordinator(&executor, error);
     ock_cluster_close(&executor);
     return status;

@@ -12,6 +12,9 @@ typedef struct {
 /* The tightest limit on this many processes of this host together. */
 ock_memory_limit ock_memory_limit_of(int processes);
 
+/* The bytes that `ulimit -v` still lets this process map; infinity without a limit. */
+double ock_address_space_left(void);
+
 enum { OCK_HUGE_PAGE = 2 << 20 };
 
 /* For fresh memory that will all be used: huge pages save most of the cost of first touching it.

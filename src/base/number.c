@@ -4,14 +4,9 @@
 #include <float.h>
 #include <math.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* printf takes about a microsecond for a double, which would be most of the time of a large table.
- * Here a value is scaled to 17 digits in extended precision, with a relative error under SLIP. That
- * can move the last digit by one, but never far enough to read back as another double. */
-_Static_assert(LDBL_MANT_DIG >= 64 && LDBL_MAX_10_EXP > 352, "long double is too narrow");
-static const long double SLIP = 4 * 0x1p-64L;
 
 enum { EIGHT_DIGITS = 100000000, ROOM = 32 };
 
@@ -20,6 +15,13 @@ typedef struct {
     uint64_t digits;
     int exponent; /* of the first digit */
 } decimal;
+
+#if LDBL_MANT_DIG >= 64 && LDBL_MAX_10_EXP > 352
+
+/* printf takes about a microsecond for a double, which would be most of the time of a large table.
+ * Here a value is scaled to 17 digits in extended precision, with a relative error under SLIP. That
+ * can move the last digit by one, but never far enough to read back as another double. */
+static const long double SLIP = 4 * 0x1p-64L;
 
 static long double power_of_ten(int exponent)
 {
@@ -51,6 +53,23 @@ static decimal decimal_of(double value)
     return digits < (uint64_t)1e17 ? (decimal){digits, exponent}
                                    : (decimal){digits / 10, exponent + 1};
 }
+
+#else
+
+/* Where long double is too narrow for that, as on POWER, printf finds the digits. */
+static decimal decimal_of(double value)
+{
+    char text[ROOM], *end = NULL;
+    snprintf(text, sizeof text, "%.14e", value);
+    const bool is_enough = strtod(text, NULL) == value;
+    if (!is_enough)
+        snprintf(text, sizeof text, "%.16e", value);
+    text[1] = text[0]; /* in place of the point */
+    const uint64_t digits = strtoull(text + 1, &end, 10);
+    return (decimal){is_enough ? 100 * digits : digits, (int)strtol(end + 1, NULL, 10)};
+}
+
+#endif
 
 /* Eight digits, the first in the lowest byte. Halves, quarters and pairs are divided at once. */
 static uint64_t eight_digits(uint64_t number)

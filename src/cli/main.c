@@ -11,6 +11,7 @@
 #include "cli/signals.h"
 #include "cluster/cluster.h"
 #include "engine/observed.h"
+#include "linalg/blas.h"
 #include "report/text.h"
 
 static ock_status print_result(const ock_job *job, const ock_result *result, ock_error *error)
@@ -46,22 +47,24 @@ static ock_status execute(int count, char **arguments, ock_job *job, ock_error *
 {
     OCK_SCOPED(ock_buffer, answer);
     const ock_status parsed = parse_arguments(count, arguments, job, &answer, error);
-    if (parsed == OCK_OK && job->command <= OCK_SIMULATE)
-        catch_signals();
-    reclaim_tune(job);
-    const ock_status launched = ock_cluster_launch(error);
     if (parsed == OCK_OK && answer.size > 0) {
         fputs(ock_cluster_speaks() ? answer.data : "", stdout);
         return OCK_OK;
     }
-    OCK_TRY(launched);
+    if (parsed == OCK_OK && job->command <= OCK_SIMULATE)
+        catch_signals();
+    reclaim_tune(job);
+    /* Even after a mistake, so that no rank ends before the first has told of it. */
+    ock_communicator everyone;
+    OCK_TRY(ock_cluster_launch(false, &everyone, error));
     OCK_TRY(parsed);
     if (!ock_cluster_speaks())
         stop_silently();
     progress_line line;
     const ock_observer observer = progress_observer(&line);
     ock_result *result = NULL;
-    const ock_status status = ock_run_observed(job, job->quiet ? NULL : &observer, &result, error);
+    const ock_resources resources = {.ranks = everyone, .observer = job->quiet ? NULL : &observer};
+    const ock_status status = ock_run_with(job, resources, &result, error);
     release_signals();
     const ock_status printed =
         result && ock_cluster_speaks() ? print_result(job, result, error) : OCK_OK;
@@ -79,6 +82,10 @@ int main(int count, char **arguments)
     const char *plain = getenv("OCKHAM_PLAIN");
     if (plain)
         ock_fast_paths_test(plain);
+    /* Some builds of BLIS hide the function that sets this. */
+    setenv("BLIS_NUM_THREADS", "1", true);
+    ock_blas_use_one_thread();
+
     ock_error error;
     ock_job *job = ock_job_create();
     ock_status status = job ? execute(count, arguments, job, &error) : OCK_NO_MEMORY(&error);

@@ -1,19 +1,32 @@
-/* Ranks and cores: the executor for however the program was started. */
+/* Ranks and cores: the executor for however the program was started. The folder mpi
+ * implements this header, or else without_mpi.c. */
 #ifndef OCK_CLUSTER_CLUSTER_H
 #define OCK_CLUSTER_CLUSTER_H
 
 #include "data/design.h"
 #include "work/work.h"
 
-/* Starts MPI if a launcher started this process and the caller has not. It then ends at exit.
- * Refuses a launch that would run the whole job once for each task. */
-ock_status ock_cluster_launch(ock_error *error);
-/* Whether this is the process that prints: rank 0, or the first task of a refused launch. */
-bool ock_cluster_speaks(void);
+/* An MPI communicator, by its Fortran handle. A zeroed one stands for this process alone. */
+typedef struct {
+    bool given;
+    int handle;
+} ock_communicator;
 
-/* Collective. An executor over all ranks if MPI is running, else over this process. With `threads`
- * 0 the cores at hand decide, and `note` may get a sentence on idle ones. */
-ock_status ock_cluster_open(size_t threads, ock_executor *executor, ock_buffer *note,
+/* Starts MPI if a launcher started several processes, or with `even_alone` one, and the caller has
+ * not. It then ends at exit. `everyone` is all ranks if MPI is running. Refuses a launch that would
+ * run the whole job once in each process. */
+ock_status ock_cluster_launch(bool even_alone, ock_communicator *everyone, ock_error *error);
+/* Whether this is the process that prints: rank 0, or the launcher's first. */
+bool ock_cluster_speaks(void);
+/* The value of `srun --mpi=` that suits this build. */
+const char *ock_cluster_slurm_plugin(void);
+/* Refuses a caller's handle on which no job can run. */
+ock_status ock_communicator_check(int handle, ock_error *error);
+
+/* Collective. This rank's share of the cores at hand. `note` may get a sentence on idle ones. */
+int ock_cluster_default_threads(ock_communicator ranks, ock_buffer *note);
+/* Collective. An executor over those ranks, with that many threads on this one. */
+ock_status ock_cluster_open(ock_communicator among, int threads, ock_executor *executor,
                             ock_error *error);
 /* Collective, after ock_executor_leave. */
 void ock_cluster_close(ock_executor *executor);

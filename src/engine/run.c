@@ -1,16 +1,12 @@
 /* A whole run: from a job to its result, in memory and on disk. */
-#include <omp.h>
 #include <stdlib.h>
-
-#ifdef OCK_OPENBLAS
-#include <cblas.h>
-#endif
 
 #include "engine/observed.h"
 #include "engine/outdated.h"
 #include "engine/plan.h"
 #include "engine/problem.h"
 #include "engine/registry.h"
+#include "linalg/blas.h"
 #include "store/hash.h"
 #include "store/output.h"
 
@@ -18,6 +14,7 @@ typedef struct {
     const ock_job *job;
     const ock_observer *observer; /* NULL but on rank 0 */
     bool writes;
+    ock_blas_share blas;
     ock_executor executor;
     ock_buffer idle_cores; /* a note, which waits until the job is known to be sound */
     ock_inputs inputs;
@@ -36,6 +33,7 @@ static void session_free(session *s)
     ock_result_destroy(s->result);
     ock_buffer_free(&s->idle_cores);
     ock_cluster_close(&s->executor);
+    ock_blas_share_free(&s->blas);
 }
 
 static void tell(const session *s, const ock_buffer *note)
@@ -86,7 +84,8 @@ static ock_status open_output(session *s, bool *stored, ock_error *error)
 
 static ock_status start_monitor(session *s, ock_error *error)
 {
-    if (s->executor.rank > 0 || !(s->observer || s->writes))
+    const bool watched = s->observer && (s->observer->progress || s->observer->trace);
+    if (s->executor.rank > 0 || !(watched || s->writes))
         return OCK_OK;
     ock_journal *journal = s->writes ? &s->output.file.journal : NULL;
     OCK_TRY(ock_monitor_start(&s->monitor, s->observer, journal, error));
@@ -102,10 +101,10 @@ static ock_status suspend(session *s, ock_error *error)
     if (s->writes && s->executor.rank == 0)
         OCK_TRY(ock_output_suspend(&s->output, error));
     if (s->writes)
-        ock_error_set(error, "stopped by a signal; the same command continues from %s",
+        ock_error_set(error, "%s; the same command continues from %s", ock_stop_cause(),
                       s->job->output);
     else
-        ock_error_set(error, "stopped by a signal; with -o FILE.h5 a run can be continued");
+        ock_error_set(error, "%s; with -o FILE.h5 a run can be continued", ock_stop_cause());
     return OCK_STOPPED;
 }
 
@@ -155,30 +154,42 @@ static ock_status perform(session *s, ock_error *error)
     const ock_entry *entry = ock_entry_of(s->job->command);
     if (!entry->tool)
         return solve(s, error);
-    return s->executor.rank == 0 ? entry->tool(s->job, s->executor.threads, s->result, error)
-                                 : OCK_OK;
+    if (s->executor.rank == 0)
+        OCK_TRY(entry->tool(s->job, s->executor.threads, s->result, error));
+    s->result->complete |= s->job->command != OCK_SHOW; /* which may show an unfinished one */
+    return OCK_OK;
 }
 
-ock_status ock_run_observed(const ock_job *job, const ock_observer *observer, ock_result **result,
-                            ock_error *error)
+/* Collective, as ranks may differ in whether they were given a number. */
+static int wanted_threads(session *s, ock_resources resources)
 {
-    *result = NULL;
+    const size_t given = s->job->threads ? s->job->threads : resources.threads;
+    if (given > 0 && !resources.ranks.given)
+        return (int)given;
+    const int usual = ock_cluster_default_threads(resources.ranks, &s->idle_cores);
+    if (given > 0)
+        ock_buffer_clear(&s->idle_cores);
+    return given > 0 ? (int)given : usual;
+}
+
+ock_status ock_run_with(const ock_job *job, ock_resources resources, ock_result **result,
+                        ock_error *error)
+{
     OCK_SCOPED(session, s);
-    OCK_TRY(ock_cluster_launch(error));
-    OCK_TRY(ock_cluster_open(job->threads, &s.executor, &s.idle_cores, error));
     s.job = job;
     s.writes = job->output && !job->dry_run;
-    s.observer = s.executor.rank == 0 ? observer : NULL;
-    const int callers_threads = omp_get_max_threads();
-#ifdef OCK_OPENBLAS
-    openblas_set_num_threads(1); /* which sets OpenMP's own count too */
-#endif
-    const ock_status own = perform(&s, error);
+    ock_status own =
+        ock_blas_share_take(wanted_threads(&s, resources), &s.blas, &s.idle_cores, error);
+    /* A rank without a share still joins the others, to tell them. */
+    OCK_TRY(
+        ock_cluster_open(resources.ranks, own == OCK_OK ? s.blas.threads : 1, &s.executor, error));
+    s.observer = s.executor.rank == 0 ? resources.observer : NULL;
+    if (own == OCK_OK)
+        own = perform(&s, error);
     ock_error agreed = own == OCK_OK ? (ock_error){""} : *error;
     const ock_status status = ock_executor_leave(&s.executor, own, &agreed);
     if (status != own)
         *error = agreed;
-    omp_set_num_threads(callers_threads);
     if (status == OCK_OK ||
         (status == OCK_STOPPED && s.executor.stopped && s.result->table_count)) {
         *result = s.result;
@@ -187,7 +198,11 @@ ock_status ock_run_observed(const ock_job *job, const ock_observer *observer, oc
     return status;
 }
 
-ock_status ock_run(const ock_job *job, ock_result **result, ock_error *error)
+ock_status ock_run_observed(const ock_job *job, const ock_observer *observer, ock_result **result,
+                            ock_error *error)
 {
-    return ock_run_observed(job, NULL, result, error);
+    *result = NULL;
+    ock_resources resources = {.observer = observer};
+    OCK_TRY(ock_cluster_launch(true, &resources.ranks, error));
+    return ock_run_with(job, resources, result, error);
 }

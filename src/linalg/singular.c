@@ -35,6 +35,13 @@ static ock_status apply_dense(const void *context, bool inverse, double *vector,
     return OCK_OK;
 }
 
+/* Near a breakdown the next vector is mostly rounding, and so quite another on an unlike rank. */
+static ock_status keep_in_step(ock_square square, double *values, size_t count, ock_error *error)
+{
+    const ock_solver *solver = square.solver;
+    return solver ? solver->share(solver, values, count * sizeof *values, error) : OCK_OK;
+}
+
 /* Lanczos (1950), with full reorthogonalisation. */
 static ock_status greatest_eigenvalue(ock_square square, bool inverse, double *basis,
                                       double *greatest, ock_error *error)
@@ -46,10 +53,13 @@ static ock_status greatest_eigenvalue(ock_square square, bool inverse, double *b
     size_t steps = ock_append_unit(order, 0, basis, 0, work);
     for (;; steps++) {
         double *last = basis + (steps - 1) * order, *next = last + order;
+        OCK_TRY(keep_in_step(square, last, order, error));
         memcpy(next, last, order * sizeof(double));
         OCK_TRY(square.apply(square.context, inverse, next, error));
         diagonal[steps - 1] = cblas_ddot((int)order, last, 1, next, 1);
         beside[steps - 1] = ock_project_out(order, steps, basis, next, work);
+        OCK_TRY(keep_in_step(square, &diagonal[steps - 1], 1, error));
+        OCK_TRY(keep_in_step(square, &beside[steps - 1], 1, error));
         if (steps == ock_min(order, MOST_STEPS) || !(beside[steps - 1] > 1e-14 * diagonal[0]))
             break;
         cblas_dscal((int)order, 1 / beside[steps - 1], next, 1);
@@ -78,5 +88,5 @@ ock_status ock_condition_number(size_t order, const double *triangle, double *co
                                 ock_error *error)
 {
     const dense_triangle dense = {(int)order, triangle};
-    return ock_condition_of((ock_square){order, apply_dense, &dense}, condition, error);
+    return ock_condition_of((ock_square){order, apply_dense, &dense, NULL}, condition, error);
 }

@@ -2,6 +2,8 @@
 
 #include <cblas.h>
 #include <lapacke.h>
+#include <limits.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/util.h"
@@ -112,9 +114,31 @@ ock_status ock_solver_map(const ock_solver *solver, ock_executor *executor, cons
     return ock_work_map(ock_is_spread(solver) ? &in_step : executor, work, take, error);
 }
 
+/* LAPACK counts rows and columns in an int, and ScaLAPACK also the entries that a rank holds. The
+ * first rank holds the most, so all ranks decide alike. */
+static ock_status check_size(const ock_solver *solver, size_t rows, size_t columns,
+                             ock_error *error)
+{
+    if (ock_max(rows, columns) > INT_MAX)
+        return OCK_FAIL(error, "a matrix of %zu by %zu is past LAPACK's limit of %d each way", rows,
+                        columns, INT_MAX);
+    const ock_axis down = {solver->down.block, solver->down.parts, 0};
+    const ock_axis across = {solver->across.block, solver->across.parts, 0};
+    if (!ock_is_spread(solver) ||
+        ock_axis_count(down, rows) * ock_axis_count(across, columns) <= INT_MAX)
+        return OCK_OK;
+    const size_t ranks = down.parts * across.parts;
+    return OCK_FAIL(error,
+                    "a matrix of %zu by %zu is too large for ScaLAPACK on %zu ranks, each of which "
+                    "can hold %d entries; start at least %.0f ranks, or pass --distribute never",
+                    rows, columns, ranks, INT_MAX,
+                    fmax((double)ranks + 1, ceil((double)rows * (double)columns / INT_MAX)));
+}
+
 ock_status ock_matrix_make(const ock_solver *solver, size_t rows, size_t columns, ock_arena *arena,
                            ock_matrix *matrix, ock_error *error)
 {
+    OCK_TRY(check_size(solver, rows, columns, error));
     *matrix = (ock_matrix){.solver = solver,
                            .rows = rows,
                            .columns = columns,

@@ -63,6 +63,9 @@ struct ock_solver {
                               ock_vectors vectors, ock_error *error);
     /* Replaces each value by its sum over the ranks that hold the matrix. */
     ock_status (*sum)(const ock_matrix *matrix, size_t count, double *values, ock_error *error);
+    /* Replaces the bytes by rank 0's. Unlike processors round differently, so whatever a rank has
+     * computed by itself goes through this before it decides on a collective call. */
+    ock_status (*share)(const ock_solver *solver, void *bytes, size_t size, ock_error *error);
 };
 
 /* LAPACK, on the calling thread. */
@@ -83,7 +86,7 @@ ock_status ock_solver_map(const ock_solver *solver, ock_executor *executor, cons
                                              ock_error *error),
                           ock_error *error);
 
-/* A matrix of zeros. */
+/* A matrix of zeros. Refuses one that is too large for the solver's integers. */
 ock_status ock_matrix_make(const ock_solver *solver, size_t rows, size_t columns, ock_arena *arena,
                            ock_matrix *matrix, ock_error *error);
 /* A copy of the lower triangle of a matrix that is not spread. */

@@ -175,7 +175,7 @@ static ock_status find_forms(const factor *made, vector_maker *make, size_t coun
         for (size_t i = 0; i < width; i++)
             forms[first + i] = pow(cblas_dnrm2((int)order, vectors.values + i * order, 1), 2);
     }
-    return OCK_OK;
+    return made->matrix.solver->share(made->matrix.solver, forms, count * sizeof *forms, error);
 }
 
 typedef struct {
@@ -217,8 +217,8 @@ static ock_status find_precision(const factor *made, ock_fit_detail detail, ock_
         precision->inflations[j] = pow(precision->errors[j + 1] * made->lengths[j], 2);
     if (precision->leverages)
         OCK_TRY(find_forms(made, make_row, rows, precision->leverages, error));
-    return ock_condition_of((ock_square){size, apply_square, &square}, &precision->condition,
-                            error);
+    return ock_condition_of((ock_square){size, apply_square, &square, made->matrix.solver},
+                            &precision->condition, error);
 }
 
 ock_status ock_spread_least_squares(const ock_sample *sample, const ock_solver *solver,
@@ -238,6 +238,7 @@ ock_status ock_spread_least_squares(const ock_sample *sample, const ock_solver *
                    .diagonal = OCK_NEW(&arena, double, count + 1)};
     OCK_CHECK_MEMORY(&arena, error);
     OCK_TRY(ock_sample_moments(sample, (ock_block){.width = count}, 1, moments, error));
+    OCK_TRY(solver->share(solver, moments, count * sizeof *moments, error));
     OCK_TRY(factor_independent(&made, solver, moments, &of_matrix, error));
     OCK_TRY(solve(&made, path, error));
     return detail == OCK_FIT_ALONE ? OCK_OK : find_precision(&made, detail, path, error);

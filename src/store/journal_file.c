@@ -101,6 +101,8 @@ static ock_status append(ock_journal *journal, const ock_buffer *records,
                          const ock_progress *progress, ock_error *error)
 {
     ock_journal_file *file = (ock_journal_file *)journal;
+    if (file->lock)
+        OCK_TRY(ock_lock_check(file->lock, error));
     if (!ock_write_at(file->descriptor, records->data, records->size, file->end))
         return cannot_write(file, error);
     file->end += records->size;

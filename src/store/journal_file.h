@@ -4,12 +4,14 @@
 #ifndef OCK_STORE_JOURNAL_FILE_H
 #define OCK_STORE_JOURNAL_FILE_H
 
+#include "store/lock.h"
 #include "work/journal.h"
 
 /* A zeroed one is closed. */
 typedef struct {
     ock_journal journal;
     const char *path, *temporary;
+    const ock_lock *lock; /* unless it is NULL, nothing is written once it is lost */
     int descriptor;
     uint64_t offset, end; /* of the note, and of the last record */
     uint64_t compact_at;

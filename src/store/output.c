@@ -6,15 +6,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/util.h"
 #include "store/files.h"
-
-/* The ranks of a launcher that was killed outlive it by about a second. */
-static const double lock_patience = 1.5;
 
 ock_status ock_output_name(const char *name, bool overwrite, ock_output *output, ock_error *error)
 {
@@ -104,36 +100,12 @@ static ock_status choose_course(const ock_output *output, course *chosen, uint64
     return OCK_OK;
 }
 
-/* The holder removes the lock file, so a lock counts only if its file still has the name. On a disk
- * without locks the run goes ahead. */
-static ock_status lock(ock_output *output, ock_error *error)
-{
-    for (const double end = ock_now() + lock_patience; ock_now() < end; usleep(10000)) {
-        const int file = open(output->lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-        if (file < 0)
-            return OCK_CANNOT_WRITE(error, output->name);
-        struct stat held, named;
-        if ((flock(file, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) &&
-            fstat(file, &held) == 0 && stat(output->lock_path, &named) == 0 &&
-            same_file(&held, &named)) {
-            output->lock = file;
-            output->locked = true;
-            return OCK_OK;
-        }
-        close(file);
-    }
-    return OCK_FAIL(error, "another run is writing %s; wait for it to end, or name another file",
-                    output->name);
-}
-
 bool ock_output_is_in_use(const char *name)
 {
     OCK_SCOPED(ock_output, output);
     ock_error ignored;
-    if (ock_output_name(name, false, &output, &ignored) != OCK_OK)
-        return false;
-    OCK_DESCRIPTOR file = open(output.lock_path, O_RDONLY | O_CLOEXEC);
-    return file >= 0 && flock(file, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    return ock_output_name(name, false, &output, &ignored) == OCK_OK &&
+           ock_lock_is_in_use(output.lock_path);
 }
 
 /* What is overwritten is kept aside until the run has got somewhere, since bad input may show late.
@@ -165,7 +137,7 @@ ock_status ock_output_begin(ock_output *output, ock_identity identity, const ock
     if (unlocked != OCK_OK && !ock_output_is_in_use(output->name))
         return unlocked;
     if (chosen != STORED) {
-        OCK_TRY(lock(output, error));
+        OCK_TRY(ock_lock_take(output->lock_path, output->name, &output->lock, error));
         OCK_TRY(choose_course(output, &chosen, &journal_offset, error));
     }
     *stored = chosen == STORED;
@@ -173,8 +145,10 @@ ock_status ock_output_begin(ock_output *output, ock_identity identity, const ock
         return OCK_OK;
     if (chosen == START)
         OCK_TRY(create(output, job, &journal_offset, error));
-    return ock_journal_file_open(output->path, output->temporary, journal_offset, &output->file,
-                                 error);
+    OCK_TRY(ock_journal_file_open(output->path, output->temporary, journal_offset, &output->file,
+                                  error));
+    output->file.lock = &output->lock;
+    return OCK_OK;
 }
 
 static void forget_previous(ock_output *output)
@@ -187,9 +161,12 @@ ock_status ock_output_finish(ock_output *output, const ock_result *result, ock_e
                              ock_error *error)
 {
     output->file.write_failed = true; /* unless this call gets to its end */
+    if (executor->rank == 0)
+        OCK_TRY(ock_lock_check(&output->lock, error));
     OCK_TRY(ock_store_write(output->temporary, result, output->identity, executor, error));
     if (executor->rank > 0)
         return OCK_OK;
+    OCK_TRY(ock_lock_check(&output->lock, error));
     OCK_DESCRIPTOR written = open(output->temporary, O_RDWR | O_CLOEXEC);
     if (written < 0 || fdatasync(written) != 0 ||
         !ock_put_in_place(output->temporary, output->path))
@@ -218,12 +195,11 @@ static void undo(const ock_output *output)
 
 void ock_output_free(ock_output *output)
 {
-    if (output->locked) {
+    if (ock_lock_is_held(&output->lock)) {
         undo(output);
         unlink(output->temporary);
-        unlink(output->lock_path);
-        close(output->lock);
     }
+    ock_lock_free(&output->lock);
     ock_journal_file_free(&output->file);
     ock_arena_free(&output->arena);
     *output = (ock_output){0};

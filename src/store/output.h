@@ -20,8 +20,7 @@ typedef struct {
     ock_identity identity;
     ock_reviewer *review; /* optional */
     void *review_context;
-    bool locked;
-    int lock;
+    ock_lock lock;
     bool created;   /* by this run, which has not yet left it finished or resumable */
     bool set_aside; /* what stood there before is at `previous` */
     ock_journal_file file;

@@ -106,7 +106,12 @@ static ock_status tune_once(const ock_selector *selector, const ock_sample *samp
     } else {
         OCK_TRY(selector->ops->fit(selector, sample, NULL, executor, &tuning->path, error));
     }
-    return choose(&splits, choice, ock_sample_total_weight(sample), tuning, error);
+    OCK_TRY(choose(&splits, choice, ock_sample_total_weight(sample), tuning, error));
+    /* Rank 0's choice decides the collective calls that follow. */
+    size_t chosen = tuning->chosen;
+    OCK_TRY(ock_executor_share_value(executor, &chosen, sizeof chosen, error));
+    tuning->chosen = ock_min(chosen, tuning->path.count - 1);
+    return OCK_OK;
 }
 
 /* A row on the wrong side of the boundary, or on it, adds at least 2 log 2 times its weight. */
@@ -136,9 +141,11 @@ ock_status ock_tune(const ock_selector *selector, const ock_sample *sample,
 {
     const double start = ock_now();
     OCK_TRY(tune_once(selector, sample, choice, executor, tuning, error));
-    if (!choice->fallback || executor->stopped ||
-        !separates_completely(sample, &tuning->path.models[tuning->chosen]) ||
-        !can_resample(sample, &choice->scheme))
+    if (!choice->fallback || executor->stopped)
+        return OCK_OK;
+    bool separates = separates_completely(sample, &tuning->path.models[tuning->chosen]);
+    OCK_TRY(ock_executor_share_value(executor, &separates, sizeof separates, error));
+    if (!separates || !can_resample(sample, &choice->scheme))
         return OCK_OK;
     OCK_SCOPED(ock_arena, arena);
     ock_choice by_error = *choice;

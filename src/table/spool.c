@@ -9,7 +9,7 @@
 
 #include "base/util.h"
 
-static const char *temporary_folder(void)
+const char *ock_temporary_folder(void)
 {
     const char *folder = getenv("TMPDIR");
     return folder && *folder ? folder : P_tmpdir;
@@ -31,12 +31,12 @@ static ock_status cannot_keep(const ock_spool *spool, ock_error *error)
     return OCK_FAIL(error,
                     "cannot keep the table %s (%zu MB) in %s: %s; set TMPDIR to a folder with room",
                     spool->table->name, ock_ceil_div(file_bytes(spool), 1 << 20),
-                    temporary_folder(), strerror(errno));
+                    ock_temporary_folder(), strerror(errno));
 }
 
 static ock_status open_file(ock_spool *spool, ock_error *error)
 {
-    char *path = ock_arena_format(&spool->table->arena, "%s/ockham-XXXXXX", temporary_folder());
+    char *path = ock_arena_format(&spool->table->arena, "%s/ockham-XXXXXX", ock_temporary_folder());
     OCK_CHECK_MEMORY(&spool->table->arena, error);
     const int descriptor = mkostemp(path, O_CLOEXEC);
     if (descriptor < 0)

@@ -31,4 +31,7 @@ ock_status ock_spool_add(ock_spool *spool, const double *row, ock_error *error);
 ock_status ock_spool_close(ock_spool *spool, ock_error *error);
 void ock_spool_free(ock_spool *spool);
 
+/* TMPDIR, or else the system's usual folder. */
+const char *ock_temporary_folder(void);
+
 #endif

@@ -13,7 +13,13 @@ typedef struct {
 } ock_message;
 
 /* What a rank is about to do. Ranks that disagree on it have gone different ways. */
-typedef enum { OCK_STEP_WORK, OCK_STEP_SHARE, OCK_STEP_AGREE, OCK_STEP_LEAVE } ock_cluster_step;
+typedef enum {
+    OCK_STEP_WORK,
+    OCK_STEP_SHARE,
+    OCK_STEP_AGREE,
+    OCK_STEP_SOLVE,
+    OCK_STEP_LEAVE
+} ock_cluster_step;
 
 typedef struct ock_cluster ock_cluster;
 
@@ -21,8 +27,9 @@ struct ock_cluster {
     const int *threads; /* of each rank */
     ock_message *trays; /* for the scheduler: room for two messages for each thread of this rank */
     /* Collective. Returns, on all, the status and message of the lowest rank that has failed. Once
-     * a rank has left with a failure, every later call returns that without any messages. */
-    ock_status (*agree)(ock_cluster *cluster, ock_cluster_step step, ock_status status,
+     * a rank has left with a failure, every later call returns that without any messages. `size` is
+     * of the step, such as its number of tasks, and must agree too. */
+    ock_status (*agree)(ock_cluster *cluster, ock_cluster_step step, size_t size, ock_status status,
                         ock_error *error);
     /* Collective, after an agreement. Copies rank 0's buffer, of any size, to all. */
     ock_status (*broadcast)(ock_cluster *cluster, ock_buffer *buffer, ock_error *error);

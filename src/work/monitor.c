@@ -71,6 +71,7 @@ static void tick(ock_monitor *monitor)
 static void *watch(void *context)
 {
     ock_monitor *monitor = context;
+    ock_thread_state_set(monitor->state);
     pthread_mutex_lock(&monitor->lock);
     while (monitor->running) {
         ock_wait_at_most(&monitor->wake, &monitor->lock,
@@ -98,6 +99,7 @@ ock_status ock_monitor_start(ock_monitor *monitor, const ock_observer *observer,
                              .checkpoint_seconds = checkpoint_seconds(),
                              .save_at = ock_now() + checkpoint_seconds(),
                              .running = true,
+                             .state = ock_thread_state_get(),
                              .lock = PTHREAD_MUTEX_INITIALIZER,
                              .wake = PTHREAD_COND_INITIALIZER};
     const int cause = pthread_create(&monitor->thread, NULL, watch, monitor);

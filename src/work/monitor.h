@@ -32,6 +32,7 @@ typedef struct ock_monitor {
     bool running, saved_for_stop;
     ock_status status; /* of the journal */
     ock_error error;
+    ock_thread_state state; /* of the thread that started it */
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t wake;

@@ -190,8 +190,13 @@ void ock_team_lead(const ock_executor *executor, ock_coordinator *coordinator)
         list_remote_workers(&l);
     const bool lone_task = !coordinator->policy.search && coordinator->policy.open <= 1;
     if (executor->cluster || (executor->threads > 1 && !lone_task)) {
+        const ock_thread_state shared = ock_thread_state_get();
 #pragma omp parallel num_threads(executor->threads + (executor->cluster != NULL))
-        take_part(&l, omp_get_thread_num(), omp_get_num_threads());
+        {
+            const ock_thread_state own = ock_thread_state_set(shared);
+            take_part(&l, omp_get_thread_num(), omp_get_num_threads());
+            ock_thread_state_set(own);
+        }
     } else {
         take_part(&l, 0, 1);
     }
@@ -300,14 +305,17 @@ ock_round_end ock_team_follow(const ock_executor *executor, const ock_work *work
                   .lock = PTHREAD_MUTEX_INITIALIZER,
                   .for_workers = PTHREAD_COND_INITIALIZER,
                   .for_service = PTHREAD_COND_INITIALIZER};
+    const ock_thread_state shared = ock_thread_state_get();
 #pragma omp parallel num_threads(executor->threads + 1)
     {
+        const ock_thread_state own = ock_thread_state_set(shared);
         pthread_mutex_lock(&f.lock);
         if (omp_get_thread_num() == 0)
             serve_as_follower(&f, omp_get_num_threads() == 1);
         else
             work_as_follower(&f, omp_get_thread_num() - 1, true);
         pthread_mutex_unlock(&f.lock);
+        ock_thread_state_set(own);
     }
     return f.end;
 }

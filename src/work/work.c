@@ -15,26 +15,27 @@ ock_executor ock_executor_nested(void)
     return (ock_executor){.ranks = 1, .threads = 1, .nested = true};
 }
 
-static ock_status agree(ock_executor *executor, ock_cluster_step step, ock_status status,
-                        ock_error *error)
+static ock_status agree(ock_executor *executor, ock_cluster_step step, size_t size,
+                        ock_status status, ock_error *error)
 {
     ock_cluster *cluster = executor->cluster;
-    return cluster ? cluster->agree(cluster, step, status, error) : status;
+    return cluster ? cluster->agree(cluster, step, size, status, error) : status;
 }
 
 ock_status ock_executor_agree(ock_executor *executor, ock_status status, ock_error *error)
 {
-    return agree(executor, OCK_STEP_AGREE, status, error);
+    return agree(executor, OCK_STEP_AGREE, 0, status, error);
 }
 
 ock_status ock_executor_leave(ock_executor *executor, ock_status status, ock_error *error)
 {
-    return agree(executor, OCK_STEP_LEAVE, status, error);
+    return agree(executor, OCK_STEP_LEAVE, 0, status, error);
 }
 
 ock_status ock_executor_share(ock_executor *executor, ock_buffer *buffer, ock_error *error)
 {
-    OCK_TRY(agree(executor, OCK_STEP_SHARE, buffer->failed ? OCK_NO_MEMORY(error) : OCK_OK, error));
+    OCK_TRY(
+        agree(executor, OCK_STEP_SHARE, 0, buffer->failed ? OCK_NO_MEMORY(error) : OCK_OK, error));
     ock_cluster *cluster = executor->cluster;
     return cluster ? cluster->broadcast(cluster, buffer, error) : OCK_OK;
 }
@@ -42,6 +43,8 @@ ock_status ock_executor_share(ock_executor *executor, ock_buffer *buffer, ock_er
 ock_status ock_executor_share_value(ock_executor *executor, void *value, size_t size,
                                     ock_error *error)
 {
+    if (!executor->cluster)
+        return OCK_OK;
     OCK_SCOPED(ock_buffer, buffer);
     ock_buffer_put(&buffer, value, size);
     OCK_TRY(ock_executor_share(executor, &buffer, error));
@@ -130,11 +133,11 @@ static ock_status run_round(share_of_work *s, ock_error *error)
         s->end = ock_team_follow(executor, s->work);
     if (s->end == OCK_ROUND_STOPPED && executor->rank > 0)
         ock_request_stop();
-    OCK_TRY(agree(executor, OCK_STEP_WORK, status, error));
+    OCK_TRY(agree(executor, OCK_STEP_WORK, 0, status, error));
     if (!s->mapped || !executor->cluster)
         return OCK_OK;
     OCK_TRY(executor->cluster->broadcast(executor->cluster, &s->tap, error));
-    return agree(executor, OCK_STEP_WORK, take_tapped(s, error), error);
+    return agree(executor, OCK_STEP_WORK, 0, take_tapped(s, error), error);
 }
 
 static void abandon_open_tasks(const ock_coordinator *c)
@@ -152,7 +155,7 @@ static ock_status run(ock_executor *executor, const ock_work *work, bool mapped,
         return run_plainly(work, error);
     share_of_work s = {.executor = executor, .work = work, .mapped = mapped};
     ock_status status = executor->rank == 0 ? begin_leading(&s, error) : OCK_OK;
-    status = agree(executor, OCK_STEP_WORK, status, error);
+    status = agree(executor, OCK_STEP_WORK, work->count, status, error);
     for (s.end = OCK_ROUND_PAUSED; status == OCK_OK && s.end == OCK_ROUND_PAUSED;)
         status = run_round(&s, error);
     if (executor->monitor)

@@ -3,6 +3,9 @@
  * Every rank runs the same code on the same data and reaches the same collective calls in the
  * same order. A task's result depends on its number and input alone, never on who ran it.
  *
+ * Unlike processors round differently. So a number that each rank has computed by itself must not
+ * decide on a collective call: share rank 0's first, with ock_executor_share_value.
+ *
  * A run may be resumed on other ranks and threads. So unless a work is transient, neither its
  * count, nor what each number means, nor whether it is run at all may depend on them. */
 #ifndef OCK_WORK_WORK_H
@@ -10,6 +13,7 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
+#include "work/stop.h"
 
 typedef struct ock_executor {
     int rank, ranks;
@@ -91,11 +95,5 @@ ock_status ock_work_map(ock_executor *executor, const ock_work *work,
 
 /* Names, on the progress line, a long step that is not a work, until it is called with NULL. */
 void ock_executor_announce(const ock_executor *executor, const char *label);
-
-/* Asks all work in this process to stop. Safe in a signal handler. */
-void ock_request_stop(void);
-void ock_clear_stop(void);
-/* OCK_STOPPED after such a request. Long loops inside a task poll it. */
-ock_status ock_check_stop(ock_error *error);
 
 #endif

@@ -9,37 +9,10 @@
 static const double seconds_before_sharing = 1e-4;
 enum { MOST_REPORT_BYTES = 1 << 20 };
 
-static atomic_bool stop_requested;
-/* Of the outermost work on this thread, so that work nested in a task is cancelled with it. */
-static _Thread_local const atomic_bool *cancelled;
-
 struct ock_task_state {
     double yield_at, share_at;
     ock_worker *worker;
 };
-
-void ock_request_stop(void)
-{
-    stop_requested = true;
-}
-
-void ock_clear_stop(void)
-{
-    stop_requested = false;
-}
-
-bool ock_stop_requested(void)
-{
-    return stop_requested || (cancelled && *cancelled);
-}
-
-ock_status ock_check_stop(ock_error *error)
-{
-    if (!ock_stop_requested())
-        return OCK_OK;
-    ock_error_set(error, "stopped by a signal");
-    return OCK_STOPPED;
-}
 
 bool ock_task_should_yield(const ock_task *task)
 {
@@ -128,12 +101,13 @@ void ock_worker_run(ock_worker *worker, const ock_buffer *order, ock_buffer *rep
     report->failed |= order->failed;
     if (!ock_buffer_extend(report, sizeof(ock_report)))
         return;
-    const atomic_bool *outer = cancelled;
-    cancelled = outer ? outer : &worker->signals->cancelled;
+    ock_thread_state state = ock_thread_state_get();
+    state.failed = state.failed ? state.failed : &worker->signals->cancelled;
+    const ock_thread_state outer = ock_thread_state_set(state);
     ock_reader tasks = ock_reader_of(order);
     ock_error error;
     const ock_report head = run_tasks(worker, &tasks, report, &error);
-    cancelled = outer;
+    ock_thread_state_set(outer);
     memcpy(report->data, &head, sizeof head);
     if (head.status != OCK_OK)
         ock_put_part(report, error.message, strlen(error.message));

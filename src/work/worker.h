@@ -41,7 +41,4 @@ typedef struct {
 void ock_worker_run(ock_worker *worker, const ock_buffer *order, ock_buffer *report);
 void ock_worker_free(ock_worker *worker);
 
-/* Whether this process has been asked to stop, or the work around this task has failed. */
-bool ock_stop_requested(void);
-
 #endif

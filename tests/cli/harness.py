@@ -13,6 +13,8 @@ BUILD = Path(os.environ.get("OCKHAM_BUILD", ROOT / "build")).resolve()
 PROGRAM = BUILD / "ockham"
 PROSTATE = ROOT / "jobs" / "prostate.csv"
 
+HAS_MPI = os.environ.get("OCKHAM_MPI") != "0"
+
 MPI_ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -23,6 +25,8 @@ MPI_ENVIRONMENT = {
 
 
 def command_line(*arguments, ranks=None):
+    if ranks and not HAS_MPI:
+        raise unittest.SkipTest("this build has no MPI")
     launcher = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", str(ranks)] if ranks else []
     # Telling Open MPI's leaks from ours takes seconds a rank, so only test_ranks.py does it.
     launcher += ["-x", "ASAN_OPTIONS=detect_leaks=0"] if ranks else []

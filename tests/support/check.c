@@ -1,18 +1,15 @@
 #include "support/check.h"
 
 #include <omp.h>
-#ifdef OCK_OPENBLAS
-#include <cblas.h>
-#endif
+
+#include "linalg/blas.h"
 
 ock_error test_error;
 
 /* As in a run: BLAS uses one thread. */
 __attribute__((constructor)) static void use_one_blas_thread(void)
 {
-#ifdef OCK_OPENBLAS
-    openblas_set_num_threads(1);
-#endif
+    ock_blas_use_one_thread();
     omp_set_num_threads(1);
 }
 

@@ -315,18 +315,34 @@ static void a_rank_that_fails_alone_is_not_waited_for(void **state)
     assert_string_equal(test_error.message, "the last rank failed");
 }
 
+static void ranks_that_disagree_on_a_works_size_all_fail(void **state)
+{
+    (void)state;
+    ock_communicator everyone;
+    ock_executor own;
+    assert_ok(ock_cluster_launch(false, &everyone, &test_error));
+    assert_ok(ock_cluster_open(everyone, 1, &own, &test_error));
+    const ock_work work = {.count = (size_t)own.rank};
+    if (own.ranks > 1)
+        assert_refused(ock_work_run(&own, &work, &test_error), "different ways");
+    ock_cluster_close(&own);
+}
+
 int main(void)
 {
-    OCK_SCOPED(ock_buffer, note);
-    if (ock_cluster_launch(&test_error) || ock_cluster_open(2, &executor, &note, &test_error))
+    ock_communicator everyone;
+    if (ock_cluster_launch(false, &everyone, &test_error) ||
+        ock_cluster_open(everyone, 2, &executor, &test_error))
         return 1;
-    const struct CMUnitTest tests[] = {cmocka_unit_test(results_merge_in_order),
-                                       cmocka_unit_test(every_rank_takes_large_mapped_results),
-                                       cmocka_unit_test(the_first_failure_reaches_every_rank),
-                                       cmocka_unit_test(a_search_covers_its_trees_once),
-                                       cmocka_unit_test(stopped_work_continues_from_its_journal),
-                                       cmocka_unit_test(an_announced_step_is_shown),
-                                       cmocka_unit_test(a_rank_that_fails_alone_is_not_waited_for)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(results_merge_in_order),
+        cmocka_unit_test(ranks_that_disagree_on_a_works_size_all_fail),
+        cmocka_unit_test(every_rank_takes_large_mapped_results),
+        cmocka_unit_test(the_first_failure_reaches_every_rank),
+        cmocka_unit_test(a_search_covers_its_trees_once),
+        cmocka_unit_test(stopped_work_continues_from_its_journal),
+        cmocka_unit_test(an_announced_step_is_shown),
+        cmocka_unit_test(a_rank_that_fails_alone_is_not_waited_for)};
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     ock_cluster_close(&executor);
     return failures;

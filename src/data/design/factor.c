@@ -12,7 +12,7 @@ static const char *const truth_words[] = {"FALSE", "TRUE"};
 
 bool ock_is_logical(const ock_field *field)
 {
-    if (field->type != OCK_TEXT)
+    if (field->type != OCK_TEXT || field->is_factor)
         return field->type == OCK_FLAG;
     for (size_t i = 0; i < ock_field_label_count(field); i++)
         if (isnan(ock_word_truth(ock_field_label(field, i))))
@@ -107,7 +107,7 @@ ock_status ock_factor_learn(ock_cells cells, ock_arena *arena, ock_variable *var
     OCK_CHECK_MEMORY(arena, error);
     if (logical)
         name_logical_levels(cells.field, levels);
-    else if (cells.field->type == OCK_TEXT)
+    else if (cells.field->type == OCK_TEXT && !cells.field->is_factor)
         sort_levels(values.count, levels);
     *variable = (ock_variable){.name = cells.field->name,
                                .coding = logical ? OCK_LOGICAL : OCK_FACTOR,

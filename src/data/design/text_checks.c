@@ -125,7 +125,7 @@ ock_status ock_require_numbers(ock_cells cells, const char *advice, ock_error *e
 ock_status ock_refuse_stray_words(ock_cells cells, const char *advice, ock_error *error)
 {
     enum { MANY_NUMBERS = 5 };
-    if (cells.field->type != OCK_TEXT)
+    if (cells.field->type != OCK_TEXT || cells.field->is_factor)
         return OCK_OK;
     const size_t labels = ock_field_label_count(cells.field);
     OCK_SCOPED(ock_arena, arena);
@@ -155,12 +155,14 @@ ock_status ock_refuse_dates(ock_cells cells, ock_error *error)
     snprintf(otherwise, sizeof otherwise,
              ", or pass --drop %.200s, or --factor %.200s for a level for each date",
              cells.field->name, cells.field->name);
-    return cells.field->type == OCK_TEXT ? refuse_dates(cells, otherwise, error) : OCK_OK;
+    return cells.field->type == OCK_TEXT && !cells.field->is_factor
+               ? refuse_dates(cells, otherwise, error)
+               : OCK_OK;
 }
 
 ock_status ock_refuse_look_alikes(ock_cells cells, ock_error *error)
 {
-    if (cells.field->type != OCK_TEXT || ock_is_logical(cells.field))
+    if (cells.field->type != OCK_TEXT || cells.field->is_factor || ock_is_logical(cells.field))
         return OCK_OK;
     OCK_SCOPED(ock_arena, arena);
     const size_t labels = ock_field_label_count(cells.field);

@@ -47,6 +47,26 @@ static bool has_settled(const ock_path *path)
     return path->count > 1 && last->df > (double)last->size - 0.01;
 }
 
+/* These numbers decide whether the grid goes on, which all ranks must do together. */
+static ock_status share_scores(ock_path *path, ock_executor *executor, ock_error *error)
+{
+    OCK_SCOPED(ock_buffer, scores);
+    const ock_model *end = path->models + path->count;
+    for (const ock_model *model = path->models; model != end; model++) {
+        OCK_PUT(&scores, model->loss);
+        OCK_PUT(&scores, model->df);
+        OCK_PUT(&scores, model->held_out);
+    }
+    OCK_TRY(ock_executor_share(executor, &scores, error));
+    ock_reader reader = ock_reader_of(&scores);
+    for (ock_model *model = path->models; model != end; model++) {
+        OCK_GET(&reader, model->loss);
+        OCK_GET(&reader, model->df);
+        OCK_GET(&reader, model->held_out);
+    }
+    return OCK_OK;
+}
+
 /* Without resampling, GCV stands in for the held-out error that extends the grid. */
 static ock_status follow(ock_ridge_tasks *run, ock_numbers lambdas, ock_executor *executor,
                          ock_error *error)
@@ -55,7 +75,7 @@ static ock_status follow(ock_ridge_tasks *run, ock_numbers lambdas, ock_executor
     ock_model *models = run->path->models;
     for (size_t m = 0; !run->splits && m < run->path->count; m++)
         models[m].held_out.mean = ock_ridge_gcv(&models[m], &run->whole->problem.sample);
-    return OCK_OK;
+    return share_scores(run->path, executor, error);
 }
 
 /* Classes that are all but separated would lead the grid on to its very end, for no gain. */
@@ -137,6 +157,7 @@ static ock_status follow_grid(ock_ridge_tasks *run, ock_grid_spec spec, const oc
     spec.default_ratio = default_ratio;
     if (ock_grid_is_automatic(&spec, guide))
         OCK_TRY(find_top(problem, &top, error));
+    OCK_TRY(ock_executor_share_value(executor, &top, sizeof top, error));
     OCK_TRY(ock_grid_make(&spec, &problem->sample, guide, top, &arena, &grid, error));
     OCK_TRY(follow_and_extend(run, &grid, executor, error));
     for (size_t m = 0; !run->splits && m < path->count; m++)

@@ -1,6 +1,6 @@
 /* ScaLAPACK (Blackford et al. 1997) behind ock_solver. Every operation agrees on the ranks' status
  * after its last allocation and before its first message, so that a failure is never a hang. */
-#include "cluster/scalapack.h"
+#include "cluster/mpi/scalapack.h"
 
 #include <string.h>
 
@@ -49,12 +49,18 @@ static descriptor describe(const ock_matrix *matrix)
 }
 
 /* Also brings a request to stop to all ranks. */
+static ock_status agree_on(const ock_scalapack *grid, size_t size, bool lacks_memory,
+                           ock_error *error)
+{
+    ock_cluster *cluster = &grid->ranks->base;
+    const ock_status own = lacks_memory ? OCK_NO_MEMORY(error) : ock_check_stop(error);
+    OCK_TRY(cluster->agree(cluster, OCK_STEP_SOLVE, size, own, error));
+    return own;
+}
+
 static ock_status agree(const ock_matrix *matrix, const ock_arena *arena, ock_error *error)
 {
-    ock_cluster *cluster = &grid_of(matrix)->ranks->base;
-    const ock_status own = arena->failed ? OCK_NO_MEMORY(error) : ock_check_stop(error);
-    OCK_TRY(cluster->agree(cluster, OCK_STEP_AGREE, own, error));
-    return own;
+    return agree_on(grid_of(matrix), matrix->rows * matrix->columns, arena->failed, error);
 }
 
 static void sum_over_ranks(const ock_matrix *matrix, size_t count, double *values)
@@ -202,6 +208,14 @@ static ock_status sum(const ock_matrix *matrix, size_t count, double *values, oc
     return OCK_OK;
 }
 
+static ock_status share(const ock_solver *solver, void *bytes, size_t size, ock_error *error)
+{
+    const ock_scalapack *grid = (const ock_scalapack *)solver;
+    OCK_TRY(agree_on(grid, size, false, error));
+    ock_broadcast_bytes(grid->ranks->all, bytes, size);
+    return OCK_OK;
+}
+
 void ock_scalapack_open(ock_ranks *ranks, ock_scalapack *solver)
 {
     int sides[2] = {0, 0}, row = 0, column = 0;
@@ -218,7 +232,8 @@ void ock_scalapack_open(ock_ranks *ranks, ock_scalapack *solver)
                                        .solve_lower = solve_lower,
                                        .reflect = reflect,
                                        .apply_upper = apply_upper,
-                                       .sum = sum},
+                                       .sum = sum,
+                                       .share = share},
                               .ranks = ranks,
                               .handle = handle,
                               .context = context};

@@ -1,5 +1,5 @@
 /* Agreements, broadcasts and messages between ranks. An error in MPI itself ends the job. */
-#include "cluster/ranks.h"
+#include "cluster/mpi/ranks.h"
 
 #include <limits.h>
 #include <math.h>
@@ -44,7 +44,7 @@ static void wait_politely(MPI_Request *request)
     }
 }
 
-static ock_status agree(ock_cluster *cluster, ock_cluster_step step, ock_status status,
+static ock_status agree(ock_cluster *cluster, ock_cluster_step step, size_t size, ock_status status,
                         ock_error *error)
 {
     ock_ranks *r = (ock_ranks *)cluster;
@@ -52,19 +52,21 @@ static ock_status agree(ock_cluster *cluster, ock_cluster_step step, ock_status 
         *error = r->error;
         return r->left;
     }
-    int least[] = {status == OCK_OK ? INT_MAX : r->rank, (int)step, -(int)step};
+    const int extent = (int)(size % INT_MAX);
+    int least[] = {status == OCK_OK ? INT_MAX : r->rank, (int)step, -(int)step, extent, -extent};
     MPI_Request request;
     MPI_Iallreduce(MPI_IN_PLACE, least, OCK_COUNT(least), MPI_INT, MPI_MIN, r->all, &request);
     wait_politely(&request);
-    const int first_failed = least[0], lowest_step = least[1], highest_step = -least[2];
+    const int first_failed = least[0], highest_step = -least[2];
+    const bool apart = least[1] != highest_step || least[3] != -least[4];
     if (first_failed != INT_MAX) {
         MPI_Bcast(&status, sizeof status, MPI_BYTE, first_failed, r->all);
         MPI_Bcast(error, sizeof *error, MPI_BYTE, first_failed, r->all);
-    } else if (lowest_step != highest_step) {
+    } else if (apart) {
         status = OCK_FAIL(error, "the ranks have gone different ways; check that all of them run "
                                  "the same command on the same files");
     }
-    if (status != OCK_OK && (highest_step == OCK_STEP_LEAVE || lowest_step != highest_step)) {
+    if (status != OCK_OK && (highest_step == OCK_STEP_LEAVE || apart)) {
         r->left = status;
         r->error = *error;
     }
@@ -91,7 +93,8 @@ static ock_status broadcast(ock_cluster *cluster, ock_buffer *buffer, ock_error 
         ock_buffer_clear(buffer);
         ock_buffer_extend(buffer, size);
     }
-    OCK_TRY(agree(cluster, OCK_STEP_SHARE, buffer->failed ? OCK_NO_MEMORY(error) : OCK_OK, error));
+    OCK_TRY(
+        agree(cluster, OCK_STEP_SHARE, 0, buffer->failed ? OCK_NO_MEMORY(error) : OCK_OK, error));
     ock_broadcast_bytes(r->all, buffer->data, size);
     return OCK_OK;
 }

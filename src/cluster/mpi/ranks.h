@@ -1,7 +1,7 @@
 /* The MPI side of an executor, for the files of this folder. Before sending messages of its own,
  * code calls ock_executor_agree, since another rank may have failed and gone. */
-#ifndef OCK_CLUSTER_RANKS_H
-#define OCK_CLUSTER_RANKS_H
+#ifndef OCK_CLUSTER_MPI_RANKS_H
+#define OCK_CLUSTER_MPI_RANKS_H
 
 #include <mpi.h>
 
@@ -13,7 +13,7 @@ enum { OCK_PIECE_BYTES = 4 << 20 };
 
 typedef struct {
     ock_cluster base;
-    MPI_Comm all, host; /* our own: a copy of MPI_COMM_WORLD, and this host's ranks */
+    MPI_Comm all, host; /* our own: a copy of the run's communicator, and this host's ranks */
     int rank, ranks;
     ock_status left; /* the failure with which a rank has left */
     ock_error error;
@@ -32,8 +32,5 @@ static inline ock_ranks *ock_ranks_of(const ock_executor *executor)
 void ock_ranks_connect(ock_ranks *ranks);
 /* Collective over `among`. Copies its first rank's bytes to the others. */
 void ock_broadcast_bytes(MPI_Comm among, char *bytes, size_t size);
-
-/* The default number of threads. Collective over `host`, which is MPI_COMM_NULL without MPI. */
-int ock_default_threads(MPI_Comm host, ock_buffer *note);
 
 #endif

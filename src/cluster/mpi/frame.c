@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cluster/ranks.h"
+#include "cluster/mpi/ranks.h"
 
 /* A cursor over the image of a frame. Without `bytes` it only measures. */
 typedef struct {

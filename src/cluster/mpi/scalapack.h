@@ -1,8 +1,8 @@
 /* The solver that spreads matrices over all ranks. */
-#ifndef OCK_CLUSTER_SCALAPACK_H
-#define OCK_CLUSTER_SCALAPACK_H
+#ifndef OCK_CLUSTER_MPI_SCALAPACK_H
+#define OCK_CLUSTER_MPI_SCALAPACK_H
 
-#include "cluster/ranks.h"
+#include "cluster/mpi/ranks.h"
 #include "linalg/solver.h"
 
 typedef struct {

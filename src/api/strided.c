@@ -1,0 +1,67 @@
+#include "api/strided.h"
+
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "base/util.h"
+
+/* A tile that stays in the cache while a row-major array is transposed. */
+enum { TILE_ROWS = 256, TILE_COLUMNS = 64 };
+
+ock_status ock_strided_check(const ock_strided_array *array, const char *name, ock_error *error)
+{
+    if ((unsigned)array->type > OCK_ELEMENT_UINT8)
+        return OCK_MISUSE(error, "column \"%s\": %d is not an ock_element_type", name,
+                          (int)array->type);
+    if (!array->values || array->rows == 0 || array->columns == 0)
+        return OCK_MISUSE(error, "column \"%s\" has no values", name);
+    return OCK_OK;
+}
+
+bool ock_strided_is_plain(const ock_strided_array *array)
+{
+    return array->type == OCK_ELEMENT_DOUBLE && array->row_stride == sizeof(double) &&
+           ((uintptr_t)array->values | (uintptr_t)array->column_stride) % sizeof(double) == 0;
+}
+
+/* The elements need not be aligned. */
+#define CONVERT(type, expression)                                                                  \
+    for (size_t i = 0; i < count; i++) {                                                           \
+        type value;                                                                                \
+        memcpy(&value, first + (ptrdiff_t)i * array->row_stride, sizeof value);                    \
+        out[i] = (expression);                                                                     \
+    }                                                                                              \
+    return
+
+static void convert_run(const ock_strided_array *array, const char *first, size_t count,
+                        double *out)
+{
+    switch (array->type) {
+    case OCK_ELEMENT_DOUBLE:
+        CONVERT(double, value);
+    case OCK_ELEMENT_FLOAT:
+        CONVERT(float, value);
+    case OCK_ELEMENT_INT64:
+        CONVERT(int64_t, (double)value);
+    case OCK_ELEMENT_INT32:
+        CONVERT(int32_t, value == INT32_MIN ? NAN : (double)value);
+    case OCK_ELEMENT_INT16:
+        CONVERT(int16_t, value);
+    case OCK_ELEMENT_INT8:
+        CONVERT(int8_t, value);
+    case OCK_ELEMENT_UINT8:
+        CONVERT(uint8_t, value);
+    }
+}
+
+void ock_strided_convert(const ock_strided_array *array, double *columns)
+{
+    for (size_t left = 0; left < array->columns; left += TILE_COLUMNS)
+        for (size_t top = 0; top < array->rows; top += TILE_ROWS)
+            for (size_t j = left; j < ock_min(left + TILE_COLUMNS, array->columns); j++)
+                convert_run(array,
+                            (const char *)array->values + (ptrdiff_t)top * array->row_stride +
+                                (ptrdiff_t)j * array->column_stride,
+                            ock_min(TILE_ROWS, array->rows - top), columns + j * array->rows + top);
+}
