@@ -36,6 +36,8 @@ target_link_libraries(ockham PRIVATE ockham_static)
 file(GLOB scale_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bench/scale/*.c)
 add_executable(scale EXCLUDE_FROM_ALL ${scale_sources})
 target_link_libraries(scale PRIVATE ockham_static)
+add_executable(call_cost EXCLUDE_FROM_ALL bench/api/main.c)
+target_link_libraries(call_cost PRIVATE ockham_static)
 
 # What other programs link. It exports only the functions of include/ockham.
 add_library(ockham_shared SHARED ${ockham_objects})

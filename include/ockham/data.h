@@ -62,6 +62,21 @@ OCK_PUBLIC ock_status ock_data_add_factor(ock_data *data, const char *name,
 OCK_PUBLIC ock_status ock_data_add_text(ock_data *data, const char *name, const char *const *texts,
                                         size_t rows, ock_error *error);
 
+/* A matrix in compressed-column form, as SciPy's csc_matrix and R's dgCMatrix. Column j has the
+ * entries starts[j] to starts[j + 1] - 1. Rows count from 0, and ascend within a column. */
+typedef struct {
+    size_t rows, columns, entries;
+    const void *starts, *row_indices; /* columns + 1, and `entries`, of index_type */
+    ock_element_type index_type;      /* OCK_ELEMENT_INT32 or OCK_ELEMENT_INT64 */
+    const void *values;               /* `entries` of value_type, all finite */
+    ock_element_type value_type;
+} ock_compressed_columns;
+
+/* Adds the data's one sparse matrix, which stays sparse. Its columns come after all others. Row
+ * indices of 32 bits and values that are doubles are borrowed. */
+OCK_PUBLIC ock_status ock_data_add_sparse(ock_data *data, const char *const *names,
+                                          const ock_compressed_columns *matrix, ock_error *error);
+
 #ifdef __cplusplus
 }
 #endif

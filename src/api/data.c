@@ -10,6 +10,7 @@
 #include "base/caller.h"
 #include "base/dictionary.h"
 #include "base/utf8.h"
+#include "columns/sparse.h"
 
 enum { NAME_BYTES = 24 };
 
@@ -200,4 +201,92 @@ ock_status ock_data_add_text(ock_data *data, const char *name, const char *const
     }
     set_rows(&data->frame, rows);
     return add_labelled(&data->frame, name, codes, &labels, false, error);
+}
+
+static int64_t index_at(const void *indices, ock_element_type type, size_t at)
+{
+    return type == OCK_ELEMENT_INT32 ? ((const int32_t *)indices)[at]
+                                     : ((const int64_t *)indices)[at];
+}
+
+/* An index that is out of range stays so, for ock_sparse_open to refuse. */
+static ock_status take_indices(const ock_compressed_columns *matrix, ock_arena *arena,
+                               ock_sparse *sparse, ock_error *error)
+{
+    const ock_element_type type = matrix->index_type;
+    const size_t narrowed = type == OCK_ELEMENT_INT32 ? 0 : matrix->entries;
+    size_t *starts = OCK_NEW(arena, size_t, matrix->columns + 1);
+    int32_t *rows = OCK_NEW(arena, int32_t, narrowed);
+    OCK_CHECK_MEMORY(arena, error);
+    for (size_t j = 0; j <= matrix->columns; j++)
+        starts[j] = (size_t)index_at(matrix->starts, type, j);
+    if (starts[matrix->columns] != matrix->entries)
+        return OCK_MISUSE(error, "the sparse columns do not end at the matrix's %zu entries",
+                          matrix->entries);
+    for (size_t e = 0; e < narrowed; e++) {
+        const int64_t row = index_at(matrix->row_indices, type, e);
+        rows[e] = row >= 0 && row <= INT32_MAX ? (int32_t)row : -1;
+    }
+    sparse->starts = starts;
+    sparse->rows = narrowed > 0 || matrix->entries == 0 ? rows : matrix->row_indices;
+    return OCK_OK;
+}
+
+static ock_status take_values(const ock_compressed_columns *matrix, ock_arena *arena,
+                              ock_sparse *sparse, ock_error *error)
+{
+    const ock_strided_array given =
+        ock_strided_vector(matrix->values, matrix->value_type, matrix->entries);
+    const bool borrows = matrix->entries > 0 && ock_strided_is_plain(&given);
+    double *converted = OCK_NEW(arena, double, borrows ? 0 : matrix->entries);
+    OCK_CHECK_MEMORY(arena, error);
+    if (!borrows)
+        ock_strided_convert(&given, converted);
+    sparse->values = borrows ? matrix->values : converted;
+    return OCK_OK;
+}
+
+static ock_status refuse_non_finite(const ock_sparse *sparse, ock_error *error)
+{
+    for (size_t j = 0; j < sparse->bank.count; j++)
+        for (size_t e = sparse->starts[j]; e < sparse->starts[j + 1]; e++)
+            if (!isfinite(sparse->values[e]))
+                return OCK_FAIL(error,
+                                "row %d, column \"%s\": a sparse matrix cannot hold a missing or "
+                                "infinite value; fill it in, or give that column as a dense one",
+                                sparse->rows[e] + 1, sparse->bank.names[j]);
+    return OCK_OK;
+}
+
+ock_status ock_data_add_sparse(ock_data *data, const char *const *names,
+                               const ock_compressed_columns *matrix, ock_error *error)
+{
+    OCK_REQUIRE(
+        data && matrix && matrix->columns > 0 && matrix->starts &&
+            (matrix->entries == 0 || (matrix->row_indices && matrix->values)) &&
+            (matrix->index_type == OCK_ELEMENT_INT32 || matrix->index_type == OCK_ELEMENT_INT64) &&
+            (unsigned)matrix->value_type <= OCK_ELEMENT_UINT8,
+        error);
+    if (data->frame.bank)
+        return OCK_MISUSE(error, "the data has a sparse matrix already; join the two into one");
+    OCK_TRY(check_names(names, matrix->columns, error));
+    OCK_TRY(check_rows(&data->frame, names ? names[0] : "x1", matrix->rows, error));
+    OCK_SCOPED(ock_arena, arena);
+    ock_sparse *sparse = OCK_NEW(&arena, ock_sparse, 1);
+    const char **copies = OCK_NEW(&arena, const char *, matrix->columns);
+    for (size_t j = 0; copies && j < matrix->columns; j++) {
+        char made[NAME_BYTES];
+        const char *name = name_of(names, j, made);
+        copies[j] = ock_arena_string(&arena, name, strlen(name));
+    }
+    OCK_CHECK_MEMORY(&arena, error);
+    sparse->bank = (ock_bank){.rows = matrix->rows, .count = matrix->columns, .names = copies};
+    OCK_TRY(take_indices(matrix, &arena, sparse, error));
+    OCK_TRY(take_values(matrix, &arena, sparse, error));
+    OCK_TRY(ock_sparse_open(sparse, error));
+    OCK_TRY(refuse_non_finite(sparse, error));
+    set_rows(&data->frame, matrix->rows);
+    ock_arena_adopt(&data->frame.table.arena, &arena);
+    data->frame.bank = &sparse->bank;
+    return OCK_OK;
 }

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "api/data.h"
+#include "api/strided.h"
 #include "base/caller.h"
 #include "job/values.h"
 
@@ -29,7 +30,7 @@ ock_status ock_job_add_column(ock_job *job, const char *name, const double *valu
     OCK_REQUIRE(job && name, error);
     if (job->given[OCK_INPUT_DATA] && job->given[OCK_INPUT_DATA] != &job->columns)
         return OCK_MISUSE(error, "the job has an ock_data already; add \"%s\" to that", name);
-    const ock_strided_array column = {values, OCK_ELEMENT_DOUBLE, rows, 1, sizeof *values, 0};
+    const ock_strided_array column = ock_strided_vector(values, OCK_ELEMENT_DOUBLE, rows);
     OCK_TRY(ock_frame_add_matrix(&job->columns, &name, &column, error));
     job->given[OCK_INPUT_DATA] = &job->columns;
     return OCK_OK;

@@ -9,6 +9,16 @@
 /* A tile that stays in the cache while a row-major array is transposed. */
 enum { TILE_ROWS = 256, TILE_COLUMNS = 64 };
 
+ock_strided_array ock_strided_vector(const void *values, ock_element_type type, size_t count)
+{
+    static const ptrdiff_t sizes[] = {
+        [OCK_ELEMENT_DOUBLE] = 8, [OCK_ELEMENT_FLOAT] = 4, [OCK_ELEMENT_INT64] = 8,
+        [OCK_ELEMENT_INT32] = 4,  [OCK_ELEMENT_INT16] = 2, [OCK_ELEMENT_INT8] = 1,
+        [OCK_ELEMENT_UINT8] = 1};
+    const ptrdiff_t size = (size_t)type < OCK_COUNT(sizes) ? sizes[type] : 0;
+    return (ock_strided_array){values, type, count, 1, size, 0};
+}
+
 ock_status ock_strided_check(const ock_strided_array *array, const char *name, ock_error *error)
 {
     if ((unsigned)array->type > OCK_ELEMENT_UINT8)

@@ -7,6 +7,9 @@
 #include "base/error.h"
 #include "ockham/data.h"
 
+/* One column of `count` adjacent elements. */
+ock_strided_array ock_strided_vector(const void *values, ock_element_type type, size_t count);
+
 /* Refuses an unknown type, or no values. `name` is for the message. */
 ock_status ock_strided_check(const ock_strided_array *array, const char *name, ock_error *error);
 

@@ -268,6 +268,45 @@ static void a_result_predicts_from_memory_from_bytes_and_from_a_file(void **stat
     ock_data_destroy(data);
 }
 
+static void a_sparse_matrix_gives_what_its_dense_form_does(void **state)
+{
+    (void)state;
+    static const double dense[] = {0, 0, 3, 0, 5, 6, 0, 0, 0, 0, 0, 0, 1, 0, 0, 2, 0, 0};
+    static const double doubles[] = {3, 5, 6, 1, 2};
+    static const int8_t bytes[] = {3, 5, 6, 1, 2};
+    static const int32_t starts[] = {0, 3, 3, 5}, rows[] = {2, 4, 5, 0, 3};
+    static const int64_t long_starts[] = {0, 3, 3, 5}, long_rows[] = {2, 4, 5, 0, 3};
+    const ock_compressed_columns forms[] = {
+        {6, 3, 5, starts, rows, OCK_ELEMENT_INT32, doubles, OCK_ELEMENT_DOUBLE},
+        {6, 3, 5, long_starts, long_rows, OCK_ELEMENT_INT64, bytes, OCK_ELEMENT_INT8}};
+    ock_data *plain = data_with_response();
+    const ock_strided_array matrix = {dense, OCK_ELEMENT_DOUBLE, 6, 3, 8, 48};
+    assert_ok(ock_data_add_matrix(plain, NULL, &matrix, &test_error));
+    static const char *const commands[] = {"fit", "subset", "step", "lasso", "ridge"};
+    for (size_t c = 0; c < OCK_COUNT(commands); c++) {
+        ock_data *data = data_with_response();
+        assert_ok(ock_data_add_sparse(data, NULL, &forms[c % 2], &test_error));
+        const ock_nonzeros first = data->frame.bank->nonzeros(data->frame.bank, 0);
+        assert_true(c % 2 || (first.rows == rows && first.values == doubles));
+        ock_result *expected = run(JOB(plain, commands[c], "y", "y", "criterion", "aic"));
+        ock_result *result = run(JOB(data, commands[c], "y", "y", "criterion", "aic"));
+        assert_close(estimate(result, "x1"), estimate(expected, "x1"), 1e-7);
+        assert_refused(ock_data_add_sparse(data, NULL, forms, &test_error), "already");
+        ock_result_destroy(expected);
+        ock_result_destroy(result);
+        ock_data_destroy(data);
+    }
+    ock_compressed_columns bad = forms[1];
+    bad.row_indices = (const int64_t[]){2, 4, 5 + (1LL << 32), 0, 3};
+    assert_refused(ock_data_add_sparse(plain, NULL, &bad, &test_error), "beyond");
+    bad.entries = 4;
+    assert_refused(ock_data_add_sparse(plain, NULL, &bad, &test_error), "4 entries");
+    bad = forms[0];
+    bad.values = (const double[]){3, 5, 6, 1, NAN};
+    assert_refused(ock_data_add_sparse(plain, NULL, &bad, &test_error), "row 4, column \"x3\"");
+    ock_data_destroy(plain);
+}
+
 static void tables_and_options_are_listed(void **state)
 {
     (void)state;
@@ -356,6 +395,7 @@ int main(void)
         cmocka_unit_test(factors_keep_their_order_and_text_is_sorted),
         cmocka_unit_test(test_rows_and_penalty_factors_come_from_memory),
         cmocka_unit_test(a_result_predicts_from_memory_from_bytes_and_from_a_file),
+        cmocka_unit_test(a_sparse_matrix_gives_what_its_dense_form_does),
         cmocka_unit_test(tables_and_options_are_listed),
         cmocka_unit_test(the_job_file_repeats_the_job),
         cmocka_unit_test(arguments_are_checked),
