@@ -34,6 +34,12 @@ typedef enum {
 } ock_missing;
 typedef enum { OCK_FAMILY_GAUSSIAN, OCK_FAMILY_BINOMIAL, OCK_FAMILY_AUTO } ock_family_choice;
 
+/* A file that a list of columns names as @FILE. */
+typedef struct {
+    const char *entry;          /* with its @ */
+    const char *text, *failure; /* its contents, or else why it cannot be read */
+} ock_list_file;
+
 /* What the user said about columns and rows. Names that were not given are NULL. */
 typedef struct {
     const char *response, *weights, *train, *fold_column, *group_column, *id;
@@ -42,6 +48,8 @@ typedef struct {
     ock_names poly;      /* each as NAME:DEGREE */
     ock_names reference; /* each as NAME=LEVEL */
     size_t pool_levels;
+    size_t list_file_count;
+    const ock_list_file *list_files;
     bool split_factors, interactions;
     ock_missing missing;
     ock_family_choice family;
@@ -49,20 +57,46 @@ typedef struct {
     bool keeps_most_rows; /* dropping over half of them for missing predictors is refused */
 } ock_roles;
 
+/* A column that cannot be used as it is. */
+typedef struct {
+    const char *column, *reason; /* the reason is a whole message */
+    bool droppable;              /* --drop would take it out */
+} ock_refusal;
+
+typedef struct {
+    const char *column;
+    size_t rows; /* that lack it */
+} ock_gap;
+
+/* All the columns for which a design was refused. */
+typedef struct {
+    bool needed;
+    size_t refusal_count, gap_count;
+    const ock_refusal *refusals;
+    const ock_gap *gaps; /* the worst first; --missing indicator would take them */
+    size_t rows;         /* that have a response */
+    size_t lost_rows;    /* of those, to the gaps; 0 if they were to be imputed */
+} ock_attention;
+
 /* The samples point into the design, so it must not be moved. */
 typedef struct {
     ock_dataset data, test_data;
     ock_sample training;
     ock_sample test; /* its count is 0 if there are no test rows */
     const double *fold_ids, *group_ids;
+    const ock_field *row_names; /* of `data`: those of --id, else the file's own, else NULL */
+    /* NULL, or by row of `test_data`: it has an unseen level, and the run does not impute. A model
+     * cannot predict such a row if one of its columns is NaN there. */
+    const bool *unseen_rows;
     size_t dropped_rows;
+    ock_attention attention;
     ock_arena arena;
 } ock_design;
 
 /* `test` and `penalties` (a table of names and penalty factors) may be NULL. Both frames must
- * outlive the design. Records in `result` the summary's n, p, dropped_rows and test_rows, the facts
- * response, family and event, any notes, and private tables from which `predict` can rebuild the
- * same columns on new rows. */
+ * outlive the design. Records in `result` the summary's counts of rows and cells, the facts
+ * response, family and event, the table `factors`, any notes, and private tables from which
+ * `predict` can rebuild the same columns on new rows. */
 ock_status ock_design_build(const ock_frame *frame, const ock_frame *test,
                             const ock_frame *penalties, const ock_roles *roles, ock_design *design,
                             ock_result *result, ock_error *error);
@@ -74,9 +108,18 @@ const char *ock_counted_allele(const ock_bank *bank, const ock_column *column);
 ock_status ock_check_allele(const ock_frame *frame, const ock_column *column, const char *trained,
                             ock_error *error);
 
-/* The named columns of the design that `result` records, on the rows of another frame. The dataset
- * has neither terms nor a response, and NaN where a value is missing. */
-ock_status ock_design_rebuild(const ock_result *result, ock_names names, const ock_frame *frame,
-                              ock_arena *arena, ock_dataset *data, ock_error *error);
+/* The named columns of the design that `saved` records, on the rows of another frame. The dataset
+ * has neither terms nor a response, and NaN where a value is missing. Unseen levels and imputed
+ * cells are counted in the notes of `result`. */
+ock_status ock_design_rebuild(const ock_result *saved, ock_names names, const ock_frame *frame,
+                              ock_arena *arena, ock_dataset *data, ock_result *result,
+                              ock_error *error);
+/* Whether the run that made this result filled in missing values. */
+bool ock_design_imputed(const ock_result *saved);
+
+/* The column `id` if it is not NULL and the frame's table has it, else the row names, else NULL. */
+const ock_field *ock_row_names(const ock_frame *frame, const char *id);
+/* Sets the field `name` in the table's last row, unless `names` is NULL. */
+void ock_put_row_name(ock_table *table, const ock_field *names, size_t row);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "engine/chosen.h"
+#include "engine/test_rows.h"
 #include "model/classify.h"
 #include "model/inference.h"
 #include "model/logistic.h"
@@ -132,6 +133,8 @@ static ock_status record_model(ock_run_context *run, const ock_model *model, con
                                ock_error *error)
 {
     const ock_sample *test = &run->design->test;
+    /* The average of --inclusion, which is scored too, uses every column. */
+    OCK_TRY(ock_narrow_test_rows(run, run->job->inclusion ? NULL : model, error));
     put_coefficients(run, model, made);
     ock_store_model(run->result, &run->design->data, model);
     if (test->count > 0)

@@ -10,6 +10,7 @@
 #include "base/util.h"
 #include "engine/chosen.h"
 #include "engine/registry.h"
+#include "engine/test_rows.h"
 #include "model/inference.h"
 #include "model/predict.h"
 #include "report/text.h"
@@ -330,6 +331,9 @@ static ock_status solve(ock_run_context *run, ock_error *error)
         return OCK_FAIL(error, "none of the methods applies to this data: %s",
                         ock_table_text(skipped, "reason", 0));
     OCK_TRY(judge_null(run, &all, error));
+    for (size_t m = 0; m < all.count; m++)
+        if (model_of(&all.entrants[m]))
+            OCK_TRY(ock_narrow_test_rows(run, model_of(&all.entrants[m]), error));
     tabulate(run, &all, winner_of(&all));
     return OCK_OK;
 }

@@ -4,6 +4,8 @@
 
 #include "base/util.h"
 #include "data/design/label_columns.h"
+#include "data/formula/formula.h"
+#include "engine/list_files.h"
 #include "input/bank/bank.h"
 #include "job/job_file.h"
 #include "store/hash.h"
@@ -62,12 +64,33 @@ static void pass_on_notes(const ock_frame *test, ock_frame *training)
         OCK_FRAME_NOTE(training, "Test rows: %s", note);
 }
 
+/* A reader of genotypes or a matrix must know the response's column. */
+static ock_status complete_roles(const ock_job *job, ock_executor *executor, ock_inputs *inputs,
+                                 ock_error *error)
+{
+    inputs->roles = job->roles;
+    if (job->roles.formula) {
+        ock_node *left = NULL, *right = NULL;
+        const ock_status status =
+            ock_formula_parse(job->roles.formula, &inputs->arena, &left, &right, error);
+        if (status == OCK_USAGE)
+            ock_error_prefix(error, "--formula: ");
+        OCK_TRY(status);
+        while (left->operands)
+            left = left->operands;
+        inputs->roles.response = left->text;
+    }
+    return ock_read_list_files(&inputs->roles, executor, &inputs->arena, error);
+}
+
 ock_status ock_inputs_read(const ock_job *job, ock_executor *executor, ock_inputs *inputs,
                            ock_error *error)
 {
     const double start = ock_now();
     const char *paths[OCK_INPUT_COUNT] = {job->data, job->test, job->penalty_factors};
     ock_read_options of_rows = ock_job_read_options(job, executor->threads);
+    OCK_TRY(complete_roles(job, executor, inputs, error));
+    of_rows.roles = &inputs->roles;
     of_rows.dry_run = job->dry_run;
     of_rows.host_ranks = ock_cluster_host_ranks(executor);
     /* The header of penalty factors is optional, so the first line must not be passed over. */
@@ -145,6 +168,11 @@ uint64_t ock_inputs_hash(const ock_inputs *inputs, int threads)
     for (int i = 0; i < OCK_INPUT_COUNT; i++)
         if (inputs->frames[i])
             hash = hash_frame(hash + (uint64_t)i, inputs->frames[i], threads);
+    for (size_t i = 0; i < inputs->roles.list_file_count; i++) {
+        const char *text = inputs->roles.list_files[i].text;
+        if (text)
+            hash = ock_hash_bytes(hash, text, strlen(text));
+    }
     return hash;
 }
 
@@ -154,4 +182,5 @@ void ock_inputs_free(ock_inputs *inputs)
         ock_frame_free(&inputs->read[i]);
         ock_shared_free(&inputs->shared[i]);
     }
+    ock_arena_free(&inputs->arena);
 }

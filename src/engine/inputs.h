@@ -10,6 +10,8 @@ typedef struct {
     const ock_frame *frames[OCK_INPUT_COUNT]; /* NULL where the job has no such input */
     ock_frame read[OCK_INPUT_COUNT];
     ock_shared shared[OCK_INPUT_COUNT];
+    ock_roles roles; /* the job's, with its list files and the response column of its formula */
+    ock_arena arena;
     double seconds;
 } ock_inputs;
 

@@ -38,7 +38,7 @@ static ock_status load_model(const char *path, const ock_result *saved, ock_aren
         .names = OCK_NEW(arena, const char *, size),
         .alleles = OCK_NEW(arena, const char *, size),
         .family = ock_result_fact_is(saved, "family", "binomial") ? OCK_BINOMIAL : OCK_GAUSSIAN,
-        .imputes = ock_result_fact_is(saved, "missing", "mean")};
+        .imputes = ock_design_imputed(saved)};
     OCK_CHECK_MEMORY(arena, error);
     for (size_t j = 0; j < size; j++) {
         const char *name = ock_table_text(table, "column", j + 1);
@@ -98,16 +98,21 @@ static void put_intervals(ock_table *table, const stored_model *stored, double l
                  isnan(linear) ? NAN : se);
 }
 
-static void put_row_name(ock_table *table, const ock_frame *frame, size_t row)
+/* Those of --id, or of the column that named the training rows if the new ones have it. */
+static ock_status find_row_names(const ock_job *job, const ock_frame *frame, const char *id,
+                                 const ock_field **names, ock_error *error)
 {
-    const ock_field *names = &frame->table.fields[0];
-    if (names->type == OCK_TEXT)
-        ock_put_text(table, "name", ock_field_text(names, row));
-    else
-        ock_put_real(table, "name", names->values[row]);
+    OCK_SCOPED(ock_arena, scratch);
+    ock_sources sources;
+    size_t source = 0;
+    *names = ock_row_names(frame, id);
+    if (!job->roles.id)
+        return OCK_OK;
+    OCK_TRY(ock_sources_of(frame, &scratch, &sources, error));
+    return ock_sources_find(&sources, id, &source, error);
 }
 
-static ock_status tabulate(const stored_model *stored, const ock_frame *frame,
+static ock_status tabulate(const stored_model *stored, const ock_field *row_names,
                            const ock_dataset *data, double level, ock_result *result,
                            ock_error *error)
 {
@@ -136,8 +141,7 @@ static ock_status tabulate(const stored_model *stored, const ock_frame *frame,
                           quantile);
         if (stored->family == OCK_BINOMIAL)
             ock_put_real(table, "logit", linear[row]);
-        if (frame->has_row_names)
-            put_row_name(table, frame, row);
+        ock_put_row_name(table, row_names, row);
     }
     return ock_result_check_memory(result, error);
 }
@@ -171,6 +175,9 @@ ock_status ock_predict(const ock_job *job, int threads, ock_result *result, ock_
     ock_dataset data;
     OCK_TRY(ock_job_result(job, &result_file, &saved, error));
     OCK_TRY(load_model(ock_job_result_name(job), saved, &arena, &stored, error));
+    ock_roles roles = job->roles;
+    roles.id = roles.id ? roles.id : ock_result_fact(saved, "id");
+    options.roles = &roles;
     options.as_text = ock_recipe_text_columns(saved, &arena);
     OCK_CHECK_MEMORY(&arena, error);
     OCK_TRY(ock_inherit_na_values(saved, &arena, &options, error));
@@ -178,10 +185,12 @@ ock_status ock_predict(const ock_job *job, int threads, ock_result *result, ock_
     for (const char *note = NULL; (note = ock_frame_next_note(frame, note));)
         ock_result_note(result, "%s", note);
     const ock_names names = {stored.model.size, stored.names};
-    OCK_TRY(ock_design_rebuild(saved, names, frame, &arena, &data, error));
+    OCK_TRY(ock_design_rebuild(saved, names, frame, &arena, &data, result, error));
     for (size_t j = 0; j < names.count; j++)
         OCK_TRY(ock_check_allele(frame, &data.columns[j], stored.alleles[j], error));
     add_notes(saved, &stored, result);
-    OCK_TRY(tabulate(&stored, frame, &data, job->level, result, error));
+    const ock_field *row_names = NULL;
+    OCK_TRY(find_row_names(job, frame, roles.id, &row_names, error));
+    OCK_TRY(tabulate(&stored, row_names, &data, job->level, result, error));
     return frame->bank && frame->bank->check ? frame->bank->check(frame->bank, error) : OCK_OK;
 }

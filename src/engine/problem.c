@@ -3,11 +3,13 @@
 #include <math.h>
 
 #include "base/util.h"
+#include "engine/attention.h"
 #include "engine/chosen.h"
+#include "engine/heading.h"
 #include "engine/inclusion.h"
 #include "engine/registry.h"
+#include "engine/test_rows.h"
 #include "job/commands.h"
-#include "report/text.h"
 
 /* Every summary has these keys, in this order, even where they stay missing. */
 static void start_summary(const ock_job *job, double read_seconds, ock_result *result)
@@ -57,24 +59,41 @@ static ock_status settle(ock_problem *problem, ock_error *error)
     return OCK_OK;
 }
 
+static ock_status build_design(const ock_job *given, const ock_inputs *inputs, ock_problem *problem,
+                               ock_error *error)
+{
+    const ock_frame *const *frames = inputs->frames;
+    ock_job *job = &problem->job;
+    job->roles.own_rows = job->command == OCK_SCREEN;
+    job->roles.keeps_most_rows = !ock_job_is_set(job, "missing");
+    job->roles.list_files = inputs->roles.list_files;
+    job->roles.list_file_count = inputs->roles.list_file_count;
+    job->hierarchy |= job->roles.formula && !ock_job_is_set(job, "hierarchy");
+    const ock_status status = ock_design_build(frames[OCK_INPUT_DATA], frames[OCK_INPUT_TEST],
+                                               frames[OCK_INPUT_PENALTIES], &job->roles,
+                                               &problem->design, problem->run.result, error);
+    if (problem->design.attention.needed)
+        ock_explain_attention(given, frames[OCK_INPUT_DATA]->source, &problem->design.attention,
+                              error);
+    return status;
+}
+
 ock_status ock_problem_prepare(const ock_job *job, const ock_inputs *inputs, ock_executor *executor,
                                ock_result *result, ock_problem *problem, ock_error *error)
 {
     const double start = ock_now();
     const ock_frame *const *frames = inputs->frames;
     problem->job = *job;
-    problem->job.roles.own_rows = job->command == OCK_SCREEN;
     problem->run = (ock_run_context){.job = &problem->job,
                                      .frame = frames[OCK_INPUT_DATA],
                                      .design = frames[OCK_INPUT_DATA] ? &problem->design : NULL,
+                                     .test = &problem->design.test,
                                      .executor = executor,
                                      .result = result,
                                      .arena = &problem->arena};
     start_summary(job, inputs->seconds, result);
     if (problem->run.design)
-        OCK_TRY(ock_design_build(frames[OCK_INPUT_DATA], frames[OCK_INPUT_TEST],
-                                 frames[OCK_INPUT_PENALTIES], &problem->job.roles, &problem->design,
-                                 result, error));
+        OCK_TRY(build_design(job, inputs, problem, error));
     OCK_TRY(check_splits(&problem->run, error));
     OCK_TRY(settle(problem, error));
     double summing = 0;
@@ -83,33 +102,16 @@ ock_status ock_problem_prepare(const ock_job *job, const ock_inputs *inputs, ock
     return ock_result_check_memory(result, error);
 }
 
-static void print_heading(const ock_run_context *run)
-{
-    const ock_design *design = run->design;
-    ock_buffer *text = &run->result->text;
-    const char *event = ock_result_fact(run->result, "event");
-    ock_buffer_print(text, "%s: ", ock_command_names[run->job->command]);
-    ock_print_safely(text, ock_result_fact(run->result, "response"));
-    ock_buffer_print(text, " (%s%s", ock_result_fact(run->result, "family"),
-                     event ? ", event " : "");
-    ock_print_safely(text, event ? event : "");
-    ock_buffer_print(text, "), %zu rows, %zu candidates", design->training.count,
-                     design->data.candidates);
-    if (design->test.count > 0)
-        ock_buffer_print(text, ", %zu test rows", design->test.count);
-    if (design->dropped_rows > 0)
-        ock_buffer_print(text, ", %zu rows dropped", design->dropped_rows);
-    ock_buffer_print(text, "\n");
-}
-
 ock_status ock_problem_solve(ock_problem *problem, ock_error *error)
 {
     ock_run_context *run = &problem->run;
     const ock_study *study = ock_entry_of(run->job->command)->study;
     const double start = ock_now();
     if (run->design)
-        print_heading(run);
+        ock_print_heading(run);
     OCK_TRY(study ? study->solve(run, error) : ock_solve_method(run, &problem->setup, error));
+    if (run->design)
+        ock_count_unseen_rows(run);
     if (run->design && run->design->data.bank)
         OCK_TRY(run->design->data.bank->check(run->design->data.bank, error));
     ock_result_set_number(run->result, "solve_seconds", problem->seconds + ock_now() - start);

@@ -9,6 +9,7 @@ typedef struct {
     const ock_job *job;
     const ock_frame *frame; /* NULL in a sweep, as is the design */
     const ock_design *design;
+    ock_sample *test; /* the design's, for ock_narrow_test_rows to change */
     ock_executor *executor;
     ock_result *result; /* only rank 0's is printed */
     ock_arena *arena;   /* lasts as long as the run */

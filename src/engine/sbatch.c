@@ -9,6 +9,7 @@
 #include "engine/inputs.h"
 #include "engine/registry.h"
 #include "engine/tools.h"
+#include "job/command_line.h"
 #include "job/options.h"
 
 static bool is_plain(char c, const char *marks)
@@ -63,25 +64,12 @@ static ock_status print_directives(const ock_job *job, ock_buffer *script, ock_e
     return OCK_OK;
 }
 
-/* Within single quotes, the shell gives no character a meaning but the quote itself. */
-static void print_quoted(ock_buffer *script, const char *word)
-{
-    ock_buffer_print(script, "'");
-    for (const char *c = word; *c; c++) {
-        if (*c == '\'')
-            ock_buffer_print(script, "'\\''");
-        else
-            ock_buffer_put(script, c, 1);
-    }
-    ock_buffer_print(script, "'");
-}
-
 static ock_status print_path(ock_buffer *script, const char *path, ock_error *error)
 {
     char whole[PATH_MAX];
     if (!realpath(path, whole))
         return OCK_FAIL(error, "cannot find %s: %s", path, strerror(errno));
-    print_quoted(script, whole);
+    ock_shell_quote(whole, script);
     return OCK_OK;
 }
 
@@ -90,7 +78,7 @@ static void print_option(ock_buffer *script, const char *name, const char *value
     if (!value)
         return;
     ock_buffer_print(script, " --%s=", name);
-    print_quoted(script, value);
+    ock_shell_quote(value, script);
 }
 
 /* `asked` holds the command line alone. Its paths are relative to where the job is submitted. */

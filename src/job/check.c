@@ -100,10 +100,20 @@ static ock_status check_operands(const ock_job *job, ock_error *error)
         if (!ock_job_has_input(job, about->operands[i]))
             return OCK_MISUSE(error, "%s needs its %s file: ockham %s %s", name, about->operands[i],
                               name, about->usage);
-    if (job->command < OCK_SIMULATE && !job->roles.response)
+    if (job->command < OCK_SIMULATE && !job->roles.response && !job->roles.formula)
         return OCK_MISUSE(
-            error, "%s needs the column to predict: pass -y COL (in a job, response:)", name);
+            error, "%s needs the column to predict: pass -y COL (in a job, response:) or --formula",
+            name);
     return OCK_OK;
+}
+
+static const char *rival_of_formula(const ock_roles *roles)
+{
+    if (roles->response || roles->use.count > 0)
+        return roles->response ? "-y" : "-x";
+    if (roles->poly.count > 0)
+        return "--poly";
+    return roles->interactions ? "--interactions" : roles->split_factors ? "--split-factors" : NULL;
 }
 
 static ock_status check_agreement(const ock_job *job, ock_error *error)
@@ -112,6 +122,9 @@ static ock_status check_agreement(const ock_job *job, ock_error *error)
         if (ock_job_is_set(job, exclusive[i][0]) && ock_job_is_set(job, exclusive[i][1]))
             return OCK_MISUSE(error, "--%s and --%s exclude each other; give one", exclusive[i][0],
                               exclusive[i][1]);
+    if (job->roles.formula && rival_of_formula(&job->roles))
+        return OCK_MISUSE(error, "--formula gives the response and the terms; leave out %s",
+                          rival_of_formula(&job->roles));
     if (repeats_nothing(job))
         return OCK_MISUSE(error, "--repeats goes only with --cv K or --holdout");
     if (job->cv == 0 && job->roles.fold_column)
@@ -127,7 +140,7 @@ static ock_status check_agreement(const ock_job *job, ock_error *error)
 /* A wrong name that was found only after solving would cost the run. */
 static ock_status check_table(const ock_job *job, ock_error *error)
 {
-    static const char *const common[] = {"summary", "about", "notes", "warnings"};
+    static const char *const common[] = {"summary", "about", "notes", "warnings", "factors"};
     const ock_command_info *about = ock_command_about(job->command);
     if (!job->table || !about->tables[0])
         return OCK_OK;

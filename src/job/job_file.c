@@ -171,6 +171,26 @@ static ock_status set_value(loader *load, const ock_option *option, int index, o
     return ock_option_set(target->job, option, text, target->arena, error);
 }
 
+/* As any other path, an @FILE in a list of columns is relative to the job file. */
+static ock_status locate_list_files(const ock_yaml_target *target, const ock_option *option,
+                                    ock_error *error)
+{
+    const char *slash = strrchr(target->source, '/');
+    if (!slash || option->kind != OCK_OPTION_NAMES || option->group != OCK_GROUP_COLUMNS)
+        return OCK_OK;
+    ock_names *list = (ock_names *)((char *)target->job + option->offset);
+    const char **items = OCK_NEW(target->arena, const char *, list->count);
+    for (size_t i = 0; items && i < list->count; i++) {
+        items[i] = list->items[i];
+        if (items[i][0] == '@' && items[i][1] != '/' && list != &target->job->roles.reference)
+            items[i] = ock_arena_format(target->arena, "@%.*s/%s", (int)(slash - target->source),
+                                        target->source, items[i] + 1);
+    }
+    OCK_CHECK_MEMORY(target->arena, error);
+    list->items = items;
+    return OCK_OK;
+}
+
 static ock_status set_pair(loader *load, const yaml_node_pair_t *pair, ock_error *error)
 {
     const char *key = NULL;
@@ -184,7 +204,8 @@ static ock_status set_pair(loader *load, const yaml_node_pair_t *pair, ock_error
     if (load->seen[option - ock_options])
         return OCK_MISUSE(error, "\"%s\" is given twice; keep one", option->name);
     load->seen[option - ock_options] = true;
-    return set_value(load, option, pair->value, error);
+    OCK_TRY(set_value(load, option, pair->value, error));
+    return locate_list_files(load->target, option, error);
 }
 
 static ock_status set_pairs(loader *load, ock_error *error)

@@ -70,10 +70,15 @@ static void write_facts(const ock_result *result, ock_buffer *html)
     static const struct {
         const char *key, *title;
     } facts[] = {{"data", "Data"},
+                 {"formula", "Formula"},
                  {"event", "Event"},
                  {"n", "Rows"},
+                 {"events", "Events"},
+                 {"non_events", "Non-events"},
                  {"dropped_rows", "Rows dropped"},
+                 {"imputed_cells", "Cells imputed"},
                  {"test_rows", "Test rows"},
+                 {"unseen_rows", "Test rows left out"},
                  {"p", "Candidates"},
                  {"replicates", "Replicates"},
                  {"method", "Method"},
@@ -125,6 +130,7 @@ static const excerpt excerpts[] = {
      200,
      NULL,
      {"term", "estimate", "se", "statistic", "p", "lower", "upper"}},
+    {"factors", "Factors", 60, NULL, {"factor", "baseline", "levels", "pooled"}},
     {"models", "Best models", 120, NULL, {"size", "loss", "aic", "bic", "cv", "proved", "terms"}},
     {"tests",
      "Strongest tests",

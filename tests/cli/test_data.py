@@ -153,7 +153,7 @@ class Data(Case):
             self.summary("fit", whole, "-y", "y", "--train", "t")["test_error"],
         )
         self.write("test.csv", "g,x,y\na,1,2\nd,1,2\n")
-        self.refused(["test.csv line 3", '"d"'], "fit", train, "-y", "y", "--test", test)
+        self.assertEqual(self.summary("fit", train, "-y", "y", "--test", test)["test_rows"], 1)
         self.write("test.csv", "g,y\na,2\n")
         self.refused(["test.csv", '"x"'], "fit", train, "-y", "y", "--test", test)
 

@@ -64,7 +64,6 @@ class Predict(Case):
     def test_rows_that_do_not_suit_the_model_are_refused(self):
         self.ockham(*self.make_job(), "-o", "model.h5")
         for text, words in [
-            ("x,g\n1,a\n1,c\n", ["line 3", '"g"', '"c"']),
             ("x,g\n1O,a\n", ["line 2", '"1O"']),
             ("x,g\nInf,a\n", ["line 2", "infinite"]),
             ("g,z\na,1\n", ['no column "x"']),

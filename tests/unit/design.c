@@ -180,7 +180,7 @@ static void recorded_columns_are_rebuilt_exactly(void **state)
     for (size_t j = 0; j < data->column_count; j++) {
         ock_dataset again;
         assert_ok(ock_design_rebuild(&made.result, NAMES(data->columns[j].name), &made.frame,
-                                     &made.arena, &again, &test_error));
+                                     &made.arena, &again, &made.result, &test_error));
         assert_memory_equal(again.columns[0].values, data->columns[j].values, 6 * sizeof(double));
     }
 }
@@ -203,8 +203,9 @@ static void test_levels_match_whatever_type_the_reader_gave(void **state)
     assert_true(test->columns[0].values[0] == 1 && test->columns[0].values[1] == 0);
     assert_true(test->columns[2].values[0] == 0);
     made.other.table.fields[1].values[1] = 7;
-    assert_refused(build(&made, roles, &made.other, NULL),
-                   "row 2, column \"dose\": the level \"7\"");
+    assert_ok(build(&made, roles, &made.other, NULL));
+    assert_true(!made.design.unseen_rows[0] && made.design.unseen_rows[1]);
+    assert_true(isnan(made.design.test.data->columns[0].values[1]));
 }
 
 static void penalty_factors_go_by_name_or_in_order(void **state)

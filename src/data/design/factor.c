@@ -1,4 +1,4 @@
-/* Factors with treatment contrasts, named and ordered as in R. */
+/* The levels of factors, named and ordered as in R, and matched in other files. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,6 +39,21 @@ static void sort_levels(size_t count, const char **levels)
     while (numbers < count && !isnan(ock_word_number(levels[numbers])))
         numbers++;
     qsort(levels, count, sizeof *levels, numbers == count ? compare_codes : compare_words);
+}
+
+size_t ock_present_values(ock_cells cells, double *values)
+{
+    size_t count = 0;
+    for (size_t row = 0; row < ock_frame_rows(cells.frame); row++)
+        if (ock_cell_matters(cells, row) && !isnan(cells.field->values[row]))
+            values[count++] = cells.field->values[row];
+    return count;
+}
+
+ock_status ock_refuse_empty(ock_cells cells, ock_error *error)
+{
+    return OCK_FAIL(error, "%s, column \"%s\": no training row has a value; pass --drop %s",
+                    cells.frame->source, cells.field->name, cells.field->name);
 }
 
 ock_numbers ock_distinct_values(ock_cells cells, ock_arena *arena)
@@ -97,8 +112,7 @@ ock_status ock_factor_learn(ock_cells cells, ock_arena *arena, ock_variable *var
     OCK_CHECK_MEMORY(&scratch, error);
     OCK_CHECK_MEMORY(arena, error);
     if (values.count == 0)
-        return OCK_FAIL(error, "%s, column \"%s\": no training row has a value; pass --drop %s",
-                        cells.frame->source, cells.field->name, cells.field->name);
+        return ock_refuse_empty(cells, error);
     for (size_t i = 0; !logical && i < values.count; i++) {
         char text[OCK_NUMBER_TEXT];
         const char *word = word_for(cells.field, values.items[i], text);
@@ -111,14 +125,8 @@ ock_status ock_factor_learn(ock_cells cells, ock_arena *arena, ock_variable *var
         sort_levels(values.count, levels);
     *variable = (ock_variable){.name = cells.field->name,
                                .coding = logical ? OCK_LOGICAL : OCK_FACTOR,
-                               .width = ock_max(values.count - 1, 1),
                                .levels = {values.count, levels}};
     return OCK_OK;
-}
-
-size_t ock_factor_level(const ock_variable *variable, size_t part)
-{
-    return variable->levels.count > 1 ? part + 1 : 0;
 }
 
 /* The spelling that 1, 01 and 1.0, or T and true, have in common. A number with more digits than a
@@ -155,10 +163,9 @@ static ock_status index_levels(const ock_variable *variable, ock_arena *arena, l
 }
 
 /* By its text, or failing that by its number if just one level has it. */
-static size_t level_of(const level_index *index, const ock_field *field, double value)
+static size_t level_of(const level_index *index, const char *word)
 {
-    char text[OCK_NUMBER_TEXT], plain[OCK_NUMBER_TEXT];
-    const char *word = word_for(field, value, text);
+    char plain[OCK_NUMBER_TEXT];
     const size_t level = ock_lookup_find(&index->exact, word).exact;
     if (level != OCK_NONE)
         return level;
@@ -166,43 +173,51 @@ static size_t level_of(const level_index *index, const ock_field *field, double 
     return match.repeated ? OCK_NONE : match.exact;
 }
 
-static ock_status refuse_level(const ock_variable *variable, ock_cells cells, size_t row,
-                               ock_error *error)
+ock_status ock_factor_find(const ock_variable *variable, const char *word, size_t *level,
+                           ock_error *error)
+{
+    OCK_SCOPED(ock_arena, arena);
+    level_index index;
+    const char *composed = ock_word_composed(word, &arena);
+    OCK_TRY(index_levels(variable, &arena, &index, error));
+    *level = level_of(&index, composed);
+    return OCK_OK;
+}
+
+void ock_factor_describe_unseen(const ock_variable *variable, ock_cells cells, size_t row,
+                                ock_error *message)
 {
     char text[OCK_NUMBER_TEXT];
     const char *word = word_for(cells.field, cells.field->values[row], text);
-    return OCK_FAIL_AT(error, cells.frame, cells.field->name, row,
-                       "the level \"%.200s\" is not in the training rows (the nearest is "
-                       "\"%.200s\"); fix it, or leave that row out",
-                       word, ock_names_nearest(variable->levels, word));
+    ock_hint hint = ock_hint_among(variable->levels, word);
+    ock_error_set(message, "the level \"%.200s\" is not in the training rows%s", word,
+                  ock_suggest(&hint, ""));
+    ock_error_locate(message, cells.frame, cells.field->name, row);
 }
 
-ock_status ock_factor_expand(const ock_variable *variable, ock_cells cells, double *parts,
-                             ock_error *error)
+ock_status ock_factor_match(const ock_variable *variable, ock_cells cells, size_t *levels,
+                            ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
     level_index index;
     OCK_TRY(index_levels(variable, &arena, &index, error));
     const ock_numbers values = ock_distinct_values(cells, &arena);
-    size_t *levels = OCK_NEW(&arena, size_t, values.count);
-    if (!values.items || !levels)
+    size_t *by_value = OCK_NEW(&arena, size_t, values.count);
+    if (!values.items || !by_value)
         return OCK_NO_MEMORY(error);
-    for (size_t i = 0; i < values.count; i++)
-        levels[i] = level_of(&index, cells.field, values.items[i]);
-    const size_t rows = ock_frame_rows(cells.frame), first = ock_factor_level(variable, 0);
-    for (size_t row = 0; row < rows; row++) {
+    for (size_t i = 0; i < values.count; i++) {
+        char text[OCK_NUMBER_TEXT];
+        by_value[i] = ock_min(level_of(&index, word_for(cells.field, values.items[i], text)),
+                              variable->levels.count + OCK_UNSEEN_LEVEL);
+    }
+    for (size_t row = 0; row < ock_frame_rows(cells.frame); row++) {
         const double *value = &cells.field->values[row];
-        for (size_t part = 0; isnan(*value) && part < variable->width; part++)
-            parts[part * rows + row] = NAN;
+        levels[row] = isnan(*value) ? variable->levels.count + OCK_MISSING_LEVEL : 0;
         if (isnan(*value) || !ock_cell_matters(cells, row))
             continue;
         const double *found =
             bsearch(value, values.items, values.count, sizeof *value, ock_compare_numbers);
-        const size_t level = levels[found - values.items];
-        if (level == OCK_NONE)
-            return refuse_level(variable, cells, row, error);
-        if (level >= first)
-            parts[(level - first) * rows + row] = 1;
+        levels[row] = by_value[found - values.items];
     }
     return OCK_OK;
 }

@@ -1,6 +1,8 @@
 #include "data/design/label_columns.h"
 
 #include "data/design/lookup.h"
+#include "data/design/patterns.h"
+#include "data/formula/formula.h"
 
 static void mark(const ock_lookup *header, const char *name, bool *flags)
 {
@@ -9,18 +11,38 @@ static void mark(const ock_lookup *header, const char *name, bool *flags)
         flags[column] = true;
 }
 
+static void mark_in_formula(const ock_lookup *header, const ock_node *node, bool *flags)
+{
+    const bool takes_labels = ock_node_is(node, OCK_NODE_CALL, "factor") ||
+                              ock_node_is(node, OCK_NODE_CALL, "as.factor") ||
+                              ock_node_is(node, OCK_NODE_CALL, "strata");
+    for (const ock_node *operand = node->operands; operand; operand = operand->next) {
+        if (takes_labels && operand->kind == OCK_NODE_NAME)
+            mark(header, operand->text, flags);
+        mark_in_formula(header, operand, flags);
+    }
+}
+
 void ock_mark_label_columns(const ock_roles *roles, ock_names header, ock_arena *scratch,
                             bool *flags)
 {
-    if (roles->factor.count == 0 && !roles->fold_column && !roles->group_column)
+    if (roles->factor.count == 0 && !roles->fold_column && !roles->group_column && !roles->id &&
+        !roles->formula)
         return;
     ock_lookup columns = ock_lookup_make(header.count, scratch);
     if (!columns.entries)
         return;
     for (size_t column = 0; column < header.count; column++)
         ock_lookup_add(&columns, header.items[column], column);
-    for (size_t i = 0; i < roles->factor.count; i++)
-        mark(&columns, roles->factor.items[i], flags);
+    ock_names factors = roles->factor;
+    ock_node *formula = NULL;
+    ock_error later; /* the design refuses a bad list or formula */
+    (void)ock_expand_patterns(roles, header, scratch, &factors, &later);
+    for (size_t i = 0; i < factors.count; i++)
+        mark(&columns, factors.items[i], flags);
+    if (roles->formula && ock_parse_expression(roles->formula, scratch, &formula, &later) == OCK_OK)
+        mark_in_formula(&columns, formula, flags);
+    mark(&columns, roles->id, flags);
     mark(&columns, roles->fold_column, flags);
     mark(&columns, roles->group_column, flags);
 }

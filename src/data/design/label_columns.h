@@ -5,7 +5,7 @@
 
 #include "data/design.h"
 
-/* Sets the flag of each column of `header` that the roles use as a factor, as groups or as folds.
+/* Sets the flag of each column of `header` that the roles use as a factor, groups, folds or IDs.
  * The arena records a failure. */
 void ock_mark_label_columns(const ock_roles *roles, ock_names header, ock_arena *scratch,
                             bool *flags);

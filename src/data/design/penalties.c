@@ -53,9 +53,9 @@ enum { ALIASES = 3 };
 static const char *alias_of(const ock_plan *plan, const ock_dataset *data, size_t column,
                             size_t alias)
 {
-    const ock_formula formula = plan->recipe.formulas[column];
-    if (alias == 0 && formula.second.variable == OCK_NONE)
-        return plan->recipe.variables[formula.first.variable].name;
+    const ock_product product = plan->recipe.products[column];
+    if (alias == 0 && product.count == 1)
+        return plan->recipe.variables[product.parts->variable].name;
     return alias < 2 ? data->terms[data->columns[column].term].name : data->columns[column].name;
 }
 
@@ -86,7 +86,7 @@ static ock_status apply_named(const ock_plan *plan, const entries *list, const o
     for (size_t at = 0; at < data->column_count * ALIASES; at++) {
         const size_t j = at / ALIASES;
         const char *alias = alias_of(plan, data, j, at % ALIASES);
-        const size_t entry = plan->recipe.formulas[j].second.variable == OCK_NONE
+        const size_t entry = plan->recipe.products[j].count == 1
                                  ? ock_lookup_find(&given, alias).exact
                                  : ock_lookup_find_product(&given, alias, &arena).exact;
         if (entry == OCK_NONE)

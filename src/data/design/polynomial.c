@@ -71,12 +71,9 @@ ock_status ock_polynomial_learn(ock_cells cells, size_t degree, ock_arena *arena
     if (distinct <= degree)
         return OCK_FAIL(error,
                         "%s, column \"%s\": a polynomial of degree %zu needs %zu distinct values, "
-                        "and the training rows have %zu; lower the degree in --poly",
+                        "and the training rows have %zu; lower the degree",
                         cells.frame->source, name, degree, degree + 1, distinct);
-    size_t count = 0;
-    for (size_t row = 0; row < rows; row++)
-        if (ock_cell_matters(cells, row) && !isnan(cells.field->values[row]))
-            values[count++] = cells.field->values[row];
+    const size_t count = ock_present_values(cells, values);
     recurrence[CENTRE] = dot(count, values, NULL, 1) / (double)count;
     recurrence[CONSTANT] = 1 / sqrt((double)count);
     run_recurrence(count, values, degree, recurrence, recurrence, parts);
@@ -90,5 +87,6 @@ ock_status ock_polynomial_learn(ock_cells cells, size_t degree, ock_arena *arena
 void ock_polynomial_expand(const ock_variable *variable, size_t rows, const double *values,
                            double *parts)
 {
-    run_recurrence(rows, values, variable->width, variable->recurrence.items, NULL, parts);
+    run_recurrence(rows, values, variable->width - variable->indicated, variable->recurrence.items,
+                   NULL, parts);
 }

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "data/design/compute.h"
+
 enum { MAX_DERIVED_COLUMNS = 200000 };
 
 /* Sums of squares of larger values could overflow. */
@@ -53,108 +55,185 @@ ock_status ock_check_expansion(size_t columns, size_t rows, ock_error *error)
     const double bytes = (double)columns * (double)rows * sizeof(double);
     const double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     if (columns > MAX_DERIVED_COLUMNS)
-        return OCK_FAIL(error,
-                        "factors, --poly and --interactions would make %zu columns, and the limit "
-                        "is %d; %s",
-                        columns, MAX_DERIVED_COLUMNS, advice);
+        return OCK_FAIL(
+            error,
+            "factors, polynomials and interactions would make %zu columns, and the limit "
+            "is %d; %s",
+            columns, MAX_DERIVED_COLUMNS, advice);
     if (bytes > memory / 2)
         return OCK_FAIL(error,
-                        "factors, --poly and --interactions would make %zu columns of %.1f GB, "
+                        "factors, polynomials and interactions would make %zu columns of %.1f GB, "
                         "over half of this machine's memory; %s",
                         columns, bytes / 1e9, advice);
     return OCK_OK;
 }
 
-ock_status ock_recipe_bind(const ock_recipe *recipe, const ock_sources *sources, ock_arena *arena,
-                           const size_t **bound, ock_error *error)
+const ock_field *ock_bound_field(const ock_binding *bound, size_t variable)
 {
-    size_t *found = OCK_NEW(arena, size_t, recipe->variable_count);
-    OCK_CHECK_MEMORY(arena, error);
-    for (size_t v = 0; v < recipe->variable_count; v++)
-        if (ock_sources_find(sources, recipe->variables[v].name, &found[v], error) != OCK_OK)
-            return OCK_FAILED; /* the fault lies in the data, not in the command */
-    *bound = found;
+    const size_t source = bound->sources[variable];
+    return source == OCK_NONE ? &bound->computed[variable] : ock_source_field(bound->frame, source);
+}
+
+ock_status ock_bound_load(const ock_binding *bound, size_t variable, ock_arena *arena,
+                          ock_field *field, ock_error *error)
+{
+    if (bound->sources[variable] != OCK_NONE)
+        return ock_source_load(bound->frame, bound->sources[variable], arena, field, error);
+    *field = bound->computed[variable];
     return OCK_OK;
 }
 
+static ock_status bind_variable(const ock_variable *variable, const ock_sources *sources,
+                                ock_arena *arena, size_t *source, ock_field *computed,
+                                ock_error *error)
+{
+    if (!variable->computed)
+        return ock_sources_find(sources, variable->name, source, error);
+    OCK_SCOPED(ock_arena, scratch);
+    ock_node *tree = NULL;
+    *source = OCK_NONE;
+    OCK_TRY(ock_parse_expression(variable->name, &scratch, &tree, error));
+    return ock_compute(tree, sources, arena, computed, error);
+}
+
+ock_status ock_recipe_bind(const ock_recipe *recipe, const ock_sources *sources, ock_arena *arena,
+                           ock_binding *bound, ock_error *error)
+{
+    *bound = (ock_binding){sources->frame, OCK_NEW(arena, size_t, recipe->variable_count),
+                           OCK_NEW(arena, ock_field, recipe->variable_count)};
+    OCK_CHECK_MEMORY(arena, error);
+    for (size_t v = 0; v < recipe->variable_count; v++)
+        if (bind_variable(&recipe->variables[v], sources, arena, &bound->sources[v],
+                          &bound->computed[v], error) != OCK_OK)
+            return OCK_FAILED; /* the fault lies in the data, not in the command */
+    return OCK_OK;
+}
+
+static void expand_numbers(const ock_variable *variable, size_t rows, const double *values,
+                           double *parts)
+{
+    const size_t width = variable->width - variable->indicated;
+    double *last = parts + (variable->width - 1) * rows;
+    const double *input = variable->indicated ? last : values;
+    for (size_t row = 0; variable->indicated && row < rows; row++)
+        last[row] = isnan(values[row]) ? variable->fill : values[row];
+    if (variable->coding == OCK_POLYNOMIAL)
+        ock_polynomial_expand(variable, rows, input, parts);
+    else if (variable->coding == OCK_SPLINE)
+        ock_spline_expand(variable->recurrence, rows, input, parts);
+    else
+        for (size_t at = 0; at < width * rows; at++)
+            parts[at] = at < rows ? input[at] : parts[at - rows] * input[at % rows];
+    for (size_t row = 0; variable->indicated && row < rows; row++)
+        last[row] = isnan(values[row]) != 0;
+}
+
 ock_status ock_variable_expand(const ock_variable *variable, ock_cells cells, ock_arena *arena,
-                               const double **parts, ock_error *error)
+                               const double **parts, ock_unseen *unseen, ock_error *error)
 {
     const bool has_levels = variable->levels.count > 0;
     const size_t rows = ock_frame_rows(cells.frame);
     if (!has_levels)
         OCK_TRY(ock_require_numbers(cells, "fix it, or write NA", error));
     *parts = cells.field->values;
-    if (variable->coding == OCK_NUMERIC)
+    if (variable->coding == OCK_NUMERIC && !variable->indicated)
         return OCK_OK;
     OCK_TRY(ock_check_expansion(variable->width, rows, error));
     double *made = OCK_NEW(arena, double, rows * variable->width);
     OCK_CHECK_MEMORY(arena, error);
     *parts = made;
     if (has_levels)
-        return ock_factor_expand(variable, cells, made, error);
-    ock_polynomial_expand(variable, rows, cells.field->values, made);
+        return ock_dummies_expand(variable, cells, made, unseen, error);
+    expand_numbers(variable, rows, cells.field->values, made);
+    for (size_t part = 0; variable->coding == OCK_POWERS && part < variable->width; part++) {
+        const ock_field power = {.name = variable->label, .values = made + part * rows};
+        OCK_TRY(ock_check_values((ock_cells){cells.frame, &power, cells.rows}, NULL, error));
+    }
     return OCK_OK;
 }
 
+/* Each is made when first needed. */
+typedef struct {
+    const double *parts, *baseline;
+} expanded;
+
 typedef struct {
     const ock_recipe *recipe;
-    const ock_frame *frame;
-    const size_t *bound;
+    const ock_binding *bound;
     const bool *rows;
-    const double **parts; /* by variable, made when first needed */
+    expanded *made; /* by variable */
+    ock_unseen *unseen;
     ock_arena *arena;
 } expansion;
+
+/* 1 where none of the other dummies is. */
+static const double *baseline_dummy(size_t rows, size_t width, const double *parts,
+                                    ock_arena *arena)
+{
+    double *dummy = OCK_NEW(arena, double, rows);
+    for (size_t part = 0; dummy && part < width; part++)
+        for (size_t row = 0; row < rows; row++)
+            dummy[row] = (part ? dummy[row] : 1) - parts[part * rows + row];
+    return dummy;
+}
 
 static ock_status part_values(const expansion *at, ock_part part, const double **values,
                               ock_error *error)
 {
-    const double **parts = &at->parts[part.variable];
-    if (!*parts) {
+    const ock_variable *variable = &at->recipe->variables[part.variable];
+    const size_t rows = ock_frame_rows(at->bound->frame);
+    expanded *made = &at->made[part.variable];
+    if (!made->parts) {
         ock_field field;
-        OCK_TRY(ock_source_load(at->frame, at->bound[part.variable], at->arena, &field, error));
-        OCK_TRY(ock_variable_expand(&at->recipe->variables[part.variable],
-                                    (ock_cells){at->frame, &field, at->rows}, at->arena, parts,
-                                    error));
+        OCK_TRY(ock_bound_load(at->bound, part.variable, at->arena, &field, error));
+        OCK_TRY(ock_variable_expand(variable, (ock_cells){at->bound->frame, &field, at->rows},
+                                    at->arena, &made->parts, at->unseen, error));
     }
-    *values = *parts + part.part * ock_frame_rows(at->frame);
+    if (part.part == variable->width && !made->baseline)
+        made->baseline = baseline_dummy(rows, variable->width, made->parts, at->arena);
+    OCK_CHECK_MEMORY(at->arena, error);
+    *values = part.part == variable->width ? made->baseline : made->parts + part.part * rows;
     return OCK_OK;
 }
 
-static ock_status make_product(const expansion *at, ock_formula formula, ock_column *column,
+static ock_status make_product(const expansion *at, ock_product product, ock_column *column,
                                ock_error *error)
 {
-    const size_t rows = ock_frame_rows(at->frame);
-    const double *first = NULL, *second = NULL;
-    OCK_TRY(part_values(at, formula.first, &first, error));
-    OCK_TRY(part_values(at, formula.second, &second, error));
-    double *product = OCK_NEW(at->arena, double, rows);
+    const size_t rows = ock_frame_rows(at->bound->frame);
+    const ock_field field = {.name = column->name, .values = OCK_NEW(at->arena, double, rows)};
     OCK_CHECK_MEMORY(at->arena, error);
-    for (size_t row = 0; row < rows; row++)
-        product[row] = first[row] * second[row];
-    column->values = product;
-    const ock_field field = {.name = column->name, .values = product};
-    return ock_check_values((ock_cells){at->frame, &field, at->rows}, NULL, error);
+    OCK_TRY(part_values(at, product.parts[0], &column->values, error));
+    for (size_t i = 1; i < product.count; i++) {
+        const double *next = NULL;
+        OCK_TRY(part_values(at, product.parts[i], &next, error));
+        for (size_t row = 0; row < rows; row++)
+            field.values[row] = column->values[row] * next[row];
+        column->values = field.values;
+        OCK_TRY(ock_check_values((ock_cells){at->bound->frame, &field, at->rows}, NULL, error));
+    }
+    return OCK_OK;
 }
 
-ock_status ock_recipe_apply(const ock_recipe *recipe, const ock_frame *frame, const size_t *bound,
-                            const bool *rows, ock_arena *arena, ock_column *columns,
+ock_status ock_recipe_apply(const ock_recipe *recipe, const ock_binding *bound, const bool *rows,
+                            ock_arena *arena, ock_column *columns, ock_unseen *unseen,
                             ock_error *error)
 {
     OCK_SCOPED(ock_arena, scratch);
-    const double **parts = OCK_NEW(&scratch, const double *, recipe->variable_count);
+    expanded *made = OCK_NEW(&scratch, expanded, recipe->variable_count);
+    *unseen = (ock_unseen){.rows = OCK_NEW(arena, bool, ock_frame_rows(bound->frame))};
     OCK_CHECK_MEMORY(&scratch, error);
-    const expansion at = {recipe, frame, bound, rows, parts, arena};
+    OCK_CHECK_MEMORY(arena, error);
+    const expansion at = {recipe, bound, rows, made, unseen, arena};
     for (size_t j = 0; j < recipe->column_count; j++) {
-        const ock_formula formula = recipe->formulas[j];
-        const size_t source = bound[formula.first.variable], fields = frame->table.field_count;
+        const ock_product product = recipe->products[j];
+        const size_t first = product.parts->variable;
         columns[j].values = NULL;
-        if (formula.second.variable != OCK_NONE)
-            OCK_TRY(make_product(&at, formula, &columns[j], error));
-        else if (source >= fields && ock_formula_is_plain(recipe, formula))
-            columns[j].slot = source - fields;
+        if (product.count > 1)
+            OCK_TRY(make_product(&at, product, &columns[j], error));
+        else if (ock_product_is_plain(recipe, product) && !ock_bound_field(bound, first))
+            columns[j].slot = bound->sources[first] - bound->frame->table.field_count;
         else
-            OCK_TRY(part_values(&at, formula.first, &columns[j].values, error));
+            OCK_TRY(part_values(&at, product.parts[0], &columns[j].values, error));
     }
     return OCK_OK;
 }

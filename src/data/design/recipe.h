@@ -5,27 +5,46 @@
 
 #include "data/design/variable.h"
 
+/* The part that is one past a factor's last is the dummy of its baseline. */
 typedef struct {
     size_t variable, part;
 } ock_part;
 
-/* A column is one part of a variable, or the product of two. */
+/* A column is one part of a variable, or the product of several. */
 typedef struct {
-    ock_part first, second; /* second.variable is OCK_NONE if there is just one */
-} ock_formula;
+    size_t count;
+    const ock_part *parts;
+} ock_product;
 
 typedef struct {
     size_t variable_count, column_count;
     ock_variable *variables;
-    ock_formula *formulas; /* by column */
+    ock_product *products; /* by column */
 } ock_recipe;
 
-/* Whether the column is used as it was read. */
-static inline bool ock_formula_is_plain(const ock_recipe *recipe, ock_formula formula)
+static inline bool ock_variable_is_plain(const ock_variable *variable)
 {
-    return formula.second.variable == OCK_NONE &&
-           recipe->variables[formula.first.variable].coding == OCK_NUMERIC;
+    return variable->coding == OCK_NUMERIC && !variable->computed && !variable->indicated;
 }
+
+/* Whether the column is used as it was read. */
+static inline bool ock_product_is_plain(const ock_recipe *recipe, ock_product product)
+{
+    return product.count == 1 && ock_variable_is_plain(&recipe->variables[product.parts->variable]);
+}
+
+/* Where a frame has the values of each variable. */
+typedef struct {
+    const ock_frame *frame;
+    size_t *sources;     /* by variable; OCK_NONE for one that is computed */
+    ock_field *computed; /* by variable */
+} ock_binding;
+
+/* NULL for a column of the bank. */
+const ock_field *ock_bound_field(const ock_binding *bound, size_t variable);
+/* As ock_source_load. */
+ock_status ock_bound_load(const ock_binding *bound, size_t variable, ock_arena *arena,
+                          ock_field *field, ock_error *error);
 
 /* Refuses infinite and overflowing values. Where `missing` is not NULL, counts the missing ones. */
 ock_status ock_check_values(ock_cells cells, size_t *missing, ock_error *error);
@@ -33,17 +52,17 @@ ock_status ock_check_values(ock_cells cells, size_t *missing, ock_error *error);
 /* Refuses more derived columns than the stated limit, or than memory holds. */
 ock_status ock_check_expansion(size_t columns, size_t rows, ock_error *error);
 
-/* Finds each variable in another frame. (*bound)[v] is its source there. */
+/* Finds or computes each variable in another frame. The columns made from it use the arena. */
 ock_status ock_recipe_bind(const ock_recipe *recipe, const ock_sources *sources, ock_arena *arena,
-                           const size_t **bound, ock_error *error);
+                           ock_binding *bound, ock_error *error);
 
 /* A variable's parts, column-major. A numeric field is not copied. */
 ock_status ock_variable_expand(const ock_variable *variable, ock_cells cells, ock_arena *arena,
-                               const double **parts, ock_error *error);
+                               const double **parts, ock_unseen *unseen, ock_error *error);
 
 /* Sets each column's `values` or `slot`. Only the flagged rows, or with NULL all, are valid. */
-ock_status ock_recipe_apply(const ock_recipe *recipe, const ock_frame *frame, const size_t *bound,
-                            const bool *rows, ock_arena *arena, ock_column *columns,
+ock_status ock_recipe_apply(const ock_recipe *recipe, const ock_binding *bound, const bool *rows,
+                            ock_arena *arena, ock_column *columns, ock_unseen *unseen,
                             ock_error *error);
 
 /* Adds the private tables. They leave out the columns that are used as they were read. */

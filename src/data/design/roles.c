@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "data/design/compute.h"
+#include "data/design/patterns.h"
 #include "data/design/plan.h"
 #include "data/design/row_index.h"
 #include "data/design/words.h"
@@ -19,24 +21,85 @@ static ock_status find_for(const ock_plan *plan, const char *option, const char 
     return status;
 }
 
+ock_status ock_plan_serve(ock_plan *plan, ock_service service, const ock_node *input,
+                          ock_error *error)
+{
+    size_t *source = &plan->serving_sources[service];
+    if (input->kind != OCK_NODE_NAME) {
+        plan->serving_nodes[service] = input;
+        return ock_compute(input, &plan->sources, plan->lasting, &plan->serving[service], error);
+    }
+    OCK_TRY(find_for(plan, service_options[service], input->text, source, error));
+    if (service != OCK_RESPONSE && *source == plan->serving_sources[OCK_RESPONSE])
+        return OCK_MISUSE(error, "%s: \"%s\" is the response; name another column",
+                          service_options[service], input->text);
+    plan->marks[*source].serves = true;
+    return ock_source_load(plan->frame, *source, plan->lasting, &plan->serving[service], error);
+}
+
+static ock_status in_formula(ock_status status, ock_error *error)
+{
+    if (status == OCK_USAGE)
+        ock_error_prefix(error, "--formula: ");
+    return status;
+}
+
 static ock_status find_serving(ock_plan *plan, ock_error *error)
 {
     const ock_roles *roles = plan->roles;
     const char *const names[OCK_SERVICES] = {roles->response, roles->weights, roles->train,
                                              roles->fold_column, roles->group_column};
-    size_t sources[OCK_SERVICES] = {0};
-    if (!roles->response)
+    for (size_t s = 0; s < OCK_SERVICES; s++)
+        plan->serving_sources[s] = OCK_NONE;
+    if (roles->formula)
+        OCK_TRY(in_formula(ock_plan_formula_response(plan, error), error));
+    else if (!roles->response)
         return OCK_MISUSE(error, "name the response column with -y");
-    for (size_t s = 0; s < OCK_SERVICES; s++) {
-        if (!names[s])
-            continue;
-        OCK_TRY(find_for(plan, service_options[s], names[s], &sources[s], error));
-        if (s != OCK_RESPONSE && sources[s] == sources[OCK_RESPONSE])
-            return OCK_MISUSE(error, "%s: \"%s\" is the response; name another column",
-                              service_options[s], names[s]);
-        plan->marks[sources[s]].serves = true;
-        OCK_TRY(ock_source_load(plan->frame, sources[s], plan->lasting, &plan->serving[s], error));
+    for (ock_service s = 0; s < OCK_SERVICES; s++)
+        if (names[s])
+            OCK_TRY(ock_plan_serve(plan, s, &(ock_node){.kind = OCK_NODE_NAME, .text = names[s]},
+                                   error));
+    plan->id_source = OCK_NONE;
+    if (roles->id) {
+        OCK_TRY(find_for(plan, "--id", roles->id, &plan->id_source, error));
+        plan->marks[plan->id_source].serves = true;
     }
+    return OCK_OK;
+}
+
+/* Gives the plan a copy of its roles in which the lists name single columns. */
+static ock_status expand_lists(ock_plan *plan, ock_error *error)
+{
+    ock_roles *roles = ock_arena_copy(plan->scratch, plan->roles, 1, sizeof *roles);
+    OCK_CHECK_MEMORY(plan->scratch, error);
+    plan->roles = roles;
+    ock_names *const lists[] = {&roles->use, &roles->drop, &roles->keep, &roles->factor};
+    for (size_t i = 0; i < OCK_COUNT(lists); i++)
+        OCK_TRY(ock_expand_among(roles, plan->frame, plan->scratch, lists[i], error));
+    return OCK_OK;
+}
+
+/* A name or a level may hold = too, so the name ends at the first that leaves a column's. */
+static ock_status mark_reference(ock_plan *plan, size_t index, ock_error *error)
+{
+    const char *entry = plan->roles->reference.items[index];
+    size_t source = OCK_NONE;
+    ock_status status = OCK_MISUSE(error, "--reference %s: write COLUMN=LEVEL", entry);
+    for (const char *sign = strchr(entry, '='); sign && status != OCK_OK;
+         sign = strchr(sign + 1, '=')) {
+        const char *name = ock_arena_string(plan->scratch, entry, (size_t)(sign - entry));
+        OCK_CHECK_MEMORY(plan->scratch, error);
+        status = find_for(plan, "--reference", name, &source, error);
+        plan->baselines[index] = sign + 1;
+    }
+    OCK_TRY(status);
+    if (source == plan->serving_sources[OCK_RESPONSE])
+        return OCK_MISUSE(error, "--reference %s: name the response's other class in --event",
+                          entry);
+    if (plan->marks[source].reference)
+        return OCK_MISUSE(error, "--reference names \"%s\" twice; give it one baseline",
+                          ock_source_name(plan->frame, source));
+    plan->marks[source].reference = (uint32_t)index + 1;
     return OCK_OK;
 }
 
@@ -57,11 +120,15 @@ static ock_status mark_polynomial(ock_plan *plan, const char *entry, ock_error *
                           entry, OCK_MAX_DEGREE);
     const char *name = ock_arena_string(plan->scratch, entry, (size_t)(colon - entry));
     OCK_CHECK_MEMORY(plan->scratch, error);
-    size_t source = 0;
-    OCK_TRY(find_for(plan, "--poly", name, &source, error));
-    if (plan->marks[source].degree)
-        return OCK_MISUSE(error, "--poly names \"%s\" twice; give it one degree", name);
-    plan->marks[source].degree = (uint8_t)degree;
+    ock_names names = {1, &name};
+    OCK_TRY(ock_expand_among(plan->roles, plan->frame, plan->scratch, &names, error));
+    for (size_t i = 0, source = 0; i < names.count; i++) {
+        OCK_TRY(find_for(plan, "--poly", names.items[i], &source, error));
+        if (plan->marks[source].degree)
+            return OCK_MISUSE(error, "--poly names \"%s\" twice; give it one degree",
+                              names.items[i]);
+        plan->marks[source].degree = (uint8_t)degree;
+    }
     return OCK_OK;
 }
 
@@ -85,8 +152,9 @@ static ock_status check_serving_labels(const ock_plan *plan, ock_error *error)
     static const ock_service labelled[] = {OCK_RESPONSE, OCK_FOLD_IDS, OCK_GROUP_IDS};
     for (size_t i = 0; i < OCK_COUNT(labelled); i++) {
         const ock_field *field = &plan->serving[labelled[i]];
-        if (field->values &&
-            !plan->marks[ock_lookup_find(&plan->sources.lookup, field->name).exact].factor)
+        const size_t source = plan->serving_sources[labelled[i]];
+        if (source != OCK_NONE && !plan->marks[source].factor &&
+            !(labelled[i] == OCK_RESPONSE && plan->has_classes))
             OCK_TRY(ock_refuse_look_alikes((ock_cells){plan->frame, field, NULL}, error));
     }
     return OCK_OK;
@@ -116,25 +184,45 @@ static bool is_predictor(const ock_plan *plan, size_t source)
     return false;
 }
 
+/* Without a formula these are the variables; with one, they are what a dot stands for. */
+static ock_status find_predictors(ock_plan *plan, ock_error *error)
+{
+    const bool has_formula = plan->roles->formula;
+    size_t *sources = OCK_NEW(plan->scratch, size_t, plan->sources.count), count = 0;
+    const char **names = OCK_NEW(plan->scratch, const char *, plan->has_dot * plan->sources.count);
+    OCK_CHECK_MEMORY(plan->scratch, error);
+    for (size_t s = 0; s < plan->sources.count; s++) {
+        OCK_TRY(refuse_conflicts(plan->marks[s], ock_source_name(plan->frame, s), error));
+        if ((!has_formula || plan->has_dot) && is_predictor(plan, s))
+            sources[count++] = s;
+    }
+    plan->bound = (ock_binding){.frame = plan->frame, .sources = sources};
+    plan->recipe.variable_count = count;
+    if (!has_formula)
+        return OCK_OK;
+    for (size_t i = 0; i < count; i++)
+        names[i] = ock_source_name(plan->frame, sources[i]);
+    return in_formula(ock_plan_formula_variables(plan, (ock_names){count, names}, error), error);
+}
+
 ock_status ock_plan_roles(ock_plan *plan, ock_error *error)
 {
+    OCK_TRY(expand_lists(plan, error));
     const ock_roles *roles = plan->roles;
     OCK_TRY(ock_sources_of(plan->frame, plan->scratch, &plan->sources, error));
     plan->marks = OCK_NEW(plan->scratch, ock_marks, plan->sources.count);
-    size_t *bound = OCK_NEW(plan->scratch, size_t, plan->sources.count);
+    plan->baselines = OCK_NEW(plan->scratch, const char *, roles->reference.count);
     OCK_CHECK_MEMORY(plan->scratch, error);
     OCK_TRY(find_serving(plan, error));
     for (size_t i = 0; i < roles->factor.count; i++)
         OCK_TRY(mark_factor(plan, roles->factor.items[i], error));
+    if (plan->serving_sources[OCK_RESPONSE] != OCK_NONE)
+        plan->has_classes |= plan->marks[plan->serving_sources[OCK_RESPONSE]].factor;
     OCK_TRY(check_serving_labels(plan, error));
     OCK_TRY(ock_plan_wishes(plan, error));
     for (size_t i = 0; i < roles->poly.count; i++)
         OCK_TRY(mark_polynomial(plan, roles->poly.items[i], error));
-    for (size_t s = 0; s < plan->sources.count; s++) {
-        OCK_TRY(refuse_conflicts(plan->marks[s], ock_source_name(plan->frame, s), error));
-        if (is_predictor(plan, s))
-            bound[plan->recipe.variable_count++] = s;
-    }
-    plan->bound = bound;
-    return OCK_OK;
+    for (size_t i = 0; i < roles->reference.count; i++)
+        OCK_TRY(mark_reference(plan, i, error));
+    return find_predictors(plan, error);
 }

@@ -6,14 +6,24 @@
 #include "data/design/plan.h"
 #include "data/design/words.h"
 
-static ock_status admit_column(ock_cells cells, ock_missing policy, ock_row_use *use,
+static bool imputes(ock_missing policy)
+{
+    return policy == OCK_MISSING_MEAN || policy == OCK_MISSING_INDICATOR;
+}
+
+/* Sets *count to the rows that lack the column or, if it is imputed, the usable ones that do. */
+static ock_status admit_column(ock_cells cells, ock_missing policy, ock_row_use *use, size_t *count,
                                ock_error *error)
 {
     size_t missing = 0;
     OCK_TRY(ock_check_values(cells, &missing, error));
-    if (missing == 0 || policy == OCK_MISSING_MEAN) {
-        use->has_gaps |= missing > 0;
+    if (missing == 0)
         return OCK_OK;
+    *count = missing;
+    if (imputes(policy)) {
+        cells.rows = use->usable;
+        use->has_gaps = true;
+        return ock_check_values(cells, count, error);
     }
     if (missing > use->most_missing) {
         use->most_missing = missing;
@@ -31,18 +41,35 @@ static ock_status admit_column(ock_cells cells, ock_missing policy, ock_row_use 
     return OCK_OK;
 }
 
-static ock_status admit_from_bank(const ock_frame *frame, size_t source, ock_missing policy,
+/* Genotypes take their mean, and a screen must not read what another rank will test. Nor is a huge
+ * matrix read just to count what takes the mean. */
+static bool stays_unread(const ock_bank *bank, ock_missing policy, bool own_rows)
+{
+    static const double most_counted_cells = 1e8;
+    const bool is_huge = (double)bank->rows * (double)bank->count > most_counted_cells;
+    return bank->packed || (own_rows && imputes(policy)) || (is_huge && policy == OCK_MISSING_MEAN);
+}
+
+static ock_status admit_predictor(const ock_plan *plan, const ock_binding *bound, size_t v,
                                   ock_row_use *use, ock_error *error)
 {
-    /* Genotypes take their mean, and a screen must not read what another rank will test. */
-    if (frame->bank->packed || policy == OCK_MISSING_MEAN) {
-        use->has_gaps = true;
+    const bool own_rows = plan->roles->own_rows && !plan->requests && !ock_plan_marks(plan, v).keep;
+    const ock_missing policy =
+        own_rows && plan->missing == OCK_MISSING_DROP ? OCK_MISSING_MEAN : plan->missing;
+    if (!ock_bound_field(bound, v) && stays_unread(bound->frame->bank, policy, own_rows)) {
+        use->has_gaps = use->unread = true;
         return OCK_OK;
     }
     OCK_SCOPED(ock_arena, arena);
     ock_field field;
-    OCK_TRY(ock_source_load(frame, source, &arena, &field, error));
-    return admit_column((ock_cells){frame, &field, NULL}, policy, use, error);
+    OCK_TRY(ock_bound_load(bound, v, &arena, &field, error));
+    OCK_TRY(admit_column((ock_cells){bound->frame, &field, NULL}, policy, use, &use->missing[v],
+                         error));
+    if (policy != plan->missing)
+        use->missing[v] = 0; /* neither dropped nor imputed */
+    else if (imputes(policy) && (!own_rows || policy == OCK_MISSING_INDICATOR))
+        use->imputed += use->missing[v];
+    return OCK_OK;
 }
 
 static ock_status admit_weights(ock_cells cells, ock_row_use *use, ock_error *error)
@@ -61,27 +88,27 @@ static ock_status admit_weights(ock_cells cells, ock_row_use *use, ock_error *er
     return OCK_OK;
 }
 
-ock_status ock_plan_rows(const ock_plan *plan, const ock_frame *frame, const ock_field *serving,
-                         const size_t *bound, ock_row_use *use, ock_error *error)
+ock_status ock_plan_rows(const ock_plan *plan, const ock_binding *bound, const ock_field *serving,
+                         ock_row_use *use, ock_error *error)
 {
-    const ock_missing chosen = plan->roles->missing;
-    const ock_missing needed = chosen == OCK_MISSING_FAIL ? chosen : OCK_MISSING_DROP;
-    *use = (ock_row_use){.usable = OCK_NEW(plan->scratch, bool, ock_frame_rows(frame))};
+    const ock_frame *frame = bound->frame;
+    const ock_missing needed = imputes(plan->missing) ? OCK_MISSING_DROP : plan->missing;
+    const size_t rows = ock_frame_rows(frame);
+    *use = (ock_row_use){.usable = OCK_NEW(plan->scratch, bool, rows),
+                         .missing = OCK_NEW(plan->scratch, size_t, plan->recipe.variable_count)};
     OCK_CHECK_MEMORY(plan->scratch, error);
-    memset(use->usable, true, ock_frame_rows(frame));
-    for (size_t s = 0; s < OCK_SERVICES; s++)
+    memset(use->usable, true, rows);
+    for (size_t s = 0, missing = 0; s < OCK_SERVICES; s++)
         if (serving[s].values)
-            OCK_TRY(admit_column((ock_cells){frame, &serving[s], NULL}, needed, use, error));
-    for (size_t v = 0; v < plan->recipe.variable_count; v++) {
-        const ock_field *field = ock_source_field(frame, bound[v]);
-        const bool own_rows = plan->roles->own_rows && !plan->marks[plan->bound[v]].keep;
-        const ock_missing policy =
-            own_rows && chosen == OCK_MISSING_DROP ? OCK_MISSING_MEAN : chosen;
-        OCK_TRY(field ? admit_column((ock_cells){frame, field, NULL}, policy, use, error)
-                      : admit_from_bank(frame, bound[v], policy, use, error));
-    }
+            OCK_TRY(
+                admit_column((ock_cells){frame, &serving[s], NULL}, needed, use, &missing, error));
     if (serving[OCK_WEIGHTS].values)
         OCK_TRY(admit_weights((ock_cells){frame, &serving[OCK_WEIGHTS], NULL}, use, error));
+    const size_t unanswered = use->dropped;
+    use->answered = rows - unanswered - use->weightless;
+    for (size_t v = 0; v < plan->recipe.variable_count; v++)
+        OCK_TRY(admit_predictor(plan, bound, v, use, error));
+    use->lost = use->dropped - unanswered;
     return OCK_OK;
 }
 
@@ -94,13 +121,17 @@ static bool says_train(const ock_field *field, size_t row)
            strcasecmp(word, "train") == 0 || strcasecmp(word, "training") == 0;
 }
 
-ock_status ock_plan_split(const ock_plan *plan, const bool *usable, bool *training, bool *test,
+ock_status ock_plan_split(ock_plan *plan, const bool *usable, bool *training, bool *test,
                           ock_error *error)
 {
     const ock_field *train = &plan->serving[OCK_TRAIN];
     bool any_usable = false, any_training = false;
+    bool *offered = OCK_NEW(plan->scratch, bool, ock_frame_rows(plan->frame));
+    OCK_CHECK_MEMORY(plan->scratch, error);
+    plan->offered = offered;
     for (size_t row = 0; row < ock_frame_rows(plan->frame); row++) {
-        training[row] = usable[row] && (!train->values || says_train(train, row));
+        offered[row] = !train->values || (!isnan(train->values[row]) && says_train(train, row));
+        training[row] = usable[row] && offered[row];
         test[row] = usable[row] && !training[row];
         any_usable |= usable[row];
         any_training |= training[row];

@@ -1,6 +1,5 @@
-/* The predictors' codings, and the terms and columns that they give. */
+/* The terms and columns that the variables give, named as in R. */
 #include <math.h>
-#include <stdio.h>
 
 #include "data/design/plan.h"
 
@@ -9,59 +8,29 @@ typedef struct {
     ock_column *columns;
     ock_term *terms;
     size_t term_count;
+    ock_part *parts;  /* room for the parts of the columns to come */
     ock_lookup taken; /* the derived columns' names */
 } layout;
-
-static ock_status refuse_identifiers(ock_cells cells, size_t levels, ock_error *error)
-{
-    size_t present = 0;
-    for (size_t row = 0; row < ock_frame_rows(cells.frame); row++)
-        present += ock_cell_matters(cells, row) && !isnan(cells.field->values[row]);
-    if (levels <= 2 || 5 * levels <= 4 * present)
-        return OCK_OK;
-    return OCK_FAIL(error,
-                    "%s, column \"%s\": it is text with %zu different values in %zu rows, like a "
-                    "name or an ID, and cannot be a predictor; pass --drop %s",
-                    cells.frame->source, cells.field->name, levels, present, cells.field->name);
-}
-
-static ock_status learn_variable(ock_plan *plan, size_t source, const bool *training,
-                                 ock_variable *variable, ock_error *error)
-{
-    const ock_marks marks = plan->marks[source];
-    const ock_field *read = ock_source_field(plan->frame, source);
-    const bool is_words = read && ock_holds_words(read);
-    *variable = (ock_variable){.name = ock_source_name(plan->frame, source), .width = 1};
-    if (!is_words && !marks.factor && !marks.degree)
-        return OCK_OK;
-    ock_field field;
-    OCK_TRY(ock_source_load(plan->frame, source, plan->scratch, &field, error));
-    const ock_cells cells = {plan->frame, &field, training};
-    if (marks.degree) {
-        OCK_TRY(ock_require_numbers(cells, "--poly needs numbers", error));
-        return ock_polynomial_learn(cells, marks.degree, plan->scratch, variable, error);
-    }
-    if (marks.factor)
-        return ock_factor_learn(cells, plan->scratch, variable, error);
-    char advice[256];
-    snprintf(advice, sizeof advice, "fix it, or pass --factor %.200s", field.name);
-    OCK_TRY(ock_refuse_dates(cells, error));
-    OCK_TRY(ock_refuse_stray_words(cells, advice, error));
-    OCK_TRY(ock_factor_learn(cells, plan->scratch, variable, error));
-    OCK_TRY(refuse_identifiers(cells, variable->levels.count, error));
-    return ock_refuse_look_alikes(cells, error);
-}
 
 static const char *part_name(const ock_plan *plan, ock_part part)
 {
     const ock_variable *variable = &plan->recipe.variables[part.variable];
-    if (variable->coding == OCK_NUMERIC)
-        return variable->name;
-    if (variable->coding == OCK_POLYNOMIAL)
-        return ock_arena_format(plan->lasting, "poly(%s, %zu)%zu", variable->name, variable->width,
-                                part.part + 1);
-    return ock_arena_format(plan->lasting, "%s%s", variable->name,
-                            variable->levels.items[ock_factor_level(variable, part.part)]);
+    const size_t width = variable->width - variable->indicated;
+    const char *label = variable->label;
+    if (variable->levels.count > 0)
+        return ock_arena_format(plan->lasting, "%s%s", label,
+                                variable->dummy_names[(part.part + 1) % (width + 1)]);
+    if (part.part == width)
+        return ock_arena_format(plan->lasting, "%sNA", label);
+    if (variable->coding == OCK_POLYNOMIAL && !plan->requests)
+        return ock_arena_format(plan->lasting, "poly(%s, %zu)%zu", label, width, part.part + 1);
+    return width == 1 ? label : ock_arena_format(plan->lasting, "%s%zu", label, part.part + 1);
+}
+
+/* As "a:b"; with NULL for `a`, just b. */
+static const char *join_names(const layout *made, const char *a, const char *b)
+{
+    return a && b ? ock_arena_format(made->plan->lasting, "%s:%s", a, b) : b;
 }
 
 /* Level 1 of the factor x and the column x1 would share a name. As in R's make.unique, the derived
@@ -95,97 +64,181 @@ static void set_parents(layout *made, size_t count, const size_t *parents)
     term->parents = ock_arena_copy(made->plan->lasting, parents, count, sizeof *parents);
 }
 
-/* To the last term. */
-static void add_column(layout *made, const char *name, ock_formula formula)
+/* Adds the product of the parts to the last term. A column of the file keeps its own name. */
+static void add_column(layout *made, const char *name, size_t count, const ock_part *parts)
 {
     ock_recipe *recipe = &made->plan->recipe;
+    const ock_variable *first = &recipe->variables[parts->variable];
+    if (name != first->name || first->computed)
+        name = claim_name(made, name);
     made->columns[recipe->column_count] = (ock_column){.name = name, .term = made->term_count - 1};
-    recipe->formulas[recipe->column_count++] = formula;
+    recipe->products[recipe->column_count++] =
+        (ock_product){count, memcpy(made->parts, parts, count * sizeof *parts)};
+    made->parts += count;
     made->terms[made->term_count - 1].width++;
+}
+
+static void add_part(layout *made, size_t variable, size_t part)
+{
+    const ock_part one = {variable, part};
+    add_column(made, part_name(made->plan, one), 1, &one);
+}
+
+/* Each degree or dummy is a term, named as its column. The first degree takes the indicator. */
+static void add_parts_apart(layout *made, size_t v)
+{
+    const ock_variable *variable = &made->plan->recipe.variables[v];
+    for (size_t part = 0; part < variable->width - variable->indicated; part++) {
+        ock_term *term = add_term(made, NULL);
+        add_part(made, v, part);
+        term->name = made->columns[term->first].name;
+        term->keep = ock_plan_marks(made->plan, v).keep;
+        if (variable->indicated && part == 0)
+            add_part(made, v, variable->width - 1);
+        if (variable->coding == OCK_POLYNOMIAL && part > 0)
+            set_parents(made, 1, (size_t[]){made->term_count - 2});
+    }
 }
 
 static void add_main_effect(layout *made, size_t v)
 {
-    const ock_plan *plan = made->plan;
-    const ock_variable *variable = &plan->recipe.variables[v];
-    const bool is_polynomial = variable->coding == OCK_POLYNOMIAL;
-    const bool apart = is_polynomial || plan->roles->split_factors;
-    for (size_t part = 0; part < variable->width; part++) {
-        const ock_formula formula = {{v, part}, {OCK_NONE, 0}};
-        const char *name = part_name(plan, formula.first);
-        if (variable->coding != OCK_NUMERIC)
-            name = claim_name(made, name);
-        if (apart || part == 0) {
-            ock_term *term = add_term(made, apart ? name : variable->name);
-            term->keep = plan->marks[plan->bound[v]].keep;
-            if (is_polynomial && part > 0)
-                set_parents(made, 1, (size_t[]){made->term_count - 2});
-        }
-        add_column(made, name, formula);
+    const ock_variable *variable = &made->plan->recipe.variables[v];
+    if (variable->coding == OCK_POLYNOMIAL || made->plan->roles->split_factors) {
+        add_parts_apart(made, v);
+        return;
     }
+    add_term(made, variable->label)->keep = ock_plan_marks(made->plan, v).keep;
+    for (size_t part = 0; part < variable->width; part++)
+        add_part(made, v, part);
 }
 
 /* As in R, the first term's columns vary fastest. */
 static void add_interaction(layout *made, size_t first, size_t second)
 {
     const ock_term a = made->terms[first], b = made->terms[second];
-    const ock_formula *formulas = made->plan->recipe.formulas;
-    ock_arena *arena = made->plan->lasting;
-    if (formulas[a.first].first.variable == formulas[b.first].first.variable)
+    const ock_product *products = made->plan->recipe.products;
+    if (products[a.first].parts->variable == products[b.first].parts->variable)
         return;
-    add_term(made, ock_arena_format(arena, "%s:%s", a.name, b.name));
+    add_term(made, join_names(made, a.name, b.name));
     set_parents(made, 2, (size_t[]){first, second});
     for (size_t j = b.first; j < b.first + b.width; j++)
-        for (size_t i = a.first; i < a.first + a.width; i++) {
-            const char *name =
-                ock_arena_format(arena, "%s:%s", made->columns[i].name, made->columns[j].name);
-            add_column(made, claim_name(made, name),
-                       (ock_formula){formulas[i].first, formulas[j].first});
-        }
+        for (size_t i = a.first; i < a.first + a.width; i++)
+            add_column(made, join_names(made, made->columns[i].name, made->columns[j].name), 2,
+                       (ock_part[]){*products[i].parts, *products[j].parts});
 }
 
-static ock_status make_room(layout *made, ock_error *error)
+/* Room for `total` columns of `parts` parts in all. `derived` of them are not the file's own. */
+static ock_status make_room(layout *made, size_t total, size_t derived, size_t parts,
+                            ock_error *error)
 {
     ock_plan *plan = made->plan;
-    size_t effects = 0, plain = 0, products = 0;
-    for (size_t v = 0; v < plan->recipe.variable_count; v++) {
-        const ock_variable *variable = &plan->recipe.variables[v];
-        products += plan->roles->interactions ? effects * variable->width : 0;
-        effects += variable->width;
-        plain += variable->coding == OCK_NUMERIC;
-    }
-    const size_t total = effects + products;
-    OCK_TRY(ock_check_expansion(total - plain, ock_frame_rows(plan->frame), error));
+    OCK_TRY(ock_check_expansion(derived, ock_frame_rows(plan->frame), error));
     made->columns = OCK_NEW_DENSE(plan->lasting, ock_column, total);
     made->terms = OCK_NEW_DENSE(plan->lasting, ock_term, total);
-    made->taken = ock_lookup_make(total - plain, plan->scratch);
-    plan->recipe.formulas = OCK_NEW_DENSE(plan->scratch, ock_formula, total);
+    made->parts = OCK_NEW_DENSE(plan->scratch, ock_part, parts);
+    /* A formula renames the columns that need backquotes. */
+    made->taken = ock_lookup_make(plan->requests ? total : derived, plan->scratch);
+    plan->recipe.products = OCK_NEW_DENSE(plan->scratch, ock_product, total);
     OCK_CHECK_MEMORY(plan->lasting, error);
     OCK_CHECK_MEMORY(plan->scratch, error);
     return OCK_OK;
 }
 
-ock_status ock_plan_terms(ock_plan *plan, const bool *training, ock_dataset *data,
-                          ock_column **columns, ock_error *error)
+static ock_status lay_out_options(layout *made, ock_error *error)
 {
-    ock_recipe *recipe = &plan->recipe;
-    recipe->variables = OCK_NEW_DENSE(plan->scratch, ock_variable, recipe->variable_count);
-    OCK_CHECK_MEMORY(plan->scratch, error);
-    for (size_t v = 0; v < recipe->variable_count; v++)
-        OCK_TRY(learn_variable(plan, plan->bound[v], training, &recipe->variables[v], error));
-    layout made = {.plan = plan};
-    OCK_TRY(make_room(&made, error));
-    for (size_t v = 0; v < recipe->variable_count; v++)
-        add_main_effect(&made, v);
+    const ock_plan *plan = made->plan;
+    size_t effects = 0, plain = 0, products = 0;
+    for (size_t v = 0; v < plan->recipe.variable_count; v++) {
+        const ock_variable *variable = &plan->recipe.variables[v];
+        products += plan->roles->interactions ? effects * variable->width : 0;
+        effects += variable->width;
+        plain += ock_variable_is_plain(variable);
+    }
+    const size_t total = effects + products;
+    OCK_TRY(make_room(made, total, total - plain, total + products, error));
+    for (size_t v = 0; v < plan->recipe.variable_count; v++)
+        add_main_effect(made, v);
     OCK_CHECK_MEMORY(plan->lasting, error);
-    const size_t paired = plan->roles->interactions ? made.term_count : 0;
+    const size_t paired = plan->roles->interactions ? made->term_count : 0;
     for (size_t first = 0; first < paired; first++)
         for (size_t second = first + 1; second < paired; second++)
-            add_interaction(&made, first, second);
+            add_interaction(made, first, second);
+    return OCK_OK;
+}
+
+/* Whether the variable at this position of the term gives a dummy for its baseline too. */
+static bool gives_baseline(const ock_plan *plan, const ock_formula_term *term, size_t position)
+{
+    const ock_variable *variable = &plan->recipe.variables[term->variables[position]];
+    return !term->has_margin[position] && variable->dummy_names && variable->dummy_names[0];
+}
+
+/* As a double, since it may be far beyond any limit. */
+static double width_of(const ock_plan *plan, const ock_formula_term *term)
+{
+    double width = 1;
+    for (size_t i = 0; i < term->order; i++)
+        width *= (double)(plan->recipe.variables[term->variables[i]].width +
+                          gives_baseline(plan, term, i));
+    return width;
+}
+
+/* The first variable's parts vary fastest, and a baseline comes first. `parts` is scratch. */
+static void add_formula_term(layout *made, const ock_formula_term *term, ock_part *parts)
+{
+    const ock_plan *plan = made->plan;
+    const char *name = NULL;
+    for (size_t i = 0; i < term->order; i++)
+        name = join_names(made, name, plan->recipe.variables[term->variables[i]].label);
+    add_term(made, name)->keep = term->order == 1 && ock_plan_marks(plan, *term->variables).keep;
+    if (term->parent_count > 0)
+        set_parents(made, term->parent_count, term->parents);
+    OCK_SCOPED(ock_buffer, column_name);
+    for (size_t column = 0, width = (size_t)width_of(plan, term); column < width; column++) {
+        ock_buffer_clear(&column_name);
+        for (size_t i = 0, rest = column; i < term->order; i++) {
+            const size_t dummies = plan->recipe.variables[term->variables[i]].width;
+            const size_t count = dummies + gives_baseline(plan, term, i);
+            parts[i] = (ock_part){term->variables[i], (rest % count + dummies) % count};
+            rest /= count;
+            name = part_name(plan, parts[i]);
+            ock_buffer_print(&column_name, "%s%s", i ? ":" : "", name ? name : "");
+        }
+        if (term->order > 1)
+            name = ock_arena_string(plan->lasting, ock_buffer_text(&column_name), column_name.size);
+        add_column(made, name, term->order, parts);
+    }
+    plan->lasting->failed |= column_name.failed;
+}
+
+static ock_status lay_out_formula(layout *made, ock_error *error)
+{
+    static const double beyond_limits = 1e15;
+    const ock_plan *plan = made->plan;
+    const ock_formula *formula = &plan->formula;
+    double total = 0, plain = 0, parts = 0;
+    for (const ock_formula_term *term = formula->terms;
+         term != formula->terms + formula->term_count; term++) {
+        total = fmin(total + width_of(plan, term), beyond_limits);
+        parts = fmin(parts + width_of(plan, term) * (double)term->order, beyond_limits);
+        plain +=
+            term->order == 1 && ock_variable_is_plain(&plan->recipe.variables[*term->variables]);
+    }
+    ock_part *scratch = OCK_NEW(plan->scratch, ock_part, formula->variable_count);
+    OCK_TRY(make_room(made, (size_t)total, (size_t)(total - plain), (size_t)parts, error));
+    for (size_t t = 0; t < formula->term_count; t++)
+        add_formula_term(made, &formula->terms[t], scratch);
+    return OCK_OK;
+}
+
+ock_status ock_plan_terms(ock_plan *plan, ock_dataset *data, ock_column **columns, ock_error *error)
+{
+    layout made = {.plan = plan};
+    OCK_TRY(plan->requests ? lay_out_formula(&made, error) : lay_out_options(&made, error));
     OCK_CHECK_MEMORY(plan->lasting, error);
     data->columns = made.columns;
     data->terms = made.terms;
-    data->column_count = recipe->column_count;
+    data->column_count = plan->recipe.column_count;
     data->term_count = made.term_count;
     OCK_TRY(ock_plan_pending(plan, made.terms, data, error));
     data->candidates = data->column_count;

@@ -67,8 +67,8 @@ static ock_status find_source(ock_plan *plan, ock_pending_name given, size_t *so
             *source = found.source;
             return OCK_OK;
         }
-        if (given.wish != OCK_USE &&
-            (roles->interactions || roles->split_factors || roles->poly.count > 0)) {
+        if (given.wish != OCK_USE && (roles->formula || roles->interactions ||
+                                      roles->split_factors || roles->poly.count > 0)) {
             plan->pending[plan->pending_count++] = given;
             return OCK_OK;
         }
@@ -141,13 +141,13 @@ static ock_status find_term(const catalogue *known, ock_pending_name given, size
                       given.name, ock_suggest_quoted(&hint));
 }
 
-/* An interaction goes with either of its terms. */
+/* An interaction goes with any of its terms. */
 static ock_status drop_terms(ock_plan *plan, bool *wanted, ock_dataset *data, ock_error *error)
 {
     for (size_t t = 0; t < data->term_count; t++) {
         const ock_term *term = &data->terms[t];
-        if (term->parent_count == 2)
-            wanted[t] &= wanted[term->parents[0]] && wanted[term->parents[1]];
+        for (size_t i = 0; i < term->parent_count; i++)
+            wanted[t] &= wanted[term->parents[i]] || plan->recipe.products[term->first].count == 1;
         if (term->keep && !wanted[t])
             return OCK_MISUSE(error, "\"%s\" falls under both --keep and --drop; change one",
                               term->name);
@@ -157,7 +157,7 @@ static ock_status drop_terms(ock_plan *plan, bool *wanted, ock_dataset *data, oc
     OCK_TRY(ock_dataset_restrict(&whole, wanted, plan->lasting, data, &origin, error));
     plan->recipe.column_count = data->column_count;
     for (size_t j = 0; j < data->column_count; j++)
-        plan->recipe.formulas[j] = plan->recipe.formulas[origin[j]];
+        plan->recipe.products[j] = plan->recipe.products[origin[j]];
     return OCK_OK;
 }
 
