@@ -111,7 +111,7 @@ static ock_cost cost(const ock_job *job, const ock_shape *shape)
                      .plan = "one pass over the columns for each step",
                      .caveat = "the number of steps depends on the data",
                      .remedy = "lower --max-size"};
-    if (shape->family == OCK_BINOMIAL) {
+    if (!shape->family->quadratic) {
         made.seconds = (8 + fits) * steps * n * p * (3e-9 + steps / 1e10);
         made.plan = "quasi-Newton fits of the candidates around the current model";
     } else if (ock_step_compresses(&settings, shape->rows, shape->columns)) {

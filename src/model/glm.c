@@ -5,6 +5,7 @@
 
 #include "base/util.h"
 #include "model/firth.h"
+#include "model/least_squares.h"
 #include "model/separation.h"
 
 enum { MOST_THETA_ROUNDS = 100 };
@@ -130,8 +131,7 @@ static ock_status maximise(fitter *self, ock_error *error)
     for (;;) {
         const ock_newton_outcome outcome = ock_newton_run(&self->newton);
         size_t separated = 0;
-        if (!self->likelihood.base.quadratic &&
-            (outcome != OCK_NEWTON_CONVERGED || !is_healthy(self)))
+        if (outcome != OCK_NEWTON_CONVERGED || !is_healthy(self))
             OCK_TRY(ock_find_separation(&self->likelihood, &self->newton, self->options.separation,
                                         &separated, error));
         self->flags = separated ? OCK_SEPARATED : 0;
@@ -173,13 +173,33 @@ static ock_status alternate_with_theta(fitter *self, ock_error *error)
     return OCK_OK;
 }
 
+static ock_status fit_least_squares(const ock_sample *sample, const size_t *columns, size_t count,
+                                    ock_glm_options options, size_t position, ock_path *path,
+                                    ock_error *error)
+{
+    OCK_SCOPED(ock_arena, arena);
+    ock_factor part;
+    OCK_TRY(ock_factor_unaliased(sample, columns, count, options.threads, &arena, &part, error));
+    const size_t order = part.height;
+    if (options.information) {
+        memset(options.information, 0, order * order * sizeof(double));
+        options.information[0] = sqrt(part.weight);
+    }
+    for (size_t j = 0; options.information && j < part.width; j++)
+        for (size_t i = 0; i <= j; i++)
+            options.information[(j + 1) * order + i + 1] = part.r[j * order + i] * part.lengths[j];
+    return ock_factor_solve(&part, position, path, error);
+}
+
 ock_status ock_glm_fit(const ock_sample *sample, const size_t *columns, size_t count,
                        ock_glm_options options, size_t position, ock_path *path, ock_error *error)
 {
+    options.threads = options.threads > 1 ? options.threads : 1;
+    if (sample->data->family->quadratic)
+        return fit_least_squares(sample, columns, count, options, position, path, error);
     OCK_SCOPED(fitter, self);
     ock_likelihood *likelihood = &self.likelihood;
     self.options = options;
-    self.options.threads = options.threads > 1 ? options.threads : 1;
     OCK_TRY(ock_likelihood_standardise(sample, columns, count, self.options.threads, &self.arena,
                                        likelihood, error));
     if (options.theta > 0)

@@ -1,4 +1,5 @@
-/* The maximum likelihood fit of some columns, in any family. */
+/* The maximum likelihood fit of some columns, in any family: by a QR factor where the loss is
+ * quadratic, and otherwise by Newton's method. */
 #ifndef OCK_MODEL_GLM_H
 #define OCK_MODEL_GLM_H
 

@@ -8,24 +8,8 @@
 #include "base/util.h"
 #include "linalg/singular.h"
 #include "model/glm.h"
-#include "model/least_squares.h"
 
 enum { TILE_ROWS = 504 };
-
-static ock_status estimate_linear(const ock_sample *sample, const size_t *columns, size_t count,
-                                  int threads, double *information, ock_path *path,
-                                  ock_error *error)
-{
-    OCK_SCOPED(ock_arena, arena);
-    ock_factor part;
-    OCK_TRY(ock_factor_unaliased(sample, columns, count, threads, &arena, &part, error));
-    const size_t order = part.height;
-    information[0] = sqrt(part.weight);
-    for (size_t j = 0; j < part.width; j++)
-        for (size_t i = 0; i <= j; i++)
-            information[(j + 1) * order + i + 1] = part.r[j * order + i] * part.lengths[j];
-    return ock_factor_solve(&part, 0, path, error);
-}
 
 static bool takes_firth(const ock_sample *sample, const ock_model *model)
 {
@@ -62,8 +46,6 @@ ock_status ock_estimate_model(const ock_sample *sample, const size_t *columns, s
     path->information = information;
     path->separation = (ock_separation){.columns = OCK_NEW(&path->arena, size_t, count)};
     OCK_CHECK_MEMORY(&path->arena, error);
-    if (sample->data->family->quadratic)
-        return estimate_linear(sample, columns, count, threads, information, path, error);
     const ock_glm_options options = {
         .threads = threads, .information = information, .separation = &path->separation};
     OCK_TRY(ock_glm_fit(sample, columns, count, options, 0, path, error));

@@ -30,6 +30,7 @@ typedef struct {
     double *moves;        /* of the predictors along it */
     size_t rows;          /* that gain along it; 0 until it is a witness */
     double *residuals, *curvatures;
+    double *fitted;    /* the moves, as the overlapping rows predict them */
     ock_dataset data;  /* the likelihood's, with no missing values */
     ock_sample sample; /* its rows, unweighted: separation does not depend on the weights */
     ock_path path;
@@ -90,8 +91,9 @@ static ock_status regress_moves(const search *self, const uint32_t *overlap, ock
 
 /* Counts the rows that gain once `fitted` is taken from the moves, or returns OCK_NONE after adding
  * those that lose to the overlap. */
-static size_t count_gaining(const search *self, const double *fitted, uint32_t *overlap)
+static size_t count_gaining(const search *self, uint32_t *overlap)
 {
+    const double *fitted = self->fitted;
     const size_t rows = self->likelihood->sample->count;
     double typical = 0, count = 0;
     for (size_t i = 0; i < rows; i++) {
@@ -126,15 +128,14 @@ static ock_status try_beyond_overlap(search *self, const uint32_t *first_overlap
     const ock_sample *sample = &self->sample;
     OCK_SCOPED(ock_path, fits);
     uint32_t *overlap = ock_arena_copy(&fits.arena, first_overlap, sample->count, sizeof *overlap);
-    double *fitted = OCK_NEW(&fits.arena, double, sample->count);
     OCK_CHECK_MEMORY(&fits.arena, error);
     for (int round = 0; round < MOST_ROUNDS; round++) {
         OCK_TRY(regress_moves(self, overlap, &fits, error));
         const ock_model *fit = &fits.models[round];
         if (fit->size == self->direction->size && fit->size > 0)
             return OCK_OK;
-        ock_predict_columns(fit, sample, fitted);
-        const size_t gaining = count_gaining(self, fitted, overlap);
+        ock_predict_columns(fit, sample, self->fitted);
+        const size_t gaining = count_gaining(self, overlap);
         if (gaining != OCK_NONE) {
             self->rows = gaining;
             subtract_slopes(fit, self->direction);
@@ -144,28 +145,46 @@ static ock_status try_beyond_overlap(search *self, const uint32_t *first_overlap
     return OCK_OK;
 }
 
-/* Flags the rows that are surely not separated, given the moves of Newton's step, which it uses up.
- * Returns the number of the others. */
-static size_t flag_overlap(const search *self, uint32_t *overlap)
+/* Flags the rows that cannot gain for ever, because far out in the direction of their residual they
+ * would lose. Returns their number. */
+static size_t flag_bounded(const search *self, uint32_t *overlap)
 {
     const ock_targets *targets = &self->likelihood->targets;
     ock_family family = self->likelihood->family;
     double *far = self->moves;
     family->evaluate(targets, self->likelihood->linear, self->residuals, self->curvatures);
+    for (size_t i = 0; i < targets->rows; i++)
+        far[i] = copysign(FAR, self->residuals[i]);
+    family->evaluate(targets, far, far, self->fitted);
+    size_t count = 0;
+    for (size_t i = 0; i < targets->rows; i++) {
+        overlap[i] = self->residuals[i] == 0 || (far[i] > 0) != (self->residuals[i] > 0);
+        count += overlap[i];
+    }
+    return count;
+}
+
+/* Also flags the rows that are fitted imperfectly, and that Newton's step, whose moves are given,
+ * leaves nearly where they are. Returns the number of all flagged. */
+static size_t flag_settled(const search *self, uint32_t *overlap)
+{
+    const ock_targets *targets = &self->likelihood->targets;
+    size_t count = 0;
     for (size_t i = 0; i < targets->rows; i++) {
         const double miss = fmax(fabs(self->residuals[i]), self->curvatures[i]);
-        overlap[i] = miss > VANISHED * ock_target_weight(targets, i) &&
-                     copysign(1, self->residuals[i]) * self->moves[i] < LONG_MOVE;
-        far[i] = copysign(FAR, self->residuals[i]);
+        overlap[i] |= miss > VANISHED * ock_target_weight(targets, i) &&
+                      copysign(1, self->residuals[i]) * self->moves[i] < LONG_MOVE;
+        count += overlap[i];
     }
-    /* Only a row that still gains far out in the direction of its residual can gain for ever. */
-    family->evaluate(targets, far, far, self->curvatures);
-    size_t suspects = 0;
-    for (size_t i = 0; i < targets->rows; i++) {
-        overlap[i] |= self->residuals[i] == 0 || (far[i] > 0) != (self->residuals[i] > 0);
-        suspects += !overlap[i];
-    }
-    return suspects;
+    return count;
+}
+
+static bool all_gain(const search *self)
+{
+    for (size_t i = 0; i < self->likelihood->targets.rows; i++)
+        if (!(copysign(1, self->residuals[i]) * self->moves[i] > LONG_MOVE))
+            return false;
+    return true;
 }
 
 static ock_status search_by_rows(search *self, const ock_newton *newton, ock_error *error)
@@ -173,9 +192,16 @@ static ock_status search_by_rows(search *self, const ock_newton *newton, ock_err
     const ock_sample *sample = self->likelihood->sample;
     ock_arena *arena = &self->path.arena;
     uint32_t *overlap = OCK_NEW(arena, uint32_t, sample->count);
+    self->fitted = OCK_NEW(arena, double, sample->count);
     OCK_CHECK_MEMORY(arena, error);
+    const size_t bounded = flag_bounded(self, overlap);
+    aim(self, newton->coefficients);
+    if (bounded == 0 && all_gain(self)) {
+        self->rows = sample->count;
+        return OCK_OK;
+    }
     aim(self, newton->step);
-    if (flag_overlap(self, overlap) == 0)
+    if (flag_settled(self, overlap) == sample->count)
         return OCK_OK;
     self->data = *sample->data;
     self->sample = (ock_sample){.data = &self->data, .count = sample->count, .rows = sample->rows};

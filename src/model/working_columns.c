@@ -14,15 +14,14 @@ ock_status ock_likelihood_standardise(const ock_sample *sample, const size_t *co
                                       ock_error *error)
 {
     const double weight = ock_sample_total_weight(sample);
-    *likelihood = (ock_likelihood){.base = {.weight = weight,
-                                            .mean_weight = weight / (double)sample->count,
-                                            .quadratic = sample->data->family->quadratic},
-                                   .sample = sample,
-                                   .family = sample->data->family,
-                                   .targets = ock_sample_targets(sample, arena),
-                                   .columns = OCK_NEW(arena, size_t, count),
-                                   .centres = OCK_NEW(arena, double, count),
-                                   .scales = OCK_NEW(arena, double, count)};
+    *likelihood =
+        (ock_likelihood){.base = {.weight = weight, .mean_weight = weight / (double)sample->count},
+                         .sample = sample,
+                         .family = sample->data->family,
+                         .targets = ock_sample_targets(sample, arena),
+                         .columns = OCK_NEW(arena, size_t, count),
+                         .centres = OCK_NEW(arena, double, count),
+                         .scales = OCK_NEW(arena, double, count)};
     ock_moments *moments = OCK_NEW(arena, ock_moments, count);
     OCK_CHECK_MEMORY(arena, error);
     const ock_block block = {.width = count, .columns = columns};

@@ -22,7 +22,7 @@ typedef struct {
 static crew crew_for(const ock_selector *selector, const ock_sample *sample,
                      const ock_executor *executor)
 {
-    const bool linear = sample->data->family == OCK_GAUSSIAN;
+    const bool linear = sample->data->family->quadratic;
     const ock_distribute choice =
         linear ? ((const full *)selector)->distribute : OCK_DISTRIBUTE_NEVER;
     return (crew){
@@ -48,7 +48,7 @@ static ock_status fit(const ock_selector *selector, const ock_sample *sample, co
 static bool uses_gram(const ock_selector *selector, const ock_sample *sample)
 {
     (void)selector;
-    return sample->data->family == OCK_GAUSSIAN && sample->count > sample->data->column_count + 1;
+    return sample->data->family->quadratic && sample->count > sample->data->column_count + 1;
 }
 
 typedef struct {

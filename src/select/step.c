@@ -1,5 +1,6 @@
 #include "select/step.h"
 
+#include "base/fast_paths.h"
 #include "base/util.h"
 #include "select/step/trail.h"
 #include "select/step/walk.h"
@@ -46,7 +47,8 @@ static ock_status append_model(ock_walk *self, ock_error *error)
     if (position_now(self) == OCK_NONE)
         return OCK_OK;
     const ock_model *model = &self->stepper->model;
-    ock_model *copy = ock_path_add(self->path, model->size, position_now(self));
+    ock_model *copy =
+        ock_path_add_classes(self->path, model->size, model->classes, position_now(self));
     if (!copy)
         return OCK_NO_MEMORY(error);
     ock_model_assign(copy, model);
@@ -59,10 +61,9 @@ static ock_status append_model(ock_walk *self, ock_error *error)
 static bool is_strong(const ock_walk *self, const ock_move *move)
 {
     const ock_model *model = &self->stepper->model;
-    const double variance = self->data->family == OCK_BINOMIAL
-                                ? 1
-                                : move->loss / (self->scorer.n - (double)move->size - 1);
-    const double added = (double)(move->size - model->size);
+    const double variance =
+        self->data->family->quadratic ? move->loss / (self->scorer.n - (double)move->size - 1) : 1;
+    const double added = (double)(move->size - model->size) * self->scorer.blocks;
     return model->loss - move->loss > variance * (2 * log(self->scorer.p) + 2 * added);
 }
 
@@ -238,16 +239,18 @@ static ock_status make_stepper(ock_walk *self, const ock_sample *sample, int thr
 {
     const size_t rows = sample->count, columns = self->data->column_count;
     const size_t most = ock_min(rows, columns);
-    const ock_stepper base = {.sample = sample,
-                              .in = self->in,
-                              .threads = threads,
-                              .arena = arena,
-                              .model = {.columns = OCK_NEW(arena, size_t, most),
-                                        .slopes = OCK_NEW(arena, double, most),
-                                        .centres = OCK_NEW(arena, double, most)}};
+    const ock_stepper base = {
+        .sample = sample,
+        .in = self->in,
+        .threads = threads,
+        .arena = arena,
+        .model = {.columns = OCK_NEW(arena, size_t, most),
+                  .slopes = OCK_NEW(arena, double, most *ock_predictors(self->data->classes)),
+                  .levels = OCK_NEW(arena, double, self->data->classes),
+                  .centres = OCK_NEW(arena, double, most)}};
     OCK_CHECK_MEMORY(arena, error);
-    if (self->data->family == OCK_BINOMIAL)
-        return ock_logistic_stepper(base, &self->stepper, error);
+    if (!self->data->family->quadratic || !ock_fast_path("step.linear"))
+        return ock_plain_stepper(base, &self->stepper, error);
     const bool compress = ock_step_compresses(self->settings, rows, columns);
     return ock_linear_stepper(base, compress, !self->adds, &self->stepper, error);
 }
@@ -313,7 +316,7 @@ static ock_status fit(const ock_selector *selector, const ock_sample *sample, co
 
 static bool uses_gram(const ock_selector *selector, const ock_sample *sample)
 {
-    return sample->data->family == OCK_GAUSSIAN &&
+    return sample->data->family->quadratic &&
            ock_step_compresses(&((const step_selector *)selector)->settings, sample->count,
                                sample->data->column_count);
 }

@@ -1,4 +1,9 @@
-/* Stepwise search over whole terms (Efroymson 1960; Miller 2002, chapter 3). */
+/* Stepwise search over whole terms (Efroymson 1960; Miller 2002, chapter 3).
+ *
+ * This header is the folder's interface, and all of select/step is private. Start with step.c,
+ * which walks; step/walk.c chooses each move, and step/plain.c weighs the moves by exact fits. The
+ * other files are fast paths beside that: neighbours.h for likelihoods, and linear.c for least
+ * squares. */
 #ifndef OCK_SELECT_STEP_H
 #define OCK_SELECT_STEP_H
 

@@ -93,7 +93,7 @@ double ock_newton_descend(ock_newton *newton)
 {
     const size_t order = newton->objective->order;
     const double ceiling = newton->merit + rounding(newton);
-    const double reach = newton->objective->quadratic ? INFINITY : newton->reach;
+    const double reach = newton->reach;
     double length = 1;
     memcpy(newton->origin, newton->coefficients, order * sizeof(double));
     for (int trial = 0; trial < MOST_TRIALS; trial++) {
@@ -121,7 +121,7 @@ ock_newton_outcome ock_newton_run(ock_newton *newton)
 {
     ock_objective *objective = newton->objective;
     double last_promise = INFINITY;
-    bool exists = objective->quadratic;
+    bool exists = false;
     for (size_t taken = 0; newton->iterations < MOST_ITERATIONS; taken++, newton->iterations++) {
         if (objective->ops->recentre &&
             objective->ops->recentre(objective, newton->at.information, newton->coefficients))
@@ -140,7 +140,7 @@ ock_newton_outcome ock_newton_run(ock_newton *newton)
         const double length = ock_newton_descend(newton);
         if (length == 0)
             break;
-        exists = objective->quadratic || (trusted && length == 1 && newton->at.moved < 0.5);
+        exists = trusted && length == 1 && newton->at.moved < 0.5;
         last_promise = promise;
     }
     return OCK_NEWTON_FAILED;

@@ -29,7 +29,6 @@ struct ock_objective {
     const ock_objective_ops *ops;
     size_t order;               /* the number of coefficients */
     double weight, mean_weight; /* of the rows, which set the scale of what is negligible */
-    bool quadratic;
 };
 
 #endif

@@ -1,4 +1,5 @@
 #include "select/step.h"
+#include "base/fast_paths.h"
 #include "model/glm.h"
 #include "model/least_squares.h"
 #include "model/predict.h"
@@ -22,10 +23,7 @@ static const ock_model *refit(const ock_sample *sample, const bool *in, ock_path
     for (size_t j = 0; j < sample->data->column_count; j++)
         if (in[sample->data->columns[j].term])
             columns[count++] = j;
-    if (sample->data->family == OCK_GAUSSIAN)
-        assert_ok(ock_least_squares(sample, columns, count, 1, 0, fits, &test_error));
-    else
-        assert_ok(ock_glm_fit(sample, columns, count, (ock_glm_options){0}, 0, fits, &test_error));
+    assert_ok(ock_glm_fit(sample, columns, count, (ock_glm_options){0}, 0, fits, &test_error));
     return &fits->models[fits->count - 1];
 }
 
@@ -109,6 +107,8 @@ static void check_against_refits(ock_family family, size_t rows, size_t columns,
     if (seed / 6 % 2)
         make_awkward(made);
     made->terms[1].keep = seed % 5 == 0;
+    if (seed % 7 == 6 && !family->quadratic && !family->by_class)
+        add_offset(made, &arena);
     const ock_step_settings settings = {
         .direction = seed % 3, .max_size = OCK_NONE, .past_stop = true};
     search(&made->sample, settings, ock_executor_threaded(2), &path);
@@ -116,6 +116,34 @@ static void check_against_refits(ock_family family, size_t rows, size_t columns,
     search(&made->sample, settings, ock_executor_nested(), &quiet);
     assert_int_equal(quiet.trail.rows, 0);
     assert_same_models(&quiet, &path);
+}
+
+static void candidates_of_every_family_equal_refits(void **state)
+{
+    (void)state;
+    for (const ock_family *family = ock_families + 1; *family; family++)
+        for (uint64_t seed = 4; seed < 8; seed++)
+            check_against_refits(*family, 200, 11, seed);
+}
+
+static void fast_paths_run_and_change_no_model(void **state)
+{
+    (void)state;
+    for (const ock_family *family = ock_families; *family; family++) {
+        OCK_SCOPED(ock_arena, arena);
+        OCK_SCOPED(ock_path, fast);
+        OCK_SCOPED(ock_path, plain);
+        problem *made = make_problem((problem_spec){1, 200, 12, 0.5, *family, true}, &arena);
+        make_awkward(made);
+        const ock_step_settings settings = {.direction = OCK_BOTH_WAYS, .max_size = OCK_NONE};
+        ock_fast_paths_test("all");
+        search(&made->sample, settings, ock_executor_nested(), &plain);
+        ock_fast_paths_test("");
+        search(&made->sample, settings, ock_executor_nested(), &fast);
+        assert_int_equal(ock_fast_path_uses("step.linear") + ock_fast_path_uses("step.neighbours"),
+                         !(*family)->by_class && !(*family)->fit_theta);
+        assert_same_models(&fast, &plain);
+    }
 }
 
 static void linear_candidates_equal_refits(void **state)
@@ -289,6 +317,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(linear_candidates_equal_refits),
         cmocka_unit_test(logistic_candidates_equal_refits),
+        cmocka_unit_test(candidates_of_every_family_equal_refits),
+        cmocka_unit_test(fast_paths_run_and_change_no_model),
         cmocka_unit_test(collinear_columns_and_close_fits_keep_their_digits),
         cmocka_unit_test(shifting_and_scaling_columns_changes_no_model),
         cmocka_unit_test(packed_genotypes_act_as_their_values),

@@ -34,10 +34,12 @@ struct ock_stepper {
     ock_model model; /* the current one; its arrays have room for the largest */
 };
 
-/* Each takes all but `ops` from `base`. With `compress` the search runs on
- * a triangular factor, and `only_drops` promises that no term will be added after the start. */
+/* Each takes all but `ops` from `base`. */
+ock_status ock_plain_stepper(ock_stepper base, ock_stepper **stepper, ock_error *error);
+
+/* Fast path "step.linear", for a quadratic loss. With `compress` the search runs on a triangular
+ * factor, and `only_drops` promises that no term will be added after the start. */
 ock_status ock_linear_stepper(ock_stepper base, bool compress, bool only_drops,
                               ock_stepper **stepper, ock_error *error);
-ock_status ock_logistic_stepper(ock_stepper base, ock_stepper **stepper, ock_error *error);
 
 #endif

@@ -4,6 +4,7 @@
 #include <omp.h>
 #include <string.h>
 
+#include "base/fast_paths.h"
 #include "base/util.h"
 #include "kernel/skinny.h"
 
@@ -40,7 +41,7 @@ static ock_status measure_columns(ock_units *units, int threads, ock_arena *aren
     units->roots = ock_sample_root_weights(sample, arena);
     units->spread = OCK_NEW(arena, double, sample->data->rows);
     if (!sample->data->bank && units->row_count * units->width > BEYOND_CACHE &&
-        sample->data->family == OCK_GAUSSIAN)
+        ock_fast_path("step.product_cache"))
         units->several =
             OCK_NEW(arena, double, sample->data->rows *OCK_UNITS_AT_ONCE + sample->count);
     OCK_TRY(prepare_genotypes(units, arena, error));

@@ -1,0 +1,301 @@
+#include "select/step/neighbours.h"
+
+#include <cblas.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/fast_paths.h"
+#include "base/util.h"
+#include "kernel/curved.h"
+#include "linalg/orthogonal.h"
+
+/* A column that brings less new information than this, per unit weight, may be aliased. */
+static const double HEALTHY = 1e-7;
+
+struct ock_neighbours {
+    const ock_stepper *stepper;
+    double *centres, *scales; /* to a mean square of 1; a constant column's scale is 0 */
+    double weight;
+    ock_whitened_fit current;
+    double *lowest, *highest; /* of a binary response, by row: the changes in its linear predictor
+                                 that take its probability to 0 and 1, to first order */
+    double *information;      /* the current model's, as its triangular root */
+    size_t capacity;          /* the greatest order that there is room for */
+    size_t varying;           /* the columns of the model's terms that vary, aliased or not */
+};
+
+/* ---- The current model ---- */
+
+static size_t varying_columns(const ock_neighbours *self, size_t index)
+{
+    const ock_term *term = &self->stepper->sample->data->terms[index];
+    size_t count = 0;
+    for (size_t j = term->first; j < term->first + term->width; j++)
+        count += self->scales[j] > 0;
+    return count;
+}
+
+ock_status ock_neighbours_reserve(ock_neighbours *neighbours, double **information,
+                                  ock_error *error)
+{
+    const ock_dataset *data = neighbours->stepper->sample->data;
+    ock_arena *arena = neighbours->stepper->arena;
+    ock_whitened_fit *current = &neighbours->current;
+    neighbours->varying = 0;
+    for (size_t t = 0; t < data->term_count; t++)
+        neighbours->varying += neighbours->stepper->in[t] ? varying_columns(neighbours, t) : 0;
+    if (neighbours->varying >= neighbours->capacity) {
+        const size_t doubled = ock_min(data->column_count + 1, 2 * neighbours->capacity + 16);
+        const size_t order = neighbours->capacity = ock_max(neighbours->varying + 1, doubled);
+        neighbours->information = OCK_NEW(arena, double, order *order);
+        current->basis = OCK_NEW(arena, double, order * current->rows);
+        current->point = OCK_NEW(arena, double, order);
+        current->gradient = OCK_NEW(arena, double, order);
+    }
+    *information = neighbours->information;
+    OCK_CHECK_MEMORY(arena, error);
+    return OCK_OK;
+}
+
+static void whiten(ock_neighbours *self)
+{
+    const ock_model *model = &self->stepper->model;
+    ock_whitened_fit *current = &self->current;
+    const int rows = (int)current->rows, order = (int)model->size + 1;
+    const ock_block block = {
+        .count = current->rows, .width = model->size, .columns = model->columns};
+    current->order = model->size + 1;
+    for (size_t i = 0; i < current->rows; i++)
+        current->basis[i] = 1;
+    ock_sample_tile(self->stepper->sample, block, model->centres, NULL, NULL, current->basis + rows,
+                    current->rows);
+    cblas_dtrsm(CblasColMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit, rows, order, 1,
+                self->information, order, current->basis, rows);
+    current->point[0] = model->level;
+    memcpy(current->point + 1, model->slopes, model->size * sizeof(double));
+    cblas_dtrmv(CblasColMajor, CblasUpper, CblasNoTrans, CblasNonUnit, order, self->information,
+                order, current->point, 1);
+    cblas_dgemv(CblasColMajor, CblasNoTrans, rows, order, 1, current->basis, rows, current->point,
+                1, 0, current->residuals, 1);
+    if (current->targets.offset)
+        cblas_daxpy(rows, 1, current->targets.offset, 1, current->residuals, 1);
+    current->loss = current->family->evaluate(&current->targets, current->residuals,
+                                              current->residuals, current->curvatures);
+    cblas_dgemv(CblasColMajor, CblasTrans, rows, order, 1, current->basis, rows, current->residuals,
+                1, 0, current->gradient, 1);
+}
+
+static void set_limits(const ock_neighbours *self)
+{
+    const ock_whitened_fit *current = &self->current;
+    for (size_t i = 0; i < current->rows; i++) {
+        const double miss =
+            fabs(current->residuals[i]) / ock_sample_weight(self->stepper->sample, i);
+        const bool event = current->targets.response[i] != 0;
+        self->lowest[i] = -1 / (event ? miss : 1 - miss);
+        self->highest[i] = 1 / (event ? 1 - miss : miss);
+    }
+}
+
+void ock_neighbours_follow(ock_neighbours *neighbours)
+{
+    whiten(neighbours);
+    if (neighbours->lowest)
+        set_limits(neighbours);
+}
+
+/* ---- The candidates ---- */
+
+/* Fills `columns` with the `width` varying columns of all the additions, less their parts in the
+ * model's span under the Hessian. `weighted` is scratch of the same size. */
+static ock_status read_additions(const ock_neighbours *self, const ock_move *moves, size_t count,
+                                 size_t width, double *columns, double *weighted, ock_error *error)
+{
+    const ock_whitened_fit *current = &self->current;
+    const int rows = (int)current->rows, order = (int)current->order;
+    OCK_SCOPED(ock_arena, arena);
+    double *shares = OCK_NEW(&arena, double, width * current->order);
+    OCK_CHECK_MEMORY(&arena, error);
+    for (size_t m = 0, next = 0; m < count; m++) {
+        const ock_term *term = &self->stepper->sample->data->terms[moves[m].term];
+        for (size_t j = term->first; !moves[m].drop && j < term->first + term->width; j++) {
+            if (self->scales[j] == 0)
+                continue;
+            const ock_block block = {.count = current->rows, .width = 1, .first = j};
+            ock_sample_tile(self->stepper->sample, block, self->centres + j, self->scales + j, NULL,
+                            columns + next, 0);
+            ock_hessian_apply(current->family, &current->targets, current->curvatures,
+                              columns + next, weighted + next);
+            next += current->rows;
+        }
+    }
+    cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, order, (int)width, rows, 1, current->basis,
+                rows, weighted, rows, 0, shares, order);
+    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, rows, (int)width, order, -1,
+                current->basis, rows, shares, order, 1, columns, rows);
+    return OCK_OK;
+}
+
+/* Returns false if one of the columns may be aliased. `curved` has room for them all. */
+static bool orthonormalise(const ock_neighbours *self, size_t width, double *columns,
+                           double *curved)
+{
+    const ock_whitened_fit *current = &self->current;
+    const int rows = (int)current->rows;
+    for (size_t j = 0; j < width; j++) {
+        double *column = columns + j * current->rows, *product = curved + j * current->rows;
+        for (size_t k = 0; k < j; k++)
+            cblas_daxpy(rows, -cblas_ddot(rows, curved + k * current->rows, 1, column, 1),
+                        columns + k * current->rows, 1, column, 1);
+        ock_hessian_apply(current->family, &current->targets, current->curvatures, column, product);
+        const double information = cblas_ddot(rows, column, 1, product, 1);
+        if (!(information > HEALTHY * self->weight))
+            return false;
+        cblas_dscal(rows, 1 / sqrt(information), column, 1);
+        if (j + 1 < width)
+            cblas_dscal(rows, 1 / sqrt(information), product, 1);
+    }
+    return true;
+}
+
+/* If the probabilities that Newton's first step predicts to first order all lie in [0, 1], they are
+ * feasible in the dual problem. Bounding its Kullback-Leibler terms by χ² then shows that the
+ * deviance falls by at most twice the score statistic. */
+static bool cannot_reach(const ock_neighbours *self, const double *column, double deviance)
+{
+    const ock_whitened_fit *current = &self->current;
+    const double score = cblas_ddot((int)current->rows, column, 1, current->residuals, 1);
+    return current->loss - 2 * score * score > deviance + 1e-6 * current->loss &&
+           OCK_ISA_PICK(ock_curved)
+               ->within(current->rows, score, column, self->lowest, self->highest);
+}
+
+/* A coefficient is the product of the point with its row of the inverse of the information's root.
+ * NULL when memory has run out. */
+static const double *directions_of(const ock_neighbours *self, const ock_move *move, size_t width,
+                                   ock_arena *arena)
+{
+    const ock_model *model = &self->stepper->model;
+    const size_t order = self->current.order;
+    double *directions = OCK_NEW(arena, double, (width + 1) * order);
+    for (size_t s = 0, count = 0; directions && s < model->size; s++) {
+        if (self->stepper->sample->data->columns[model->columns[s]].term != move->term)
+            continue;
+        double *row = directions + count * order;
+        row[s + 1] = 1;
+        cblas_dtrsv(CblasColMajor, CblasUpper, CblasTrans, CblasNonUnit, (int)order,
+                    self->information, (int)order, row, 1);
+        count = ock_append_unit(order, count, directions, 0, directions + width * order);
+    }
+    return directions;
+}
+
+/* Sets a move's size, and returns whether a quasi-Newton search is to find its loss. If not, the
+ * loss is set, or left NaN where the move needs a fit of its own. */
+static bool needs_search(const ock_neighbours *self, ock_move *move, size_t width, double *columns,
+                         double *scratch, const double *to_beat)
+{
+    const ock_model *model = &self->stepper->model;
+    move->size = move->drop ? model->size - width : model->size + width;
+    move->loss = width == 0 ? model->loss : NAN;
+    if (width == 0 || move->drop)
+        return width > 0 && self->varying == model->size;
+    if (!orthonormalise(self, width, columns, scratch))
+        return false;
+    if (to_beat && self->lowest && width == 1 &&
+        (*to_beat == 0 || cannot_reach(self, columns, *to_beat)))
+        move->loss = INFINITY;
+    return isnan(move->loss);
+}
+
+ock_status ock_neighbours_weigh(const ock_neighbours *neighbours, ock_move *moves, size_t count,
+                                const double *to_beat, ock_error *error)
+{
+    const ock_neighbours *self = neighbours;
+    OCK_SCOPED(ock_arena, arena);
+    size_t added = 0, searched = 0;
+    for (size_t m = 0; m < count; m++)
+        added += moves[m].drop ? 0 : varying_columns(self, moves[m].term);
+    double *columns = OCK_NEW(&arena, double, added * self->current.rows);
+    double *scratch = OCK_NEW(&arena, double, added * self->current.rows);
+    OCK_CHECK_MEMORY(&arena, error);
+    if (added > 0)
+        OCK_TRY(read_additions(self, moves, count, added, columns, scratch, error));
+    ock_candidate candidates[OCK_MOST_CANDIDATES];
+    for (ock_move *move = moves; move != moves + count; move++) {
+        const size_t width = varying_columns(self, move->term);
+        ock_candidate candidate = {.loss = &move->loss};
+        if (needs_search(self, move, width, columns, scratch, to_beat)) {
+            if (move->drop) {
+                candidate.barred = width;
+                candidate.directions = directions_of(self, move, width, &arena);
+            } else {
+                candidate.extra = width;
+                candidate.columns = columns;
+            }
+            candidates[searched++] = candidate;
+        }
+        columns += move->drop ? 0 : width * self->current.rows;
+    }
+    OCK_CHECK_MEMORY(&arena, error);
+    return searched > 0 ? ock_fit_candidates(&self->current, candidates, searched, error) : OCK_OK;
+}
+
+/* ---- Setting up ---- */
+
+static ock_status measure_columns(ock_neighbours *self, ock_error *error)
+{
+    const ock_sample *sample = self->stepper->sample;
+    const size_t width = sample->data->column_count;
+    OCK_SCOPED(ock_arena, scratch);
+    ock_moments *moments = OCK_NEW(&scratch, ock_moments, width);
+    OCK_CHECK_MEMORY(&scratch, error);
+    OCK_TRY(ock_sample_moments(sample, (ock_block){.width = width}, self->stepper->threads, moments,
+                               error));
+    for (size_t j = 0; j < width; j++) {
+        self->centres[j] = moments[j].mean;
+        self->scales[j] = moments[j].squares > 0 ? sqrt(self->weight / moments[j].squares) : 0;
+    }
+    return OCK_OK;
+}
+
+/* A binary row on its wrong side has a deviance of at least 2 log 2 times its weight. */
+static double separated_below(const ock_sample *sample)
+{
+    double least_weight = INFINITY;
+    for (size_t i = 0; i < sample->count; i++)
+        least_weight = fmin(least_weight, ock_sample_weight(sample, i));
+    return sample->data->family->binary ? 1.99 * M_LN2 * least_weight : -INFINITY;
+}
+
+ock_status ock_neighbours_open(const ock_stepper *stepper, ock_neighbours **neighbours,
+                               ock_error *error)
+{
+    const ock_sample *sample = stepper->sample;
+    ock_family family = sample->data->family;
+    *neighbours = NULL;
+    if (family->quadratic || family->by_class || family->fit_theta ||
+        !ock_fast_path("step.neighbours"))
+        return OCK_OK;
+    ock_arena *arena = stepper->arena;
+    const size_t rows = sample->count, width = sample->data->column_count;
+    const ock_targets targets = ock_sample_targets(sample, arena);
+    const double weight = ock_sample_total_weight(sample);
+    const ock_neighbours made = {
+        .stepper = stepper,
+        .centres = OCK_NEW(arena, double, width),
+        .scales = OCK_NEW(arena, double, width),
+        .weight = weight,
+        .current = {.family = family,
+                    .targets = targets,
+                    .rows = rows,
+                    .residuals = OCK_NEW(arena, double, rows),
+                    .curvatures = OCK_NEW(arena, double, ock_curvature_size(family, &targets)),
+                    .mean_weight = weight / (double)rows,
+                    .separated_below = separated_below(sample)},
+        .lowest = family->binary ? OCK_NEW(arena, double, rows) : NULL,
+        .highest = family->binary ? OCK_NEW(arena, double, rows) : NULL};
+    *neighbours = ock_arena_copy(arena, &made, 1, sizeof made);
+    OCK_CHECK_MEMORY(arena, error);
+    return measure_columns(*neighbours, error);
+}
