@@ -3,6 +3,8 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "base/util.h"
+
 static ock_nonzeros nonzeros(const ock_bank *bank, size_t slot)
 {
     const ock_sparse *self = (const ock_sparse *)bank;
@@ -65,6 +67,15 @@ static void keep_arrays(ock_bank *bank)
     (void)bank;
 }
 
+static void set_operations(ock_bank *bank)
+{
+    bank->read = read_column;
+    bank->nonzeros = nonzeros;
+    bank->check = check;
+    bank->fingerprint = fingerprint;
+    bank->close = bank->close ? bank->close : keep_arrays;
+}
+
 ock_status ock_sparse_open(ock_sparse *sparse, ock_error *error)
 {
     ock_bank *bank = &sparse->bank;
@@ -81,10 +92,77 @@ ock_status ock_sparse_open(ock_sparse *sparse, ock_error *error)
                                 "matrix's %zu rows",
                                 j + 1, bank->rows);
     }
-    bank->read = read_column;
-    bank->nonzeros = nonzeros;
-    bank->check = check;
-    bank->fingerprint = fingerprint;
-    bank->close = bank->close ? bank->close : keep_arrays;
+    set_operations(bank);
     return OCK_OK;
+}
+
+/* ---- Mostly zero columns of a dense dataset ---- */
+
+/* An entry of a sparse column costs a product about as much as this many rows of a dense one. */
+enum { ENTRY_COST = 8 };
+/* A column is taken as dense if none of its first rows is zero. */
+enum { FIRST_ROWS = 256 };
+
+static size_t count_nonzeros(size_t rows, const double *values)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < rows; i++)
+        count += values[i] != 0;
+    return count;
+}
+
+/* Sets where each column would start, with no entries for a dense one, and flags the others.
+ * Returns the cost of a product with them all, in rows. */
+static size_t plan_entries(const ock_dataset *data, size_t *starts, bool *is_sparse)
+{
+    const size_t first = ock_min(FIRST_ROWS, data->rows);
+    size_t cost = 0;
+    for (size_t j = 0; j < data->column_count; j++) {
+        const double *values = data->columns[j].values;
+        const size_t count = count_nonzeros(first, values) == first
+                                 ? data->rows
+                                 : count_nonzeros(data->rows, values);
+        is_sparse[j] = count * ENTRY_COST <= data->rows;
+        starts[j + 1] = starts[j] + (is_sparse[j] ? count : 0);
+        cost += is_sparse[j] ? (count + 1) * ENTRY_COST : data->rows;
+    }
+    return cost;
+}
+
+static void move_entries(const ock_dataset *data, const bool *is_sparse, ock_column *columns,
+                         int32_t *rows, double *values)
+{
+    for (size_t j = 0, next = 0; j < data->column_count; j++) {
+        for (size_t i = 0; is_sparse[j] && i < data->rows; i++)
+            if (columns[j].values[i] != 0) {
+                rows[next] = (int32_t)i;
+                values[next++] = columns[j].values[i];
+            }
+        columns[j].values = is_sparse[j] ? NULL : columns[j].values;
+        columns[j].slot = j;
+    }
+}
+
+const ock_dataset *ock_with_sparse_columns(const ock_dataset *data, ock_arena *arena)
+{
+    const size_t count = data->column_count;
+    if (data->bank || data->rows > INT32_MAX)
+        return data;
+    size_t *starts = OCK_NEW(arena, size_t, count + 1);
+    bool *is_sparse = OCK_NEW(arena, bool, count);
+    if (arena->failed || 2 * plan_entries(data, starts, is_sparse) >= data->rows * count)
+        return data;
+    ock_dataset *compressed = ock_arena_copy(arena, data, 1, sizeof *data);
+    ock_column *columns = ock_arena_copy(arena, data->columns, count, sizeof *columns);
+    ock_sparse *sparse = OCK_NEW(arena, ock_sparse, 1);
+    int32_t *rows = OCK_NEW(arena, int32_t, starts[count]);
+    double *values = OCK_NEW(arena, double, starts[count]);
+    if (arena->failed)
+        return data;
+    move_entries(data, is_sparse, columns, rows, values);
+    *sparse = (ock_sparse){{.rows = data->rows, .count = count}, starts, rows, values};
+    set_operations(&sparse->bank);
+    compressed->columns = columns;
+    compressed->bank = &sparse->bank;
+    return compressed;
 }

@@ -89,6 +89,53 @@ ock_status ock_sample_packed_rows(const ock_sample *sample, ock_arena *arena, oc
     return OCK_OK;
 }
 
+ock_nonzeros ock_sample_nonzeros(const ock_sample *sample, size_t column)
+{
+    enum { ROWS_PER_ENTRY = 3 };
+    const ock_dataset *data = sample->data;
+    if (!ock_has_nonzeros(data) || column == data->column_count || data->columns[column].values)
+        return (ock_nonzeros){0};
+    const ock_nonzeros entries = data->bank->nonzeros(data->bank, data->columns[column].slot);
+    return entries.count * ROWS_PER_ENTRY <= data->rows ? entries : (ock_nonzeros){0};
+}
+
+ock_row_lookup ock_row_lookup_of(const ock_sample *sample, ock_arena *arena)
+{
+    if (!ock_has_nonzeros(sample->data))
+        return (ock_row_lookup){0};
+    int32_t *first = OCK_NEW(arena, int32_t, sample->data->rows + 1);
+    double *weights = OCK_NEW(arena, double, sample->data->rows);
+    for (size_t i = 0; first && weights && i < sample->count; i++) {
+        first[ock_sample_row(sample, i) + 1]++;
+        weights[ock_sample_row(sample, i)] += ock_sample_weight(sample, i);
+    }
+    for (size_t row = 0; first && row < sample->data->rows; row++)
+        first[row + 1] += first[row];
+    return (ock_row_lookup){first, weights, ock_sample_total_weight(sample)};
+}
+
+ock_moments ock_nonzeros_moments(ock_nonzeros entries, const ock_row_lookup *rows)
+{
+    double present = 0, zeros = rows->total, sum = 0;
+    for (size_t e = 0; e < entries.count; e++) {
+        const double weight = rows->weights[entries.rows[e]];
+        zeros -= weight;
+        present += isnan(entries.values[e]) ? 0 : weight;
+        sum += isnan(entries.values[e]) ? 0 : weight * entries.values[e];
+    }
+    zeros = zeros > 1e-13 * rows->total ? zeros : 0; /* less is only the rounding of that sum */
+    if (present + zeros == 0)
+        return (ock_moments){0};
+    ock_moments found = {.mean = sum / (present + zeros), .weight = present + zeros};
+    found.squares = zeros * found.mean * found.mean;
+    for (size_t e = 0; e < entries.count; e++) {
+        const double offset = entries.values[e] - found.mean;
+        found.squares += isnan(offset) ? 0 : rows->weights[entries.rows[e]] * offset * offset;
+    }
+    found.squares = ock_is_constant(found) ? 0 : found.squares;
+    return found;
+}
+
 ock_status ock_sample_moments(const ock_sample *sample, ock_block block, int threads,
                               ock_moments *moments, ock_error *error)
 {
@@ -96,6 +143,7 @@ ock_status ock_sample_moments(const ock_sample *sample, ock_block block, int thr
     const int team = worth_threads ? threads : 1;
     OCK_SCOPED(ock_arena, arena);
     double *scratch = OCK_NEW(&arena, double, sample->count *(size_t)team);
+    const ock_row_lookup lookup = ock_row_lookup_of(sample, &arena);
     OCK_CHECK_MEMORY(&arena, error);
     ock_packed_rows rows = {0};
     if (ock_has_genotypes(sample->data))
@@ -105,6 +153,11 @@ ock_status ock_sample_moments(const ock_sample *sample, ock_block block, int thr
         const uint8_t *calls = ock_sample_calls(sample, ock_block_column(block, i));
         if (calls) {
             moments[i] = OCK_ISA_PICK(ock_packed)->moments(calls, &rows);
+            continue;
+        }
+        const ock_nonzeros entries = ock_sample_nonzeros(sample, ock_block_column(block, i));
+        if (entries.rows) {
+            moments[i] = ock_nonzeros_moments(entries, &lookup);
             continue;
         }
         double *own = scratch + sample->count * (size_t)omp_get_thread_num();

@@ -46,6 +46,28 @@ const uint8_t *ock_sample_calls(const ock_sample *sample, size_t column);
 ock_status ock_sample_packed_rows(const ock_sample *sample, ock_arena *arena, ock_packed_rows *rows,
                                   ock_error *error);
 
+static inline bool ock_has_nonzeros(const ock_dataset *data)
+{
+    return data->bank && data->bank->nonzeros;
+}
+
+/* A sparse column's entries, by row of the dataset. `rows` is NULL if it is not sparse, or has so
+ * many entries that reading it at the sample's positions is about as quick. */
+ock_nonzeros ock_sample_nonzeros(const ock_sample *sample, size_t column);
+
+/* Finds a sample's positions from the dataset's rows, by which sparse columns go. */
+typedef struct {
+    const int32_t *first;  /* row r is at the positions first[r] .. first[r + 1] - 1 */
+    const double *weights; /* their sum, by row */
+    double total;
+} ock_row_lookup;
+
+/* Empty unless the dataset has sparse columns. The arena records a failure. O(rows). */
+ock_row_lookup ock_row_lookup_of(const ock_sample *sample, ock_arena *arena);
+
+/* O(entries). */
+ock_moments ock_nonzeros_moments(ock_nonzeros entries, const ock_row_lookup *rows);
+
 /* Some positions of some columns. */
 typedef struct {
     size_t start, count;

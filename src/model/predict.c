@@ -1,31 +1,56 @@
 #include "model/predict.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/util.h"
 
 enum { CHUNK = 1024 };
 
 static void predict_chunk(const ock_model *model, const ock_sample *sample, size_t start,
-                          size_t count, double *linear)
+                          size_t count, bool without_sparse, double *linear)
 {
     const ock_column_kernels *kernels = OCK_ISA_PICK(ock_columns);
     double scratch[CHUNK];
     for (size_t i = 0; i < count; i++)
         linear[i] = model->level;
     for (size_t j = 0; j < model->size; j++)
-        kernels->accumulate(count,
-                            ock_sample_read(sample, model->columns[j], start, count, scratch),
-                            model->centres[j], model->slopes[j], linear);
+        if (!without_sparse || !ock_sample_nonzeros(sample, model->columns[j]).rows)
+            kernels->accumulate(count,
+                                ock_sample_read(sample, model->columns[j], start, count, scratch),
+                                model->centres[j], model->slopes[j], linear);
+}
+
+/* Adds the part of the sparse columns. `by_row` is scratch for each row of the dataset. */
+static void add_sparse(const ock_model *model, const ock_sample *sample, double *by_row,
+                       double *linear)
+{
+    double at_zero = 0;
+    memset(by_row, 0, sample->data->rows * sizeof *by_row);
+    for (size_t j = 0; j < model->size; j++) {
+        const ock_nonzeros entries = ock_sample_nonzeros(sample, model->columns[j]);
+        const double slope = model->slopes[j], centre = model->centres[j];
+        at_zero -= entries.rows ? slope * centre : 0;
+        for (size_t e = 0; entries.rows && e < entries.count; e++)
+            by_row[entries.rows[e]] +=
+                slope * (isnan(entries.values[e]) ? centre : entries.values[e]);
+    }
+    for (size_t i = 0; i < sample->count; i++)
+        linear[i] += at_zero + by_row[ock_sample_row(sample, i)];
 }
 
 void ock_predict_columns(const ock_model *model, const ock_sample *sample, double *linear)
 {
+    OCK_SCOPED(ock_arena, arena);
+    double *by_row =
+        ock_has_nonzeros(sample->data) ? OCK_NEW(&arena, double, sample->data->rows) : NULL;
     for (size_t k = 0; k < ock_predictors(model->classes); k++, linear += sample->count) {
         const ock_model own = ock_model_of_class(model, k);
         for (size_t start = 0; start < sample->count; start += CHUNK)
             predict_chunk(&own, sample, start, ock_min(CHUNK, sample->count - start),
-                          linear + start);
+                          by_row != NULL, linear + start);
+        if (by_row)
+            add_sparse(&own, sample, by_row, linear);
     }
 }
 

@@ -19,7 +19,7 @@ static double exact_product(const ock_sample *sample, size_t column, const doubl
 }
 
 /* Column 0 has an outlier, and column 1 a huge mean. The parts are folds and bootstrap draws. */
-static void the_sketch_bounds_every_product_closely(void **state)
+static void quantised_columns_bound_every_product_closely(void **state)
 {
     (void)state;
     enum { COLUMNS = 60 };
@@ -36,20 +36,20 @@ static void the_sketch_bounds_every_product_closely(void **state)
         const ock_scheme scheme = {seed % 4 ? OCK_FOLDS : OCK_BOOTSTRAP, 3, 1, .seed = seed};
         ock_splits splits;
         ock_sample part, held_out;
-        ock_sketch sketch;
-        ock_sketch_view view;
+        ock_quantised_columns quantised;
+        ock_dot_bounds view;
         assert_ok(ock_splits_plan(&made->sample, &scheme, &arena, &splits, &test_error));
         assert_ok(ock_splits_get(&splits, 0, &arena, &part, &held_out, &test_error));
-        assert_ok(ock_sketch_of(&made->sample, 2, &arena, &sketch, &test_error));
-        assert_ok(ock_sketch_view_of(&sketch, &part, 2, &arena, &view, &test_error));
+        assert_ok(ock_quantise(&made->sample, 2, &arena, &quantised, &test_error));
+        assert_ok(ock_dot_bounds_open(&quantised, &part, 2, &arena, &view, &test_error));
         double *residuals = OCK_NEW(&arena, double, 2 * part.count), bounds[COLUMNS];
         size_t columns[COLUMNS];
         for (size_t j = 0; j < COLUMNS; j++)
             columns[j] = j;
         ock_random_normals(&made->random, 2 * part.count, residuals);
-        ock_sketch_aim(&view, 0, residuals, 1);
-        ock_sketch_aim(&view, 1, residuals + part.count, 1);
-        ock_sketch_bound(&view, columns, COLUMNS, 2, bounds);
+        ock_dot_bounds_set(&view, 0, residuals, 1);
+        ock_dot_bounds_set(&view, 1, residuals + part.count, 1);
+        ock_bound_dots(&view, columns, COLUMNS, 2, bounds);
         for (size_t j = 0; j < COLUMNS; j++) {
             const double exact = fmax(exact_product(&part, j, residuals),
                                       exact_product(&part, j, residuals + part.count));
@@ -125,7 +125,7 @@ static void a_column_that_was_passed_over_is_caught(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_sketch_bounds_every_product_closely),
+        cmocka_unit_test(quantised_columns_bound_every_product_closely),
         cmocka_unit_test(columns_that_are_not_kept_give_the_same_path),
         cmocka_unit_test(a_column_that_was_passed_over_is_caught)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,7 +6,6 @@
 #include "base/util.h"
 #include "kernel/logit.h"
 #include "linalg/orthogonal.h"
-#include "select/lasso/cache.h"
 
 enum { MOST_ROWS = 2500, MOST_PASSES = 300, MOST_NEWTON_STEPS = 12, PIECE = 64 };
 
@@ -33,7 +32,7 @@ struct ock_dual {
 bool ock_dual_applies(const ock_descent *solver)
 {
     const ock_smooth *smooth = solver->smooth;
-    bool applies = smooth->by_row.cache && solver->l2 > 0 && smooth->row_cost <= MOST_ROWS;
+    bool applies = smooth->by_row.view && solver->l2 > 0 && smooth->row_cost <= MOST_ROWS;
     double unpenalised = 0;
     for (size_t i = 0; applies && i < smooth->active_count; i++) {
         const double penalty = smooth->penalties[smooth->active[i]];
@@ -46,8 +45,8 @@ bool ock_dual_applies(const ock_descent *solver)
 static ock_status start(ock_descent *solver, ock_error *error)
 {
     const ock_smooth *smooth = solver->smooth;
-    const ock_column_cache *cache = smooth->by_row.cache;
-    const size_t rows = cache->sample->count;
+    const ock_column_view *view = smooth->by_row.view;
+    const size_t rows = view->sample->count;
     ock_arena *arena = smooth->arena;
     size_t unpenalised = 0;
     for (size_t j = 0; j < smooth->width; j++)
@@ -59,8 +58,8 @@ static ock_status start(ock_descent *solver, ock_error *error)
                           .kernel = OCK_NEW_DENSE(arena, double, rows *rows),
                           .held = OCK_NEW(arena, double, smooth->width),
                           .members = OCK_NEW(arena, size_t, smooth->width),
-                          .tile = OCK_NEW(arena, double, PIECE * cache->length),
-                          .unpenalised = OCK_NEW(arena, double, unpenalised *rows + cache->length),
+                          .tile = OCK_NEW(arena, double, PIECE * view->length),
+                          .unpenalised = OCK_NEW(arena, double, unpenalised *rows + view->length),
                           .basis = OCK_NEW(arena, double, unpenalised *rows),
                           .triangle = OCK_NEW(arena, double, unpenalised *unpenalised),
                           .theta = OCK_NEW(arena, double, unpenalised)};
@@ -78,41 +77,38 @@ static ock_status start(ock_descent *solver, ock_error *error)
 
 /* ---- The sums over the active columns ---- */
 
-/* `column` needs the cache's length. */
-static void read_column(const struct ock_dual *dual, const ock_column_cache *cache, size_t j,
+static void read_column(const struct ock_dual *dual, const ock_column_view *view, size_t j,
                         double factor, double *column)
 {
-    memset(column, 0, cache->length * sizeof(double));
-    for (size_t c = 0; c < cache->chunks; c++)
-        ock_cache_combine(cache, c, &j, 1, &factor, column + c * cache->chunk);
+    ock_view_read(view, j, column);
     for (int i = 0; i < dual->rows; i++)
-        column[i] *= dual->roots[i];
+        column[i] *= factor * dual->roots[i];
 }
 
 /* `way` is 1 to add and -1 to take away. */
-static void flush(struct ock_dual *dual, const ock_column_cache *cache, double way)
+static void flush(struct ock_dual *dual, const ock_column_view *view, double way)
 {
     cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, dual->rows, dual->waiting, way, dual->tile,
-                (int)cache->length, 1, dual->kernel, dual->rows);
+                (int)view->length, 1, dual->kernel, dual->rows);
     dual->waiting = 0;
 }
 
 static void hold(struct ock_dual *dual, const ock_smooth *smooth, size_t j, double sign)
 {
-    const ock_column_cache *cache = smooth->by_row.cache;
+    const ock_column_view *view = smooth->by_row.view;
     const double root = sqrt(smooth->penalties[j]);
-    double *column = dual->tile + (size_t)dual->waiting++ * cache->length;
-    read_column(dual, cache, j, 1 / root, column);
+    double *column = dual->tile + (size_t)dual->waiting++ * view->length;
+    read_column(dual, view, j, 1 / root, column);
     cblas_daxpy(dual->rows, (sign - dual->held[j]) * root, column, 1, dual->pull, 1);
     dual->held[j] = sign;
     if (dual->waiting == PIECE)
-        flush(dual, cache, sign == 0 ? -1 : 1);
+        flush(dual, view, sign == 0 ? -1 : 1);
 }
 
 ock_status ock_dual_kernel(ock_descent *solver, const double **kernel, ock_error *error)
 {
     const ock_smooth *smooth = solver->smooth;
-    const ock_column_cache *cache = smooth->by_row.cache;
+    const ock_column_view *view = smooth->by_row.view;
     if (!solver->dual)
         OCK_TRY(start(solver, error));
     struct ock_dual *dual = solver->dual;
@@ -121,12 +117,12 @@ ock_status ock_dual_kernel(ock_descent *solver, const double **kernel, ock_error
         if (!smooth->is_active[j] || solver->signs[j] != dual->held[j])
             hold(dual, smooth, j, 0);
     }
-    flush(dual, cache, -1);
+    flush(dual, view, -1);
     dual->member_count = dual->unpenalised_count = 0;
     for (size_t i = 0; i < smooth->active_count; i++) {
         const size_t j = smooth->active[i];
         if (smooth->penalties[j] == 0) {
-            read_column(dual, cache, j, 1,
+            read_column(dual, view, j, 1,
                         dual->unpenalised + (size_t)dual->unpenalised_count++ * dual->rows);
             continue;
         }
@@ -134,7 +130,7 @@ ock_status ock_dual_kernel(ock_descent *solver, const double **kernel, ock_error
         if (dual->held[j] == 0)
             hold(dual, smooth, j, solver->signs[j]);
     }
-    flush(dual, cache, 1);
+    flush(dual, view, 1);
     *kernel = dual->kernel;
     return OCK_OK;
 }
@@ -287,11 +283,11 @@ static void set_coefficients(ock_descent *solver)
 {
     ock_smooth *smooth = solver->smooth;
     const struct ock_dual *dual = solver->dual;
-    const double *residuals = smooth->by_row.residuals, *theta = dual->theta;
+    const double *theta = dual->theta;
     for (int i = 0; i < dual->rows; i++)
         smooth->by_row.residuals[i] = dual->roots[i] * dual->residuals[i];
-    ock_cache_products(smooth->by_row.cache, smooth->active, smooth->active_count, &residuals, 1,
-                       solver->values);
+    ock_view_dots(smooth->by_row.view, (ock_column_list){smooth->active_count, smooth->active},
+                  ock_one_vector(smooth->by_row.residuals), solver->values);
     for (size_t i = 0; i < smooth->active_count; i++) {
         const size_t j = smooth->active[i];
         const double penalty = smooth->penalties[j];

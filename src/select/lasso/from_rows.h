@@ -1,5 +1,5 @@
 /* The squared error or deviance from the rows. Where columns are many, three tiers keep most of
- * them from being read: the watch passes over the unlikely, the sketch rules out nearly all the
+ * them from being read: the watch passes over the unlikely, 16-bit bounds rule out nearly all the
  * rest, and only close calls are computed in full. */
 #ifndef OCK_SELECT_LASSO_FROM_ROWS_H
 #define OCK_SELECT_LASSO_FROM_ROWS_H
@@ -14,12 +14,12 @@ typedef struct {
     ock_smooth base;
     const ock_sample *sample;
     size_t columns;
-    ock_column_cache cache;
+    ock_column_view view;
     ock_watch watch;
-    ock_sketch_view view; /* its sketch is NULL if there is none */
-    double *response;     /* centred, in a linear model */
-    double *shares;       /* the weights over their sum */
-    double *residuals;    /* times the shares, as are the next three */
+    ock_dot_bounds bounds; /* without columns if there are no quantised ones */
+    double *response;      /* centred, in a linear model */
+    double *shares;        /* the weights over their sum */
+    double *residuals;     /* times the shares, as are the next three */
     double *previous, *foreseen, *remembered;
     double *curvatures, *fixed; /* the present ones by weight, and the Hessian's by share */
     size_t *listed;
@@ -29,7 +29,7 @@ typedef struct {
 
 /* sums[b * count + i] = the i-th of these columns · vectors[b], in double precision. */
 void ock_rows_products(ock_rows_smooth *self, const size_t *columns, size_t count,
-                       const double *const *vectors, size_t vector_count);
+                       ock_vectors vectors);
 
 /* Operations of ock_smooth_ops, in rows_entrants.c and rows_verify.c. */
 double ock_rows_top(ock_smooth *base);

@@ -17,7 +17,7 @@ static const double slight_bulge = 0.3, most_bulge = 0.55;
 void ock_rows_remember(ock_smooth *base, size_t index)
 {
     ock_rows_smooth *self = (ock_rows_smooth *)base;
-    const size_t length = self->cache.length;
+    const size_t length = self->view.length;
     memcpy(self->remembered + index * length, self->residuals, length * sizeof(double));
 }
 
@@ -27,7 +27,7 @@ static size_t keep_unclear(ock_rows_smooth *self, size_t size, size_t probes, do
                            double l1)
 {
     size_t kept = 0;
-    ock_sketch_bound(&self->view, self->listed, size, probes, self->sums);
+    ock_bound_dots(&self->bounds, self->listed, size, probes, self->sums);
     for (size_t i = 0; i < size; i++) {
         const size_t j = self->listed[i];
         if (self->uses[j] == 0 && self->sums[i] + margin <= self->base.penalties[j])
@@ -42,7 +42,7 @@ static size_t keep_unclear(ock_rows_smooth *self, size_t size, size_t probes, do
  * which a gradient can exceed those at both ends, by the Cauchy-Schwarz inequality. */
 static double bulge(const ock_rows_smooth *self, const ock_point *points, size_t start, size_t end)
 {
-    const size_t length = self->cache.length;
+    const size_t length = self->view.length;
     const double *first = self->remembered + start * length,
                  *last = self->remembered + end * length;
     const double from = 1 / points[start].l1, to = 1 / points[end].l1;
@@ -80,7 +80,7 @@ static size_t list_unsettled(ock_rows_smooth *self, size_t first, outline shape,
         self->listed[i] = first + i;
     if (shape.knots > 0)
         size = keep_unclear(self, size, shape.knots, shape.margin, l1);
-    if (self->view.sketch)
+    if (self->bounds.quantised)
         size = keep_unclear(self, size, count, 0, l1);
     for (size_t i = 0; i < size; i++)
         if (!measured || self->uses[self->listed[i]] < count)
@@ -90,10 +90,8 @@ static size_t list_unsettled(ock_rows_smooth *self, size_t first, outline shape,
 
 static void check_listed(ock_rows_smooth *self, size_t listed, ock_point *points, size_t count)
 {
-    const double *vectors[OCK_BATCH];
-    for (size_t b = 0; b < count; b++)
-        vectors[b] = self->remembered + b * self->cache.length;
-    ock_rows_products(self, self->listed, listed, vectors, count);
+    ock_rows_products(self, self->listed, listed,
+                      (ock_vectors){self->remembered, count, self->view.length});
     for (size_t b = 0; b < count; b++)
         ock_point_check(&self->base, self->listed, listed, self->sums + b * listed, &points[b]);
     for (size_t i = 0; i < listed; i++)
@@ -129,8 +127,9 @@ static void aim_at_batch(ock_rows_smooth *self, const ock_point *points, size_t 
 {
     for (size_t b = 0, knot = 0, other = knots; b < count; b++) {
         const bool is_knot = knot < knots && b == knot_at(knot, knots, count);
-        ock_sketch_aim(&self->view, is_knot ? knot++ : other++,
-                       self->remembered + b * self->cache.length, 1 / fmax(points[b].l1, 1e-100));
+        ock_dot_bounds_set(&self->bounds, is_knot ? knot++ : other++,
+                           self->remembered + b * self->view.length,
+                           1 / fmax(points[b].l1, 1e-100));
     }
 }
 
@@ -141,10 +140,10 @@ void ock_rows_verify(ock_smooth *base, ock_point *points, size_t count)
     for (size_t b = 0; b < count; b++)
         for (size_t i = 0; i < points[b].count; i++)
             self->uses[points[b].columns[i]]++;
-    const outline shape = self->view.sketch && points[count - 1].l1 > 0
+    const outline shape = self->bounds.quantised && points[count - 1].l1 > 0
                               ? outline_of(self, points, count)
                               : (outline){0};
-    if (self->view.sketch)
+    if (self->bounds.quantised)
         aim_at_batch(self, points, count, shape.knots);
     for (size_t first = 0; first < self->columns; first += OCK_VERIFIED_AT_ONCE) {
         const size_t listed = list_unsettled(self, first, shape, points, count);

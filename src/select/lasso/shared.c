@@ -57,7 +57,7 @@ ock_status ock_lasso_share(const ock_lasso_settings *settings, const ock_sample 
         return share_grams(splits, executor, shared, error);
     shared->whole.gram = NULL;
     if (columns > ALWAYS_GRAM && (columns > sample->count / 4 || sample->data->bank))
-        OCK_TRY(ock_sketch_of(sample, executor->threads, &shared->arena, &shared->sketch, error));
+        OCK_TRY(ock_quantise(sample, executor->threads, &shared->arena, &shared->quantised, error));
     return OCK_OK;
 }
 
@@ -74,7 +74,7 @@ ock_status ock_lasso_open(const ock_lasso_shared *shared, const ock_sample *samp
 {
     const ock_lasso_problem problem = {
         .sample = sample,
-        .sketch = shared->sketch.columns ? &shared->sketch : NULL,
+        .quantised = shared->quantised.columns ? &shared->quantised : NULL,
         .cache_bytes = shared->cache_bytes,
         .alpha = shared->settings->alpha,
         .inverse = shared->inverse,

@@ -11,9 +11,9 @@ typedef struct {
     const ock_lasso_settings *settings;
     ock_sample whole; /* with its cross-products, exactly if they are used */
     ock_shared_grams grams;
-    ock_sketch sketch;           /* without columns if they are few */
-    ock_shared_inverse *inverse; /* NULL where it would not pay */
-    size_t cache_bytes;          /* for each thread */
+    ock_quantised_columns quantised; /* without columns if they are few */
+    ock_shared_inverse *inverse;     /* NULL where it would not pay */
+    size_t cache_bytes;              /* for each thread */
     ock_arena arena;
 } ock_lasso_shared;
 

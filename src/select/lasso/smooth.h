@@ -6,9 +6,9 @@
 
 #include <math.h>
 
+#include "columns/quantised.h"
+#include "columns/view.h"
 #include "data/gram.h"
-#include "select/lasso/cache.h"
-#include "select/lasso/sketch.h"
 
 /* The most solutions that are verified at once. */
 enum { OCK_BATCH = 20 };
@@ -75,7 +75,7 @@ struct ock_smooth {
     double
         stiffness; /* the sum of the rows' curvatures at the present point; 1 in a linear model */
     struct {
-        const ock_column_cache *cache; /* NULL unless it works from the rows in double precision */
+        const ock_column_view *view; /* NULL unless it works from the rows in double precision */
         const double *response, *shares;
         double *residuals; /* times the shares; `violators` judges by them */
     } by_row;
@@ -111,8 +111,8 @@ ock_status ock_smooth_of_singles(const ock_sample *sample, ock_arena *arena, ock
 ock_status ock_smooth_of_gram(const ock_sample *sample, const ock_gram *gram, ock_arena *arena,
                               ock_smooth **smooth, ock_error *error);
 
-/* `sketch` may be NULL. About `cache_bytes` of standardised columns are kept. */
-ock_status ock_smooth_of_rows(const ock_sample *sample, const ock_sketch *sketch,
+/* `quantised` may be NULL. About `cache_bytes` of standardised columns are kept. */
+ock_status ock_smooth_of_rows(const ock_sample *sample, const ock_quantised_columns *quantised,
                               size_t cache_bytes, ock_arena *arena, ock_smooth **smooth,
                               ock_error *error);
 

@@ -29,7 +29,7 @@ static bool suits_singles(const ock_lasso_problem *problem)
 {
     const ock_sample *sample = problem->sample;
     const size_t cells = sample->count * sample->data->column_count;
-    return sample->data->family == OCK_BINOMIAL && !(problem->sketch && sample->data->bank) &&
+    return sample->data->family == OCK_BINOMIAL && !(problem->quantised && sample->data->bank) &&
            cells >= FEWEST_SINGLES && sample->count >= 2 * sample->data->column_count &&
            cells * sizeof(float) <= 2 * problem->cache_bytes;
 }
@@ -46,7 +46,7 @@ static ock_status open_as(const ock_lasso_problem *problem, bool rough, ock_trac
     else if (rough)
         OCK_TRY(ock_smooth_of_singles(sample, arena, &smooth, error));
     else
-        OCK_TRY(ock_smooth_of_rows(sample, problem->sketch, problem->cache_bytes, arena, &smooth,
+        OCK_TRY(ock_smooth_of_rows(sample, problem->quantised, problem->cache_bytes, arena, &smooth,
                                    error));
     size_t *columns = OCK_NEW(arena, size_t, OCK_BATCH * smooth->width + 1);
     double *beta = OCK_NEW(arena, double, OCK_BATCH * smooth->width);
@@ -223,7 +223,7 @@ static ock_status solve_batch(ock_trace *trace, const double *lambdas, size_t *c
     while (*sound < *count && trace->points[*sound].error <= trace->points[*sound].tolerance)
         ++*sound;
     /* From far down the path, finding the way back would check all columns many times over. */
-    if (smooth->by_row.cache && *sound + 2 < *count)
+    if (smooth->by_row.view && *sound + 2 < *count)
         ock_descent_return(&trace->solver, &trace->points[*sound]);
     return OCK_OK;
 }

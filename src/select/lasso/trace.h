@@ -8,7 +8,7 @@
 
 typedef struct {
     const ock_sample *sample; /* if it has cross-products, they are used and the rest are not */
-    const ock_sketch *sketch; /* may be NULL */
+    const ock_quantised_columns *quantised; /* may be NULL */
     size_t cache_bytes;
     double alpha;
     bool only_predicts; /* its models are only scored on held-out rows */
