@@ -73,10 +73,10 @@ static void note_unseen(ock_result *result, const ock_unseen *unseen, bool pools
 {
     const char *place = unseen->first.message;
     if (unseen->count > 0)
-        ock_result_note(result, "An unseen level %s%s, in %zu row%s. First, %s%s",
-                        pools ? "joins the pooled one or, if there is none, " : "", fate,
-                        unseen->count, ock_plural((double)unseen->count), place,
-                        place[strlen(place) - 1] == '?' ? "" : ".");
+        ock_result_note(result, "%zu row%s an unseen level, which %s%s. The first is at %s%s",
+                        unseen->count, unseen->count == 1 ? " has" : "s have",
+                        pools ? "joins the pooled level if its factor has one, and else " : "",
+                        fate, place, place[strlen(place) - 1] == '?' ? "" : ".");
 }
 
 /* Gives a dataset whose columns are described already the values of a frame. Only test rows can
@@ -95,7 +95,7 @@ static ock_status fill_dataset(const ock_plan *plan, ock_cells response, const o
                              error));
     note_unseen(plan->result, &unseen, plan->roles->pool_levels > 0,
                 imputes(plan) ? "is imputed as a missing value"
-                              : "is a missing value, which matters if the model uses its column");
+                              : "matters only if the model uses its column");
     design->test_data = *data;
     design->test_data.imputes |= unseen.count > 0;
     design->unseen_rows = unseen.count > 0 && !imputes(plan) ? unseen.rows : NULL;

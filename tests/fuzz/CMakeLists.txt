@@ -1,5 +1,5 @@
 # Each target replays the inputs in cases/NAME as a test. With OCKHAM_FUZZ it is a libFuzzer program.
-foreach(name IN ITEMS table job plink result)
+foreach(name IN ITEMS table formula job plink result)
   add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${name}.c scratch.c)
   target_link_libraries(fuzz_${name} PRIVATE ockham_static)
   if(OCKHAM_FUZZ)

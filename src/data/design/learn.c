@@ -80,17 +80,20 @@ static ock_request request_for(const ock_plan *plan, size_t v)
     return request;
 }
 
-static ock_status learn_coding(ock_plan *plan, size_t v, const bool *training, bool indicate,
-                               ock_variable *variable, ock_error *error)
+static ock_status learn_coding(ock_plan *plan, size_t v, const bool *training,
+                               const ock_row_use *use, ock_variable *variable, ock_error *error)
 {
     OCK_SCOPED(ock_arena, scratch);
     const ock_request request = request_for(plan, v);
     const ock_field *read = ock_bound_field(&plan->bound, v);
     const bool is_words = read && ock_holds_words(read);
-    if (!is_words && request.coding == OCK_NUMERIC && !indicate)
+    const bool indicate = plan->missing == OCK_MISSING_INDICATOR && use->missing[v] > 0;
+    if (!is_words && request.coding == OCK_NUMERIC && !indicate && !use->overflows[v])
         return OCK_OK;
     ock_field field;
     OCK_TRY(ock_bound_load(&plan->bound, v, &scratch, &field, error));
+    if (use->overflows[v])
+        return ock_check_values((ock_cells){plan->frame, &field, NULL}, NULL, error);
     const ock_cells cells = {plan->frame, &field, training};
     if (request.coding == OCK_FACTOR)
         OCK_TRY(ock_factor_learn(cells, plan->scratch, variable, error));
@@ -148,9 +151,8 @@ ock_status ock_plan_variables(ock_plan *plan, const bool *training, const ock_ro
     OCK_CHECK_MEMORY(plan->scratch, error);
     for (size_t v = 0; v < recipe->variable_count; v++) {
         ock_variable *variable = &recipe->variables[v];
-        const bool indicate = plan->missing == OCK_MISSING_INDICATOR && use->missing[v] > 0;
         variable->width = 1;
-        const ock_status status = learn_coding(plan, v, training, indicate, variable, error);
+        const ock_status status = learn_coding(plan, v, training, use, variable, error);
         name_variable(plan, v, variable);
         OCK_CHECK_MEMORY(plan->scratch, error);
         OCK_CHECK_MEMORY(plan->lasting, error);

@@ -97,6 +97,7 @@ typedef struct {
     size_t answered; /* the rows that lack nothing but predictors */
     size_t lost;     /* of those, the ones that are dropped */
     size_t *missing; /* by variable: the rows that lack it; only usable ones, if it is imputed */
+    bool *overflows; /* by variable: it has an infinite or huge value, and is yet to be refused */
     size_t imputed;  /* the cells of usable rows that take a mean or an indicator */
     bool unread;     /* some columns of the bank were not searched for missing values */
     bool has_gaps;   /* a usable row may lack a predictor */

@@ -63,8 +63,11 @@ static ock_status admit_predictor(const ock_plan *plan, const ock_binding *bound
     OCK_SCOPED(ock_arena, arena);
     ock_field field;
     OCK_TRY(ock_bound_load(bound, v, &arena, &field, error));
-    OCK_TRY(admit_column((ock_cells){bound->frame, &field, NULL}, policy, use, &use->missing[v],
-                         error));
+    const ock_status status =
+        admit_column((ock_cells){bound->frame, &field, NULL}, policy, use, &use->missing[v], error);
+    if (status != OCK_OK && (bound != &plan->bound || policy == OCK_MISSING_FAIL))
+        return status;
+    use->overflows[v] = status != OCK_OK;
     if (policy != plan->missing)
         use->missing[v] = 0; /* neither dropped nor imputed */
     else if (imputes(policy) && (!own_rows || policy == OCK_MISSING_INDICATOR))
@@ -95,7 +98,8 @@ ock_status ock_plan_rows(const ock_plan *plan, const ock_binding *bound, const o
     const ock_missing needed = imputes(plan->missing) ? OCK_MISSING_DROP : plan->missing;
     const size_t rows = ock_frame_rows(frame);
     *use = (ock_row_use){.usable = OCK_NEW(plan->scratch, bool, rows),
-                         .missing = OCK_NEW(plan->scratch, size_t, plan->recipe.variable_count)};
+                         .missing = OCK_NEW(plan->scratch, size_t, plan->recipe.variable_count),
+                         .overflows = OCK_NEW(plan->scratch, bool, plan->recipe.variable_count)};
     OCK_CHECK_MEMORY(plan->scratch, error);
     memset(use->usable, true, rows);
     for (size_t s = 0, missing = 0; s < OCK_SERVICES; s++)
