@@ -57,6 +57,7 @@ ockham_find(BLAS "CBLAS (libopenblas-openmp-dev)" HEADER cblas.h
 ockham_find(LAPACKE "LAPACKE (liblapacke-dev)" HEADER lapacke.h
             LIBRARIES lapacke openblas flexiblas MODULES lapacke)
 ockham_find(YAML "libyaml (libyaml-dev)" HEADER yaml.h LIBRARIES yaml MODULES yaml-0.1)
+ockham_find(HTSLIB "htslib (libhts-dev)" HEADER htslib/vcf.h LIBRARIES hts MODULES htslib)
 ockham_find(XXHASH "xxHash (libxxhash-dev)" HEADER xxhash.h LIBRARIES xxhash MODULES libxxhash)
 ockham_find(UTF8PROC "utf8proc (libutf8proc-dev)" HEADER utf8proc.h LIBRARIES utf8proc
             MODULES libutf8proc)

@@ -3,7 +3,7 @@
 
 build_packages=(build-essential cmake pkg-config openmpi-bin libopenmpi-dev
     libscalapack-openmpi-dev libhdf5-openmpi-dev libopenblas-openmp-dev liblapacke-dev
-    libyaml-dev zlib1g-dev libxxhash-dev libutf8proc-dev librandom123-dev r-mathlib)
+    libyaml-dev zlib1g-dev libxxhash-dev libhts-dev libutf8proc-dev librandom123-dev r-mathlib)
 
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 

@@ -4,8 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/paths.h"
 #include "base/util.h"
 #include "cli/help.h"
+#include "input/bank/bank.h"
 #include "job/commands.h"
 #include "job/options.h"
 
@@ -62,11 +64,14 @@ static ock_status take_value(const ock_option *option, const char *text, command
                              ock_error *error)
 {
     ock_buffer *value = &line->values[option - ock_options];
-    if (line->given[option - ock_options] && !ock_option_is_list(option))
+    if (line->given[option - ock_options] && !ock_option_is_list(option) &&
+        (!option->several || option->group == OCK_GROUP_OPERANDS))
         return strcmp(ock_buffer_text(value), text) == 0
                    ? OCK_OK
                    : refuse_second(option->name, ock_buffer_text(value), text, error);
-    ock_buffer_print(value, "%s%s", value->size ? "," : "", text);
+    if (value->size > 0)
+        ock_buffer_print(value, "%c", option->several ? OCK_PATH_SEPARATOR : ',');
+    ock_buffer_print(value, "%s", text);
     line->given[option - ock_options] = true;
     OCK_CHECK_MEMORY(value, error);
     return OCK_OK;
@@ -131,8 +136,17 @@ static ock_status set_operands(const command_line *line, ock_job *job, ock_error
     for (size_t i = 0; i < line->operand_count; i++) {
         if (i >= OCK_COUNT(about->operands) || !about->operands[i])
             return refuse_operand(line->operands[i], error);
-        OCK_TRY(check_once(line, about->operands[i], line->operands[i], error));
-        OCK_TRY(ock_job_set(job, about->operands[i], line->operands[i], error));
+        const char *name = about->operands[i];
+        OCK_SCOPED(ock_buffer, value);
+        ock_buffer_print(&value, "%s", line->operands[i]);
+        while (strcmp(name, "data") == 0 && i + 1 < line->operand_count) {
+            if (!ock_is_bank(line->operands[++i]))
+                return refuse_operand(line->operands[i], error);
+            ock_buffer_print(&value, "%c%s", OCK_PATH_SEPARATOR, line->operands[i]);
+        }
+        OCK_CHECK_MEMORY(&value, error);
+        OCK_TRY(check_once(line, name, ock_buffer_text(&value), error));
+        OCK_TRY(ock_job_set(job, name, ock_buffer_text(&value), error));
     }
     return OCK_OK;
 }

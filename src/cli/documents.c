@@ -25,8 +25,8 @@ const ock_command_info *command_about(size_t command)
 const char *group_title(ock_option_group group)
 {
     static const char *const titles[OCK_GROUP_COUNT] = {
-        "Operands",  "Columns", "Rows",    "Files",  "Choice",  "Resampling", "Searches",
-        "Penalties", "Tests",   "Methods", "Sweeps", "Running", "Slurm"};
+        "Operands", "Columns",   "Rows",  "Files",   "Genotypes", "Choice",  "Resampling",
+        "Searches", "Penalties", "Tests", "Methods", "Sweeps",    "Running", "Slurm"};
     return titles[group];
 }
 

@@ -173,21 +173,6 @@ const char *ock_counted_allele(const ock_bank *bank, const ock_column *column)
     return described ? ock_table_text(bank->details, "allele", column->slot) : NULL;
 }
 
-ock_status ock_check_allele(const ock_frame *frame, const ock_column *column, const char *trained,
-                            ock_error *error)
-{
-    const char *counted = ock_counted_allele(frame->bank, column);
-    /* PLINK writes 0 or . for an allele that no sample has. */
-    if (!counted || !trained || strcmp(counted, trained) == 0 || strspn(counted, "0.") > 0 ||
-        strspn(trained, "0.") > 0)
-        return OCK_OK;
-    return OCK_FAIL(error,
-                    "the new genotypes count allele %s of \"%s\", but the training data counted "
-                    "%s; give both the "
-                    "same alleles, as with plink2 --alt1-allele",
-                    counted, column->name, trained);
-}
-
 /* A test file needs the response. Its rows are weighted if it has the column of weights. */
 static ock_status find_test_serving(const ock_plan *plan, const ock_sources *sources,
                                     ock_field *serving, ock_error *error)
@@ -224,10 +209,6 @@ static ock_status build_test(const ock_plan *plan, const ock_frame *frame, ock_d
     const ock_cells response = {frame, &serving[OCK_RESPONSE], use.usable};
     data->imputes = use.has_gaps;
     OCK_TRY(fill_dataset(plan, response, &bound, columns, data, design, error));
-    for (size_t j = 0; j < data->column_count; j++)
-        OCK_TRY(ock_check_allele(frame, &columns[j],
-                                 ock_counted_allele(design->data.bank, &design->data.columns[j]),
-                                 error));
     OCK_TRY(ock_sample_of_rows(data, use.usable, serving[OCK_WEIGHTS].values, plan->lasting,
                                &design->test, error));
     note_rows(plan, frame, &use);

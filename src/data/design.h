@@ -15,10 +15,17 @@ typedef struct {
     const double *lines; /* each row's line in the file, or NULL */
     bool has_row_names;  /* the first field holds them: it had no name in the header */
     ock_bank *bank;
-    ock_buffer notes; /* the reader's, each ending in a NUL; they go into the result */
+    const bool *excluded; /* NULL, or by row: whether it is to be passed over altogether */
+    ock_names covariates; /* fields that are kept, unless --keep names some of them */
+    ock_buffer notes;     /* the reader's, each ending in a NUL; they go into the result */
 } ock_frame;
 
 void ock_frame_free(ock_frame *frame);
+
+static inline bool ock_is_excluded(const ock_frame *frame, size_t row)
+{
+    return frame->excluded && frame->excluded[row];
+}
 
 /* The first note after NULL, and NULL after the last. */
 const char *ock_frame_next_note(const ock_frame *frame, const char *note);
@@ -104,9 +111,6 @@ void ock_design_free(ock_design *design);
 
 /* The allele that a genotype counts; NULL for any other column. */
 const char *ock_counted_allele(const ock_bank *bank, const ock_column *column);
-/* Refuses a genotype of new rows that counts another allele than the `trained` one. */
-ock_status ock_check_allele(const ock_frame *frame, const ock_column *column, const char *trained,
-                            ock_error *error);
 
 /* The named columns of the design that `saved` records, on the rows of another frame. The dataset
  * has neither terms nor a response, and NaN where a value is missing. Unseen levels and imputed

@@ -7,7 +7,9 @@
 #include "data/formula/formula.h"
 #include "engine/list_files.h"
 #include "input/bank/bank.h"
+#include "input/bank/cohort.h"
 #include "job/job_file.h"
+#include "job/options.h"
 #include "store/hash.h"
 #include "store/result_file.h"
 
@@ -21,6 +23,17 @@ ock_read_options ock_job_read_options(const ock_job *job, int threads)
                               .has_skip = ock_job_is_set(job, "skip"),
                               .threads = threads,
                               .pheno = job->pheno,
+                              .covar = job->covar,
+                              .column_names = job->column_names,
+                              .filters = {.samples = job->samples,
+                                          .extract = job->extract,
+                                          .exclude = job->exclude,
+                                          .region = job->region,
+                                          .maf = job->maf,
+                                          .mac = job->mac,
+                                          .geno = job->geno,
+                                          .has_geno = ock_job_is_set(job, "geno"),
+                                          .autosomes = job->autosomes},
                               .matrix = job->matrix,
                               .row_axis = (ock_row_axis)job->row_axis,
                               .read_once = job->command == OCK_SCREEN,
@@ -29,16 +42,54 @@ ock_read_options ock_job_read_options(const ock_job *job, int threads)
 
 ock_names ock_input_paths(const ock_job *job, ock_arena *arena)
 {
-    const char *paths[] = {job->data,    job->test, NULL,       NULL,
-                           NULL,         NULL,      job->pheno, job->penalty_factors,
-                           job->job_file};
-    for (size_t i = 0; i < 2; i++)
-        if (paths[i] && ock_is_plink(paths[i])) {
-            const int stem = (int)(strlen(paths[i]) - strlen("bed"));
-            paths[2 + 2 * i] = ock_arena_format(arena, "%.*sbim", stem, paths[i]);
-            paths[3 + 2 * i] = ock_arena_format(arena, "%.*sfam", stem, paths[i]);
-        }
-    return (ock_names){OCK_COUNT(paths), ock_arena_copy(arena, paths, 1, sizeof paths)};
+    OCK_SCOPED(ock_buffer, files);
+    for (const ock_option *option = ock_options; option < ock_options + ock_option_count;
+         option++) {
+        const char *const *path = (const char *const *)((const char *)job + option->offset);
+        if (option->kind == OCK_OPTION_PATH && option->group < OCK_GROUP_RUNNING && *path)
+            ock_list_files(*path, arena, &files);
+    }
+    arena->failed |= files.failed;
+    return (ock_names){files.size / sizeof(char *),
+                       ock_arena_copy(arena, files.data, 1, files.size)};
+}
+
+/* These options would otherwise be ignored. */
+static ock_status check_table_options(const ock_job *job, const ock_frame *frame, ock_error *error)
+{
+    static const char *const joined[] = {"pheno", "covar"};
+    for (size_t i = 0; !frame->bank && i < OCK_COUNT(joined); i++)
+        if (ock_job_is_set(job, joined[i]))
+            return OCK_MISUSE(
+                error,
+                "--%s goes with genotypes or a matrix; put its columns in the table %s instead",
+                joined[i], frame->source);
+    for (size_t i = 0; !frame->bank && i < ock_option_count; i++)
+        if (job->is_set[i] && (ock_options[i].group == OCK_GROUP_GENOTYPES ||
+                               strcmp(ock_options[i].name, "column-names") == 0))
+            return OCK_MISUSE(error, "--%s does not apply to a table such as %s",
+                              ock_options[i].name, frame->source);
+    if ((job->test_pheno || job->test_covar) && !(job->test && ock_is_bank(job->test)))
+        return OCK_MISUSE(error,
+                          "--test-pheno and --test-covar go with genotypes or a matrix in --test");
+    return OCK_OK;
+}
+
+/* The filters choose the training data; the test rows then get the same variants. A cohort with
+ * its own phenotypes has its own covariates too, even if it uses the same IDs. */
+static void prepare_for_test(const ock_job *job, ock_read_options *options)
+{
+    options->filters = (ock_filters){.autosomes = job->autosomes};
+    options->pheno = job->test_pheno ? job->test_pheno : job->pheno;
+    options->covar = job->test_covar || job->test_pheno ? job->test_covar : job->covar;
+}
+
+static ock_status align_test(const ock_frame *training, ock_frame *test, ock_error *error)
+{
+    if (!training || !training->bank || !training->bank->packed || !test->bank ||
+        !test->bank->packed)
+        return OCK_OK;
+    return ock_cohort_align_with(training->bank, test, error);
 }
 
 /* Rank 0 decides the kind, since a text file need not be visible to the others. */
@@ -48,7 +99,7 @@ static ock_status read_everywhere(const char *path, const ock_read_options *opti
 {
     if (!executor->cluster)
         return ock_read_frame(path, options, frame, error);
-    bool is_bank = executor->rank == 0 && (ock_is_plink(path) || ock_is_hdf5(path));
+    bool is_bank = executor->rank == 0 && ock_is_bank(path);
     OCK_TRY(ock_executor_share_value(executor, &is_bank, sizeof is_bank, error));
     if (is_bank)
         return ock_read_frame(path, options, frame, error);
@@ -103,17 +154,18 @@ ock_status ock_inputs_read(const ock_job *job, ock_executor *executor, ock_input
             continue;
         if (i == OCK_INPUT_TEST && inputs->frames[OCK_INPUT_DATA])
             of_rows.as_text = ock_text_columns(inputs->frames[OCK_INPUT_DATA], &scratch);
+        if (i == OCK_INPUT_TEST)
+            prepare_for_test(job, &of_rows);
         OCK_CHECK_MEMORY(&scratch, error);
         OCK_TRY(read_everywhere(paths[i], i == OCK_INPUT_PENALTIES ? &of_penalties : &of_rows,
                                 executor, &inputs->read[i], &inputs->shared[i], error));
         inputs->frames[i] = &inputs->read[i];
     }
+    OCK_TRY(align_test(inputs->frames[OCK_INPUT_DATA], &inputs->read[OCK_INPUT_TEST], error));
     pass_on_notes(&inputs->read[OCK_INPUT_TEST], &inputs->read[OCK_INPUT_DATA]);
     const ock_frame *data = inputs->frames[OCK_INPUT_DATA];
-    if (job->pheno && data && !data->bank)
-        return OCK_MISUSE(
-            error, "--pheno goes with a .bed or HDF5 file; put its columns in the table %s instead",
-            data->source);
+    if (data)
+        OCK_TRY(check_table_options(job, data, error));
     inputs->seconds = ock_now() - start;
     return OCK_OK;
 }
@@ -135,7 +187,9 @@ ock_status ock_job_frame(const ock_job *job, const ock_read_options *options, oc
                          const ock_frame **frame, ock_error *error)
 {
     *frame = job->given[OCK_INPUT_DATA] ? job->given[OCK_INPUT_DATA] : storage;
-    return *frame == storage ? ock_read_frame(job->data, options, storage, error) : OCK_OK;
+    if (*frame == storage)
+        OCK_TRY(ock_read_frame(job->data, options, storage, error));
+    return check_table_options(job, *frame, error);
 }
 
 ock_status ock_job_result(const ock_job *job, ock_result *storage, const ock_result **result,

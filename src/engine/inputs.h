@@ -21,7 +21,7 @@ ock_read_options ock_job_read_options(const ock_job *job, int threads);
 ock_status ock_inherit_na_values(const ock_result *trained, ock_arena *arena,
                                  ock_read_options *options, ock_error *error);
 
-/* Every file that the job reads, among NULLs. */
+/* Every file that the job reads. */
 ock_names ock_input_paths(const ock_job *job, ock_arena *arena);
 
 /* Collective. Rank 0 alone reads text, and each host gets one copy. Each rank opens a bank. */

@@ -4,6 +4,7 @@
 #include "base/util.h"
 #include "data/design/recipe.h"
 #include "engine/inputs.h"
+#include "engine/scoring.h"
 #include "model/covariance.h"
 #include "model/predict.h"
 #include "prob/tails.h"
@@ -13,6 +14,7 @@ typedef struct {
     const char **names, **alleles;
     ock_family family;
     bool imputes;
+    bool lacks_covariates; /* in the new rows, which then get only a score */
     bool has_covariance;
     ock_covariance covariance;
 } stored_model;
@@ -112,17 +114,21 @@ static ock_status find_row_names(const ock_job *job, const ock_frame *frame, con
     return ock_sources_find(&sources, id, &source, error);
 }
 
-static ock_status tabulate(const stored_model *stored, const ock_field *row_names,
-                           const ock_dataset *data, double level, ock_result *result,
-                           ock_error *error)
+static ock_status tabulate(const stored_model *stored, const ock_frame *frame,
+                           const ock_field *row_names, const ock_dataset *data, double level,
+                           ock_result *result, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
     const ock_sample sample = {.data = data, .count = data->rows};
     double *linear = OCK_NEW(&arena, double, data->rows);
     double *scratch = OCK_NEW(&arena, double, data->rows);
     double *centred = OCK_NEW(&arena, double, data->column_count + 1);
+    const double *scores = ock_genotype_scores(&stored->model, data, &arena);
     OCK_CHECK_MEMORY(&arena, error);
     ock_predict_linear(&stored->model, &sample, linear);
+    for (size_t row = 0; row < data->rows; row++)
+        if (stored->lacks_covariates || ock_is_excluded(frame, row))
+            linear[row] = NAN;
     const size_t incomplete = blank_incomplete(stored, &sample, scratch, linear);
     if (incomplete > 0)
         ock_result_note(result, "%zu of %zu rows lack a value that the model needs, and get NA.",
@@ -133,6 +139,8 @@ static ock_status tabulate(const stored_model *stored, const ock_field *row_name
     ock_table_add_field(table, "row", OCK_INTEGER, NULL);
     ock_table_add_field(table, "prediction", OCK_REAL, NULL);
     for (size_t row = 0; row < data->rows; row++) {
+        if (ock_is_excluded(frame, row))
+            continue;
         ock_table_add_rows(table, 1);
         ock_put_integer(table, "row", row + 1);
         ock_put_real(table, "prediction", ock_mean_response(stored->family, linear[row]));
@@ -142,6 +150,8 @@ static ock_status tabulate(const stored_model *stored, const ock_field *row_name
         if (stored->family == OCK_BINOMIAL)
             ock_put_real(table, "logit", linear[row]);
         ock_put_row_name(table, row_names, row);
+        if (scores)
+            ock_put_score(table, frame, scores, row);
     }
     return ock_result_check_memory(result, error);
 }
@@ -182,15 +192,15 @@ ock_status ock_predict(const ock_job *job, int threads, ock_result *result, ock_
     OCK_CHECK_MEMORY(&arena, error);
     OCK_TRY(ock_inherit_na_values(saved, &arena, &options, error));
     OCK_TRY(ock_job_frame(job, &options, &data_file, &frame, error));
+    const ock_names names = {stored.model.size, stored.names};
+    OCK_TRY(ock_prepare_cohort(saved, names, &stored.model, !job->pheno && !job->covar, &data_file,
+                               &stored.lacks_covariates, error));
     for (const char *note = NULL; (note = ock_frame_next_note(frame, note));)
         ock_result_note(result, "%s", note);
-    const ock_names names = {stored.model.size, stored.names};
     OCK_TRY(ock_design_rebuild(saved, names, frame, &arena, &data, result, error));
-    for (size_t j = 0; j < names.count; j++)
-        OCK_TRY(ock_check_allele(frame, &data.columns[j], stored.alleles[j], error));
     add_notes(saved, &stored, result);
     const ock_field *row_names = NULL;
     OCK_TRY(find_row_names(job, frame, roles.id, &row_names, error));
-    OCK_TRY(tabulate(&stored, row_names, &data, job->level, result, error));
+    OCK_TRY(tabulate(&stored, frame, row_names, &data, job->level, result, error));
     return frame->bank && frame->bank->check ? frame->bank->check(frame->bank, error) : OCK_OK;
 }

@@ -2,12 +2,14 @@
 
 #include <math.h>
 
+#include "base/paths.h"
 #include "base/util.h"
 #include "engine/attention.h"
 #include "engine/chosen.h"
 #include "engine/heading.h"
 #include "engine/inclusion.h"
 #include "engine/registry.h"
+#include "engine/scoring.h"
 #include "engine/test_rows.h"
 #include "job/commands.h"
 
@@ -20,7 +22,10 @@ static void start_summary(const ock_job *job, double read_seconds, ock_result *r
         ock_result_set_number(result, keys[i], NAN);
     ock_result_set_number(result, "read_seconds", read_seconds);
     ock_result_set_fact(result, "command", ock_command_names[job->command]);
-    ock_result_set_fact(result, "data", job->data);
+    OCK_SCOPED(ock_buffer, files);
+    for (const char *c = job->data; c && *c; c++)
+        ock_buffer_put(&files, *c == OCK_PATH_SEPARATOR ? " " : c, 1);
+    ock_result_set_fact(result, "data", files.data);
 }
 
 /* Splits that cannot be made are refused in a dry run too, and before any file is touched. */
@@ -112,6 +117,7 @@ ock_status ock_problem_solve(ock_problem *problem, ock_error *error)
     OCK_TRY(study ? study->solve(run, error) : ock_solve_method(run, &problem->setup, error));
     if (run->design)
         ock_count_unseen_rows(run);
+    OCK_TRY(ock_record_variants(run, error));
     if (run->design && run->design->data.bank)
         OCK_TRY(run->design->data.bank->check(run->design->data.bank, error));
     ock_result_set_number(run->result, "solve_seconds", problem->seconds + ock_now() - start);

@@ -6,10 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/paths.h"
 #include "engine/inputs.h"
 #include "engine/registry.h"
 #include "engine/tools.h"
-#include "job/command_line.h"
 #include "job/options.h"
 
 static bool is_plain(char c, const char *marks)
@@ -69,7 +69,7 @@ static ock_status print_path(ock_buffer *script, const char *path, ock_error *er
     char whole[PATH_MAX];
     if (!realpath(path, whole))
         return OCK_FAIL(error, "cannot find %s: %s", path, strerror(errno));
-    ock_shell_quote(whole, script);
+    ock_put_shell_quoted(script, whole);
     return OCK_OK;
 }
 
@@ -78,7 +78,7 @@ static void print_option(ock_buffer *script, const char *name, const char *value
     if (!value)
         return;
     ock_buffer_print(script, " --%s=", name);
-    ock_shell_quote(value, script);
+    ock_put_shell_quoted(script, value);
 }
 
 /* `asked` holds the command line alone. Its paths are relative to where the job is submitted. */

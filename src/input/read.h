@@ -7,6 +7,15 @@
 /* Which dimension of an HDF5 matrix, in the order of C and h5py, runs over the rows. */
 typedef enum { OCK_ROWS_AUTO, OCK_ROWS_FIRST, OCK_ROWS_LAST } ock_row_axis;
 
+/* Which samples and variants are used. Zero or NULL keeps all. */
+typedef struct {
+    const char *samples, *extract, *exclude; /* files */
+    const char *region;
+    double maf, mac, geno;
+    bool has_geno;
+    size_t autosomes; /* PLINK numbers X, Y, XY and MT after them */
+} ock_filters;
+
 /* Whatever is zero or NULL is found from the file. */
 typedef struct {
     const char *encoding, *separator, *decimal;
@@ -16,7 +25,8 @@ typedef struct {
     int threads;
     ock_names as_text;   /* fields that stay text even if they look like numbers, such as "007" */
     ock_names na_values; /* more spellings of a missing value */
-    const char *pheno, *matrix;
+    const char *pheno, *covar, *matrix, *column_names;
+    ock_filters filters;
     ock_row_axis row_axis;
     bool read_once; /* a matrix's columns need not be kept for reuse */
     bool dry_run;   /* their cache is planned, but not filled */
@@ -25,8 +35,8 @@ typedef struct {
         *roles; /* the job's: they say which columns hold labels, and which is the response */
 } ock_read_options;
 
-/* The path "-" is standard input, and `options` may be NULL. The frame starts zeroed, and is the
- * caller's to free even after a failure. */
+/* The path "-" is standard input, one of several lines is several files, and `options` may be NULL.
+ * The frame starts zeroed, and is the caller's to free even after a failure. */
 ock_status ock_read_frame(const char *path, const ock_read_options *options, ock_frame *frame,
                           ock_error *error);
 

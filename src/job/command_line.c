@@ -1,34 +1,9 @@
 #include "job/command_line.h"
 
-#include <ctype.h>
-
 #include "base/number.h"
+#include "base/paths.h"
 #include "job/commands.h"
 #include "job/values.h"
-
-/* Within single quotes, the shell gives no character a meaning but the quote itself. */
-void ock_shell_quote(const char *word, ock_buffer *text)
-{
-    ock_buffer_print(text, "'");
-    for (const char *c = word; *c; c++) {
-        if (*c == '\'')
-            ock_buffer_print(text, "'\\''");
-        else
-            ock_buffer_put(text, c, 1);
-    }
-    ock_buffer_print(text, "'");
-}
-
-static void put_word(const char *word, ock_buffer *text)
-{
-    bool plain = *word;
-    for (const char *c = word; *c; c++)
-        plain &= (isascii(*c) && isalnum(*c)) || strchr("_-.,:+@/=", *c);
-    if (plain)
-        ock_buffer_print(text, "%s", word);
-    else
-        ock_shell_quote(word, text);
-}
 
 static void put_names(ock_names names, ock_buffer *value)
 {
@@ -55,6 +30,18 @@ static void put_value(const ock_job *job, const ock_option *option, ock_buffer *
     }
 }
 
+/* Puts `before` in front of the value, or of each of its paths. */
+static void put_words(const char *before, const char *value, bool several, ock_buffer *text)
+{
+    OCK_SCOPED(ock_arena, scratch);
+    const ock_names words = several ? ock_split_paths(value, &scratch) : (ock_names){1, &value};
+    text->failed |= scratch.failed;
+    for (size_t i = 0; i < words.count; i++) {
+        ock_buffer_print(text, "%s", before);
+        ock_put_shell_word(text, words.items[i]);
+    }
+}
+
 static void put_option(const ock_job *job, const ock_option *option, ock_buffer *text)
 {
     if (!job->is_set[option - ock_options])
@@ -67,11 +54,13 @@ static void put_option(const ock_job *job, const ock_option *option, ock_buffer 
         ock_buffer_print(text, " --%s%s", option->name, on ? "" : "=false");
         return;
     }
+    OCK_SCOPED(ock_buffer, flag);
     if (option->letter)
-        ock_buffer_print(text, " -%c ", option->letter);
+        ock_buffer_print(&flag, " -%c ", option->letter);
     else
-        ock_buffer_print(text, " --%s ", option->name);
-    put_word(ock_buffer_text(&value), text);
+        ock_buffer_print(&flag, " --%s ", option->name);
+    text->failed |= flag.failed;
+    put_words(ock_buffer_text(&flag), ock_buffer_text(&value), option->several, text);
 }
 
 void ock_job_write_option(const ock_job *job, const char *name, ock_buffer *text)
@@ -84,8 +73,8 @@ void ock_job_write_option(const ock_job *job, const char *name, ock_buffer *text
 
 void ock_job_write_command(const ock_job *job, ock_buffer *text)
 {
-    ock_buffer_print(text, "ockham %s ", ock_command_names[job->command]);
-    put_word(job->data, text);
+    ock_buffer_print(text, "ockham %s", ock_command_names[job->command]);
+    put_words(" ", job->data, true, text);
     for (const ock_option *option = ock_options; option < ock_options + ock_option_count; option++)
         if (option->group != OCK_GROUP_OPERANDS && option->group != OCK_GROUP_SLURM)
             put_option(job, option, text);

@@ -4,9 +4,6 @@
 
 #include "job/job.h"
 
-/* Appends the word in single quotes. */
-void ock_shell_quote(const char *word, ock_buffer *text);
-
 /* Appends " --NAME VALUE" if the option of this name is set. */
 void ock_job_write_option(const ock_job *job, const char *name, ock_buffer *text);
 /* Appends the command that runs a job on a data file, with the options that are set. */

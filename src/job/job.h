@@ -37,6 +37,10 @@ struct ock_job {
 
     ock_roles roles;
     const char *test, *pheno, *matrix, *encoding, *separator, *decimal;
+    const char *covar, *test_pheno, *test_covar, *column_names;
+    const char *samples, *extract, *exclude, *region;
+    double maf, mac, geno;
+    size_t autosomes;
     ock_names na_values;
     size_t skip;
     int row_axis;

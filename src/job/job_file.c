@@ -7,6 +7,7 @@
 #include <yaml.h>
 
 #include "base/caller.h"
+#include "base/paths.h"
 #include "job/values.h"
 
 enum { MOST_BYTES = 16 << 20, MOST_DEPTH = 8, MOST_ALIASES = 100, MOST_EXPANDED = 64 << 20 };
@@ -160,15 +161,24 @@ static ock_status set_value(loader *load, const ock_option *option, int index, o
     const yaml_node_t *node = yaml_document_get_node(&load->document, index);
     if (is_null(node))
         return OCK_OK;
-    if (node->type == YAML_SEQUENCE_NODE)
+    if (node->type == YAML_SEQUENCE_NODE && !option->several)
         return set_list(load, option, node, error);
-    const char *text = NULL, *slash = strrchr(target->source, '/');
-    OCK_TRY(copy_item(load, option, index, &text, error));
-    if (option->kind == OCK_OPTION_PATH && slash && text[0] != '/' && strcmp(text, "-") != 0)
-        text = ock_arena_format(target->arena, "%.*s/%s", (int)(slash - target->source),
-                                target->source, text);
-    OCK_CHECK_MEMORY(target->arena, error);
-    return ock_option_set(target->job, option, text, target->arena, error);
+    const bool is_list = node->type == YAML_SEQUENCE_NODE;
+    const int *first = is_list ? node->data.sequence.items.start : &index;
+    const int *end = is_list ? node->data.sequence.items.top : first + 1;
+    const char *slash = strrchr(target->source, '/');
+    OCK_SCOPED(ock_buffer, value);
+    for (const int *item = first; item < end; item++) {
+        const char *text = NULL;
+        OCK_TRY(copy_item(load, option, *item, &text, error));
+        if (item > first)
+            ock_buffer_print(&value, "%c", OCK_PATH_SEPARATOR);
+        if (option->kind == OCK_OPTION_PATH && slash && text[0] != '/' && strcmp(text, "-") != 0)
+            ock_buffer_print(&value, "%.*s/", (int)(slash - target->source), target->source);
+        ock_buffer_print(&value, "%s", text);
+    }
+    OCK_CHECK_MEMORY(&value, error);
+    return ock_option_set(target->job, option, ock_buffer_text(&value), target->arena, error);
 }
 
 /* As any other path, an @FILE in a list of columns is relative to the job file. */

@@ -44,7 +44,7 @@ static const char *const distribution[] = {"auto", "never", "always", NULL};
 
 const ock_option ock_options[] = {
     OPTION("command", OPERANDS, ALL, WORD, command, "NAME", "The command", .words = ock_command_names),
-    OPTION("data", OPERANDS, READERS, PATH, data, "DATA", "The data; - is standard input"),
+    OPTION("data", OPERANDS, READERS, PATH, data, "DATA", "The data; - is standard input. Genotypes and matrices may be several files", .several = true),
     OPTION("result", OPERANDS, ON(PREDICT) | ON(SHOW) | ON(REPORT), PATH, result, "RESULT.h5",
            "A result file"),
     OPTION("job", OPERANDS, ON(SBATCH), PATH, job_file, "JOB.yaml", "A job file"),
@@ -76,12 +76,20 @@ const ock_option ock_options[] = {
 
     OPTION("train", ROWS, ON_DATA, TEXT, roles.train, "COL",
            "Rows where this is true or 1 train; the rest test"),
-    OPTION("test", ROWS, ON_DATA & SELECTORS, PATH, test, "FILE", "Test rows from another file"),
+    OPTION("test", ROWS, ON_DATA & SELECTORS, PATH, test, "FILE", "Test rows from another file; repeat it for several files of genotypes", .several = true),
     OPTION("missing", ROWS, ON_DATA, WORD, roles.missing, NULL,
            "Drop incomplete rows, impute the training mean, stop, or impute and mark what is missing", "drop", missing),
 
     OPTION("pheno", FILES, READERS, PATH, pheno, "FILE",
-           "Response and covariates for .bed or HDF5 data"),
+           "Response and covariates for genotypes or a matrix"),
+    OPTION("covar", FILES, READERS, PATH, covar, "FILE",
+           "Covariates for them; all are kept, unless --keep names some"),
+    OPTION("test-pheno", FILES, ON_DATA & SELECTORS, PATH, test_pheno, "FILE",
+           "In place of --pheno, for the rows of --test"),
+    OPTION("test-covar", FILES, ON_DATA & SELECTORS, PATH, test_covar, "FILE",
+           "In place of --covar, for the rows of --test"),
+    OPTION("column-names", FILES, READERS, PATH, column_names, "FILE",
+           "A matrix's column names, one on each line"),
     OPTION("matrix", FILES, READERS, TEXT, matrix, "NAME", "The dataset to read from an HDF5 file"),
     OPTION("row-axis", FILES, READERS, WORD, row_axis, NULL,
            "Which dimension of that matrix, as h5py orders them, runs over the rows", "auto", row_axes),
@@ -94,6 +102,22 @@ const ock_option ock_options[] = {
     OPTION("na-values", FILES, READERS, NAMES, na_values, "a,b",
            "More spellings of a missing value, such as -99 or unknown"),
     OPTION("skip", FILES, READERS, COUNT, skip, "N", "Lines above the header", WHOLE(0, 1e9)),
+
+    OPTION("samples", GENOTYPES, READERS, PATH, samples, "FILE",
+           "Only the samples listed, as plink2 --keep"),
+    OPTION("extract", GENOTYPES, READERS, PATH, extract, "FILE", "Only the variants listed"),
+    OPTION("exclude", GENOTYPES, READERS, PATH, exclude, "FILE", "Not the variants listed"),
+    OPTION("region", GENOTYPES, READERS, TEXT, region, "CHR:FROM-TO",
+           "Only the variants there; CHR alone is a whole chromosome"),
+    OPTION("maf", GENOTYPES, READERS, REAL, maf, "F", "The least minor allele frequency",
+           FROM_TO(0, 0.5)),
+    OPTION("mac", GENOTYPES, READERS, REAL, mac, "N", "The least minor allele count",
+           FROM_TO(0, INFINITY)),
+    OPTION("geno", GENOTYPES, READERS, REAL, geno, "F", "The largest share of missing calls",
+           FROM_TO(0, 1)),
+    OPTION("autosomes", GENOTYPES, READERS, COUNT, autosomes, "N",
+           "The species' count; X, Y, XY and MT are numbered after them. Default: 22",
+           WHOLE(1, 1e4)),
 
     OPTION("criterion", CHOICE, SELECTORS, WORD, criterion, NULL,
            "Default: bic for subset, aic for step, cv for both if p > n/2 or the classes separate; "
@@ -239,6 +263,42 @@ static bool is_spelling_of(const char *typed, const char *name)
     return *typed == *name;
 }
 
+/* What to write in place of an option of plink2's; NULL for any other name. */
+static const char *plink_advice(const char *name)
+{
+    static const char *const advice[][2] = {
+        {"bfile", "give PREFIX.bed as the data"},
+        {"bed", "give the .bed file as the data"},
+        {"vcf", "give the VCF file as the data"},
+        {"bcf", "give the BCF file as the data"},
+        {"pfile", "convert the files with plink2 --make-bed, and give the .bed file as the data"},
+        {"bgen", "convert the file with plink2 --export bcf vcf-dosage=DS-force"},
+        {"glm", "`ockham screen` makes those tests"},
+        {"linear", "`ockham screen` makes those tests"},
+        {"logistic", "`ockham screen` makes those tests"},
+        {"assoc", "`ockham screen` makes those tests"},
+        {"score", "`ockham predict` gives scores"},
+        {"pheno-name", "use -y"},
+        {"covar-name", "use --keep"},
+        {"condition", "use --keep"},
+        {"snps", "use --use"},
+        {"chr", "use --region"},
+        {"from-bp", "use --region"},
+        {"to-bp", "use --region"},
+        {"chr-set", "use --autosomes"},
+        {"remove", "list the other samples in --samples"},
+        {"pfilter", "use --report-below"},
+        {"adjust", "use --correction"},
+        {"out", "use --output"},
+        {"hwe", "apply it with plink2 --write-snplist, and pass that list to --extract"},
+        {"mind", "apply it with plink2 --write-samples, and pass that list to --samples"},
+    };
+    for (size_t i = 0; i < OCK_COUNT(advice); i++)
+        if (is_spelling_of(name, advice[i][0]))
+            return advice[i][1];
+    return NULL;
+}
+
 ock_status ock_option_find(const char *name, const ock_option **option, ock_error *error)
 {
     for (*option = ock_options; *option < ock_options + ock_option_count; ++*option) {
@@ -246,6 +306,9 @@ ock_status ock_option_find(const char *name, const ock_option **option, ock_erro
         if (is_spelling_of(name, (*option)->name) || (letter[0] && is_spelling_of(name, letter)))
             return OCK_OK;
     }
+    if (plink_advice(name))
+        return OCK_MISUSE(error, "unknown option \"%s\", which is plink2's; %s", name,
+                          plink_advice(name));
     ock_hint hint = {.wanted = name};
     for (size_t i = 0; i < ock_option_count; i++)
         ock_hint_offer(&hint, ock_options[i].name);

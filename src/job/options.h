@@ -20,6 +20,7 @@ typedef enum {
     OCK_GROUP_COLUMNS,
     OCK_GROUP_ROWS,
     OCK_GROUP_FILES,
+    OCK_GROUP_GENOTYPES,
     OCK_GROUP_CHOICE,
     OCK_GROUP_RESAMPLING,
     OCK_GROUP_SEARCH,
@@ -51,6 +52,7 @@ typedef struct {
     const char *const *words;
     ock_range range;
     char letter;
+    bool several; /* it takes several paths, joined by OCK_PATH_SEPARATOR */
 } ock_option;
 
 extern const ock_option ock_options[];

@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "base/number.h"
+#include "base/paths.h"
 #include "base/util.h"
 
 static size_t find_word(const char *const *words, const char *text)
@@ -206,7 +207,7 @@ static void write_list(const ock_option *option, const void *member, ock_buffer 
 {
     const ock_names *names = member;
     const ock_numbers *numbers = member;
-    const bool of_names = option->kind == OCK_OPTION_NAMES;
+    const bool of_names = option->kind != OCK_OPTION_NUMBERS;
     ock_buffer_print(yaml, "[");
     for (size_t i = 0; i < (of_names ? names->count : numbers->count); i++) {
         ock_buffer_print(yaml, "%s", i ? ", " : "");
@@ -216,6 +217,17 @@ static void write_list(const ock_option *option, const void *member, ock_buffer 
             ock_put_exact(yaml, numbers->items[i]);
     }
     ock_buffer_print(yaml, "]");
+}
+
+static void write_paths(const ock_option *option, const char *text, ock_buffer *yaml)
+{
+    OCK_SCOPED(ock_arena, scratch);
+    const ock_names paths = ock_split_paths(text, &scratch);
+    yaml->failed |= scratch.failed;
+    if (paths.count > 1)
+        write_list(option, &paths, yaml);
+    else
+        ock_yaml_quote(text, yaml);
 }
 
 void ock_option_write(const ock_job *job, const ock_option *option, ock_buffer *yaml)
@@ -235,6 +247,8 @@ void ock_option_write(const ock_job *job, const ock_option *option, ock_buffer *
         ock_buffer_print(yaml, "%zu", *(const size_t *)member);
     else if (option->kind == OCK_OPTION_REAL)
         ock_put_exact(yaml, *(const double *)member);
+    else if (option->several)
+        write_paths(option, *(const char *const *)member, yaml);
     else
         ock_yaml_quote(*(const char *const *)member, yaml);
 }

@@ -83,7 +83,7 @@ class Predict(Case):
         self.assertIsNone(rows[2]["prediction"])
         self.assert_close(rows[3]["prediction"], 9)
 
-    def test_genotypes_must_count_the_same_allele(self):
+    def test_swapped_alleles_are_turned(self):
         self.write("g.fam", "".join(f"f p{i} 0 0 1 -9\n" for i in range(4)))
         self.write("g.bim", "1 rs1 0 100 A G\n")
         bed = self.write("g.bed", bytes([0x6C, 0x1B, 1, 0b01_11_10_00]))
@@ -92,4 +92,6 @@ class Predict(Case):
         for row, expected in zip(rows, [5, 3, 1, 3], strict=True):
             self.assert_close(row["prediction"], expected)
         self.write("g.bim", "1 rs1 0 100 G A\n")
-        self.refused(["rs1", "allele G"], "predict", "model.h5", bed)
+        rows = self.table("predictions", "predict", "model.h5", bed)
+        for row, expected in zip(rows, [1, 3, 5, 3], strict=True):
+            self.assert_close(row["prediction"], expected)

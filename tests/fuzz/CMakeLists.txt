@@ -1,6 +1,6 @@
 # Each target replays the inputs in cases/NAME as a test. With OCKHAM_FUZZ it is a libFuzzer program.
-foreach(name IN ITEMS table formula job plink result)
-  add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${name}.c scratch.c)
+foreach(name IN ITEMS table formula job plink vcf hdf5 market result)
+  add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${name}.c scratch.c bank.c)
   target_link_libraries(fuzz_${name} PRIVATE ockham_static)
   if(OCKHAM_FUZZ)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

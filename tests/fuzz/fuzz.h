@@ -12,6 +12,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
  * holds until the next call. */
 const char *scratch_file(const char *name, const uint8_t *bytes, size_t size);
 
+/* Reads a file as a bank, reads each of its columns, and builds a design. `pheno` may be NULL. */
+void read_as_bank(const char *path, const char *pheno, const char *response);
+
 #define must(holds) ((holds) ? (void)0 : abort())
 
 #endif

@@ -185,6 +185,20 @@ static bool is_predictor(const ock_plan *plan, size_t source)
 }
 
 /* Without a formula these are the variables; with one, they are what a dot stands for. */
+/* The frame's covariates are all kept, unless --keep names some or a formula lists the terms. */
+static void keep_covariates(ock_plan *plan)
+{
+    const ock_names names = plan->frame->covariates;
+    bool are_chosen = plan->roles->formula && !plan->has_dot;
+    for (int pass = 0; pass < 2 && !are_chosen; pass++)
+        for (size_t i = 0; i < names.count; i++) {
+            const size_t source = ock_lookup_find(&plan->sources.lookup, names.items[i]).exact;
+            ock_marks *marks = &plan->marks[source];
+            are_chosen |= marks->keep;
+            marks->keep |= pass == 1 && !marks->serves && !marks->drop && !marks->use;
+        }
+}
+
 static ock_status find_predictors(ock_plan *plan, ock_error *error)
 {
     const bool has_formula = plan->roles->formula;
@@ -224,5 +238,6 @@ ock_status ock_plan_roles(ock_plan *plan, ock_error *error)
         OCK_TRY(mark_polynomial(plan, roles->poly.items[i], error));
     for (size_t i = 0; i < roles->reference.count; i++)
         OCK_TRY(mark_reference(plan, i, error));
+    keep_covariates(plan);
     return find_predictors(plan, error);
 }

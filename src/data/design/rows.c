@@ -30,7 +30,7 @@ static ock_status admit_column(ock_cells cells, ock_missing policy, ock_row_use 
         use->gappiest = cells.field->name;
     }
     for (size_t row = 0; row < ock_frame_rows(cells.frame); row++) {
-        if (!isnan(cells.field->values[row]))
+        if (!isnan(cells.field->values[row]) || ock_is_excluded(cells.frame, row))
             continue;
         if (policy == OCK_MISSING_FAIL)
             return OCK_FAIL_AT(error, cells.frame, cells.field->name, row,
@@ -101,7 +101,11 @@ ock_status ock_plan_rows(const ock_plan *plan, const ock_binding *bound, const o
                          .missing = OCK_NEW(plan->scratch, size_t, plan->recipe.variable_count),
                          .overflows = OCK_NEW(plan->scratch, bool, plan->recipe.variable_count)};
     OCK_CHECK_MEMORY(plan->scratch, error);
-    memset(use->usable, true, rows);
+    size_t excluded = 0;
+    for (size_t row = 0; row < rows; row++) {
+        use->usable[row] = !ock_is_excluded(frame, row);
+        excluded += !use->usable[row];
+    }
     for (size_t s = 0, missing = 0; s < OCK_SERVICES; s++)
         if (serving[s].values)
             OCK_TRY(
@@ -109,7 +113,7 @@ ock_status ock_plan_rows(const ock_plan *plan, const ock_binding *bound, const o
     if (serving[OCK_WEIGHTS].values)
         OCK_TRY(admit_weights((ock_cells){frame, &serving[OCK_WEIGHTS], NULL}, use, error));
     const size_t unanswered = use->dropped;
-    use->answered = rows - unanswered - use->weightless;
+    use->answered = rows - excluded - unanswered - use->weightless;
     for (size_t v = 0; v < plan->recipe.variable_count; v++)
         OCK_TRY(admit_predictor(plan, bound, v, use, error));
     use->lost = use->dropped - unanswered;
@@ -135,6 +139,7 @@ ock_status ock_plan_split(ock_plan *plan, const bool *usable, bool *training, bo
     plan->offered = offered;
     for (size_t row = 0; row < ock_frame_rows(plan->frame); row++) {
         offered[row] = !train->values || (!isnan(train->values[row]) && says_train(train, row));
+        offered[row] &= !ock_is_excluded(plan->frame, row);
         training[row] = usable[row] && offered[row];
         test[row] = usable[row] && !training[row];
         any_usable |= usable[row];

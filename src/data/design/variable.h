@@ -50,12 +50,12 @@ typedef struct {
 typedef struct {
     const ock_frame *frame;
     const ock_field *field;
-    const bool *rows; /* by row; NULL for all */
+    const bool *rows; /* by row; NULL for all that are not excluded */
 } ock_cells;
 
 static inline bool ock_cell_matters(ock_cells cells, size_t row)
 {
-    return !cells.rows || cells.rows[row];
+    return cells.rows ? cells.rows[row] : !cells.frame || !ock_is_excluded(cells.frame, row);
 }
 
 static inline bool ock_holds_words(const ock_field *field)

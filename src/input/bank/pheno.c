@@ -4,11 +4,32 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/dictionary.h"
 #include "base/util.h"
+#include "input/bank/samples.h"
 #include "input/csv/csv.h"
 
-ock_status ock_pheno_read(const ock_read_options *options, ock_frame *pheno, ock_error *error)
+static bool is_id(const ock_field *field)
+{
+    return strcasecmp(field->name, "IID") == 0 || strcasecmp(field->name, "FID") == 0;
+}
+
+/* Returns how many values were one of PLINK's codes for missing. */
+static size_t mark_missing(ock_field *field, size_t rows)
+{
+    size_t count = 0;
+    for (size_t row = 0; row < rows; row++) {
+        const char *text = field->type == OCK_TEXT ? ock_field_text(field, row) : NULL;
+        if (text ? strcmp(text, "-9") == 0 || strcmp(text, "NONE") == 0
+                 : field->values[row] == -9) {
+            field->values[row] = NAN;
+            count++;
+        }
+    }
+    return count;
+}
+
+ock_status ock_pheno_read(const char *path, const char *option, const ock_read_options *options,
+                          ock_frame *pheno, ock_error *error)
 {
     static const char *const ids[] = {"IID", "iid", "FID", "fid"};
     ock_read_options own = *options;
@@ -17,90 +38,72 @@ ock_status ock_pheno_read(const ock_read_options *options, ock_frame *pheno, ock
     ock_buffer_put(&as_text, own.as_text.items, own.as_text.count * sizeof *ids);
     OCK_CHECK_MEMORY(&as_text, error);
     own.as_text = (ock_names){as_text.size / sizeof *ids, (const char *const *)as_text.data};
-    const ock_status status = ock_csv_read(options->pheno, &own, pheno, error);
+    const ock_status status = ock_csv_read(path, &own, pheno, error);
     if (status == OCK_FAILED && pheno->source && pheno->table.rows == 0)
         ock_error_prefix(
-            error, "--pheno needs a header, such as \"FID IID y age\", and rows to match it: ");
-    return status;
-}
-
-ock_field *ock_find_any_case(const ock_table *table, const char *name)
-{
-    ock_field *found = ock_table_find(table, name);
-    for (size_t f = 0; !found && f < table->field_count; f++)
-        if (strcasecmp(table->fields[f].name, name) == 0)
-            found = &table->fields[f];
-    return found;
-}
-
-/* Numbers the frame's IDs by their rows. */
-static ock_status index_rows(const ock_frame *frame, const ock_field *ids, ock_dictionary *known,
-                             ock_error *error)
-{
-    for (size_t row = 0; row < frame->table.rows; row++) {
-        const char *id = isnan(ids->values[row]) ? "" : ock_field_text(ids, row);
-        const size_t first = ock_dictionary_add(known, id, strlen(id));
-        OCK_CHECK_MEMORY(known, error);
-        if (first != row)
-            return OCK_FAIL(error,
-                            "%s: samples %zu and %zu have the duplicate ID \"%s\", so --pheno "
-                            "cannot be joined on it; give each sample its own IID",
-                            frame->source, first + 1, row + 1, id);
+            error, "%s needs a header, such as \"FID IID y age\", and rows to match it: ", option);
+    OCK_TRY(status);
+    const char *response = options->roles ? options->roles->response : NULL;
+    const bool has_ids = ock_ids_of(pheno).individual;
+    size_t count = 0;
+    for (size_t f = 0; f < pheno->table.field_count; f++) {
+        ock_field *field = &pheno->table.fields[f];
+        if (has_ids ? !is_id(field) : response && strcasecmp(field->name, response) == 0)
+            count += mark_missing(field, pheno->table.rows);
     }
+    if (count > 0)
+        OCK_FRAME_NOTE(pheno, "In %s, -9 and NONE are missing, as in PLINK: %zu value%s.",
+                       pheno->source, count, ock_plural((double)count));
     return OCK_OK;
 }
 
-/* `holders`, by number in `known`, gets one more than the row of `pheno` with that ID. */
-static ock_status match_rows(const ock_frame *pheno, ock_dictionary *known, size_t *holders,
-                             ock_error *error)
+/* A table from pandas or R has a matrix's row names in its first column, under any heading. */
+static ock_ids first_column_as_ids(const ock_frame *pheno, ock_ids own)
 {
-    const ock_field *ids = ock_find_any_case(&pheno->table, "IID");
-    if (!ids || ids->type != OCK_TEXT)
-        return OCK_FAIL(error,
-                        "%s has no column IID to join on; start it with a header such as "
-                        "\"FID IID y age\"",
-                        pheno->source);
-    for (size_t row = 0; row < pheno->table.rows; row++) {
-        const char *id = ock_field_text(ids, row);
-        if (!id)
-            return OCK_FAIL(error, "%s line %zu: the IID is missing; fill it in or remove the line",
-                            pheno->source, (size_t)pheno->lines[row]);
-        size_t *holder = &holders[ock_dictionary_add(known, id, strlen(id))];
-        OCK_CHECK_MEMORY(known, error);
-        if (*holder)
-            return OCK_FAIL(error, "%s lines %zu and %zu have the duplicate IID \"%s\"; keep one",
-                            pheno->source, (size_t)pheno->lines[*holder - 1],
-                            (size_t)pheno->lines[row], id);
-        *holder = row + 1;
-    }
-    return OCK_OK;
+    const ock_field *first = &pheno->table.fields[0];
+    const char *text = first->type == OCK_TEXT ? ock_field_text(first, 0) : NULL;
+    const ock_names known = {ock_field_label_count(own.individual),
+                             (const char *const *)own.individual->labels.data};
+    bool is_ids = text && ock_names_find(known, text) != OCK_NONE;
+    for (size_t row = 1; first->type == OCK_TEXT && !is_ids && row < ock_min(pheno->table.rows, 64);
+         row++)
+        is_ids = ock_field_text(first, row) &&
+                 ock_names_find(known, ock_field_text(first, row)) != OCK_NONE;
+    return (ock_ids){.frame = pheno, .individual = is_ids ? first : NULL};
 }
 
-static ock_status join_on_ids(const ock_frame *pheno, const ock_field *ids, ock_frame *frame,
-                              size_t *holders, ock_error *error)
+/* `holders`, by row of the frame, gets one more than the row of `pheno` that goes with it. */
+static ock_status join_on_ids(ock_ids given, ock_frame *frame, size_t *holders, ock_error *error)
 {
-    OCK_SCOPED(ock_dictionary, known);
-    OCK_TRY(index_rows(frame, ids, &known, error));
-    OCK_TRY(match_rows(pheno, &known, holders, error));
-    const size_t rows = frame->table.rows, strangers = known.count - rows;
-    const size_t matched = pheno->table.rows - strangers;
-    if (matched == 0)
-        return OCK_FAIL(error,
-                        "no IID of %s is in %s: the one starts with \"%s\" and the other with "
-                        "\"%s\"; write them the same way",
-                        pheno->source, frame->source, ock_dictionary_word(&known, rows),
-                        ock_dictionary_word(&known, 0));
-    if (matched < rows || strangers > 0)
+    OCK_SCOPED(ock_arena, scratch);
+    const size_t rows = frame->table.rows, lines = given.frame->table.rows;
+    size_t *partners = OCK_NEW(&scratch, size_t, lines);
+    OCK_CHECK_MEMORY(&scratch, error);
+    const ock_ids own = ock_ids_of(frame);
+    OCK_TRY(ock_match_samples(own, given, false, partners, error));
+    size_t matched = 0;
+    for (size_t line = 0; line < lines; line++)
+        if (partners[line] != OCK_NONE) {
+            holders[partners[line]] = line + 1;
+            matched++;
+        }
+    if (matched < rows || matched < lines)
         OCK_FRAME_NOTE(frame,
-                       "%zu samples were matched by IID; %zu more are only in %s, "
+                       "%zu samples were matched by %sIID; %zu more are only in %s, "
                        "and %zu only in %s.",
-                       matched, rows - matched, frame->source, strangers, pheno->source);
+                       matched, own.family && given.family ? "FID and " : "", rows - matched,
+                       frame->source, lines - matched, given.frame->source);
     return OCK_OK;
 }
 
 static ock_status join_in_order(const ock_frame *pheno, ock_frame *frame, size_t *holders,
                                 ock_error *error)
 {
+    if (frame->bank->packed)
+        return OCK_FAIL(error,
+                        "%s has no column IID to join on; start it with a header such as "
+                        "\"FID IID y age\"",
+                        pheno->source);
     if (pheno->table.rows != frame->table.rows)
         return OCK_FAIL(error,
                         "%s has %zu rows, but the matrix in %s has %zu; give it one row for each, "
@@ -123,81 +126,61 @@ static double *gather(const double *values, const size_t *holders, ock_table *ta
     return joined;
 }
 
-ock_status ock_pheno_join(ock_frame *pheno, const char *ids, ock_frame *frame, ock_error *error)
+ock_status ock_pheno_join(ock_frame *pheno, ock_frame *frame, const double **lines,
+                          ock_error *error)
 {
     ock_table *table = &frame->table;
     OCK_SCOPED(ock_arena, scratch);
-    size_t *holders = OCK_NEW(&scratch, size_t, table->rows + pheno->table.rows);
+    size_t *holders = OCK_NEW(&scratch, size_t, table->rows);
     OCK_CHECK_MEMORY(&scratch, error);
-    OCK_TRY(ids ? join_on_ids(pheno, ock_table_find(table, ids), frame, holders, error)
-                : join_in_order(pheno, frame, holders, error));
+    const ock_ids own = ock_ids_of(frame);
+    ock_ids given = ock_ids_of(pheno);
+    if (own.individual && !given.individual && !frame->bank->packed)
+        given = first_column_as_ids(pheno, own);
+    const bool by_id = own.individual && given.individual;
+    ock_buffer_put(&frame->notes, pheno->notes.data, pheno->notes.size);
+    OCK_TRY(by_id ? join_on_ids(given, frame, holders, error)
+                  : join_in_order(pheno, frame, holders, error));
     const size_t own_fields = table->field_count;
     for (size_t f = 0; f < pheno->table.field_count; f++) {
-        ock_field *given = &pheno->table.fields[f];
-        const ock_table own = {.field_count = own_fields, .fields = table->fields};
-        ock_field *field = ock_find_any_case(&own, given->name);
+        ock_field *source = &pheno->table.fields[f];
+        const ock_table before = {.field_count = own_fields, .fields = table->fields};
+        ock_field *field = ock_find_any_case(&before, source->name);
+        if (field && by_id && is_id(source) && (source != given.family || own.family))
+            continue;
         if (!field)
-            field = ock_table_add_field(table, given->name, given->type, given->values);
+            field = ock_table_add_field(table, source->name, source->type, source->values);
         OCK_CHECK_MEMORY(table, error);
         ock_buffer_free(&field->labels);
-        *field = *given;
-        field->values = gather(given->values, holders, table);
-        given->labels = (ock_buffer){0};
+        *field = *source;
+        field->values = gather(source->values, holders, table);
+        source->labels = (ock_buffer){0};
     }
-    frame->lines = gather(pheno->lines, holders, table);
-    frame->source = pheno->source;
+    if (lines)
+        *lines = gather(pheno->lines, holders, table);
     ock_arena_adopt(&table->arena, &pheno->table.arena);
     OCK_CHECK_MEMORY(&table->arena, error);
     return OCK_OK;
 }
 
-/* PLINK takes -9 for missing in a covariate too. Here it may be a value, so it is only noted, and
- * only where nothing else is negative. */
-static void note_minus_nines(ock_names used, ock_frame *frame)
+/* PLINK reads a response of 0, 1 and 2 alone as missing, control and case. Outside a .fam file it
+ * may as well be a count, so there the job must name its family. */
+static ock_status recode_status(const ock_roles *roles, bool from_fam, ock_frame *frame,
+                                ock_error *error)
 {
-    for (size_t i = 0; i < used.count; i++) {
-        const ock_field *field = ock_find_any_case(&frame->table, used.items[i]);
-        size_t nines = 0, negatives = 0;
-        for (size_t row = 0; field && row < frame->table.rows; row++) {
-            nines += field->values[row] == -9;
-            negatives += field->values[row] < 0;
-        }
-        if (nines > 0 && nines == negatives)
-            OCK_FRAME_NOTE(frame,
-                           "The covariate \"%s\" is -9 in %zu of its rows, and that is taken as a "
-                           "number. If it means missing, write NA.",
-                           field->name, nines);
-    }
-}
-
-static bool is_minus_nine(const ock_field *field, size_t row)
-{
-    const char *text = field->type == OCK_TEXT ? ock_field_text(field, row) : NULL;
-    return text ? strcmp(text, "-9") == 0 : field->values[row] == -9;
-}
-
-ock_status ock_pheno_recode(const ock_read_options *options, bool from_fam, ock_frame *frame,
-                            ock_error *error)
-{
-    const ock_roles *roles = options->roles;
-    const ock_field *field =
-        roles && roles->response ? ock_find_any_case(&frame->table, roles->response) : NULL;
-    if (!field)
+    const ock_field *field = ock_find_any_case(&frame->table, roles->response);
+    const bool is_binomial = roles->family == OCK_FAMILY_BINOMIAL;
+    if (!field || field->type != OCK_REAL || !(is_binomial || roles->family == OCK_FAMILY_AUTO))
         return OCK_OK;
-    note_minus_nines(roles->keep, frame);
-    note_minus_nines(roles->use, frame);
     size_t counts[4] = {0}; /* of 0, 1, 2 and all else */
     for (size_t row = 0; row < frame->table.rows; row++) {
         const double value = field->values[row];
-        if (is_minus_nine(field, row))
-            field->values[row] = NAN;
-        else if (!isnan(value))
+        if (!isnan(value))
             counts[value == 0 || value == 1 || value == 2 ? (size_t)value : 3]++;
     }
-    if (field->type != OCK_REAL || roles->family == OCK_FAMILY_GAUSSIAN || !counts[0] ||
-        !counts[1] || !counts[2] || counts[3])
+    if (!counts[0] || !counts[1] || !counts[2] || counts[3])
         return OCK_OK;
-    if (!from_fam && roles->family != OCK_FAMILY_BINOMIAL)
+    if (!from_fam && !is_binomial)
         return OCK_FAIL(
             error,
             "%s: \"%s\" holds 0, 1 and 2, which is ambiguous; pass --family gaussian if it is a "
@@ -211,4 +194,79 @@ ock_status ock_pheno_recode(const ock_read_options *options, bool from_fam, ock_
                    "--family gaussian.",
                    field->name, counts[0]);
     return OCK_OK;
+}
+
+static ock_status check_own_response(const char *response, const ock_frame *frame, ock_error *error)
+{
+    const ock_bank *bank = frame->bank;
+    const ock_field *field = ock_find_any_case(&frame->table, response);
+    if (!field && ock_names_find((ock_names){bank->count, bank->names}, response) == OCK_NONE)
+        return OCK_MISUSE(error,
+                          "%s has no \"%s\"; pass --pheno with a file that has that column%s",
+                          frame->source, response,
+                          ock_table_find(&frame->table, "PHENO1")
+                              ? ", or -y PHENO1 for the phenotype in the .fam file"
+                              : "");
+    for (size_t row = 0; field && row < frame->table.rows; row++)
+        if (!isnan(field->values[row]))
+            return OCK_OK;
+    return field
+               ? OCK_FAIL(error, "%s has no value of %s; pass --pheno", frame->source, field->name)
+               : OCK_OK;
+}
+
+/* The columns of --covar, but for the one that the rows are matched by. */
+static ock_names list_covariates(const ock_frame *covar, const ock_frame *frame, ock_arena *arena)
+{
+    const ock_ids own = ock_ids_of(frame);
+    const ock_field *index = own.individual ? first_column_as_ids(covar, own).individual : NULL;
+    const char **names = OCK_NEW(arena, const char *, covar->table.field_count);
+    size_t count = 0;
+    for (size_t f = covar->has_row_names; names && f < covar->table.field_count; f++) {
+        const ock_field *field = &covar->table.fields[f];
+        if (!is_id(field) && field != index && strcmp(field->name, "SID") != 0)
+            names[count++] = field->name;
+    }
+    return (ock_names){count, names};
+}
+
+/* Where both files have a column, a response comes from --pheno and all else from --covar. */
+static void withdraw(ock_frame *covar, const char *name)
+{
+    ock_table *table = &covar->table;
+    ock_field *field = ock_find_any_case(table, name);
+    if (!field || table->field_count == 1)
+        return;
+    ock_buffer_free(&field->labels);
+    table->field_count--;
+    memmove(field, field + 1, (size_t)(table->fields + table->field_count - field) * sizeof *field);
+}
+
+ock_status ock_pheno_attach(const ock_read_options *options, ock_frame *pheno, ock_frame *covar,
+                            ock_frame *frame, ock_error *error)
+{
+    const char *response = options->roles ? options->roles->response : NULL;
+    const bool in_pheno = response && ock_find_any_case(&pheno->table, response);
+    const bool is_given = in_pheno || (response && ock_find_any_case(&covar->table, response));
+    const double *lines = NULL;
+    if (pheno->source)
+        OCK_TRY(ock_pheno_join(pheno, frame, &lines, error));
+    if (covar->source) {
+        if (in_pheno)
+            withdraw(covar, response);
+        frame->covariates = list_covariates(covar, frame, &frame->table.arena);
+        OCK_TRY(ock_pheno_join(covar, frame, NULL, error));
+        frame->source =
+            ock_arena_format(&frame->table.arena, "%s with %s",
+                             pheno->source ? pheno->source : frame->source, covar->source);
+        OCK_CHECK_MEMORY(&frame->table.arena, error);
+    } else if (pheno->source) {
+        frame->source = pheno->source;
+        frame->lines = lines;
+    }
+    if (response && !pheno->source && frame->bank->packed)
+        OCK_TRY(check_own_response(response, frame, error));
+    if (!response || !(is_given || frame->bank->packed))
+        return OCK_OK;
+    return recode_status(options->roles, !is_given, frame, error);
 }

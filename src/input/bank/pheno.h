@@ -1,23 +1,21 @@
-/* The --pheno file: a table of responses and covariates for the rows of a bank. */
+/* The files of --pheno and --covar: tables of responses and covariates for the rows of a bank. */
 #ifndef OCK_INPUT_BANK_PHENO_H
 #define OCK_INPUT_BANK_PHENO_H
 
 #include "input/read.h"
 
-ock_status ock_pheno_read(const ock_read_options *options, ock_frame *pheno, ock_error *error);
+/* In a file with a column IID, as in PLINK, -9 and NONE are missing. `option` is for messages. */
+ock_status ock_pheno_read(const char *path, const char *option, const ock_read_options *options,
+                          ock_frame *pheno, ock_error *error);
 
-/* The field of that name in any letter case, or NULL. */
-ock_field *ock_find_any_case(const ock_table *table, const char *name);
+/* Moves the fields of `pheno`, but for its IDs, into `frame`, in place of any of the same name.
+ * Rows are matched by ID, or in order where either has none. A row without a match gets missing
+ * values. If `lines` is not NULL, it is set to each row's line in `pheno`. */
+ock_status ock_pheno_join(ock_frame *pheno, ock_frame *frame, const double **lines,
+                          ock_error *error);
 
-/* Moves the fields of `pheno` into `frame`, in place of any of the same name. Rows are matched on
- * the IID field of `pheno` and the frame's text field `ids`; with NULL they must be in the same
- * order. A row without a match gets missing values. */
-ock_status ock_pheno_join(ock_frame *pheno, const char *ids, ock_frame *frame, ock_error *error);
-
-/* Makes a response of -9 missing. So is 0 in a response of 0, 1 and 2 alone, which PLINK reads as
- * missing, control and case, if it is `from_fam` or binomial. Otherwise it may as well be a count,
- * and is refused unless the job names its family. */
-ock_status ock_pheno_recode(const ock_read_options *options, bool from_fam, ock_frame *frame,
-                            ock_error *error);
+/* Joins both files, either of which may be empty, and reads the response as PLINK codes it. */
+ock_status ock_pheno_attach(const ock_read_options *options, ock_frame *pheno, ock_frame *covar,
+                            ock_frame *frame, ock_error *error);
 
 #endif

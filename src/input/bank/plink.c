@@ -10,19 +10,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/dictionary.h"
 #include "base/util.h"
-#include "input/bank/bank.h"
 #include "input/bank/fingerprint.h"
-#include "input/bank/pheno.h"
-#include "input/csv/value.h"
-#include "kernel/packed.h"
+#include "input/bank/labels.h"
+#include "input/bank/lines.h"
+#include "input/bank/readers.h"
+#include "input/bank/variants.h"
 
 enum { HEADER = 3, WORDS = 6 };
 
 typedef struct {
     ock_bank bank;
-    ock_table variants;
+    ock_variant_list variants;
     const char *path;
     uint8_t *file;
     size_t size, stride;
@@ -32,20 +31,6 @@ static const uint8_t *packed(const ock_bank *bank, size_t slot)
 {
     const genotypes *self = (const genotypes *)bank;
     return self->file + HEADER + slot * self->stride;
-}
-
-static void read_calls(const ock_bank *bank, size_t slot, const size_t *rows, size_t start,
-                       size_t count, double *out)
-{
-    static const double values[4] = {2, NAN, 1, 0};
-    OCK_ISA_PICK(ock_packed)->expand(packed(bank, slot), rows, start, count, values, out);
-}
-
-static ock_status check(const ock_bank *bank, ock_error *error)
-{
-    (void)bank; /* the mapping was checked to hold every column */
-    (void)error;
-    return OCK_OK;
 }
 
 static uint64_t fingerprint(const ock_bank *bank, int threads)
@@ -58,117 +43,96 @@ static void close_genotypes(ock_bank *bank)
     genotypes *self = (genotypes *)bank;
     if (self->file)
         munmap(self->file, self->size);
-    ock_table_free(&self->variants);
+    ock_variant_list_free(&self->variants);
     free(self);
 }
 
-/* What each word of a line is. A word without a name is skipped. */
-typedef struct {
-    const char *name;
-    enum { SHARED_TEXT, OWN_TEXT, NUMBER, NUMBER_OR_MISSING } kind;
-} word_role;
-
-static const word_role fam_words[WORDS] = {
-    {"FID", SHARED_TEXT}, {"IID", OWN_TEXT},          {NULL, OWN_TEXT},
-    {NULL, OWN_TEXT},     {"SEX", NUMBER_OR_MISSING}, {"PHENO1", NUMBER_OR_MISSING}};
-
-static const word_role bim_words[WORDS] = {
-    {"chromosome", SHARED_TEXT}, {"term", OWN_TEXT},      {NULL, OWN_TEXT},
-    {"position", NUMBER},        {"allele", SHARED_TEXT}, {"other_allele", SHARED_TEXT}};
-
-typedef struct {
-    ock_source source;
-    const word_role *roles;
-    ock_table *table;
-    ock_dictionary labels[WORDS];
-} listing;
-
-static void listing_free(listing *self)
+/* A file has six fields, or five if its first line has. PLINK ignores any after the sixth. */
+static ock_status check_width(const ock_lines *lines, size_t *width, ock_error *error)
 {
-    ock_source_free(&self->source);
-    for (size_t w = 0; w < WORDS; w++)
-        ock_dictionary_free(&self->labels[w]);
+    const size_t count = ock_min(lines->count, WORDS);
+    *width = *width ? *width : ock_max(count, WORDS - 1);
+    if (count == *width)
+        return OCK_OK;
+    return OCK_FAIL(error,
+                    "%s line %zu has %zu fields where %zu are needed; the file may be truncated, "
+                    "so copy or make it again",
+                    lines->source.name, lines->number, lines->count, *width);
 }
 
-/* Returns the number of words, of which the first few are stored. */
-static size_t split_line(const char *at, const char *end, ock_cell *words)
+static double sex_of(ock_cell word)
 {
-    for (size_t count = 0;; count++) {
-        while (at < end && (unsigned char)*at <= ' ')
-            at++;
-        const char *start = at;
-        while (at < end && (unsigned char)*at > ' ')
-            at++;
-        if (at == start)
-            return count;
-        if (count < WORDS)
-            words[count] = (ock_cell){.text = start, .length = (size_t)(at - start)};
+    if (ock_word_is(word, "1") || ock_word_is(word, "M"))
+        return 1;
+    return ock_word_is(word, "2") || ock_word_is(word, "F") ? 2 : NAN;
+}
+
+/* A line is FID, IID, father, mother, sex and, if there is a sixth field, a phenotype. */
+static ock_status read_fam(const char *path, ock_table *table, ock_error *error)
+{
+    static const char *const names[] = {"FID", "IID", "SEX", "PHENO1", "FOUNDER"};
+    OCK_SCOPED(ock_lines, lines);
+    OCK_SCOPED(ock_dictionary, families);
+    OCK_SCOPED(ock_dictionary, individuals);
+    OCK_TRY(ock_lines_open(path, &lines, error));
+    for (size_t f = 0; f < OCK_COUNT(names); f++)
+        ock_table_add_field(table, names[f], f < 2 ? OCK_TEXT : OCK_REAL, NULL);
+    const ock_cell *words = lines.words;
+    for (size_t width = 0; ock_lines_next(&lines);) {
+        OCK_TRY(check_width(&lines, &width, error));
+        ock_table_add_rows(table, 1);
+        OCK_CHECK_MEMORY(table, error);
+        double phenotype = NAN;
+        const bool is_given = width == WORDS && ock_cell_number(words[5], '.', &phenotype);
+        ock_field *fields = table->fields;
+        const double values[] = {
+            ock_shared_label(table, &fields[0], &families, words[0].text, words[0].length),
+            ock_shared_label(table, &fields[1], &individuals, words[1].text, words[1].length),
+            sex_of(words[4]), is_given && phenotype != -9 ? phenotype : NAN,
+            ock_word_is(words[2], "0") && ock_word_is(words[3], "0")};
+        for (size_t f = 0; f < OCK_COUNT(values); f++)
+            fields[f].values[table->rows - 1] = values[f];
     }
+    OCK_CHECK_MEMORY(table, error);
+    return table->rows ? OCK_OK : OCK_FAIL(error, "%s is empty; copy or make it again", path);
 }
 
-static double label_of(listing *self, size_t word, ock_cell cell, ock_field *field)
+/* A line is the chromosome, the ID, a genetic distance that may be left out, the position and the
+ * two alleles. */
+static ock_status add_variant(const ock_lines *lines, size_t width, ock_buffer *copy,
+                              ock_variant_list *variants, ock_error *error)
 {
-    const size_t known = ock_field_label_count(field);
-    const size_t number = self->roles[word].kind == OWN_TEXT
-                              ? known
-                              : ock_dictionary_add(&self->labels[word], cell.text, cell.length);
-    self->table->failed |= self->labels[word].failed;
-    return number < known ? (double)number
-                          : ock_field_add_label(self->table, field, cell.text, cell.length);
-}
-
-static ock_status add_line(listing *self, const ock_cell *words, size_t line, ock_error *error)
-{
-    ock_field *field = self->table->fields;
-    for (size_t w = 0; w < WORDS; w++) {
-        const word_role role = self->roles[w];
-        if (!role.name)
-            continue;
-        double value = NAN;
-        if (field->type == OCK_TEXT)
-            value = label_of(self, w, words[w], field);
-        else if (!ock_cell_number(words[w], '.', &value) && role.kind == NUMBER)
-            return OCK_FAIL(error, "%s line %zu: the %s \"%.*s\" is not a number; fix it",
-                            self->source.name, line, role.name, (int)ock_min(words[w].length, 40),
-                            words[w].text);
-        field++->values[self->table->rows] = value;
+    const ock_cell *words = lines->words, place = words[width - 3];
+    const char *start = words[0].text, *texts[WORDS] = {0};
+    ock_buffer_clear(copy);
+    ock_buffer_put(copy, start, (size_t)(words[width - 1].text - start) + words[width - 1].length);
+    OCK_CHECK_MEMORY(copy, error);
+    for (size_t w = 0; w < width; w++) {
+        texts[w] = copy->data + (words[w].text - start);
+        copy->data[(size_t)(words[w].text - start) + words[w].length] = '\0';
     }
-    self->table->rows++;
-    OCK_CHECK_MEMORY(self->table, error);
+    ock_variant variant = {texts[0], texts[1], 0, texts[width - 2], texts[width - 1]};
+    if (!ock_cell_number(place, '.', &variant.position) || !(fabs(variant.position) < 0x1p53))
+        return OCK_FAIL(error, "%s line %zu: the position \"%.40s\" is not a number; fix it",
+                        lines->source.name, lines->number, texts[width - 3]);
+    /* There is room for lines of one-letter words. */
+    const size_t most = (size_t)(lines->source.end - lines->source.begin) / (2 * width) + 1;
+    ock_variant_add(variants, &variant, most);
+    OCK_CHECK_MEMORY(&variants->table, error);
     return OCK_OK;
 }
 
-static ock_status read_listing(const char *path, const word_role *roles, ock_table *table,
-                               ock_error *error)
+static ock_status read_bim(const char *path, ock_variant_list *variants, ock_error *error)
 {
-    OCK_SCOPED(listing, self);
-    self.roles = roles;
-    self.table = table;
-    OCK_TRY(ock_source_open(path, NULL, &self.source, error));
-    const char *at = self.source.begin, *const end = self.source.end;
-    /* Room for lines of one-letter words; what is not filled is never touched. */
-    const size_t most = (size_t)(end - at) / (2 * (size_t)WORDS) + 1;
-    for (const word_role *role = roles; role != roles + WORDS; role++)
-        if (role->name)
-            ock_table_add_field(table, role->name, role->kind < NUMBER ? OCK_TEXT : OCK_REAL,
-                                OCK_NEW(&table->arena, double, most));
-    if (table->failed || table->arena.failed)
-        return OCK_NO_MEMORY(error);
-    for (size_t line = 1; at < end; line++) {
-        const char *stop = memchr(at, '\n', (size_t)(end - at));
-        ock_cell words[WORDS];
-        const size_t count = split_line(at, stop ? stop : end, words);
-        if (count != 0 && count != WORDS)
-            return OCK_FAIL(error,
-                            "%s line %zu has %zu fields where PLINK writes 6; the file may be "
-                            "truncated, so copy or make it again",
-                            path, line, count);
-        if (count > 0)
-            OCK_TRY(add_line(&self, words, line, error));
-        at = stop ? stop + 1 : end;
+    OCK_SCOPED(ock_lines, lines);
+    OCK_SCOPED(ock_buffer, copy);
+    OCK_TRY(ock_lines_open(path, &lines, error));
+    for (size_t width = 0; ock_lines_next(&lines);) {
+        OCK_TRY(check_width(&lines, &width, error));
+        OCK_TRY(add_variant(&lines, width, &copy, variants, error));
     }
-    table->capacity = table->rows;
-    return table->rows ? OCK_OK : OCK_FAIL(error, "%s is empty; copy or make it again", path);
+    return variants->table.rows ? OCK_OK
+                                : OCK_FAIL(error, "%s is empty; copy or make it again", path);
 }
 
 static ock_status map_calls(const char *path, genotypes *self, ock_error *error)
@@ -228,91 +192,34 @@ static ock_status read_set(const char *path, genotypes *self, ock_frame *frame, 
     ock_arena *arena = &frame->table.arena;
     const int stem = (int)(strlen(path) - strlen("bed"));
     const char *bim = ock_arena_format(arena, "%.*sbim", stem, path);
-    self->path = ock_arena_string(arena, path, strlen(path));
+    self->path = path;
     frame->source = ock_arena_format(arena, "%.*sfam", stem, path);
     OCK_CHECK_MEMORY(arena, error);
     OCK_TRY(map_calls(path, self, error));
-    OCK_TRY(read_listing(frame->source, fam_words, &frame->table, error));
-    OCK_TRY(read_listing(bim, bim_words, &self->variants, error));
+    OCK_TRY(read_fam(frame->source, &frame->table, error));
+    OCK_TRY(read_bim(bim, &self->variants, error));
     self->bank.rows = frame->table.rows;
-    self->bank.count = self->variants.rows;
-    self->bank.names = (const char *const *)ock_table_find(&self->variants, "term")->labels.data;
-    ock_table_find(&self->variants, "position")->type = OCK_INTEGER;
+    ock_variants_describe(&self->variants, &self->bank);
     self->stride = ock_ceil_div(self->bank.rows, 4);
     OCK_TRY(check_size(path, self, error));
-    double *sex = ock_table_find(&frame->table, "SEX")->values;
-    for (size_t row = 0; row < frame->table.rows; row++)
-        sex[row] = sex[row] == 1 || sex[row] == 2 ? sex[row] : NAN;
     if (padding_varies(self))
         OCK_FRAME_NOTE(frame, "The .bed file seems to hold calls after its last sample; check "
                               "that no line was removed from the .fam file.");
     return OCK_OK;
 }
 
-/* A screen's table also gives each variant's position, but a model has only its ID. */
-static void note_unnamed(const ock_bank *bank, ock_frame *frame)
+ock_status ock_plink_read(const char *path, const ock_read_options *options, const ock_frame *pheno,
+                          ock_frame *frame, ock_error *error)
 {
-    size_t unnamed = 0;
-    for (size_t slot = 0; slot < bank->count; slot++)
-        unnamed += strcmp(bank->names[slot], ".") == 0;
-    if (unnamed > 1)
-        OCK_FRAME_NOTE(frame,
-                       "%zu variants have the ID \".\", so a model cannot tell them apart by name; "
-                       "plink2 --set-missing-var-ids names them.",
-                       unnamed);
-}
-
-static ock_status check_fam_response(const char *path, const char *response, const ock_frame *frame,
-                                     ock_error *error)
-{
-    const ock_field *field = ock_find_any_case(&frame->table, response);
-    const ock_names variants = {frame->bank->count, frame->bank->names};
-    if (!field && ock_names_find(variants, response) == OCK_NONE)
-        return OCK_MISUSE(error,
-                          "%s holds genotypes, not \"%s\"; pass --pheno with a file that has that "
-                          "column, or -y PHENO1 for the phenotype in the .fam file",
-                          path, response);
-    for (size_t row = 0; field && row < frame->table.rows; row++)
-        if (!isnan(field->values[row]))
-            return OCK_OK;
-    return field
-               ? OCK_FAIL(error, "%s has no value of %s; pass --pheno", frame->source, field->name)
-               : OCK_OK;
-}
-
-bool ock_is_plink(const char *path)
-{
-    const char *ending = strrchr(path, '.');
-    return ending && strcasecmp(ending, ".bed") == 0;
-}
-
-ock_status ock_plink_read(const char *path, const ock_read_options *options, ock_frame *frame,
-                          ock_error *error)
-{
+    (void)options, (void)pheno;
     genotypes *self = calloc(1, sizeof *self);
     if (!self)
         return OCK_NO_MEMORY(error);
-    self->bank = (ock_bank){.details = &self->variants,
-                            .read = read_calls,
+    self->bank = (ock_bank){.read = ock_read_calls,
                             .packed = packed,
-                            .check = check,
+                            .check = ock_check_nothing,
                             .fingerprint = fingerprint,
                             .close = close_genotypes};
     frame->bank = &self->bank;
-    OCK_TRY(read_set(path, self, frame, error));
-    if (!options->read_once)
-        note_unnamed(&self->bank, frame);
-    bool from_fam = true;
-    if (options->pheno) {
-        OCK_SCOPED(ock_frame, pheno);
-        OCK_TRY(ock_pheno_read(options, &pheno, error));
-        const char *response = options->roles ? options->roles->response : NULL;
-        from_fam = !response || !ock_find_any_case(&pheno.table, response);
-        OCK_TRY(ock_pheno_join(&pheno, "IID", frame, error));
-    }
-    OCK_TRY(ock_pheno_recode(options, from_fam, frame, error));
-    OCK_CHECK_MEMORY(&frame->table, error);
-    if (options->pheno || !options->roles || !options->roles->response)
-        return OCK_OK;
-    return check_fam_response(path, options->roles->response, frame, error);
+    return read_set(path, self, frame, error);
 }

@@ -1,22 +1,18 @@
 /* Finds a matrix in an HDF5 file, which way it lies, and the vectors that go with it. */
-#include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/util.h"
-#include "hdf5/lock.h"
-#include "input/bank/bank.h"
-#include "input/bank/blocks.h"
-#include "input/bank/pheno.h"
+#include "input/bank/entries.h"
+#include "input/bank/hdf5/blocks.h"
+#include "input/bank/hdf5/sparse.h"
+#include "input/bank/labels.h"
+#include "input/bank/readers.h"
+#include "input/bank/samples.h"
 
-enum { MOST_EXTENT = 50000000 };
-
-static const char *const id_names[] = {"IID",     "id",        "ids",          "sample_ids",
-                                       "samples", "sample_id", "sample_names", "rownames",
-                                       "rows",    "row_names", "obs_names",    NULL};
+static const char *const id_names[] = {
+    "IID",      "id",   "ids",       "sample_ids", "samples",  "sample_id", "sample_names",
+    "rownames", "rows", "row_names", "obs_names",  "barcodes", NULL};
 static const char *const column_names[] = {"colnames", "column_names", "col_names",     "columns",
                                            "features", "variables",    "feature_names", "terms",
                                            "genes",    "var_names",    "names",         NULL};
@@ -24,14 +20,14 @@ static const char *const column_names[] = {"colnames", "column_names", "col_name
 typedef struct {
     const ock_read_options *options;
     ock_hdf5_file file;
-    ock_frame pheno;
+    const ock_frame *pheno;
     const ock_array *matrix, *response, *ids, *names;
+    bool is_anndata;
 } contents;
 
 static void contents_free(contents *self)
 {
     ock_hdf5_file_free(&self->file);
-    ock_frame_free(&self->pheno);
 }
 
 static const char *base_name(const ock_array *array)
@@ -52,10 +48,26 @@ static bool answers_to(const ock_array *array, const char *name)
            strcasecmp(base_name(array), name) == 0;
 }
 
+static bool starts_with(const ock_array *array, const char *group)
+{
+    return strncmp(array->path, group, strlen(group)) == 0;
+}
+
+/* The names of the rows of one of anndata's data frames, such as "obs/"; NULL if there are none. */
+static const ock_array *find_index(const ock_hdf5_file *file, const char *group)
+{
+    for (const ock_array *array = file->arrays; array != file->arrays + file->count; array++)
+        if (array->is_index && starts_with(array, group) &&
+            base_name(array) == array->path + strlen(group))
+            return array;
+    return NULL;
+}
+
 static ock_status choose_matrix(contents *self, ock_error *error)
 {
     const ock_hdf5_file *file = &self->file;
     const char *wanted = self->options->matrix;
+    wanted = !wanted && find_index(file, "obs/") ? "X" : wanted;
     OCK_SCOPED(ock_buffer, list);
     size_t count = 0;
     for (const ock_array *array = file->arrays; array != file->arrays + file->count; array++) {
@@ -77,10 +89,16 @@ static ock_status choose_matrix(contents *self, ock_error *error)
     if (count == 1)
         return OCK_OK;
     if (count == 0)
-        return OCK_MISUSE(error, "%s has no matrix \"%s\"; it has %s", file->name, wanted,
-                          ock_buffer_text(&list));
+        return OCK_MISUSE(error, "%s has no matrix \"%s\"; with --matrix, name one of %s",
+                          file->name, wanted, ock_buffer_text(&list));
     return OCK_MISUSE(error, "%s holds several matrices (%s); name one with --matrix", file->name,
                       ock_buffer_text(&list));
+}
+
+/* A vector of anndata's that is outside "obs" is not about the rows, whatever its length. */
+static bool may_describe_rows(const contents *self, const ock_array *array)
+{
+    return array != self->matrix && (!self->is_anndata || starts_with(array, "obs/"));
 }
 
 /* One in the matrix's own group is preferred. */
@@ -88,8 +106,8 @@ static const ock_array *find_vector(const contents *self, const char *name)
 {
     const ock_array *found = NULL, *const end = self->file.arrays + self->file.count;
     for (const ock_array *array = self->file.arrays; name && array != end; array++)
-        if (array != self->matrix && ock_array_length(array) > 0 && answers_to(array, name) &&
-            (!found || is_beside(array, self->matrix)))
+        if (may_describe_rows(self, array) && ock_array_length(array) > 0 &&
+            answers_to(array, name) && (!found || is_beside(array, self->matrix)))
             found = array;
     return found;
 }
@@ -104,9 +122,34 @@ static const ock_array *find_labels(const contents *self, const char *const *nam
     return NULL;
 }
 
-static bool joins_on_ids(const contents *self)
+/* In anndata, "obs" describes the first dimension, and "var" the second of X and its layers. */
+static void find_ids_and_names(contents *self)
 {
-    return self->ids && ock_find_any_case(&self->pheno.table, "IID");
+    const ock_array *matrix = self->matrix;
+    self->ids = find_index(&self->file, "obs/");
+    self->is_anndata = self->ids;
+    if (!self->is_anndata) {
+        self->ids = find_labels(self, id_names, false);
+        self->names = find_labels(self, column_names, true);
+    } else if (strcmp(matrix->path, "raw/X") == 0) {
+        self->names = find_index(&self->file, "raw/var/");
+    } else if (strcmp(matrix->path, "X") == 0 || starts_with(matrix, "layers/")) {
+        self->names = find_index(&self->file, "var/");
+    }
+    /* 10x Genomics has the cells' IDs in "barcodes", and the genes' in "features/id". */
+    const ock_array *genes = find_vector(self, "matrix/features/id");
+    if (genes) {
+        self->ids = find_vector(self, "barcodes");
+        self->names = genes;
+    }
+}
+
+/* Whether --pheno may be in the matrix's order, and so tell how many rows there are. */
+static bool pheno_counts_rows(const contents *self)
+{
+    const size_t rows = self->pheno->table.rows, *extents = self->matrix->extents;
+    return rows > 0 && (!self->ids || (!ock_ids_of(self->pheno).individual && !self->is_anndata &&
+                                       (rows == extents[0] || rows == extents[1])));
 }
 
 /* What says how many rows or columns there are; the length is 0 if nothing does. */
@@ -120,8 +163,8 @@ static witness find_witness(const contents *self)
 {
     if (self->response)
         return (witness){self->response->path, ock_array_length(self->response), false};
-    if (self->options->pheno && !joins_on_ids(self))
-        return (witness){self->pheno.source, self->pheno.table.rows, false};
+    if (pheno_counts_rows(self))
+        return (witness){self->pheno->source, self->pheno->table.rows, false};
     if (self->ids)
         return (witness){self->ids->path, ock_array_length(self->ids), false};
     if (self->names)
@@ -133,13 +176,14 @@ static ock_status orient(const contents *self, size_t *row_axis, ock_error *erro
 {
     const char *file = self->file.name, *path = self->matrix->path;
     const size_t *extents = self->matrix->extents;
-    if (ock_max(extents[0], extents[1]) > MOST_EXTENT)
+    if (ock_max(extents[0], extents[1]) > OCK_MOST_EXTENT)
         return OCK_FAIL(error, "%s: \"%s\" is %zu by %zu; the limit is %d each way", file, path,
-                        extents[0], extents[1], MOST_EXTENT);
+                        extents[0], extents[1], OCK_MOST_EXTENT);
     const witness said = find_witness(self);
     const bool fits[2] = {said.length == extents[said.counts_columns],
                           said.length == extents[!said.counts_columns]};
-    const ock_row_axis chosen = self->options->row_axis;
+    const ock_row_axis asked = self->options->row_axis;
+    const ock_row_axis chosen = asked == OCK_ROWS_AUTO && self->is_anndata ? OCK_ROWS_FIRST : asked;
     *row_axis = chosen == OCK_ROWS_AUTO ? fits[1] : chosen == OCK_ROWS_LAST;
     if (said.length > 0 && !fits[*row_axis])
         return OCK_FAIL(error,
@@ -160,7 +204,7 @@ static ock_status orient(const contents *self, size_t *row_axis, ock_error *erro
 static ock_status find_response(contents *self, ock_error *error)
 {
     const char *wanted = self->options->roles ? self->options->roles->response : NULL;
-    if (!wanted || ock_find_any_case(&self->pheno.table, wanted))
+    if (!wanted || ock_find_any_case(&self->pheno->table, wanted))
         return OCK_OK;
     self->response = find_vector(self, wanted);
     if (self->response || find_witness(self).length > 0 || self->options->row_axis != OCK_ROWS_AUTO)
@@ -187,26 +231,26 @@ static const ock_array *guess_names(const contents *self, size_t columns)
     return count == 1 ? found : NULL;
 }
 
-static ock_status name_columns(contents *self, ock_frame *frame, ock_error *error)
+/* Leaves *names NULL if the file has none. */
+static ock_status read_names(contents *self, size_t count, ock_frame *frame,
+                             const char *const **names, ock_error *error)
 {
-    const size_t count = frame->bank->count;
     ock_arena *arena = &frame->table.arena;
-    if (!self->names && count != frame->bank->rows)
+    if (!self->names && !self->is_anndata && count != frame->table.rows)
         self->names = guess_names(self, count);
-    if (self->names && ock_array_length(self->names) != count)
+    if (!self->names)
+        return OCK_OK;
+    if (ock_array_length(self->names) != count)
         return OCK_FAIL(error, "%s: \"%s\" has %zu names for %zu columns; write one for each",
                         self->file.name, self->names->path, ock_array_length(self->names), count);
     OCK_SCOPED(ock_table, given);
     given.rows = given.capacity = count;
-    if (self->names)
-        OCK_TRY(ock_array_read(&self->file, self->names, "names", &given, error));
-    const char **names = OCK_NEW(arena, const char *, count);
-    for (size_t j = 0; names && j < count; j++) {
-        const char *name = given.fields ? ock_field_text(given.fields, j) : NULL;
-        names[j] = name ? name : ock_arena_format(arena, "x%zu", j + 1);
-    }
+    OCK_TRY(ock_array_read(&self->file, self->names, "names", &given, error));
+    const char **texts = OCK_NEW(arena, const char *, count);
+    for (size_t j = 0; texts && given.fields->type == OCK_TEXT && j < count; j++)
+        texts[j] = ock_field_text(given.fields, j);
     ock_arena_adopt(arena, &given.arena);
-    frame->bank->names = names;
+    *names = texts;
     OCK_CHECK_MEMORY(arena, error);
     return OCK_OK;
 }
@@ -220,72 +264,83 @@ static const char *field_name(const contents *self, const ock_array *array)
 
 static void spell_numbers(ock_table *table, ock_field *field)
 {
+    OCK_SCOPED(ock_dictionary, seen);
     for (size_t row = 0; field->type != OCK_TEXT && row < table->rows; row++) {
         char text[32];
         const int length = snprintf(text, sizeof text, "%.17g", field->values[row]);
-        field->values[row] = ock_field_add_label(table, field, text, (size_t)length);
+        field->values[row] = ock_shared_label(table, field, &seen, text, (size_t)length);
     }
     field->type = OCK_TEXT;
 }
 
-static ock_status read_vectors(contents *self, ock_frame *frame, ock_error *error)
+/* Gives a field a second name, unless another has it. NULL if it was not added. */
+static ock_field *add_alias(ock_table *table, size_t original, const char *name)
 {
-    ock_table *table = &frame->table;
-    table->rows = table->capacity = frame->bank->rows;
-    for (const ock_array *array = self->file.arrays; array != self->file.arrays + self->file.count;
-         array++)
-        if (array != self->matrix && array != self->names && ock_array_length(array) == table->rows)
+    const ock_field from = table->fields[original];
+    double *values = ock_table_find(table, name)
+                         ? NULL
+                         : ock_arena_copy(&table->arena, from.values, table->rows, sizeof(double));
+    ock_field *field = values ? ock_table_add_field(table, name, from.type, values) : NULL;
+    if (field)
+        ock_buffer_put(&field->labels, from.labels.data, from.labels.size);
+    table->failed |= table->arena.failed || (field && field->labels.failed);
+    return field;
+}
+
+static bool describes_rows(const contents *self, const ock_array *array, size_t rows)
+{
+    return may_describe_rows(self, array) && array != self->names &&
+           ock_array_length(array) == rows;
+}
+
+/* Each vector answers to its name and to its path, and the IDs to IID as well. */
+static ock_status read_vectors(contents *self, ock_table *table, ock_error *error)
+{
+    const ock_array *const first = self->file.arrays, *const end = first + self->file.count;
+    for (const ock_array *array = first; array != end; array++)
+        if (describes_rows(self, array, table->rows))
             OCK_TRY(ock_array_read(&self->file, array, field_name(self, array), table, error));
-    if (!self->options->pheno)
-        return OCK_OK;
-    const char *ids = joins_on_ids(self) ? field_name(self, self->ids) : NULL;
-    if (ids && ock_array_length(self->ids) != table->rows)
-        return OCK_FAIL(error, "%s: \"%s\" has %zu IDs for %zu rows; write one for each",
-                        self->file.name, ids, ock_array_length(self->ids), table->rows);
+    size_t field = 0;
+    for (const ock_array *array = first; array != end && !table->failed; array++) {
+        if (!describes_rows(self, array, table->rows))
+            continue;
+        if (array == self->ids && !ock_find_any_case(table, "IID"))
+            add_alias(table, field, "IID");
+        add_alias(table, field++, array->path);
+    }
+    ock_field *ids = ock_find_any_case(table, "IID");
     if (ids)
-        spell_numbers(table, ock_table_find(table, ids));
+        spell_numbers(table, ids);
     OCK_CHECK_MEMORY(table, error);
-    OCK_TRY(ock_pheno_join(&self->pheno, ids, frame, error));
-    return self->response ? OCK_OK : ock_pheno_recode(self->options, false, frame, error);
+    if (!ids && self->ids && ock_ids_of(self->pheno).individual)
+        return OCK_FAIL(error, "%s: \"%s\" has %zu IDs for %zu rows; write one for each",
+                        self->file.name, self->ids->path, ock_array_length(self->ids), table->rows);
+    return OCK_OK;
 }
 
-/* Only a regular file is looked into, since reading a pipe would use it up. */
-bool ock_is_hdf5(const char *path)
+ock_status ock_matrix_read(const char *path, const ock_read_options *options,
+                           const ock_frame *pheno, ock_frame *frame, ock_error *error)
 {
-    static const char signature[] = "\x89HDF\r\n\x1A\n";
-    const char *ending = strrchr(path, '.');
-    if (ending && (strcasecmp(ending, ".h5") == 0 || strcasecmp(ending, ".hdf5") == 0))
-        return true;
-    struct stat about;
-    if (stat(path, &about) != 0 || !S_ISREG(about.st_mode))
-        return false;
-    char start[sizeof signature] = "";
-    const int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return false;
-    const bool is_hdf5 = read(file, start, strlen(signature)) > 0 && strcmp(start, signature) == 0;
-    close(file);
-    return is_hdf5;
-}
-
-ock_status ock_matrix_read(const char *path, const ock_read_options *options, ock_frame *frame,
-                           ock_error *error)
-{
-    OCK_LOCK_HDF5();
     OCK_SCOPED(contents, self);
     self.options = options;
-    frame->source = ock_arena_string(&frame->table.arena, path, strlen(path));
-    OCK_CHECK_MEMORY(&frame->table.arena, error);
+    self.pheno = pheno;
     OCK_TRY(ock_hdf5_file_open(path, &self.file, error));
-    if (options->pheno)
-        OCK_TRY(ock_pheno_read(options, &self.pheno, error));
     OCK_TRY(choose_matrix(&self, error));
-    self.ids = find_labels(&self, id_names, false);
-    self.names = find_labels(&self, column_names, true);
+    find_ids_and_names(&self);
     OCK_TRY(find_response(&self, error));
     size_t row_axis = 0;
     OCK_TRY(orient(&self, &row_axis, error));
-    OCK_TRY(ock_blocks_open(&self.file, self.matrix, row_axis, options, &frame->bank, error));
-    OCK_TRY(name_columns(&self, frame, error));
-    return read_vectors(&self, frame, error);
+    const ock_array *matrix = self.matrix;
+    const size_t rows = matrix->extents[row_axis], columns = matrix->extents[1 - row_axis];
+    frame->table.rows = frame->table.capacity = rows;
+    const char *const *names = NULL;
+    OCK_TRY(read_names(&self, columns, frame, &names, error));
+    OCK_TRY(read_vectors(&self, &frame->table, error));
+    OCK_FRAME_NOTE(frame, "The matrix is \"%s\" in %s: %zu rows and %zu columns.", matrix->path,
+                   path, rows, columns);
+    OCK_TRY(matrix->is_sparse
+                ? ock_hdf5_sparse_read(&self.file, matrix, row_axis, &frame->bank, error)
+                : ock_blocks_open(&self.file, matrix, row_axis, options, &frame->bank, error));
+    frame->bank->names = names;
+    return OCK_OK;
 }

@@ -1,15 +1,14 @@
-#include "input/bank/blocks.h"
+#include "input/bank/hdf5/blocks.h"
 
 #include <math.h>
 #include <omp.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/util.h"
-#include "hdf5/lock.h"
-#include "input/bank/fingerprint.h"
 
 /* In doubles. Blocks are kept for good up to LASTING; later ones take turns in PASSING. */
 static const size_t LEAST_BLOCK = 1 << 18, MOST_BLOCK = 1 << 27;
@@ -25,11 +24,11 @@ typedef struct {
 
 typedef struct {
     ock_bank bank;
-    const char *name;
-    ock_handle dataset;
+    ock_hdf5_file file;
+    const ock_array *matrix;
     size_t row_axis, width, block_count;
     block *blocks;
-    omp_lock_t lock;
+    omp_lock_t lock, file_lock;
     size_t lasting_room, passing_held, arrivals;
     atomic_bool failed; /* set after `error` */
     ock_error error;
@@ -45,6 +44,20 @@ static void transpose(size_t rows, size_t width, const double *by_row, double *b
                 by_column[j * rows + i] = by_row[i * width + j];
 }
 
+typedef struct {
+    char text[128];
+} column_name;
+
+static column_name name_of(const matrix_bank *self, size_t slot)
+{
+    column_name name;
+    if (self->bank.names && self->bank.names[slot])
+        snprintf(name.text, sizeof name.text, "%s", self->bank.names[slot]);
+    else
+        snprintf(name.text, sizeof name.text, "x%zu", slot + 1);
+    return name;
+}
+
 static ock_status refuse_infinite(const matrix_bank *self, size_t first, size_t count,
                                   const double *values, ock_error *error)
 {
@@ -52,31 +65,28 @@ static ock_status refuse_infinite(const matrix_bank *self, size_t first, size_t 
         if (fabs(values[i]) == INFINITY)
             return OCK_FAIL(
                 error, "%s row %zu, column \"%s\": the value is infinite; fix it, or write NaN",
-                self->name, i % self->bank.rows + 1, self->bank.names[first + i / self->bank.rows]);
+                self->file.name, i % self->bank.rows + 1,
+                name_of(self, first + i / self->bank.rows).text);
     return OCK_OK;
 }
 
-static ock_status read_block(const matrix_bank *self, size_t index, double *values,
-                             ock_error *error)
+static ock_status read_block(matrix_bank *self, size_t index, double *values, ock_error *error)
 {
     const size_t rows = self->bank.rows, first = index * self->width;
     const size_t width = ock_min(self->width, self->bank.count - first);
-    hsize_t start[2] = {first, first}, extents[2] = {width, width};
-    start[self->row_axis] = 0;
-    extents[self->row_axis] = rows;
-    OCK_SCOPED(ock_arena, scratch);
-    double *stored = self->row_axis == 0 ? OCK_NEW(&scratch, double, rows *width) : values;
-    if (!stored || !values)
+    ock_slab slab = {.start = {first, first}, .extents = {width, width}};
+    slab.start[self->row_axis] = 0;
+    slab.extents[self->row_axis] = rows;
+    const double *stored = NULL;
+    if (!values)
         return OCK_NO_MEMORY(error);
-    OCK_SCOPED(ock_handle, selection);
-    OCK_SCOPED(ock_handle, memory);
-    selection.id = H5Dget_space(self->dataset.id);
-    memory.id = H5Screate_simple(H5Sget_simple_extent_ndims(selection.id), extents, NULL);
-    if (H5Sselect_hyperslab(selection.id, H5S_SELECT_SET, start, NULL, extents, NULL) < 0 ||
-        !ock_hdf5_read_numbers(self->dataset.id, memory.id, selection.id, rows * width, stored))
-        return ock_hdf5_refuse(self->name, error);
-    if (stored != values)
+    OCK_TRY(ock_slab_read(&self->file, self->matrix, slab, &stored, error));
+    if (self->row_axis == 0)
         transpose(rows, width, stored, values);
+    else
+        memcpy(values, stored, rows * width * sizeof *values);
+    for (size_t j = 0; self->matrix->is_int8 && j < width; j++)
+        ock_mark_missing_bytes(rows, values + j * rows);
     return refuse_infinite(self, first, rows * width, values, error);
 }
 
@@ -98,7 +108,6 @@ static void make_room(matrix_bank *self, size_t size)
 
 static void load(matrix_bank *self, block *wanted)
 {
-    OCK_LOCK_HDF5(); /* which also keeps two threads from loading one block */
     if (self->failed || wanted->lasting || wanted->passing)
         return;
     const size_t size = self->width * self->bank.rows;
@@ -136,8 +145,11 @@ static void read_column(const ock_bank *bank, size_t slot, const size_t *rows, s
     matrix_bank *self = (matrix_bank *)bank;
     block *holder = &self->blocks[slot / self->width];
     const bool may_leave = !holder->lasting;
-    if (may_leave && !count_user(self, holder, true))
+    if (may_leave && !count_user(self, holder, true)) {
+        omp_set_lock(&self->file_lock);
         load(self, holder);
+        omp_unset_lock(&self->file_lock);
+    }
     const double *values = holder->lasting ? holder->lasting : holder->passing;
     const double *column = values ? values + slot % self->width * bank->rows : NULL;
     if (column && !rows)
@@ -157,7 +169,11 @@ static ock_status check(const ock_bank *bank, ock_error *error)
 
 static uint64_t fingerprint(const ock_bank *bank, int threads)
 {
-    return ock_file_fingerprint(((const matrix_bank *)bank)->name, threads);
+    matrix_bank *self = (matrix_bank *)bank;
+    omp_set_lock(&self->file_lock);
+    const uint64_t hash = ock_hdf5_fingerprint(&self->file, self->matrix, threads);
+    omp_unset_lock(&self->file_lock);
+    return hash;
 }
 
 static void close_matrix(ock_bank *bank)
@@ -167,37 +183,19 @@ static void close_matrix(ock_bank *bank)
         free(self->blocks[b].lasting);
         free(self->blocks[b].passing);
     }
-    OCK_LOCK_HDF5();
-    ock_handle_free(&self->dataset);
+    ock_hdf5_file_free(&self->file);
+    omp_destroy_lock(&self->file_lock);
     omp_destroy_lock(&self->lock);
     ock_arena_free(&self->arena);
     free(self);
 }
 
-static ock_status check_filters(const char *name, hid_t layout, ock_error *error)
-{
-    for (int f = 0; f < H5Pget_nfilters(layout); f++) {
-        char filter[64] = "";
-        const H5Z_filter_t id =
-            H5Pget_filter2(layout, (unsigned)f, NULL, NULL, NULL, sizeof filter, filter, NULL);
-        if (H5Zfilter_avail(id) <= 0)
-            return OCK_FAIL(error,
-                            "%s is compressed with the filter \"%s\", which this HDF5 library "
-                            "lacks; write it with gzip, or set HDF5_PLUGIN_PATH",
-                            name, filter);
-    }
-    return OCK_OK;
-}
-
 /* Whole chunks, so that none is unpacked twice. */
-static size_t choose_width(const matrix_bank *self, hid_t layout)
+static size_t choose_width(const matrix_bank *self)
 {
-    hsize_t chunk[2] = {1, 1};
-    const bool is_chunked = H5Pget_layout(layout) == H5D_CHUNKED;
-    if (is_chunked)
-        H5Pget_chunk(layout, 2, chunk);
-    const size_t rows = self->bank.rows;
-    const size_t unit = is_chunked ? chunk[1 - self->row_axis] : self->row_axis ? 1 : LEAST_RUN;
+    const size_t rows = self->bank.rows,
+                 chunk = ock_min(self->matrix->chunk[1 - self->row_axis], self->bank.count);
+    const size_t unit = chunk ? chunk : self->row_axis ? 1 : LEAST_RUN;
     const size_t width = unit * ock_max(1, LEAST_BLOCK / rows / unit);
     return ock_max(1, ock_min(ock_min(width, self->bank.count), MOST_BLOCK / rows));
 }
@@ -217,13 +215,14 @@ static void plan_cache(matrix_bank *self, const ock_read_options *options)
         self->lasting_room = 0;
 }
 
-ock_status ock_blocks_open(const ock_hdf5_file *file, const ock_array *matrix, size_t row_axis,
+ock_status ock_blocks_open(ock_hdf5_file *file, const ock_array *matrix, size_t row_axis,
                            const ock_read_options *options, ock_bank **bank, ock_error *error)
 {
     matrix_bank *self = calloc(1, sizeof *self);
     if (!self)
         return OCK_NO_MEMORY(error);
     omp_init_lock(&self->lock);
+    omp_init_lock(&self->file_lock);
     self->bank = (ock_bank){.rows = matrix->extents[row_axis],
                             .count = matrix->extents[1 - row_axis],
                             .read = read_column,
@@ -232,17 +231,13 @@ ock_status ock_blocks_open(const ock_hdf5_file *file, const ock_array *matrix, s
                             .close = close_matrix};
     *bank = &self->bank;
     self->row_axis = row_axis;
-    self->dataset.id = H5Dopen2(file->file.id, matrix->path, H5P_DEFAULT);
-    OCK_SCOPED(ock_handle, layout);
-    layout.id = H5Dget_create_plist(self->dataset.id);
-    if (layout.id < 0)
-        return ock_hdf5_refuse(file->name, error);
-    OCK_TRY(check_filters(file->name, layout.id, error));
-    self->width = choose_width(self, layout.id);
+    self->matrix = matrix;
+    self->file = *file;
+    *file = (ock_hdf5_file){0};
+    self->width = choose_width(self);
     self->block_count = ock_ceil_div(self->bank.count, self->width);
     plan_cache(self, options);
     self->blocks = OCK_NEW(&self->arena, block, self->block_count);
-    self->name = ock_arena_string(&self->arena, file->name, strlen(file->name));
     OCK_CHECK_MEMORY(&self->arena, error);
     return OCK_OK;
 }

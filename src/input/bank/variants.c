@@ -1,0 +1,158 @@
+#include "input/bank/variants.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/util.h"
+#include "input/bank/labels.h"
+#include "kernel/packed.h"
+
+ock_variant ock_variant_at(const ock_table *details, size_t slot)
+{
+    const ock_field *fields = details->fields;
+    return (ock_variant){.chromosome = ock_field_text(&fields[OCK_CHROMOSOME], slot),
+                         .id = ock_field_text(&fields[OCK_ID], slot),
+                         .position = fields[OCK_POSITION].values[slot],
+                         .allele = ock_field_text(&fields[OCK_ALLELE], slot),
+                         .other_allele = ock_field_text(&fields[OCK_OTHER_ALLELE], slot)};
+}
+
+static void add_fields(ock_table *table, size_t capacity)
+{
+    static const char *const names[] = {"chromosome", "term", "position", "allele", "other_allele"};
+    table->capacity = capacity;
+    for (size_t f = 0; f < OCK_VARIANT_FIELDS; f++)
+        ock_table_add_field(table, names[f], f == OCK_POSITION ? OCK_INTEGER : OCK_TEXT,
+                            OCK_NEW(&table->arena, double, capacity));
+}
+
+void ock_variant_add(ock_variant_list *list, const ock_variant *variant, size_t expected)
+{
+    ock_table *table = &list->table;
+    if (table->field_count == 0)
+        add_fields(table, expected);
+    ock_table_add_rows(table, 1);
+    const char *const texts[] = {variant->chromosome, variant->id, NULL, variant->allele,
+                                 variant->other_allele};
+    for (size_t f = 0; f < OCK_VARIANT_FIELDS && !table->failed; f++) {
+        ock_field *field = &table->fields[f];
+        field->values[table->rows - 1] =
+            f == OCK_POSITION ? variant->position
+            : f == OCK_ID
+                ? ock_field_add_label(table, field, texts[f], strlen(texts[f]))
+                : ock_shared_label(table, field, &list->labels[f], texts[f], strlen(texts[f]));
+    }
+}
+
+void ock_variants_describe(const ock_variant_list *list, ock_bank *bank)
+{
+    bank->details = &list->table;
+    bank->count = list->table.rows;
+    bank->names = (const char *const *)list->table.fields[OCK_ID].labels.data;
+}
+
+void ock_variant_list_free(ock_variant_list *list)
+{
+    ock_table_free(&list->table);
+    for (size_t f = 0; f < OCK_VARIANT_FIELDS; f++)
+        ock_dictionary_free(&list->labels[f]);
+}
+
+/* Flags the variants whose ID is "." or is shared, and leaves every ID in `taken`. */
+static void find_unnamed(const ock_bank *bank, ock_dictionary *taken, size_t *holders,
+                         bool *unnamed)
+{
+    for (size_t first = 0; first < bank->count; first += OCK_DICTIONARY_BATCH) {
+        ock_text_batch batch = {.count = ock_min(OCK_DICTIONARY_BATCH, bank->count - first)};
+        size_t numbers[OCK_DICTIONARY_BATCH];
+        for (size_t i = 0; i < batch.count; i++) {
+            batch.texts[i] = bank->names[first + i];
+            batch.lengths[i] = strlen(batch.texts[i]);
+        }
+        ock_dictionary_add_batch(taken, &batch, numbers);
+        for (size_t i = 0; i < batch.count; i++) {
+            size_t *holder = &holders[numbers[i]]; /* one more than the last slot with this ID */
+            unnamed[first + i] = *holder || strcmp(batch.texts[i], ".") == 0;
+            if (*holder)
+                unnamed[*holder - 1] = true;
+            *holder = first + i + 1;
+        }
+    }
+}
+
+/* Variants that agree in position and alleles too get #2, #3... `uses` counts them by name. */
+static const char *new_name(ock_variant variant, ock_dictionary *made, size_t *uses,
+                            ock_arena *arena)
+{
+    const char *name = ock_arena_format(arena, "%s:%.0f:%s:%s", variant.chromosome,
+                                        variant.position, variant.other_allele, variant.allele);
+    const size_t count = name ? ++uses[ock_dictionary_add(made, name, strlen(name))] : 0;
+    return count > 1 ? ock_arena_format(arena, "%s#%zu", name, count) : name;
+}
+
+ock_status ock_variants_name(ock_frame *frame, ock_error *error)
+{
+    ock_bank *bank = frame->bank;
+    ock_arena *arena = &frame->table.arena;
+    OCK_SCOPED(ock_arena, scratch);
+    OCK_SCOPED(ock_dictionary, taken);
+    size_t *holders = OCK_NEW(&scratch, size_t, bank->count);
+    size_t *uses = OCK_NEW(&scratch, size_t, 2 * bank->count);
+    bool *unnamed = OCK_NEW(&scratch, bool, bank->count);
+    OCK_CHECK_MEMORY(&scratch, error);
+    find_unnamed(bank, &taken, holders, unnamed);
+    OCK_CHECK_MEMORY(&taken, error);
+    if (!memchr(unnamed, true, bank->count))
+        return OCK_OK;
+    const char **names = ock_arena_copy(arena, bank->names, bank->count, sizeof *names);
+    OCK_CHECK_MEMORY(arena, error);
+    for (size_t number = 0; number < taken.count; number++)
+        uses[number] = !unnamed[holders[number] - 1];
+    size_t count = 0, last = 0;
+    for (size_t slot = 0; slot < bank->count; slot++)
+        if (unnamed[slot]) {
+            names[slot] = new_name(ock_variant_at(bank->details, slot), &taken, uses, arena);
+            last = slot;
+            count++;
+        }
+    OCK_CHECK_MEMORY(&taken, error);
+    OCK_CHECK_MEMORY(arena, error);
+    bank->names = names;
+    OCK_FRAME_NOTE(frame,
+                   "Variants whose ID is \".\" or repeated are named by position and alleles, such "
+                   "as %s: %zu of %zu.",
+                   names[last], count, bank->count);
+    return OCK_OK;
+}
+
+const char *ock_chromosome_code(const char *name, size_t autosomes)
+{
+    static const char *const codes[] = {"X", "Y", "XY", "MT", "XY", "XY", "MT"};
+    static const char *const words[] = {"X", "Y", "XY", "MT", "PAR1", "PAR2", "M"};
+    enum { NUMBERED = 4 };
+    name += strncasecmp(name, "chr", 3) == 0 ? 3 : 0;
+    char *end = NULL;
+    const size_t number = strtoul(name, &end, 10);
+    if (*end == '\0' && number > autosomes && number - autosomes <= NUMBERED)
+        return codes[number - autosomes - 1];
+    for (size_t w = 0; end == name && w < OCK_COUNT(words); w++)
+        if (strcasecmp(name, words[w]) == 0)
+            return codes[w];
+    return name + (name[0] == '0' && name[1]);
+}
+
+void ock_read_calls(const ock_bank *bank, size_t slot, const size_t *rows, size_t start,
+                    size_t count, double *out)
+{
+    static const double values[4] = {2, NAN, 1, 0};
+    OCK_ISA_PICK(ock_packed)->expand(bank->packed(bank, slot), rows, start, count, values, out);
+}
+
+void ock_pack_calls(size_t count, const double *values, uint8_t *calls)
+{
+    for (size_t i = 0; i < count; i++) {
+        const unsigned code = isnan(values[i]) + 2 * (values[i] == 1) + 3 * (values[i] == 0);
+        calls[i / 4] |= (uint8_t)(code << 2 * (i % 4));
+    }
+}
