@@ -64,6 +64,7 @@ typedef struct {
     ock_family family;
     const double *response, *offset, *trials, *status, *strata;
     size_t classes;
+    const char *const *class_names; /* NULL if they have none */
     bool breslow;
 
     size_t candidates; /* the p of the criteria: the columns before any screening */

@@ -36,45 +36,84 @@ static ock_status find_units(ock_splits *splits, ock_arena *arena, ock_error *er
     return OCK_OK;
 }
 
-/* Every training set needs both classes, so each must lie in at least two units. */
-static ock_status check_classes(const ock_splits *splits, const unsigned char *classes,
-                                ock_error *error)
+size_t ock_outcome_count(const ock_dataset *data)
 {
-    for (unsigned event = 0; event < 2; event++) {
-        size_t holders = 0;
-        for (size_t unit = 0; unit < splits->unit_count; unit++)
-            holders += (classes[unit] >> event) & 1U;
-        const ock_scheme *scheme = &splits->scheme;
-        if (holders < 2)
+    return data->family->binary || data->family->survival ? 2 : ock_predictors(data->classes);
+}
+
+size_t ock_row_outcome(const ock_dataset *data, size_t row)
+{
+    if (ock_outcome_count(data) == 1)
+        return 0;
+    return (size_t)(data->family->survival ? data->status : data->response)[row];
+}
+
+static const char *name_outcome(const ock_dataset *data, size_t outcome, ock_arena *arena)
+{
+    if (data->family->survival)
+        return "the event";
+    if (data->class_names)
+        return ock_arena_format(arena, "the class \"%.200s\"", data->class_names[outcome]);
+    return data->classes > 0 ? "a class"
+           : outcome > 0     ? "the response's event class"
+                             : "the response's other class";
+}
+
+/* Every training set needs every outcome but censoring, so each must lie in at least two units. */
+static ock_status check_outcomes(const ock_splits *splits, ock_error *error)
+{
+    const ock_sample *sample = splits->sample;
+    const ock_scheme *scheme = &splits->scheme;
+    OCK_SCOPED(ock_arena, arena);
+    size_t *first_holder = OCK_NEW(&arena, size_t, splits->stratum_count);
+    size_t *holders = OCK_NEW(&arena, size_t, splits->stratum_count); /* counted up to two */
+    OCK_CHECK_MEMORY(&arena, error);
+    for (size_t i = 0; i < sample->count; i++) {
+        const size_t outcome = ock_row_outcome(sample->data, ock_sample_row(sample, i));
+        if (holders[outcome] == 0)
+            first_holder[outcome] = splits->unit_of[i];
+        holders[outcome] =
+            first_holder[outcome] == splits->unit_of[i] ? ock_max(holders[outcome], 1) : 2;
+    }
+    for (size_t outcome = sample->data->family->survival; outcome < splits->stratum_count;
+         outcome++)
+        if (holders[outcome] < 2)
             return OCK_FAIL(error,
-                            "cannot resample: the response's %s class occurs in only %zu %s, so a "
-                            "training set would lack it; choose by --criterion bic instead",
-                            event ? "event" : "other", holders,
+                            "cannot resample: %s occurs in only %zu %s, so a training set would "
+                            "lack it; choose by --criterion bic instead",
+                            name_outcome(sample->data, outcome, &arena), holders[outcome],
                             has_given_folds(scheme) ? "fold"
                             : scheme->group_ids     ? "group"
                                                     : "row");
-    }
     return OCK_OK;
 }
 
 static ock_status find_strata(ock_splits *splits, ock_arena *arena, ock_error *error)
 {
     const ock_sample *sample = splits->sample;
-    const bool binomial = sample->data->family == OCK_BINOMIAL;
-    unsigned char *classes = OCK_NEW(arena, unsigned char, splits->unit_count);
+    splits->stratum_count = ock_outcome_count(sample->data);
+    size_t *highest = OCK_NEW(arena, size_t, splits->unit_count);
     size_t *strata = OCK_NEW(arena, size_t, splits->unit_count);
+    size_t *starts = OCK_NEW(arena, size_t, splits->stratum_count + 1);
     OCK_CHECK_MEMORY(arena, error);
-    for (size_t i = 0; binomial && i < sample->count; i++)
-        classes[splits->unit_of[i]] |= sample->data->response[ock_sample_row(sample, i)] ? 2 : 1;
-    size_t placed = 0;
-    for (int event = 0; event < 2; event++) {
-        splits->first_event = placed;
+    for (size_t i = 0; i < sample->count; i++) {
+        size_t *own = &highest[splits->unit_of[i]];
+        *own = ock_max(*own, ock_row_outcome(sample->data, ock_sample_row(sample, i)));
+    }
+    for (size_t stratum = 0, placed = 0; stratum < splits->stratum_count; stratum++) {
         for (size_t unit = 0; unit < splits->unit_count; unit++)
-            if (classes[unit] >> 1 == event)
+            if (highest[unit] == stratum)
                 strata[placed++] = unit;
+        starts[stratum + 1] = placed;
     }
     splits->strata = strata;
-    return binomial ? check_classes(splits, classes, error) : OCK_OK;
+    splits->starts = starts;
+    return check_outcomes(splits, error);
+}
+
+static size_t stratum_size(const ock_splits *splits, size_t stratum)
+{
+    return splits->starts[stratum + 1] - splits->starts[stratum];
 }
 
 static bool is_unit_per_fold(const ock_scheme *scheme)
@@ -125,9 +164,8 @@ static size_t *shuffled_strata(const ock_splits *splits, size_t repeat, ock_aren
     if (!units)
         return NULL;
     ock_random random = ock_random_stream(splits->scheme.seed, "splits", repeat);
-    ock_random_shuffle(&random, splits->first_event, units);
-    ock_random_shuffle(&random, splits->unit_count - splits->first_event,
-                       units + splits->first_event);
+    for (size_t stratum = 0; stratum < splits->stratum_count; stratum++)
+        ock_random_shuffle(&random, stratum_size(splits, stratum), units + splits->starts[stratum]);
     return units;
 }
 
@@ -150,37 +188,50 @@ ock_status ock_splits_folds(const ock_splits *splits, size_t repeat, ock_arena *
     return OCK_OK;
 }
 
-/* Holds out the same fraction of each stratum, but leaves each a unit to train on. */
+/* Holds out the same fraction of each stratum, but leaves each a unit to train on. The first makes
+ * up the total. */
 static void draw_holdout(const ock_splits *splits, const size_t *units, uint32_t *copies)
 {
-    const size_t events = splits->unit_count - splits->first_event;
     const double fraction = splits->scheme.fraction;
-    const size_t wanted = ock_max(1, (size_t)lround(fraction * (double)splits->unit_count));
-    const size_t of_events =
-        events ? ock_min(events - 1, (size_t)lround(fraction * (double)events)) : 0;
-    const size_t of_others =
-        splits->first_event ? ock_min(splits->first_event - 1, wanted - of_events) : 0;
-    for (size_t i = 0; i < splits->unit_count; i++)
-        copies[units[i]] =
-            i < splits->first_event ? i >= of_others : i - splits->first_event >= of_events;
+    size_t wanted = ock_max(1, (size_t)lround(fraction * (double)splits->unit_count));
+    for (size_t stratum = splits->stratum_count; stratum-- > 0;) {
+        const size_t size = stratum_size(splits, stratum);
+        const size_t share = stratum > 0 ? (size_t)lround(fraction * (double)size) : wanted;
+        const size_t held = ock_min(share, ock_max(size, 1) - 1);
+        for (size_t i = 0; i < size; i++)
+            copies[units[splits->starts[stratum] + i]] = i >= held;
+        wanted -= ock_min(wanted, held);
+    }
 }
 
-/* Draws over all units, as the bootstrap's theory assumes, and again if a stratum is missed. */
+static bool misses_a_stratum(const ock_splits *splits, const uint32_t *copies)
+{
+    for (size_t stratum = 0; stratum < splits->stratum_count; stratum++) {
+        bool missed = stratum_size(splits, stratum) > 0;
+        for (size_t i = splits->starts[stratum]; missed && i < splits->starts[stratum + 1]; i++)
+            missed = copies[splits->strata[i]] == 0;
+        if (missed)
+            return true;
+    }
+    return false;
+}
+
+/* Draws over all units, as the bootstrap's theory assumes, and again if a stratum is missed. With
+ * many rare classes that would never end, so the last attempt draws within each stratum. */
 static void draw_bootstrap(const ock_splits *splits, size_t index, uint32_t *copies)
 {
+    enum { MOST_ATTEMPTS = 100 };
     ock_random random = ock_random_stream(splits->scheme.seed, "bootstrap", index);
-    const bool two_strata = splits->first_event > 0 && splits->first_event < splits->unit_count;
-    for (;;) {
-        size_t events = 0;
+    for (size_t attempt = 0; attempt == 0 || misses_a_stratum(splits, copies); attempt++) {
+        const bool within = attempt == MOST_ATTEMPTS;
         for (size_t unit = 0; unit < splits->unit_count; unit++)
             copies[unit] = 0;
-        for (size_t draw = 0; draw < splits->unit_count; draw++) {
-            const size_t pick = ock_random_below(&random, splits->unit_count);
-            copies[splits->strata[pick]]++;
-            events += pick >= splits->first_event;
+        for (size_t stratum = 0; stratum < splits->stratum_count; stratum++) {
+            const size_t size = stratum_size(splits, stratum);
+            const size_t *pool = splits->strata + (within ? splits->starts[stratum] : 0);
+            for (size_t draw = 0; draw < size; draw++)
+                copies[pool[ock_random_below(&random, within ? size : splits->unit_count)]]++;
         }
-        if (!two_strata || (events > 0 && events < splits->unit_count))
-            return;
     }
 }
 

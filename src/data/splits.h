@@ -23,7 +23,11 @@ typedef struct {
 /* About how many splits it makes of this many rows, for estimates of cost. */
 size_t ock_scheme_splits(const ock_scheme *scheme, size_t rows);
 
-/* Rows move as units: a group, or the copies of one row. A binomial response is stratified. */
+/* How many outcomes a row can have: the classes, or censoring and the event. Otherwise 1. */
+size_t ock_outcome_count(const ock_dataset *data);
+size_t ock_row_outcome(const ock_dataset *data, size_t row);
+
+/* Rows move as units: a group, or the copies of one row. They are stratified by outcome. */
 typedef struct {
     const ock_sample *sample;
     ock_scheme scheme;
@@ -31,8 +35,9 @@ typedef struct {
     size_t folds; /* splits r*folds .. (r+1)*folds - 1 partition the sample; 0 if none do */
     size_t unit_count;
     const size_t *unit_of; /* by position */
-    const size_t *strata;  /* the units, those without an event first */
-    size_t first_event;    /* where in `strata` the units with an event begin */
+    const size_t *strata;  /* the units, in order of the highest outcome that each holds */
+    size_t stratum_count;
+    const size_t *starts; /* where each stratum begins in `strata`, and where the last ends */
 } ock_splits;
 
 /* Refuses a scheme that the sample cannot support, with the cause. */

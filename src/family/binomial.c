@@ -33,6 +33,7 @@ const struct ock_family ock_binomial = {.name = "binomial",
                                         .loss_name = "deviance",
                                         .link_name = "logit",
                                         .binary = true,
+                                        .with_trials = &ock_binomial_counts,
                                         .null_fit = null_fit,
                                         .evaluate = evaluate_binary,
                                         .mean = mean,
@@ -88,9 +89,10 @@ static ock_likelihood_terms terms_of_shares(const ock_targets *targets)
     return terms;
 }
 
-const struct ock_family ock_binomial_counts = {.name = "binomial counts",
+const struct ock_family ock_binomial_counts = {.name = "binomial",
                                                .loss_name = "deviance",
                                                .link_name = "logit",
+                                               .can_overdisperse = true,
                                                .check_response = check_share,
                                                .prepare = prepare_shares,
                                                .null_fit = null_fit,

@@ -90,6 +90,16 @@ static void null_fit(const ock_targets *targets, double *levels)
     *levels = 0;
 }
 
+/* The largest predictor in a group's risk set, given that of the group before it. */
+static double largest_at_risk(const risk_sets *sets, const tie_group *group, const double *linear,
+                              double before)
+{
+    double largest = group->opens_stratum ? -INFINITY : before;
+    for (size_t i = group->first; i < group->end; i++)
+        largest = linear[sets->rows[i]] > largest ? linear[sets->rows[i]] : largest;
+    return largest;
+}
+
 /* Sets `risks` to each sorted row's predictor less the largest in its risk set, and each `carried`.
  * Returns the weighted sum of the events' `risks`. */
 static double shift_predictors(const ock_targets *targets, const double *linear, double *risks,
@@ -100,9 +110,7 @@ static double shift_predictors(const ock_targets *targets, const double *linear,
     for (size_t g = 0; g < sets->count; g++) {
         const tie_group *group = &sets->groups[g];
         const double before = group->opens_stratum ? -INFINITY : largest;
-        largest = before;
-        for (size_t i = group->first; i < group->end; i++)
-            largest = linear[sets->rows[i]] > largest ? linear[sets->rows[i]] : largest;
+        largest = largest_at_risk(sets, group, linear, before);
         states[g].carried = before == largest ? 1 : exp(before - largest);
         for (size_t i = group->first; i < group->end; i++)
             risks[i] = linear[sets->rows[i]] - largest;
@@ -228,15 +236,43 @@ static ock_likelihood_terms likelihood_terms(const ock_targets *targets)
     return terms;
 }
 
+/* Breslow's estimate or, with his ties, Efron's, as in R's survfit. */
+static void log_baseline(const ock_targets *targets, const double *linear, const double *curvatures,
+                         double *logs)
+{
+    const risk_sets *sets = targets->prepared;
+    const group_state *states = (const group_state *)(curvatures + 2 * targets->rows);
+    double largest = -INFINITY, cumulative = 0;
+    for (const tie_group *group = sets->groups; group != sets->groups + sets->count; group++) {
+        largest = largest_at_risk(sets, group, linear, largest);
+        for (size_t i = group->first; i < group->end; i++)
+            logs[sets->rows[i]] = -largest;
+    }
+    for (size_t g = sets->count; g-- > 0;) {
+        cumulative += states[g].hazard[0];
+        for (size_t i = sets->groups[g].first; i < sets->groups[g].end; i++)
+            logs[sets->rows[i]] += log(cumulative);
+        cumulative *= states[g].carried;
+    }
+}
+
+static const char *check_time(double time)
+{
+    return time >= 0 ? NULL : "a time, 0 or more";
+}
+
 const struct ock_family ock_cox = {.name = "cox",
                                    .loss_name = "-2 log partial likelihood",
                                    .link_name = "log_risk",
                                    .shift_invariant = true,
+                                   .survival = true,
                                    .state_size = STATE_SIZE,
+                                   .check_response = check_time,
                                    .prepare = prepare,
                                    .null_fit = null_fit,
                                    .evaluate = evaluate,
                                    .mean = exp,
                                    .likelihood_terms = likelihood_terms,
                                    .hessian_apply = hessian_apply,
-                                   .count_separated = count_separated};
+                                   .count_separated = count_separated,
+                                   .log_baseline = log_baseline};

@@ -33,6 +33,9 @@ typedef const struct ock_family {
     bool binary;                       /* the response is 0 or 1 */
     bool by_class;                     /* each class has a linear predictor */
     bool shift_invariant;              /* the loss ignores a constant, so there is no intercept */
+    bool survival; /* the response is a time, with a status; rows are compared within risk sets */
+    bool can_overdisperse; /* the mean fixes the variance, which real counts often exceed */
+    const struct ock_family *with_trials; /* NULL, or its form for events out of several trials */
     size_t state_size; /* numbers for each predictor that `hessian_apply` needs of `evaluate` */
 
     /* Optional. NULL for a response that the family takes; else what a response must be. */
@@ -69,6 +72,10 @@ typedef const struct ock_family {
                                 double *curvatures);
     /* Optional. The `theta` of least loss at these predictors. */
     double (*fit_theta)(const ock_targets *targets, const double *linear);
+    /* For survival: the log cumulative hazard, at each row's time and in its stratum, of a row
+     * whose predictor is 0. `curvatures` are those that `evaluate` gave. */
+    void (*log_baseline)(const ock_targets *targets, const double *linear, const double *curvatures,
+                         double *logs);
 } * ock_family;
 
 extern const struct ock_family ock_gaussian, ock_binomial, ock_binomial_counts, ock_poisson,
@@ -82,6 +89,12 @@ extern const ock_family ock_families[];
 
 /* NULL if there is no such family. */
 ock_family ock_family_named(const char *name);
+
+/* The words of --family: "auto" and then the names, ending in NULL. */
+extern const char *const ock_family_words[];
+/* NULL for "auto". */
+ock_family ock_family_of_word(int word);
+int ock_family_word(ock_family family);
 
 static inline bool ock_is_by_row(ock_family family)
 {

@@ -1,6 +1,7 @@
 #include "select/full.h"
 
 #include "base/util.h"
+#include "model/held_out.h"
 #include "model/inference.h"
 #include "model/predict.h"
 #include "model/spread_fit.h"
@@ -62,8 +63,9 @@ static ock_status fit_split(const ock_splits *splits, size_t split, crew by, ock
     ock_sample training, held_out;
     OCK_TRY(ock_splits_get(splits, split, &arena, &training, &held_out, error));
     OCK_TRY(fit_all(&training, by, OCK_FIT_ALONE, part, error));
-    *held = (held_out_error){ock_mean_loss(part->models, &held_out),
-                             ock_sample_total_weight(&held_out)};
+    ock_held_out scoring;
+    OCK_TRY(ock_held_out_prepare(&training, &held_out, &arena, &scoring, error));
+    *held = (held_out_error){ock_held_out_loss(&scoring, part->models), scoring.weight};
     return OCK_OK;
 }
 
@@ -100,6 +102,22 @@ typedef struct {
     const ock_solver *solver;
 } bootstrap;
 
+/* The drawn model's intercept, and its slope for each column of the whole sample's model. */
+static void put_draw(const ock_model *whole, ock_model drawn, bool has_intercept,
+                     ock_buffer *result)
+{
+    const double intercept = ock_model_intercept(&drawn);
+    if (has_intercept)
+        OCK_PUT(result, intercept);
+    for (size_t j = 0, d = 0; j < whole->size; j++) {
+        while (d < drawn.size && drawn.columns[d] < whole->columns[j])
+            d++;
+        const bool kept = d < drawn.size && drawn.columns[d] == whole->columns[j];
+        const double slope = kept ? drawn.slopes[d] : NAN;
+        OCK_PUT(result, slope);
+    }
+}
+
 static ock_status run_draw(void *context, ock_task *task, ock_error *error)
 {
     const bootstrap *self = context;
@@ -107,17 +125,11 @@ static ock_status run_draw(void *context, ock_task *task, ock_error *error)
     held_out_error held;
     OCK_TRY(fit_split(self->splits, task->number, (crew){self->solver, 1}, &part, &held, error));
     const ock_model *whole = self->path->models, *drawn = part.models;
-    const double intercept = ock_model_intercept(drawn);
+    const bool has_intercept = !self->splits->sample->data->family->shift_invariant;
     const double separated = (drawn->flags & OCK_SEPARATED) != 0;
     OCK_PUT(task->result, held);
-    OCK_PUT(task->result, intercept);
-    for (size_t j = 0, d = 0; j < whole->size; j++) {
-        while (d < drawn->size && drawn->columns[d] < whole->columns[j])
-            d++;
-        const bool kept = d < drawn->size && drawn->columns[d] == whole->columns[j];
-        const double slope = kept ? drawn->slopes[d] : NAN;
-        OCK_PUT(task->result, slope);
-    }
+    for (size_t k = whole->classes > 0; k < ock_predictors(whole->classes); k++)
+        put_draw(whole, ock_model_of_class(drawn, k), has_intercept, task->result);
     OCK_PUT(task->result, separated);
     return OCK_OK;
 }
@@ -139,11 +151,15 @@ static ock_status take_draw(void *context, size_t draw, ock_reader *result, ock_
 static ock_status run_bootstrap(const ock_splits *splits, const ock_solver *solver,
                                 ock_executor *executor, ock_path *path, ock_error *error)
 {
-    const ock_column *columns = splits->sample->data->columns;
+    const ock_dataset *data = splits->sample->data;
     ock_table_add_rows(&path->trail, splits->count);
-    ock_table_add_field(&path->trail, OCK_INTERCEPT_NAME, OCK_REAL, NULL);
-    for (size_t j = 0; j < path->models->size; j++)
-        ock_table_add_field(&path->trail, columns[path->models->columns[j]].name, OCK_REAL, NULL);
+    for (size_t k = data->classes > 0; k < ock_predictors(data->classes); k++) {
+        if (!data->family->shift_invariant)
+            ock_table_add_field(&path->trail, OCK_INTERCEPT_NAME, OCK_REAL, NULL);
+        for (size_t j = 0; j < path->models->size; j++)
+            ock_table_add_field(&path->trail, data->columns[path->models->columns[j]].name,
+                                OCK_REAL, NULL);
+    }
     ock_table_add_field(&path->trail, "separated", OCK_FLAG, NULL);
     OCK_CHECK_MEMORY(&path->trail, error);
     bootstrap self = {splits, path, solver};

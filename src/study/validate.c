@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "base/util.h"
+#include "model/held_out.h"
 #include "model/inference.h"
-#include "model/predict.h"
 
 enum { BATCH = 64 }; /* splits that `fit_many` holds at once */
 
@@ -46,10 +46,14 @@ static ock_status refit_separated(const ock_sample *training, ock_path *part, oc
 }
 
 /* Writes the held-out weight, and then a loss for each of the whole path's best models. */
-static void score(const ock_path *whole, const ock_path *part, const ock_sample *held_out,
-                  ock_buffer *scores)
+static ock_status score(const ock_path *whole, ock_path *part, const ock_sample *training,
+                        const ock_sample *held_out, ock_buffer *scores, ock_error *error)
 {
-    const double weight = ock_sample_total_weight(held_out);
+    OCK_SCOPED(ock_arena, arena);
+    ock_held_out scoring;
+    OCK_TRY(refit_separated(training, part, error));
+    OCK_TRY(ock_held_out_prepare(training, held_out, &arena, &scoring, error));
+    const double weight = scoring.weight;
     OCK_PUT(scores, weight);
     const ock_model *previous = NULL;
     double loss = NAN;
@@ -58,10 +62,11 @@ static void score(const ock_path *whole, const ock_path *part, const ock_sample 
             continue;
         const ock_model *model = ock_path_at(part, whole->models[m].position);
         if (model != previous)
-            loss = ock_mean_loss(model, held_out);
+            loss = ock_held_out_loss(&scoring, model);
         previous = model;
         OCK_PUT(scores, loss);
     }
+    return OCK_OK;
 }
 
 static ock_status add_scores(void *context, size_t split, ock_reader *scores, ock_error *error)
@@ -88,9 +93,7 @@ static ock_status fit_split(void *context, ock_task *task, ock_error *error)
     ock_executor executor = ock_executor_nested();
     OCK_TRY(get_split(v, task->number, &arena, &training, &held_out, error));
     OCK_TRY(v->selector->ops->fit(v->selector, &training, v->path, &executor, &part, error));
-    OCK_TRY(refit_separated(&training, &part, error));
-    score(v->path, &part, &held_out, task->result);
-    return OCK_OK;
+    return score(v->path, &part, &training, &held_out, task->result, error);
 }
 
 typedef struct {
@@ -117,8 +120,8 @@ static ock_status fit_batch(validation *v, size_t first, ock_executor *executor,
                                        splits.paths, error));
     for (size_t i = 0; i < count; i++) {
         OCK_SCOPED(ock_buffer, scores);
-        OCK_TRY(refit_separated(&splits.training[i], &splits.paths[i], error));
-        score(v->path, &splits.paths[i], &splits.held_out[i], &scores);
+        OCK_TRY(score(v->path, &splits.paths[i], &splits.training[i], &splits.held_out[i], &scores,
+                      error));
         OCK_CHECK_MEMORY(&scores, error);
         ock_reader reader = ock_reader_of(&scores);
         OCK_TRY(add_scores(v, first + i, &reader, error));

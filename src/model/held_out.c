@@ -1,0 +1,70 @@
+#include "model/held_out.h"
+
+#include <math.h>
+
+#include "model/predict.h"
+
+static ock_status join_samples(const ock_sample *training, const ock_sample *held_out,
+                               ock_arena *arena, ock_held_out *scoring, ock_error *error)
+{
+    const size_t count = training->count + held_out->count;
+    size_t *rows = OCK_NEW(arena, size_t, count);
+    size_t *positions = OCK_NEW(arena, size_t, training->count);
+    double *weights = training->weights ? OCK_NEW(arena, double, count) : NULL;
+    OCK_CHECK_MEMORY(arena, error);
+    for (size_t at = 0, t = 0, h = 0; at < count; at++) {
+        const bool trains =
+            h == held_out->count ||
+            (t < training->count && ock_sample_row(training, t) <= ock_sample_row(held_out, h));
+        const ock_sample *from = trains ? training : held_out;
+        const size_t position = trains ? t++ : h++;
+        if (trains)
+            positions[position] = at;
+        rows[at] = ock_sample_row(from, position);
+        if (weights)
+            weights[at] = ock_sample_weight(from, position);
+    }
+    scoring->rows =
+        (ock_sample){.data = training->data, .count = count, .rows = rows, .weights = weights};
+    scoring->training_positions = positions;
+    scoring->training = ock_sample_targets(training, arena);
+    return OCK_OK;
+}
+
+ock_status ock_held_out_prepare(const ock_sample *training, const ock_sample *held_out,
+                                ock_arena *arena, ock_held_out *scoring, ock_error *error)
+{
+    ock_family family = held_out->data->family;
+    *scoring = (ock_held_out){.rows = *held_out, .weight = ock_sample_total_weight(held_out)};
+    if (family->survival)
+        OCK_TRY(join_samples(training, held_out, arena, scoring, error));
+    scoring->targets = ock_sample_targets(&scoring->rows, arena);
+    const size_t size = scoring->rows.count * ock_predictors(held_out->data->classes);
+    scoring->linear = OCK_NEW(arena, double, size);
+    scoring->residuals = OCK_NEW(arena, double, size);
+    scoring->curvatures = OCK_NEW(arena, double, ock_curvature_size(family, &scoring->targets));
+    OCK_CHECK_MEMORY(arena, error);
+    return OCK_OK;
+}
+
+double ock_held_out_loss_at(ock_held_out *scoring, const double *linear, double theta)
+{
+    ock_family family = scoring->rows.data->family;
+    double *residuals = scoring->residuals;
+    scoring->targets.theta = theta;
+    double loss = family->evaluate(&scoring->targets, linear, residuals, scoring->curvatures);
+    if (scoring->training_positions) {
+        for (size_t i = 0; i < scoring->training.rows; i++)
+            residuals[i] = linear[scoring->training_positions[i]];
+        loss -= family->evaluate(&scoring->training, residuals, residuals, scoring->curvatures);
+    }
+    return scoring->weight > 0 ? loss / scoring->weight : NAN;
+}
+
+double ock_held_out_loss(ock_held_out *scoring, const ock_model *model)
+{
+    if (scoring->rows.gram && !scoring->training_positions)
+        return ock_mean_loss(model, &scoring->rows);
+    ock_predict_linear(model, &scoring->rows, scoring->linear);
+    return ock_held_out_loss_at(scoring, scoring->linear, model->theta);
+}
