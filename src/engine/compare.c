@@ -107,7 +107,8 @@ static bool lacks_rows(const ock_job *job, const ock_shape *shape)
 static ock_status judge(ock_run_context *run, const comparison *all, const ock_splits *outer,
                         entrant *one, ock_error *error)
 {
-    const ock_shape shape = ock_shape_of(run);
+    ock_shape shape = ock_shape_of(run);
+    shape.repeats = 1 + outer->count;
     ock_error reason;
     if (lacks_rows(&one->job.job, &shape)) {
         skip(run->result, one->job.label, "there are too few rows to fit every column");
@@ -342,7 +343,8 @@ static ock_cost cost(const ock_job *job, const ock_shape *shape)
 {
     const ock_names methods = methods_of(job);
     const ock_scheme scheme = ock_job_scheme(job, NULL);
-    const double fits = 1 + (double)ock_scheme_splits(&scheme, shape->rows);
+    ock_shape repeated = *shape;
+    repeated.repeats = 1 + ock_scheme_splits(&scheme, shape->rows);
     ock_cost total = {.plan = "each method in turn, tuned inside every split; splits are tasks",
                       .remedy = "leave out a method with --methods"};
     for (size_t m = 0; m < ock_min(methods.count, MOST_METHODS); m++) {
@@ -352,9 +354,9 @@ static ock_cost cost(const ock_job *job, const ock_shape *shape)
         if (ock_job_for_method(job, methods.items[m], &arena, &method, &unused) != OCK_OK ||
             method.job.command == OCK_SCREEN || lacks_rows(&method.job, shape))
             continue;
-        const ock_cost one = ock_method_cost(&method.job, shape);
+        const ock_cost one = ock_method_cost(&method.job, &repeated);
         total.bytes = fmax(total.bytes, one.bytes);
-        total.seconds += fits * one.seconds;
+        total.seconds += (double)repeated.repeats * one.seconds;
         total.caveat = total.caveat ? total.caveat : one.caveat;
     }
     return total;

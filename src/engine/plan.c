@@ -73,11 +73,15 @@ static void print_duration(ock_buffer *text, double seconds)
 
 ock_status ock_describe_plan(ock_run_context *run, ock_error *error)
 {
-    const ock_cost cost = cost_of(run);
+    ock_cost cost = cost_of(run);
     const ock_shape shape = ock_shape_of(run);
+    const ock_method *method = ock_entry_of(run->job->command)->method;
+    if (method && method->refine_cost && ock_check_fits(run, error) == OCK_OK)
+        OCK_TRY(method->refine_cost(run, &cost, error));
     double summing = 0;
     OCK_TRY(ock_plan_inclusion(run, &summing, error));
-    const double seconds = (cost.seconds + summing) / (shape.ranks * shape.threads);
+    const double seconds =
+        fmax((cost.seconds + summing) / (shape.ranks * shape.threads), cost.least_seconds);
     ock_buffer *text = &run->result->text;
     ock_buffer_print(text, "Dry run of %s: nothing was solved or written.\n",
                      ock_command_names[run->job->command]);

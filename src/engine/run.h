@@ -20,7 +20,8 @@ typedef struct {
     size_t rows, columns, terms;
     ock_family family;
     bool packed;
-    size_t fits; /* the whole sample and every split */
+    size_t fits;    /* the whole sample and every split */
+    size_t repeats; /* how often a study solves it all; 0 outside one */
     int ranks, threads;
     bool path_only;    /* the caller chooses from the whole path itself, so nothing is resampled */
     size_t rarer_rows; /* those of the rarer class; 0 if the response has no classes */
@@ -35,11 +36,12 @@ static inline bool ock_is_wide(const ock_shape *shape)
 
 /* For --dry-run, and to refuse a job that cannot fit. */
 typedef struct {
-    double bytes;       /* on each rank, beyond the data */
-    double seconds;     /* on one core */
-    const char *plan;   /* how it would be solved, in a few words */
-    const char *caveat; /* NULL, or why the time is rough */
-    const char *remedy; /* NULL, or what would need less memory */
+    double bytes;         /* on each rank, beyond the data */
+    double seconds;       /* on one core */
+    double least_seconds; /* however many workers there are */
+    const char *plan;     /* how it would be solved, in a few words */
+    const char *caveat;   /* NULL, or why the time is rough */
+    const char *remedy;   /* NULL, or what would need less memory */
 } ock_cost;
 
 /* A way to fit a path. It is a command of its own, and a part of stability, compare and simulate.
@@ -55,6 +57,8 @@ typedef struct {
     ock_status (*tabulate)(ock_run_context *run, const ock_choice *choice, const ock_tuning *tuning,
                            ock_error *error);
     ock_cost (*cost)(const ock_job *job, const ock_shape *shape);
+    /* Optional. Improves on the cost for --dry-run, by looking at the data. */
+    ock_status (*refine_cost)(ock_run_context *run, ock_cost *cost, ock_error *error);
     bool unpenalised;  /* its coefficients get the usual standard errors and intervals */
     bool single_model; /* its path is the one model of all columns, which leaves nothing to tune */
     bool has_gcv;

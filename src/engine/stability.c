@@ -85,6 +85,7 @@ static ock_status job_of_a_draw(const ock_job *job, ock_arena *arena, ock_method
     shape->rows = ock_max((size_t)(share * (double)shape->rows), 1);
     shape->rarer_rows = (size_t)ceil(share * (double)shape->rarer_rows);
     shape->ranks = shape->threads = 1;
+    shape->repeats = draws_of(job, NULL).repeats;
     ock_job *own = &method->job;
     if (!own->per_draw)
         return OCK_OK;

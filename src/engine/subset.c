@@ -13,6 +13,14 @@ enum { MOST_SHOWN = 18 };
 /* Predicted seconds on one core. A search within the budget is run to the end; a user who limits
  * the size is willing to wait longer. Of a longer search only the quickest sizes are proved. */
 static const double BUDGET = 600, LIMITED_BUDGET = 3600, FALLBACK_BUDGET = 8;
+/* The searches of a comparison or of all draws share this many, as long as each has the second. */
+static const double STUDY_BUDGET = 22, LEAST_STUDY_SHARE = 0.2;
+
+static double fallback_budget(const ock_shape *shape)
+{
+    const double share = shape->repeats > 1 ? STUDY_BUDGET / (double)shape->repeats : INFINITY;
+    return fmin(FALLBACK_BUDGET, fmax(share, LEAST_STUDY_SHARE));
+}
 
 static ock_criterion default_criterion(const ock_job *job, const ock_shape *shape)
 {
@@ -32,8 +40,10 @@ static ock_status make(const ock_job *job, const ock_choice *choice, const ock_s
                                         .scale = choice->scale,
                                         .splits = shape->fits - 1,
                                         .time_limit = job->time_limit,
-                                        .budget = limited ? LIMITED_BUDGET : BUDGET,
-                                        .fallback_budget = FALLBACK_BUDGET};
+                                        .budget = shape->repeats > 1 ? fallback_budget(shape)
+                                                  : limited          ? LIMITED_BUDGET
+                                                                     : BUDGET,
+                                        .fallback_budget = fallback_budget(shape)};
     *selector = ock_subset_selector(&options, arena);
     return *selector ? OCK_OK : OCK_NO_MEMORY(error);
 }
@@ -60,7 +70,7 @@ static void put_row(ock_table *table, const ock_run_context *run, const ock_choi
     ock_put_real(table, "bound", model->bound);
     ock_put_flag(table, "proved", !(model->flags & OCK_UNPROVED));
     ock_put_model(table, choice, tuning, index);
-    if (run->design->data.family == OCK_BINOMIAL)
+    if (!run->design->data.family->quadratic)
         ock_put_flag(table, "separated", model->flags & OCK_SEPARATED);
     else
         ock_put_flag(table, "perfect", model->flags & OCK_PERFECT);
@@ -87,8 +97,23 @@ static void print_sizes(const ock_path *path, unsigned unproved, ock_buffer *tex
     }
 }
 
-static void explain_proofs(ock_run_context *run, const ock_path *path)
+/* Whether the bounds leave no room for a better score than the chosen model's. */
+static bool is_choice_proved(const ock_run_context *run, const ock_choice *choice,
+                             const ock_tuning *tuning)
 {
+    const double best = tuning->scores[tuning->chosen];
+    bool proved = choice->criterion != OCK_CV && !run->job->only_best && run->job->time_limit == 0;
+    for (size_t m = 0; proved && m < tuning->path.count; m++) {
+        const ock_model *model = &tuning->path.models[m];
+        proved = ock_score(&tuning->scorer, choice->criterion, model->bound, model->df) >=
+                 best - 1e-9 * fabs(best);
+    }
+    return proved;
+}
+
+static void explain_proofs(ock_run_context *run, const ock_choice *choice, const ock_tuning *tuning)
+{
+    const ock_path *path = &tuning->path;
     OCK_SCOPED(ock_buffer, proved);
     OCK_SCOPED(ock_buffer, unproved);
     print_sizes(path, 0, &proved);
@@ -101,8 +126,11 @@ static void explain_proofs(ock_run_context *run, const ock_path *path)
                             : "Proving every size would take very long; --time-limit SECONDS "
                               "searches on for that long.";
     ock_result_note(run->result,
-                    "Sizes proved: %s. Not proved: %s; these are the best models found, and none "
+                    "%sSizes proved: %s. Not proved: %s; these are the best models found, and none "
                     "has a loss below `bound`. %s",
+                    is_choice_proved(run, choice, tuning)
+                        ? "No model of any size beats the chosen one by the criterion. "
+                        : "",
                     proved.size ? proved.data : "none", unproved.data, cause);
 }
 
@@ -129,7 +157,7 @@ static ock_status tabulate(ock_run_context *run, const ock_choice *choice, const
     ock_print_table(
         &run->result->text, table,
         (ock_view){.fields = fields, .mark = "chosen", .most_rows = MOST_SHOWN, .near_mark = true});
-    explain_proofs(run, path);
+    explain_proofs(run, choice, tuning);
     const ock_model *last = &path->models[path->count - 1];
     if ((last->flags & OCK_AT_LIMIT) && !ock_job_is_set(run->job, "max-size"))
         ock_result_note(run->result,
@@ -139,28 +167,97 @@ static ock_status tabulate(ock_run_context *run, const ock_choice *choice, const
     return run->job->inclusion ? ock_tabulate_inclusion(run, error) : OCK_OK;
 }
 
+/* ---- Cost ---- */
+
+/* In seconds: a guess at a linear search that is believed, and the set-up that a dry run may do. */
+static const double PLAINLY_QUICK = 0.005, LONGEST_DRY_RUN = 20;
+/* Samples of a tree more often miss its large parts than overrate them. */
+static const double TREE_MARGIN = 2;
+
+/* Seconds for the factors and about two exact fits of each size, in all samples. */
+static double set_up_seconds(const ock_job *job, const ock_shape *shape)
+{
+    const size_t height = ock_min(shape->rows, shape->columns + 1);
+    const size_t limit = ock_job_is_set(job, "max-size")    ? job->max_size
+                         : shape->terms > OCK_MOST_UNCAPPED ? OCK_DEFAULT_LARGEST
+                                                            : height;
+    const size_t largest = ock_min(height, limit);
+    const double sizes = fmin((double)largest, pow(2, (double)shape->terms));
+    const double fit = ock_subset_work_of_fit(shape->family, shape->rows, height, largest);
+    const bool every_size = !job->only_best || shape->fits > 1;
+    const double factor = 0.2 * (double)shape->rows * (double)shape->columns * (double)height;
+    return 1e-9 * (double)shape->fits * (factor + (every_size ? sizes * fit * 2 / 3 : fit));
+}
+
+static bool is_tiny(const ock_shape *shape)
+{
+    return shape->columns <= OCK_TINY_COLUMNS || shape->terms <= OCK_TINY_TERMS;
+}
+
 /* A tree's size depends on the data far more than on their shape. Typically it doubles with every
- * three columns of a linear model, and every two of a logistic one. */
+ * three terms of a linear model, and every two of another. */
+static double search_seconds(const ock_job *job, const ock_shape *shape)
+{
+    const double terms = (double)shape->terms;
+    const double node =
+        1e-9 * ock_subset_work_of_fit(shape->family, shape->rows, 0, shape->columns);
+    const double trees =
+        (double)shape->fits *
+        (shape->family->quadratic ? 1e-7 * pow(2, terms / 3) : node / 8 * pow(2, terms / 2));
+    if (job->time_limit > 0)
+        return is_tiny(shape) ? fmin(trees, job->time_limit) : job->time_limit;
+    const bool is_plain = shape->family->quadratic && shape->terms == shape->columns;
+    return is_tiny(shape) || (is_plain && trees < PLAINLY_QUICK) ? trees : fallback_budget(shape);
+}
+
 static ock_cost cost(const ock_job *job, const ock_shape *shape)
 {
     const double n = (double)shape->rows, p = (double)shape->columns, height = fmin(n, p + 1);
     const double fits = (double)shape->fits, inverted = fmin(p, 1024);
-    const double tree =
-        shape->family == OCK_BINOMIAL ? 1e-8 * n * pow(2, p / 2) : 1e-7 * pow(2, p / 3);
-    const double allowed = job->time_limit > 0 ? job->time_limit
-                           : tree > BUDGET     ? FALLBACK_BUDGET
-                                               : INFINITY;
-    const double factors = 8 * height * p * (3 + fmin(fits, fmax(1, 32e6 / (height * p))));
+    const double shared = OCK_MOST_SHARED_NUMBERS;
+    const double factors = 8 * height * p * (3 + fmin(fits, fmax(1, 2 * shared / (height * p))));
     const double nodes = p < n ? 64 * inverted * inverted * fmin(p / 4, 16) : 32 * height * p;
-    const double copies = shape->family == OCK_BINOMIAL
-                              ? 8 * n * p * fmin(fits, fmax(shape->threads, 16e6 / (n * p)))
-                              : 0;
-    return (ock_cost){.bytes = factors + (job->nested ? 0 : copies + shape->threads * nodes),
-                      .seconds = fits * 2e-10 * n * p * height +
-                                 (job->nested ? 0 : fmin(fits * tree, allowed)),
-                      .plan = job->nested ? "one fit for each number of terms" : "branch and bound",
-                      .caveat = job->nested ? NULL : "a search's time depends greatly on the data",
-                      .remedy = "--screen-top N leaves fewer columns"};
+    const double copies = shape->family->quadratic
+                              ? 0
+                              : 8 * n * p * fmin(fits, fmax(shape->threads, shared / (n * p)));
+    const double search = job->nested ? 0 : search_seconds(job, shape);
+    const double set_up = set_up_seconds(job, shape);
+    const bool is_timed = job->time_limit > 0 && search == job->time_limit;
+    return (ock_cost){
+        .bytes = factors + (job->nested ? 0 : copies + shape->threads * nodes),
+        .seconds = is_timed ? search : set_up + search,
+        .least_seconds = is_timed ? search : set_up / fits,
+        .plan = job->nested ? "one fit for each number of terms" : "branch and bound",
+        .caveat = job->nested || is_timed ? NULL : "a search's time depends greatly on the data",
+        .remedy = "--screen-top N leaves fewer columns"};
 }
 
-const ock_method ock_subset_method = {default_criterion, make, tabulate, cost, .unpenalised = true};
+/* The shape says little of a tree, so the dry run plans the search as the real run will. */
+static ock_status refine_cost(ock_run_context *run, ock_cost *cost, ock_error *error)
+{
+    const ock_job *job = run->job;
+    ock_shape shape = ock_shape_of(run);
+    if (job->nested || job->time_limit > 0 || job->screen_top > 0 || is_tiny(&shape) ||
+        cost->least_seconds > LONGEST_DRY_RUN)
+        return OCK_OK;
+    ock_setup setup;
+    ock_forecast forecast;
+    OCK_TRY(ock_set_up(job, run->design, &shape, run->arena, &setup, error));
+    OCK_TRY(ock_subset_forecast(setup.selector, &run->design->training, shape.threads, &forecast,
+                                error));
+    if (setup.choice.resample || setup.choice.criterion == OCK_CV)
+        shape.fits += ock_scheme_splits(&setup.choice.scheme, shape.rows);
+    const double fits = (double)shape.fits;
+    const double first = set_up_seconds(job, &shape) / fits + forecast.first_models;
+    cost->seconds = fits * (first + forecast.attempts + TREE_MARGIN * forecast.trees);
+    /* Each rank prepares every sample, on one thread for each. */
+    cost->least_seconds = first * (1 + ceil((fits - 1) / shape.threads)) + forecast.attempts;
+    if (forecast.attempts > 0) {
+        cost->plan = "local search, then branch and bound as far as a fixed amount of work goes";
+        cost->caveat = "less if the proofs come early";
+    }
+    return OCK_OK;
+}
+
+const ock_method ock_subset_method = {
+    default_criterion, make, tabulate, cost, .refine_cost = refine_cost, .unpenalised = true};

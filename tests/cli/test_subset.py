@@ -46,6 +46,12 @@ class KnownAnswers(Case):
             self.assertEqual(best["terms"], "AtBat + Hits + Walks + CRBI + Division + PutOuts")
             self.assert_close(best["loss"], 26194903.93)
 
+    def test_ames_proves_its_choice_among_many_factors(self):
+        job = ("subset", self.public_data("ames-train.csv.gz"), "-y", "logp", "--only-best")
+        (model,) = self.table("models", *job)
+        self.assertEqual((model["size"], model["proved"]), (93, True))
+        self.assert_close(model["bic"], -6205.08, absolute=0.005)
+
     def test_heart_disease(self):
         models = self.table("models", "subset", self.public_data("saheart.csv"), "-y", "chd")
         for model, deviance in zip(models[1:], HEART_DEVIANCES, strict=True):

@@ -1,5 +1,7 @@
 #include "support/subsets.h"
 
+#include <stdlib.h>
+
 #include "base/util.h"
 #include "model/glm.h"
 
@@ -252,6 +254,12 @@ ock_subset_options options_for(uint64_t seed)
 {
     return (ock_subset_options){.max_size = seed % 5 == 4 ? 2 + seed % 7 : OCK_NONE,
                                 .top = seed % 3 == 2 ? 3 : 1};
+}
+
+uint64_t count_seeds(uint64_t usual)
+{
+    const char *factor = getenv("OCKHAM_MORE_SEEDS");
+    return factor ? usual * strtoull(factor, NULL, 10) : usual;
 }
 
 size_t any_column(problem *made)

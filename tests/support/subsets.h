@@ -13,6 +13,9 @@ problem *draw_subset_problem(uint64_t seed, size_t rows, size_t columns, ock_fam
 /* A size limit and a number of models of each size, which vary with the seed. */
 ock_subset_options options_for(uint64_t seed);
 
+/* The usual number, times OCKHAM_MORE_SEEDS if a longer run sets that. */
+uint64_t count_seeds(uint64_t usual);
+
 size_t any_column(problem *made);
 
 /* Sets a random column to a · one column + b · another + noise. */

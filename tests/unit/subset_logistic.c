@@ -1,6 +1,7 @@
 /* The logistic subset search, and each of its bounds, against brute force. */
 #include "base/util.h"
 #include "select/subset/logistic/trial.h"
+#include "select/subset/search.h"
 #include "support/subsets.h"
 
 static void test_logistic_problems(void **state)
@@ -120,6 +121,69 @@ static void test_a_rare_dummy_does_not_stop_the_bounds(void **state)
         assert_false(path.models[m].flags & OCK_UNPROVED);
 }
 
+/* Rare events; indicators of a few rows that hold mostly events; counts or very uneven numbers as
+ * weights; outliers. Newton's method overshoots on each. */
+static problem *draw_rare(uint64_t seed, ock_arena *arena)
+{
+    const size_t rows = seed % 6 == 5 ? 60 : 1000 + 500 * (seed % 5);
+    problem *made = draw_subset_problem(4 * seed, rows, 6, OCK_BINOMIAL, arena);
+    ock_random *random = &made->random;
+    double *weights = OCK_NEW(arena, double, rows);
+    const double rarity = seed % 6 == 5 ? 1 : 0.02 + 0.1 * ock_random_uniform(random);
+    for (size_t i = 0; i < rows; i++) {
+        made->y[i] *= ock_random_uniform(random) < rarity;
+        weights[i] = seed % 6 == 5 ? ceil(pow(made->y[i] ? 30 : 3000, ock_random_uniform(random)))
+                                   : pow(1e5, ock_random_uniform(random) - 0.5);
+    }
+    for (size_t markers = 1 + seed % 2; markers > 0; markers--) {
+        double *marker = made->x + any_column(made) * rows;
+        const size_t count = 4 + ock_random_below(random, 30), first = rows / 2 * (markers - 1);
+        for (size_t i = 0; i < rows; i++) {
+            marker[i] = i >= first && i < first + count;
+            made->y[i] = marker[i] ? ock_random_uniform(random) < 0.8 : made->y[i];
+        }
+    }
+    if (seed % 4 == 1)
+        made->x[ock_random_below(random, 6 * rows)] = pow(-10, (double)(2 + seed % 5));
+    made->sample.weights = seed % 3 == 2 ? weights : NULL;
+    return made;
+}
+
+static void test_rare_indicators_and_uneven_weights(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < count_seeds(12); seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        check_against_brute_force(draw_rare(seed, &arena), options_for(seed), 1e-7, seed);
+    }
+}
+
+/* A nested model is made to look better than a fit can, as it would if that fit had diverged. */
+static void test_a_failed_fit_is_not_ranked_and_blocks_the_proof(void **state)
+{
+    (void)state;
+    OCK_SCOPED(ock_arena, arena);
+    OCK_SCOPED(ock_search, search);
+    OCK_SCOPED(ock_judge, judge);
+    OCK_SCOPED(ock_buffer, found);
+    OCK_SCOPED(ock_path, path);
+    const problem *made = draw_subset_problem(0, 200, 5, OCK_BINOMIAL, &arena);
+    const ock_subset_options options = {.max_size = OCK_NONE, .top = 1};
+    search.limits = (ock_limits){INFINITY, INFINITY, INFINITY};
+    assert_ok(ock_search_open(&search, &made->sample, &options, NULL, 1, &test_error));
+    assert_ok(ock_judge_open(&search.problem, search.open, NULL, &judge, &test_error));
+    const size_t columns[] = {0, 1, 2};
+    assert_true(ock_board_add(&judge.found, 1, columns, 1));
+    assert_false(ock_judge_offer(&judge, columns, 2));
+    assert_int_equal(ock_board_count(&judge.found, 2), 0);
+    ock_board_pack(&judge.found, OCK_PACK_ALL, &found);
+    ock_reader reader = ock_reader_of(&found);
+    assert_ok(ock_board_unpack(&search.board, &reader, &test_error));
+    assert_ok(ock_search_report(&search, 1, &path, &test_error));
+    assert_true(path.models[2].flags & OCK_UNPROVED);
+    assert_false(path.models[3].flags & OCK_UNPROVED);
+}
+
 enum { WIDTH = 6 };
 
 typedef struct {
@@ -157,6 +221,7 @@ static double open_bench(problem *made, ock_arena *arena, bench *self)
     double unused[WIDTH + 1];
     assert_ok(
         ock_subset_prepare(&made->sample, &options, NULL, 1, arena, &self->search, &test_error));
+    self->tree.most_work = self->tree.deadline = INFINITY;
     assert_true(ock_trial_open(&self->tree, self->search.rows, NULL, WIDTH, &self->trial));
     for (size_t j = 0; j < WIDTH; j++)
         ock_trial_add(&self->trial, j);
@@ -249,6 +314,8 @@ int main(void)
         cmocka_unit_test(test_separation_outliers_and_dependence),
         cmocka_unit_test(test_a_huge_outlier_does_not_hide_its_column),
         cmocka_unit_test(test_a_rare_dummy_does_not_stop_the_bounds),
+        cmocka_unit_test(test_rare_indicators_and_uneven_weights),
+        cmocka_unit_test(test_a_failed_fit_is_not_ranked_and_blocks_the_proof),
         cmocka_unit_test(test_bounds_hold_at_unconverged_points),
         cmocka_unit_test(test_the_quadratic_stays_under_an_outlier),
     };

@@ -28,8 +28,12 @@ int ock_finding_compare(double key, const size_t *columns, size_t size, const oc
 ock_status ock_board_open(const ock_subset_problem *problem, size_t top, ock_board *board,
                           ock_error *error)
 {
-    *board = (ock_board){problem, top, calloc(problem->largest + 1, sizeof(ock_buffer)), false};
-    return board->lists ? OCK_OK : OCK_NO_MEMORY(error);
+    const size_t sizes = problem->largest + 1;
+    *board = (ock_board){problem, top, .lists = calloc(sizes, sizeof(ock_buffer) + sizeof(bool))};
+    if (!board->lists)
+        return OCK_NO_MEMORY(error);
+    board->unfitted = (bool *)(board->lists + sizes);
+    return OCK_OK;
 }
 
 void ock_board_free(ock_board *board)
@@ -144,6 +148,7 @@ void ock_board_pack(const ock_board *board, ock_packing packing, ock_buffer *buf
         ock_buffer_put_block(buffer, packed ? ock_board_entry(board, size, count - packed) : NULL,
                              packed * entry_bytes(size));
     }
+    ock_buffer_put(buffer, board->unfitted, (board->problem->largest + 1) * sizeof(bool));
 }
 
 ock_status ock_board_unpack(ock_board *board, ock_reader *reader, ock_error *error)
@@ -156,6 +161,11 @@ ock_status ock_board_unpack(ock_board *board, ock_reader *reader, ock_error *err
             ock_reader_get(&list, entry, entry_bytes(size));
             ock_board_add(board, entry->key, entry->columns, size);
         }
+    for (size_t size = 0; size <= board->problem->largest && reader->left > 0; size++) {
+        bool unfitted = false;
+        OCK_GET(reader, unfitted);
+        board->unfitted[size] |= unfitted;
+    }
     OCK_CHECK_MEMORY(board, error);
     return reader->failed ? OCK_FAIL(error, "the saved models are cut short") : OCK_OK;
 }

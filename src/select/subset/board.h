@@ -20,6 +20,7 @@ typedef struct {
     const ock_subset_problem *problem;
     size_t top;
     ock_buffer *lists; /* by size: up to `top` entries, best first */
+    bool *unfitted;    /* by size: a model's fit failed, so the size cannot be proved */
     bool failed;
 } ock_board;
 
@@ -50,7 +51,7 @@ void ock_board_winners(const ock_board *board, size_t *counts);
 /* Of each size: every entry, the bar if there is one, or the last entry so far. */
 typedef enum { OCK_PACK_ALL, OCK_PACK_BARS, OCK_PACK_LAST } ock_packing;
 
-/* Unpacking adds the entries. */
+/* Unpacking adds the entries, and the sizes with failed fits. */
 void ock_board_pack(const ock_board *board, ock_packing packing, ock_buffer *buffer);
 ock_status ock_board_unpack(ock_board *board, ock_reader *reader, ock_error *error);
 

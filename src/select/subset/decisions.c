@@ -53,9 +53,9 @@ static void offer_listed(ock_tree *tree, size_t size)
 {
     if (tree->ops->rules_out && tree->ops->rules_out(tree, tree->node, tree->model, size))
         return;
-    const size_t fits = tree->judge->fits;
+    const double before = tree->judge->work;
     ock_judge_offer(tree->judge, tree->model, size);
-    tree->work += 100 + (tree->judge->fits > fits ? ock_subset_fit_work(tree->problem, size) : 0);
+    tree->work += 100 + tree->judge->work - before;
 }
 
 void ock_tree_offer_with(ock_tree *tree, const size_t *added, size_t count)

@@ -7,8 +7,9 @@
  *     β_S' V_SS⁻¹ β_S = max over u on S of 2β'u - u'u + u'Ww  ≥  Σ_S γ_j² - w'Ww,
  *
  * because u'Wu ≥ 2u'Ww - w'Ww. The least such sum drops the smallest gains γ_j². Since any w will
- * do, single precision and a few iterations cost tightness but never correctness. O(m³) for the
- * Cholesky factor that proves the scaling, and O(m²) for the rest. */
+ * do, single precision and a few iterations cost tightness but never correctness. The columns of a
+ * term leave together, so each may be given their mean gain. O(m³) for the Cholesky factor that
+ * proves the scaling, and O(m²) for the rest. */
 #ifndef OCK_SELECT_SUBSET_DIAGONAL_H
 #define OCK_SELECT_SUBSET_DIAGONAL_H
 
@@ -58,6 +59,8 @@ typedef struct {
     const double *gaps; /* by that number: how much loss the dropped columns may add */
     double widest;      /* of those gaps; positive and finite */
     void *scratch;      /* of ock_diagonal_bytes */
+    /* NULL, or the terms of several free columns: for each their number and slots, and then a 0. */
+    const uint16_t *groups;
 } ock_diagonal_task;
 
 typedef struct {
@@ -70,7 +73,7 @@ typedef struct {
 
 static inline size_t ock_diagonal_bytes(size_t stride)
 {
-    return (2 * stride + 9) * stride * sizeof(float);
+    return (2 * stride + 10) * stride * sizeof(float);
 }
 
 typedef ock_diagonal_result ock_diagonal_kernel(const ock_diagonal_task *task);

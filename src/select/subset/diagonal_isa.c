@@ -18,8 +18,9 @@ typedef struct {
     const ock_diagonal_task *task;
     floats *slopes, *dual, *rest; /* β, w and β - Vw, scaled */
     floats *gains;
-    float level; /* the √gain that parts the columns taken from those dropped */
-    float base;  /* -w'Ww, less its possible error */
+    floats *sizes; /* with groups: of the midpoints, as root mean squares over each term */
+    float level;   /* the √gain that parts the columns taken from those dropped */
+    float base;    /* -w'Ww, less its possible error */
 } relaxation;
 
 static void load_start(relaxation *self)
@@ -42,9 +43,42 @@ OCK_INLINE floats midpoint(const relaxation *self, size_t v)
     return self->rest[v] + 0.5F * self->dual[v];
 }
 
+OCK_INLINE floats size_at(const relaxation *self, size_t v)
+{
+    return self->task->groups ? self->sizes[v] : floats_abs(midpoint(self, v));
+}
+
+/* Gives each column of a term their sum or, rounded down, their mean. */
+static void pool(const uint16_t *groups, float *values, bool mean)
+{
+    for (size_t width; (width = *groups++) > 0; groups += width) {
+        float sum = 0;
+        for (size_t i = 0; i < width; i++)
+            sum += values[groups[i]];
+        sum *= mean ? (1 - FLT_EPSILON * (float)(width + 2)) / (float)width : 1;
+        for (size_t i = 0; i < width; i++)
+            values[groups[i]] = sum;
+    }
+}
+
+/* Pools the gains and the sizes. Returns Σ min(gain, level²). */
+static float pool_terms(const relaxation *self)
+{
+    for (size_t v = 0; v < self->v.vectors; v++)
+        self->sizes[v] = midpoint(self, v) * midpoint(self, v);
+    pool(self->task->groups, (float *)self->sizes, true);
+    pool(self->task->groups, (float *)self->gains, true);
+    floats capped = {0};
+    for (size_t v = 0; v < self->v.vectors; v++) {
+        self->sizes[v] = floats_sqrt(self->sizes[v]);
+        capped += floats_min(self->gains[v], floats_all(self->level * self->level));
+    }
+    return floats_sum(capped);
+}
+
 OCK_INLINE floats ratio_at(const relaxation *self, size_t v)
 {
-    return floats_abs(midpoint(self, v)) * (2 / self->level);
+    return size_at(self, v) * (2 / self->level);
 }
 
 OCK_INLINE floats share_of(floats ratio)
@@ -86,7 +120,7 @@ static float evaluate(relaxation *self)
         capped += floats_min(gain, cut);
     }
     self->base = floats_sum(base) - error;
-    return self->base + floats_sum(capped);
+    return self->base + (self->task->groups ? pool_terms(self) : floats_sum(capped));
 }
 
 /* A Newton step to the level at which the shares add up to a number in the range. Within the
@@ -110,9 +144,12 @@ static void adjust_level(relaxation *self, float slope_level)
 static void improve(const relaxation *self)
 {
     for (size_t v = 0; v < self->v.vectors; v++) {
-        const floats point = midpoint(self, v), size = floats_abs(point);
+        const floats point = midpoint(self, v), size = size_at(self, v);
         const floats half = floats_max(floats_min(size, self->level - size), floats_all(0));
-        self->dual[v] += DAMPING * (2 * floats_with_sign(half, point) - self->dual[v]);
+        floats target = floats_with_sign(half, point);
+        if (self->task->groups)
+            target = half * point / (size + FLT_MIN);
+        self->dual[v] += DAMPING * (2 * target - self->dual[v]);
     }
 }
 
@@ -203,12 +240,17 @@ static size_t pick_slot(const relaxation *self, const ock_diagonal_result *resul
     const ock_scaled *scaled = &self->v;
     float_marks decided = {0}, best = {0};
     for (size_t v = 0; v < scaled->vectors; v++) {
-        const floats scale = scaled->scales[v], gain = self->gains[v];
+        const floats scale = scaled->scales[v];
         const floats root_inflation =
             floats_sqrt(floats_abs(load_vector(scaled->inverse, OCK_A_DIAGONAL, v))) *
             scaled->roots[v];
-        const floats merit = self->rest[v] * self->rest[v] / (scale * scale * scale) *
-                             root_inflation * floats_sqrt(root_inflation);
+        scaled->work[v] = self->rest[v] * self->rest[v] / (scale * scale * scale) * root_inflation *
+                          floats_sqrt(root_inflation);
+    }
+    if (self->task->groups)
+        pool(self->task->groups, (float *)scaled->work, false);
+    for (size_t v = 0; v < scaled->vectors; v++) {
+        const floats scale = scaled->scales[v], gain = self->gains[v], merit = scaled->work[v];
         /* As integers, positive floats keep their order, and their last bits can hold the slot. */
         const float_marks key = ((float_marks)(merit + FLT_MIN) & -OCK_MOST_INVERTED & INT32_MAX) |
                                 (lane_numbers() + (int32_t)(v * FLOATS));
@@ -234,13 +276,14 @@ ock_diagonal_result OCK_ISA_NAME(ock_diagonal_bound)(const ock_diagonal_task *ta
                              .zeros = room + 2 * vectors,
                              .work = room + 3 * vectors,
                              .other = room + 4 * vectors,
-                             .correlations = room + 9 * vectors,
-                             .factor = room + (9 + count) * vectors},
+                             .correlations = room + 10 * vectors,
+                             .factor = room + (10 + count) * vectors},
                        .task = task,
                        .slopes = room + 5 * vectors,
                        .dual = room + 6 * vectors,
                        .rest = room + 7 * vectors,
-                       .gains = room + 8 * vectors};
+                       .gains = room + 8 * vectors,
+                       .sizes = room + 9 * vectors};
     const bool reuse = task->free > inverse->scaled_for;
     OCK_ISA_NAME(ock_scale_inverse)(&self.v, reuse);
     if (!reuse)

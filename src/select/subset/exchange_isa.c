@@ -12,12 +12,12 @@ enum { MOST_SWAPS = 40, MOST_FOR_BACKWARD = 300, LARGE_FACTOR = 2000000, BATCH =
 
 /* A column with less of its square left than this would ruin the tableau. */
 static const double LEAST_PIVOT = 1e-10;
-/* Swaps stop after this many multiplications in all. */
-static const double MOST_EFFORT = 2e9;
+/* Multiplications in a nanosecond. */
+static const double PACE = 2;
 
 typedef struct {
     ock_judge *judge;
-    double deadline;
+    const ock_limits *limits;
     const ock_subset_problem *problem;
     size_t order; /* the columns and then the response */
     size_t size, *members;
@@ -28,7 +28,7 @@ typedef struct {
     double *gathered;  /* the columns of a batch of those */
     double *best;      /* by size: the least loss offered */
     size_t *model;
-    double effort;
+    double effort, most_effort; /* in multiplications */
     ock_arena *arena;
 } tableau;
 
@@ -199,14 +199,14 @@ static bool swap_best(tableau *self)
 static void improve_and_offer(tableau *self)
 {
     ock_judge *judge = self->judge;
-    for (int swap = 0;
-         swap < MOST_SWAPS && self->effort < MOST_EFFORT && !ock_is_late(self->deadline); swap++)
+    for (int swap = 0; swap < MOST_SWAPS && self->effort < self->most_effort &&
+                       !ock_is_late(self->limits->deadline);
+         swap++)
         if (!swap_best(self))
             break;
     const double loss = self->response[self->order - 1];
-    const bool linear = self->problem->sample->data->family == OCK_GAUSSIAN;
     if (loss > self->best[self->size] * (1 - 1e-9) ||
-        judge->ceilings[self->size] < (linear ? loss - 1e-9 : 0))
+        judge->ceilings[self->size] < (self->problem->iterative ? 0 : loss - 1e-9))
         return;
     self->best[self->size] = loss;
     for (size_t i = 0; i < self->size; i++) {
@@ -220,7 +220,7 @@ static void improve_and_offer(tableau *self)
 
 static void go_forward(tableau *self)
 {
-    while (self->size < self->problem->largest) {
+    while (self->size < self->problem->largest && ock_now() < self->limits->cutoff) {
         double gain = -0.5;
         const size_t column = best_entrant(self, OCK_NONE, &gain);
         if (column == OCK_NONE || !add(self, column))
@@ -232,7 +232,7 @@ static void go_forward(tableau *self)
 static void go_backward(tableau *self)
 {
     const size_t kept = self->problem->kept;
-    while (self->size > kept + 1 && !ock_is_late(self->deadline)) {
+    while (self->size > kept + 1 && !ock_is_late(self->limits->deadline)) {
         size_t cheapest = kept;
         for (size_t i = kept + 1; i < self->size; i++)
             if (drop_cost(self, i) < drop_cost(self, cheapest))
@@ -270,13 +270,15 @@ static bool start(tableau *self, double *rows)
     return true;
 }
 
-ock_status OCK_ISA_NAME(ock_exchange)(ock_judge *judge, double deadline, ock_error *error)
+ock_status OCK_ISA_NAME(ock_exchange)(ock_judge *judge, const ock_limits *limits, double allowance)
 {
+    ock_error *error = judge->error;
     OCK_SCOPED(ock_arena, arena);
     const ock_subset_problem *problem = judge->problem;
     const size_t order = problem->width + 1, sizes = problem->largest + 1;
     tableau self = {.judge = judge,
-                    .deadline = deadline,
+                    .limits = limits,
+                    .most_effort = PACE * allowance,
                     .problem = problem,
                     .order = order,
                     .members = OCK_NEW(&arena, size_t, sizes),

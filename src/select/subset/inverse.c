@@ -13,6 +13,10 @@ static const double MOST_INFLATION = 1e11;
  * diagonal lowered by this much, they can only understate it. */
 static const double LOWERING = 1e-14;
 
+/* A term's basis takes at most this many columns, each with this much length outside the others. */
+enum { MOST_ORTHONORMAL = 256 };
+static const double LEAST_OUTSIDE_TERM = 1e-2;
+
 void ock_inverse_fork(ock_tree *tree, const ock_node *parent, ock_node *child)
 {
     const ock_inverse *from = parent->state;
@@ -92,6 +96,35 @@ static bool lay_out(ock_tree *tree, ock_node *node, const ock_triangle *triangle
     return true;
 }
 
+/* A term enters whole, so any basis of its span will do. Bounds are tightest for an orthonormal
+ * one, and very weak for dummies whose baseline level is rare. Returns the least length that a
+ * column had outside those before it. */
+static double orthonormalise_terms(ock_tree *tree, const ock_triangle *t)
+{
+    const ock_column *columns = tree->problem->sample->data->columns;
+    double least = 1;
+    for (size_t j = 1, first = 0; j < t->order; j++) {
+        first = columns[t->columns[j]].term == columns[t->columns[first]].term ? first : j;
+        double *column = t->r + j * t->stride, slopes[MOST_ORTHONORMAL], square = 1;
+        const int count = (int)(j - first), depth = (int)j + 1, stride = (int)t->stride;
+        if (count == 0)
+            continue;
+        cblas_dgemv(CblasColMajor, CblasTrans, depth, count, 1, t->r + first * t->stride, stride,
+                    column, 1, 0, slopes, 1);
+        square -= cblas_ddot(count, slopes, 1, slopes, 1);
+        if (square < LEAST_OUTSIDE_TERM * LEAST_OUTSIDE_TERM || count == MOST_ORTHONORMAL) {
+            first = j; /* the rest of the term starts a basis of its own */
+            continue;
+        }
+        cblas_dgemv(CblasColMajor, CblasNoTrans, depth, count, -1, t->r + first * t->stride, stride,
+                    slopes, 1, 1, column, 1);
+        cblas_dscal(depth, 1 / cblas_dnrm2(depth, column, 1), column, 1);
+        least = fmin(least, sqrt(square));
+        tree->work += 200 + (double)(depth * count) / 2;
+    }
+    return least;
+}
+
 void ock_inverse_form(ock_tree *tree, ock_node *node, const ock_triangle *triangle)
 {
     ock_inverse *inverse = node->state;
@@ -105,6 +138,7 @@ void ock_inverse_form(ock_tree *tree, ock_node *node, const ock_triangle *triang
     node->pick = triangle->columns[weakest];
     if (fabs(triangle->r[weakest * step]) < OCK_ALIASED || !lay_out(tree, node, triangle))
         return;
+    const double magnified = tree->problem->linked ? 1 / orthonormalise_terms(tree, triangle) : 1;
     measure(triangle, inverse, OCK_SIDE_A);
     for (size_t slot = 0; slot < triangle->order; slot++)
         ock_inverse_vector(inverse, OCK_A_DIAGONAL)[slot] -= LOWERING;
@@ -125,8 +159,9 @@ void ock_inverse_form(ock_tree *tree, ock_node *node, const ock_triangle *triang
         square(triangle, inverse, OCK_SIDE_V);
     inverse->losses[OCK_SIDE_A] = triangle->loss + cblas_ddot(order, response, 1, response, 1);
     inverse->losses[OCK_SIDE_V] = triangle->loss;
-    inverse->rounding = (ock_rounding){.origin = triangle->loss,
-                                       .drift = 4e-15 * (inverse->formed ? inflation : 1),
-                                       .noise = triangle->noise + 4e-15 * sqrt(inflation),
-                                       .total = inverse->losses[OCK_SIDE_A]};
+    inverse->rounding =
+        (ock_rounding){.origin = triangle->loss,
+                       .drift = 4e-15 * (inverse->formed ? inflation : 1),
+                       .noise = triangle->noise + 4e-15 * magnified * sqrt(inflation),
+                       .total = inverse->losses[OCK_SIDE_A]};
 }

@@ -11,6 +11,10 @@
 /* Neighbouring sizes share much of their trees, but the diagonal bound weakens over a range. */
 enum { MOST_SHARED_SIZES = 6 };
 
+/* A term's cost is found from at most this many of its columns, with this share added to V. */
+enum { MOST_COSTED = 64 };
+static const double BLOCK_MARGIN = 1e-6;
+
 /* Models are listed if that takes no longer than this many diagonal bounds: before trying one, and
  * after one has failed. */
 static const double LISTED_AT_ONCE = 1.5, LISTED_AT_LAST = 3;
@@ -50,6 +54,66 @@ static void find_gaps_and_costs(const examination *self)
     const doubles *diagonal = (doubles *)ock_inverse_vector(inverse, OCK_V_DIAGONAL);
     for (size_t v = 0; v < inverse->frame.stride / DOUBLES; v++)
         ((doubles *)self->costs)[v] = slopes[v] * slopes[v] / diagonal[v];
+}
+
+/* The cost of dropping `width` slots together: β' V⁻¹ β on their block, by a Cholesky factorisation
+ * into `rows`. Raising V's diagonal by its possible error can only understate that. */
+static double cost_of_slots(const ock_inverse *inverse, const size_t *slots, size_t width,
+                            double rows[][MOST_COSTED])
+{
+    const size_t stride = inverse->frame.stride;
+    const double *slopes = ock_inverse_vector(inverse, OCK_V_RESPONSE);
+    const double *matrix = inverse->frame.matrices[OCK_SIDE_V];
+    for (size_t i = 0; i < width; i++) {
+        for (size_t j = 0; j <= i; j++)
+            rows[i][j] = matrix[slots[i] * stride + slots[j]];
+        rows[i][i] *= 1 + BLOCK_MARGIN;
+        rows[width][i] = slopes[slots[i]];
+    }
+    for (size_t k = 0; k < inverse->pivots[OCK_SIDE_V]; k++) {
+        double pivot[MOST_COSTED];
+        for (size_t i = 0; i < width; i++)
+            pivot[i] = inverse->frame.pivots[OCK_SIDE_V][k * stride + slots[i]];
+        for (size_t i = 0; i < width; i++)
+            for (size_t j = 0; j <= i; j++)
+                rows[i][j] -= pivot[i] * pivot[j];
+    }
+    double cost = 0;
+    for (size_t j = 0; j < width && rows[j][j] > 0; j++) {
+        double column[MOST_COSTED];
+        for (size_t i = j; i < width; i++)
+            column[i] = rows[i][j];
+        const double reciprocal = 1 / rows[j][j];
+        cost += rows[width][j] * rows[width][j] * reciprocal;
+        for (size_t i = j + 1; i <= width; i++) {
+            const double multiple = rows[i][j] * reciprocal;
+            for (size_t k = j + 1; k < ock_min(i + 1, width); k++)
+                rows[i][k] -= multiple * column[k];
+        }
+    }
+    return cost;
+}
+
+/* A term's columns leave together, so each has the cost of them all. */
+static void spread_costs_over_terms(const examination *self)
+{
+    ock_tree *tree = self->tree;
+    const ock_dataset *data = tree->problem->sample->data;
+    for (const ock_term *term = data->terms; term != data->terms + data->term_count; term++) {
+        size_t slots[MOST_COSTED], width = 0;
+        const size_t end = term->width > 1 ? term->first + term->width : 0;
+        for (size_t j = term->first; j < end && width < MOST_COSTED; j++)
+            if (tree->fates[j] == OCK_FREE)
+                slots[width++] = self->inverse->frame.slots[j];
+        if (width < 2)
+            continue;
+        double rows[MOST_COSTED + 1][MOST_COSTED];
+        const double cost = cost_of_slots(self->inverse, slots, width, rows);
+        for (size_t i = 0; i < width; i++)
+            self->costs[slots[i]] = fmax(self->costs[slots[i]], cost);
+        tree->work +=
+            (double)(width * (60 + width * (width + self->inverse->pivots[OCK_SIDE_V]))) / 4;
+    }
 }
 
 static size_t count_costlier(const examination *self, double gap)
@@ -201,6 +265,26 @@ static bool searches_plainly(const examination *self, double rise)
            OCK_ISA_NAME(ock_plain_search)(&task, PLAIN_PATIENCE * most);
 }
 
+/* As ock_diagonal_task has them. */
+static const uint16_t *list_groups(const examination *self, uint16_t *groups)
+{
+    const ock_tree *tree = self->tree;
+    if (!tree->problem->linked)
+        return NULL;
+    const ock_dataset *data = tree->problem->sample->data;
+    uint16_t *next = groups;
+    for (const ock_term *term = data->terms; term != data->terms + data->term_count; term++) {
+        uint16_t width = 0;
+        for (size_t j = term->first; term->width > 1 && j < term->first + term->width; j++)
+            if (tree->fates[j] == OCK_FREE)
+                next[++width] = self->inverse->frame.slots[j];
+        *next = width;
+        next += width > 1 ? 1 + width : 0;
+    }
+    *next = 0;
+    return next > groups ? groups : NULL;
+}
+
 static ock_verdict bound_diagonally(examination *self, double widest)
 {
     ock_tree *tree = self->tree;
@@ -209,8 +293,9 @@ static ock_verdict bound_diagonally(examination *self, double widest)
                        ock_padded(tree->free) < inverse->frame.stride;
     if (stale && !OCK_ISA_NAME(ock_inverse_settle)(tree, self->node, false))
         return OCK_SETTLED;
-    const ock_diagonal_task task = {inverse,    tree->free, self->low,  self->high,
-                                    self->gaps, widest,     self->costs};
+    uint16_t groups[2 * OCK_MOST_INVERTED];
+    const ock_diagonal_task task = {inverse,    tree->free, self->low,   self->high,
+                                    self->gaps, widest,     self->costs, list_groups(self, groups)};
     const ock_diagonal_result result = OCK_ISA_NAME(ock_diagonal_bound)(&task);
     tree->work += diagonal_work(inverse->frame.order);
     if (!set_range(self, result.low, result.high))
@@ -245,6 +330,8 @@ ock_verdict OCK_ISA_NAME(ock_inverse_examine)(ock_tree *tree, ock_node *node)
     OCK_ISA_NAME(ock_inverse_catch_up)(tree, node);
     tree->work += 60;
     find_gaps_and_costs(&self);
+    if (tree->problem->linked && !inverse->fragile)
+        spread_costs_over_terms(&self);
     if (!narrow_plainly(&self))
         return OCK_SETTLED;
     raise_bound(&self, 0);
@@ -259,7 +346,9 @@ ock_verdict OCK_ISA_NAME(ock_inverse_examine)(ock_tree *tree, ock_node *node)
         return OCK_BRANCH;
     if (is_listed_within(&self, LISTED_AT_ONCE))
         return list_rest(&self);
-    if (self.high - self.low >= MOST_SHARED_SIZES) {
+    /* A criterion's ceilings lie nearly on a line, and wide terms soon spread any range. */
+    const bool stays_whole = tree->problem->only_best && tree->problem->linked;
+    if (self.high - self.low >= MOST_SHARED_SIZES && !stays_whole) {
         node->pick = tree->in + (self.low + self.high) / 2;
         return OCK_SPLIT;
     }

@@ -4,6 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The share by which a converged fit's loss may exceed that of a model nested in it. */
+static const double NESTING_TOLERANCE = 1e-6;
+
+/* A fit takes this many times the usual steps to show that the likelihood has no maximum. */
+static const double SEPARATED_WORK = 4;
+
 void ock_judge_brief(const ock_board *board, ock_packing packing, ock_buffer *news)
 {
     const double score = ock_board_score_bar(board);
@@ -22,9 +28,7 @@ const ock_finding *ock_judge_bar(const ock_judge *judge, size_t size)
 /* The greatest loss at which a model of this size can match the score. */
 static double ceiling_at_score(const ock_subset_problem *problem, double score, size_t size)
 {
-    const double loss =
-        ock_loss_at_score(&problem->scorer, problem->options->criterion, score, (double)size) /
-        problem->unit * (1 + 4 * OCK_KEY_SPREAD);
+    const double loss = ock_subset_loss_at(problem, score, size) * (1 + 4 * OCK_KEY_SPREAD);
     return loss >= problem->perfect ? loss : OCK_CLOSED;
 }
 
@@ -72,10 +76,78 @@ void ock_judge_free(ock_judge *judge)
     *judge = (ock_judge){0};
 }
 
+void ock_judge_adopt(ock_judge *judge, ock_board *board)
+{
+    ock_board_free(&judge->found);
+    judge->found = *board;
+    *board = (ock_board){0};
+    set_ceilings(judge);
+}
+
 void ock_judge_fail(ock_judge *judge, ock_status status)
 {
     judge->status = status;
     set_ceilings(judge);
+}
+
+static bool is_nested(const size_t *part, size_t part_size, const size_t *whole, size_t size)
+{
+    size_t matched = 0;
+    for (size_t i = 0; i < size && matched < part_size; i++)
+        matched += whole[i] == part[matched];
+    return matched == part_size;
+}
+
+/* Whether the fit is short of its optimum: by its own account, or because a known model that is
+ * nested in it does better. */
+static bool has_failed(const ock_judge *judge, const size_t *columns, size_t size,
+                       const ock_model *fit)
+{
+    const double perfect = judge->problem->perfect;
+    if (!isfinite(fit->loss) || ((fit->flags & OCK_UNCONVERGED) && fit->loss > perfect))
+        return true;
+    for (size_t smaller = judge->problem->kept; smaller < size; smaller++) {
+        const ock_finding *known = ock_judge_bar(judge, smaller);
+        if (known && fit->loss > known->key * (1 + NESTING_TOLERANCE) + 10 * perfect &&
+            is_nested(known->columns, smaller, columns, size))
+            return true;
+    }
+    return false;
+}
+
+static void keep(ock_judge *judge, const size_t *columns, size_t size, double loss)
+{
+    const bool kept = ock_board_add(&judge->found, ock_key_of(judge->problem, loss), columns, size);
+    if (judge->found.failed)
+        ock_judge_fail(judge, OCK_NO_MEMORY(judge->error));
+    else if (kept && judge->problem->only_best)
+        set_ceilings(judge);
+    else if (kept)
+        set_ceiling(judge, size, INFINITY);
+}
+
+double ock_judge_fit(ock_judge *judge, const size_t *columns, size_t size, ock_path *fit)
+{
+    if (judge->status != OCK_OK || !ock_subset_is_whole(judge->problem, columns, size))
+        return INFINITY;
+    double loss = INFINITY;
+    const ock_status status =
+        ock_subset_loss(judge->problem, columns, size, &loss, fit, judge->error);
+    const bool is_separated = fit->count > 0 && (fit->models->flags & OCK_SEPARATED);
+    judge->work += ock_subset_fit_work(judge->problem, size) * (is_separated ? SEPARATED_WORK : 1);
+    if (status != OCK_OK) {
+        ock_judge_fail(judge, status);
+        return INFINITY;
+    }
+    /* The kept columns alone are the only model of their size, so their fit ranks nothing. */
+    if (fit->count > 0 && size > judge->problem->kept &&
+        has_failed(judge, columns, size, fit->models)) {
+        judge->found.unfitted[size] = true;
+        return INFINITY;
+    }
+    if (isfinite(loss) && loss <= judge->ceilings[size])
+        keep(judge, columns, size, loss);
+    return loss;
 }
 
 bool ock_judge_offer(ock_judge *judge, const size_t *columns, size_t size)
@@ -85,21 +157,6 @@ bool ock_judge_offer(ock_judge *judge, const size_t *columns, size_t size)
     if (bar && (bar->key == 0 ? ock_finding_compare(0, columns, size, bar) >= 0
                               : memcmp(bar->columns, columns, size * sizeof *columns) == 0))
         return ock_subset_is_whole(judge->problem, columns, size);
-    if (judge->status != OCK_OK || !ock_subset_is_whole(judge->problem, columns, size))
-        return false;
-    double loss = INFINITY;
-    const ock_status status = ock_subset_loss(judge->problem, columns, size, &loss, judge->error);
-    judge->fits++;
-    if (status != OCK_OK)
-        ock_judge_fail(judge, status);
-    if (isinf(loss) || loss > judge->ceilings[size])
-        return !isinf(loss);
-    const bool kept = ock_board_add(&judge->found, ock_key_of(judge->problem, loss), columns, size);
-    if (judge->found.failed)
-        ock_judge_fail(judge, OCK_NO_MEMORY(judge->error));
-    else if (kept && judge->problem->only_best)
-        set_ceilings(judge);
-    else if (kept)
-        set_ceiling(judge, size, INFINITY);
-    return true;
+    OCK_SCOPED(ock_path, fit);
+    return isfinite(ock_judge_fit(judge, columns, size, &fit));
 }

@@ -15,9 +15,9 @@ typedef struct {
     ock_board given;  /* the bars that others' models have set */
     double given_score;
     ock_board found;
-    double *ceilings; /* by size: a model of greater loss is of no use */
-    double *ties;     /* by size: one whose loss is at least this can only win a tie */
-    size_t fits;
+    double *ceilings;  /* by size: a model of greater loss is of no use */
+    double *ties;      /* by size: one whose loss is at least this can only win a tie */
+    double work;       /* nanoseconds of fits so far */
     ock_status status; /* the first failure; after it every size is closed */
     ock_error *error;
 } ock_judge;
@@ -30,14 +30,22 @@ ock_status ock_judge_open(const ock_subset_problem *problem, const bool *open, o
                           ock_judge *judge, ock_error *error);
 void ock_judge_free(ock_judge *judge);
 
+/* Replaces the models that the judge has found by those of the board, which it takes over. */
+void ock_judge_adopt(ock_judge *judge, ock_board *board);
+
 /* Records a failure whose message is in judge->error already. */
 void ock_judge_fail(ock_judge *judge, ock_status status);
 
 /* The entry that a model of this size has to beat, or NULL. */
 const ock_finding *ock_judge_bar(const ock_judge *judge, size_t size);
 
-/* Keeps the model if it is whole and good enough. Returns false if it is not whole or is aliased.
- */
+/* Keeps the model if it is whole and good enough. Returns false if it is not whole, is aliased or
+ * its fit failed. */
 bool ock_judge_offer(ock_judge *judge, const size_t *columns, size_t size);
+
+/* Fits the model whether or not it can be of use, and keeps it if it is. Returns its loss, which is
+ * infinite if it is not whole, is aliased or its fit failed. An iterative fit is left in the empty
+ * `fit`. */
+double ock_judge_fit(ock_judge *judge, const size_t *columns, size_t size, ock_path *fit);
 
 #endif

@@ -329,5 +329,6 @@ static ock_verdict examine_linear(ock_tree *tree, ock_node *node)
                : list_products(tree, node, &listing, room);
 }
 
-const ock_node_ops ock_linear_ops = {sizeof(linear_state), fork_linear, examine_linear,
-                                     .build_trunk = build_trunk};
+const ock_node_ops ock_linear_ops = {
+    sizeof(linear_state),        fork_linear,       examine_linear, .build_trunk = build_trunk,
+    .expand = ock_expand_linear, .most_share_in = 1};

@@ -2,12 +2,13 @@
 #include <math.h>
 
 #include "base/util.h"
-#include "select/subset/ends.h"
+#include "select/subset/attempts.h"
 #include "select/subset/inverse.h"
-#include "select/subset/search.h"
+#include "select/subset/seed.h"
 
-/* Searches of up to this many candidates need no plan. Bounds weaken as the rows run short. */
-enum { EASY = 20, EASY_LINEAR = 44, EASY_WITH_ROWS = 80 };
+/* Linear searches of up to this many candidates need no plan. Bounds weaken as the rows run short.
+ */
+enum { EASY_LINEAR = 44, EASY_WITH_ROWS = 80 };
 /* Trees are too deep to sample where they have this many candidates and no bound. */
 enum { MOST_SAMPLED_BLIND = 120 };
 /* Up to this many candidates, a few samples may show that a search is far within its budget. */
@@ -15,6 +16,8 @@ enum { MOST_GLANCED = 100 };
 
 /* Seconds at which there is no need to know more. */
 static const double HOPELESS = 1e6;
+/* Sampling may take this share of the seconds that the search may, within these limits. */
+static const double SAMPLING_SHARE = 0.25, LEAST_SAMPLING = 0.05, MOST_SAMPLING = 2;
 
 typedef struct {
     size_t sizes; /* that are sampled, evenly spaced... */
@@ -28,6 +31,8 @@ typedef struct {
     ock_search *search;
     size_t count, *sizes; /* the open ones */
     double *seconds;      /* for each; 0 until known */
+    double enough;        /* once one size takes this many, the others need no samples */
+    double work_left;     /* for sampling */
     ock_tree tree;
 } planner;
 
@@ -39,9 +44,14 @@ static void planner_free(planner *self)
 static ock_status sample_size(planner *self, size_t index, size_t dives, ock_error *error)
 {
     const size_t size = self->sizes[index];
-    ock_probe probe = {.random = ock_random_stream(0, "tree size", size), .dives = dives};
+    ock_probe probe = {.random = ock_random_stream(0, "tree size", size),
+                       .dives = dives,
+                       .most_work = self->work_left,
+                       .deadline = self->search->limits.deadline};
     OCK_TRY(ock_search_probe(self->search, size, &self->tree, &probe, error));
-    self->seconds[index] = 1e-9 * (probe.estimate + 1);
+    self->seconds[index] = fmin(1e-9 * (probe.estimate + 1), HOPELESS * HOPELESS);
+    self->search->spent += self->tree.work;
+    self->work_left = self->seconds[index] > self->enough ? 0 : self->work_left - self->tree.work;
     return OCK_OK;
 }
 
@@ -55,7 +65,7 @@ static ock_status sample_from_end(planner *self, effort how, bool upwards, ock_e
             continue;
         if (self->seconds[index] > 0)
             break;
-        if (ock_is_late(self->search->deadline))
+        if (self->work_left <= 0 || ock_is_late(self->search->limits.deadline))
             self->seconds[index] = HOPELESS;
         else
             OCK_TRY(sample_size(self, index, how.dives, error));
@@ -94,7 +104,7 @@ static ock_status count_models(planner *self, ock_error *error)
     for (size_t i = 0; i < self->count; i++) {
         const size_t size = self->sizes[i], added = size - problem->kept;
         const double products = (double)problem->factor.height / (added == 2 ? 16 : 800);
-        const double each = problem->sample->data->family == OCK_GAUSSIAN
+        const double each = !problem->iterative
                                 ? products + fmin(10, 0.02 * (double)(added * added))
                                 : ock_subset_fit_work(problem, size);
         self->seconds[i] = 1e-9 * each * models[size];
@@ -113,7 +123,7 @@ static double total_seconds(const planner *self)
 static bool is_too_deep_to_sample(const ock_subset_problem *problem)
 {
     const size_t rows = problem->sample->count;
-    const size_t bounded = problem->sample->data->family == OCK_GAUSSIAN ? rows : rows / 2;
+    const size_t bounded = problem->iterative ? rows / 2 : rows;
     return problem->free >
            (problem->kept + problem->free > bounded ? MOST_SAMPLED_BLIND : OCK_MOST_INVERTED);
 }
@@ -127,6 +137,8 @@ static ock_status predict(planner *self, double allowed, ock_error *error)
         if (100 * total_seconds(self) < allowed)
             return OCK_OK;
     }
+    if (self->search->problem.options->time_limit == 0)
+        self->enough = allowed;
     return sample_sizes(self, study, error);
 }
 
@@ -140,53 +152,105 @@ static void queue_sizes(const planner *self)
     }
 }
 
-/* A count of models can be trusted, so the sizes that it allows are left to the tasks. */
-static void keep_counted(const planner *self, double seconds)
+/* A count of models can be trusted, so the sizes that it allows are left to the tasks. The first
+ * two are always searched, unless their fits are iterative. */
+static void keep_counted(const planner *self)
 {
+    ock_search *search = self->search;
+    double work = 0;
+    search->predicted = 0;
     for (size_t i = 0; i < self->count; i++) {
-        seconds -= self->seconds[i];
-        if (i >= 2 && seconds < 0)
-            ock_search_give_up(self->search, self->sizes[i]);
+        work += 1e9 * self->seconds[i];
+        if (i >= (search->problem.iterative ? 1 : 2) && work > search->limits.allowance)
+            ock_search_give_up(search, self->sizes[i]);
+        else
+            search->predicted = work;
     }
+}
+
+static bool is_tiny(const ock_subset_problem *problem)
+{
+    return problem->free <= OCK_TINY_COLUMNS || problem->free_terms <= OCK_TINY_TERMS;
 }
 
 static bool is_easy(const ock_subset_problem *problem)
 {
     const size_t free = problem->free, rows = problem->sample->count - problem->kept;
-    if (problem->sample->data->family != OCK_GAUSSIAN || !problem->regular)
-        return free <= EASY;
+    if (is_tiny(problem) || problem->iterative || !problem->regular)
+        return is_tiny(problem);
     return free <= EASY_LINEAR || (free <= EASY_WITH_ROWS && rows >= 2 * free);
+}
+
+/* With factors, hierarchies or iterative fits, a sample can miss a tree's size a hundredfold. A
+ * user who limits the size takes that risk, unless there is no larger budget to qualify for. */
+bool ock_search_is_capped(const ock_search *search)
+{
+    const ock_subset_problem *problem = &search->problem;
+    const ock_subset_options *options = problem->options;
+    return options->budget <= options->fallback_budget ||
+           ((problem->linked || problem->iterative) && options->max_size == OCK_NONE);
+}
+
+/* Predicts the work of the open sizes, well enough to compare it with the seconds `allowed`. */
+static ock_status open_planner(ock_search *search, double allowed, planner *self, ock_error *error)
+{
+    const size_t sizes = search->problem.largest + 1;
+    *self = (planner){
+        .search = search,
+        .sizes = OCK_NEW(&search->arena, size_t, sizes),
+        .seconds = OCK_NEW(&search->arena, double, sizes),
+        .enough = INFINITY,
+        .work_left = 1e9 * fmin(fmax(SAMPLING_SHARE * allowed, LEAST_SAMPLING), MOST_SAMPLING)};
+    search->queue = OCK_NEW(&search->arena, size_t, sizes);
+    OCK_CHECK_MEMORY(&search->arena, error);
+    for (size_t size = 0; size < sizes; size++)
+        if (search->open[size])
+            self->sizes[self->count++] = size;
+    OCK_TRY(predict(self, allowed, error));
+    search->predicted = 1e9 * total_seconds(self) / (double)(1 + search->problem.options->splits);
+    return OCK_OK;
+}
+
+ock_status ock_search_predict(ock_search *search, ock_error *error)
+{
+    OCK_SCOPED(planner, self);
+    return open_planner(search, search->problem.options->budget, &self, error);
+}
+
+static ock_status plan_for_time_limit(ock_search *search, ock_error *error)
+{
+    OCK_SCOPED(planner, self);
+    const double allowed = search->problem.options->time_limit / 2;
+    OCK_TRY(open_planner(search, allowed, &self, error));
+    if (total_seconds(&self) <= allowed)
+        return OCK_OK;
+    queue_sizes(&self);
+    return search->has_stepped ? OCK_OK : ock_search_polish(search, 1, error);
 }
 
 ock_status ock_search_plan(ock_search *search, ock_error *error)
 {
     const ock_subset_problem *problem = &search->problem;
-    if (problem->options->time_limit > 0 ? problem->free <= EASY
-                                         : problem->options->budget == 0 || is_easy(problem))
-        return OCK_OK;
-    const size_t sizes = problem->largest + 1;
-    OCK_SCOPED(planner, self);
-    self = (planner){.search = search,
-                     .sizes = OCK_NEW(&search->arena, size_t, sizes),
-                     .seconds = OCK_NEW(&search->arena, double, sizes)};
-    search->queue = OCK_NEW(&search->arena, size_t, sizes);
-    OCK_CHECK_MEMORY(&search->arena, error);
-    for (size_t size = 0; size < sizes; size++)
-        if (search->open[size])
-            self.sizes[self.count++] = size;
     const ock_subset_options *options = problem->options;
-    const double allowed = options->time_limit > 0 ? options->time_limit / 2 : options->budget;
-    const double fallback = options->fallback_budget / (double)(1 + options->splits);
-    OCK_TRY(predict(&self, allowed, error));
-    if (total_seconds(&self) <= allowed)
-        return OCK_OK;
     if (options->time_limit > 0)
-        queue_sizes(&self);
-    else if (is_too_deep_to_sample(problem))
-        keep_counted(&self, fallback);
-    else
-        return ock_ends_plan(search, fallback, error);
-    return OCK_OK;
+        return is_tiny(problem) ? OCK_OK : plan_for_time_limit(search, error);
+    if (options->budget == 0 || is_tiny(problem))
+        return OCK_OK;
+    const bool is_counted = is_too_deep_to_sample(problem),
+               is_capped = ock_search_is_capped(search);
+    if (problem->only_best && is_capped && !is_counted) /* trying costs less than predicting */
+        return ock_attempts_plan(search, true, error);
+    if (is_easy(problem) && !is_capped)
+        return OCK_OK;
+    OCK_SCOPED(planner, self);
+    const double allowed = is_capped && !is_counted ? options->fallback_budget : options->budget;
+    OCK_TRY(open_planner(search, allowed, &self, error));
+    const bool is_within = total_seconds(&self) <= allowed;
+    if (is_counted && !is_within)
+        keep_counted(&self);
+    if (is_counted || (is_within && !is_capped))
+        return OCK_OK;
+    return ock_attempts_plan(search, total_seconds(&self) <= allowed / 2, error);
 }
 
 /* The line between the ends may not depend on the queue, which a late rank lacks. Unless the sizes

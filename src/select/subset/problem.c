@@ -9,9 +9,8 @@
 #include "base/sort.h"
 #include "base/util.h"
 #include "model/glm.h"
-
-/* Past this many candidates, the sizes stop at DEFAULT_LARGEST unless the user sets a limit. */
-enum { MOST_UNCAPPED = 300, DEFAULT_LARGEST = 100 };
+#include "select/subset/linear.h"
+#include "select/subset/logistic.h"
 
 /* The least length that a column of the triangle has outside the span of all the others, or a lower
  * bound of it that exceeds `enough`. It overwrites the triangle. */
@@ -45,30 +44,37 @@ static ock_status linear_loss(const ock_subset_problem *problem, const size_t *c
 ock_status ock_subset_refit(const ock_subset_problem *problem, const size_t *columns, size_t size,
                             ock_path *path, ock_error *error)
 {
-    if (problem->sample->data->family == OCK_GAUSSIAN)
+    if (!problem->iterative)
         return ock_factor_fit(&problem->factor, columns, size, size, path, error);
     const ock_glm_options cold = {0};
     return ock_glm_fit(problem->sample, columns, size, cold, size, path, error);
 }
 
 ock_status ock_subset_loss(const ock_subset_problem *problem, const size_t *columns, size_t size,
-                           double *loss, ock_error *error)
+                           double *loss, ock_path *fit, ock_error *error)
 {
-    OCK_TRY(linear_loss(problem, columns, size, loss, error));
-    if (problem->sample->data->family == OCK_GAUSSIAN || isinf(*loss))
+    *loss = 0;
+    if (!problem->iterative || !problem->regular)
+        OCK_TRY(linear_loss(problem, columns, size, loss, error));
+    if (!problem->iterative || isinf(*loss))
         return OCK_OK;
-    OCK_SCOPED(ock_path, path);
-    OCK_TRY(ock_subset_refit(problem, columns, size, &path, error));
-    *loss = path.models[0].loss;
+    OCK_TRY(ock_subset_refit(problem, columns, size, fit, error));
+    *loss = fit->models[fit->count - 1].loss;
     return OCK_OK;
+}
+
+double ock_subset_work_of_fit(ock_family family, size_t rows, size_t height, size_t size)
+{
+    const double k = (double)size;
+    return family->quadratic ? 1000 + k * k * (double)height / 8
+                             : 6000 + (double)rows * (60 + k * (k + 20) / 4) + k * k * k / 2;
 }
 
 double ock_subset_fit_work(const ock_subset_problem *problem, size_t size)
 {
-    const double k = (double)size, linear = 1000 + k * k * (double)problem->factor.height / 8;
-    if (problem->sample->data->family == OCK_GAUSSIAN)
-        return linear;
-    return linear + 5000 + (double)problem->sample->count * (60 + k * (k + 20) / 4);
+    const ock_sample *sample = problem->sample;
+    return ock_subset_work_of_fit(sample->data->family, sample->count, problem->factor.height,
+                                  size);
 }
 
 bool ock_is_late(double deadline)
@@ -81,6 +87,12 @@ double ock_subset_score(const ock_subset_problem *problem, double loss, size_t s
 {
     return ock_score(&problem->scorer, problem->options->criterion,
                      fmax(loss, problem->perfect) * problem->unit, (double)size);
+}
+
+double ock_subset_loss_at(const ock_subset_problem *problem, double score, size_t size)
+{
+    return ock_loss_at_score(&problem->scorer, problem->options->criterion, score, (double)size) /
+           problem->unit;
 }
 
 static bool holds_term(const size_t *columns, size_t size, const ock_term *term)
@@ -138,26 +150,35 @@ static ock_status check_regular(ock_subset_problem *problem, ock_error *error)
     return OCK_OK;
 }
 
-/* Adds the term's columns to the `*count` in `picks`, and rules out each one that is aliased with
- * those before it, such as a level that the sample lacks. */
-static ock_status add_unaliased(ock_subset_problem *problem, const ock_term *term, size_t *picks,
-                                size_t *count, ock_error *error)
+/* Adds those of `width` adjacent columns that are not out to the `*count` in `picks`, and rules out
+ * each one that is aliased with those before it. Halving finds these in few fits. */
+static ock_status add_unaliased(ock_subset_problem *problem, size_t first, size_t width,
+                                size_t *picks, size_t *count, ock_error *error)
 {
-    for (size_t j = term->first; j < term->first + term->width; j++) {
-        size_t at = *count;
-        for (; at > 0 && picks[at - 1] > j; at--)
-            picks[at] = picks[at - 1];
-        picks[at] = j;
-        double loss = 0;
-        OCK_TRY(linear_loss(problem, picks, *count + 1, &loss, error));
-        if (isinf(loss)) {
-            memmove(picks + at, picks + at + 1, (*count - at) * sizeof *picks);
-            problem->fates[j] = OCK_OUT;
-        } else {
-            ++*count;
-        }
+    size_t at = *count, added = 0;
+    while (at > 0 && picks[at - 1] > first)
+        at--;
+    const size_t later = (*count - at) * sizeof *picks;
+    for (size_t j = first; j < first + width; j++)
+        added += problem->fates[j] != OCK_OUT;
+    memmove(picks + at + added, picks + at, later);
+    for (size_t j = first, next = at; j < first + width; j++)
+        if (problem->fates[j] != OCK_OUT)
+            picks[next++] = j;
+    double loss = 0;
+    if (added > 0)
+        OCK_TRY(linear_loss(problem, picks, *count + added, &loss, error));
+    if (!isinf(loss)) {
+        *count += added;
+        return OCK_OK;
     }
-    return OCK_OK;
+    memmove(picks + at, picks + at + added, later);
+    if (width == 1) {
+        problem->fates[first] = OCK_OUT;
+        return OCK_OK;
+    }
+    OCK_TRY(add_unaliased(problem, first, width / 2, picks, count, error));
+    return add_unaliased(problem, first + width / 2, width - width / 2, picks, count, error);
 }
 
 static ock_status rule_out_aliased(ock_subset_problem *problem, ock_error *error)
@@ -167,14 +188,17 @@ static ock_status rule_out_aliased(ock_subset_problem *problem, ock_error *error
     size_t *kept = OCK_NEW(&arena, size_t, problem->width), kept_count = 0;
     size_t *picks = OCK_NEW(&arena, size_t, problem->width);
     OCK_CHECK_MEMORY(&arena, error);
+    for (size_t j = 0; j < problem->width; j++) /* such as a level that the sample lacks */
+        if (problem->factor.lengths[j] == 0)
+            problem->fates[j] = OCK_OUT;
     for (const ock_term *term = data->terms; term != data->terms + data->term_count; term++)
-        if (problem->fates[term->first] == OCK_IN)
-            OCK_TRY(add_unaliased(problem, term, kept, &kept_count, error));
+        if (memchr(problem->fates + term->first, OCK_IN, term->width))
+            OCK_TRY(add_unaliased(problem, term->first, term->width, kept, &kept_count, error));
     for (const ock_term *term = data->terms; term != data->terms + data->term_count; term++) {
         size_t count = kept_count;
         memcpy(picks, kept, count * sizeof *picks);
-        if (problem->fates[term->first] == OCK_FREE)
-            OCK_TRY(add_unaliased(problem, term, picks, &count, error));
+        if (memchr(problem->fates + term->first, OCK_FREE, term->width))
+            OCK_TRY(add_unaliased(problem, term->first, term->width, picks, &count, error));
     }
     return OCK_OK;
 }
@@ -230,6 +254,8 @@ static void count_columns(ock_subset_problem *problem)
             problem->fates[j] == OCK_FREE &&
             (problem->term_widths[t] > 1 || ock_subset_parents(problem, &data->terms[t]) > 0);
     }
+    for (const ock_term *term = data->terms; term != data->terms + data->term_count; term++)
+        problem->free_terms += memchr(problem->fates + term->first, OCK_FREE, term->width) != NULL;
 }
 
 /* The rank of the columns, or any number above `enough` if it is that large. */
@@ -251,8 +277,8 @@ static ock_status find_rank(const ock_subset_problem *problem, size_t enough, si
 static ock_status limit_sizes(ock_subset_problem *problem, const ock_path *guide, ock_error *error)
 {
     size_t limit = problem->options->max_size, rank = 0;
-    if (limit == OCK_NONE && problem->free > MOST_UNCAPPED)
-        limit = problem->kept + DEFAULT_LARGEST;
+    if (limit == OCK_NONE && problem->free > OCK_MOST_UNCAPPED)
+        limit = problem->kept + OCK_DEFAULT_LARGEST;
     if (guide)
         limit = guide->models[guide->count - 1].position;
     limit = ock_max(problem->kept, ock_min(limit, problem->kept + problem->free));
@@ -293,11 +319,11 @@ static void keep_matches(ock_subset_problem *problem, const ock_path *guide)
 static ock_status set_scales(ock_subset_problem *problem, int threads, ock_error *error)
 {
     const ock_factor *factor = &problem->factor;
-    const bool linear = problem->sample->data->family == OCK_GAUSSIAN;
+    const bool linear = !problem->iterative;
     const double length = factor->lengths[factor->width];
     problem->unit = linear && length > 0 ? length * length : 1;
     problem->perfect = linear ? 1e-22 : 1e-6 * factor->weight / (double)factor->rows;
-    if (!problem->only_best)
+    if (!problem->scored)
         return OCK_OK;
     return ock_scorer_of(problem->sample, problem->options->scale, threads, &problem->scorer,
                          error);
@@ -308,18 +334,23 @@ ock_status ock_subset_prepare(const ock_sample *sample, const ock_subset_options
                               ock_subset_problem *problem, ock_error *error)
 {
     const size_t width = sample->data->column_count;
-    *problem = (ock_subset_problem){.sample = sample,
-                                    .options = options,
-                                    .width = width,
-                                    .fates = OCK_NEW(arena, uint8_t, width),
-                                    .term_widths = OCK_NEW(arena, size_t, sample->data->term_count),
-                                    .wanted = OCK_NEW(arena, bool, width + 1),
-                                    .top = guide ? 1 : options->top,
-                                    .only_best = options->only_best && !guide};
+    const bool linear = sample->data->family->quadratic;
+    *problem =
+        (ock_subset_problem){.sample = sample,
+                             .ops = linear ? &ock_linear_ops : &ock_logistic_ops,
+                             .iterative = !linear,
+                             .scored = options->criterion != OCK_CV && !options->nested && !guide,
+                             .options = options,
+                             .width = width,
+                             .fates = OCK_NEW(arena, uint8_t, width),
+                             .term_widths = OCK_NEW(arena, size_t, sample->data->term_count),
+                             .wanted = OCK_NEW(arena, bool, width + 1),
+                             .top = guide ? 1 : options->top,
+                             .only_best = options->only_best && !guide};
     double *counts = OCK_NEW(arena, double, width + 1);
     OCK_CHECK_MEMORY(arena, error);
     OCK_TRY(ock_factor_of(sample, NULL, width, threads, arena, &problem->factor, error));
-    if (sample->data->family == OCK_BINOMIAL && !options->nested)
+    if (sample->data->family->binary && !options->nested)
         problem->rows = ock_logit_rows_of(sample, &problem->factor, arena);
     OCK_CHECK_MEMORY(arena, error);
     mark_kept(problem);

@@ -15,20 +15,24 @@ typedef enum { OCK_FREE, OCK_IN, OCK_OUT } ock_fate;
 typedef struct {
     const ock_sample *sample;
     const ock_subset_options *options;
-    ock_factor factor;          /* of all columns */
-    const ock_logit_rows *rows; /* in a logistic search */
+    const struct ock_node_ops *ops; /* of the family */
+    bool iterative;                 /* fits take Newton steps, and so may fail */
+    ock_factor factor;              /* of all columns */
+    const ock_logit_rows *rows;     /* in a logistic search */
     size_t width;
     uint8_t *fates;      /* by column: in if kept, out if it can be in no model */
     size_t *term_widths; /* by term: its columns that are not out */
     size_t kept, free;   /* counts of columns */
-    size_t largest;      /* size */
-    bool capped;         /* larger models exist */
-    bool *wanted;        /* by size: it may be reachable, and is asked for */
-    bool regular;        /* no set of columns is aliased */
-    bool linked;         /* some columns cannot enter on their own */
+    size_t free_terms;
+    size_t largest; /* size */
+    bool capped;    /* larger models exist */
+    bool *wanted;   /* by size: it may be reachable, and is asked for */
+    bool regular;   /* no set of columns is aliased */
+    bool linked;    /* some columns cannot enter on their own */
     size_t top;
     bool only_best;
-    ock_scorer scorer; /* with `only_best` */
+    bool scored;       /* the options' criterion will choose among this sample's models */
+    ock_scorer scorer; /* if so */
     double unit;       /* the true loss that a loss of 1 stands for */
     double perfect;    /* losses up to this tie at zero */
 } ock_subset_problem;
@@ -52,12 +56,14 @@ static inline size_t ock_subset_parents(const ock_subset_problem *problem, const
 /* Whether the model holds whole terms, each with its parents. O(size log size). */
 bool ock_subset_is_whole(const ock_subset_problem *problem, const size_t *columns, size_t size);
 
-/* Infinite if the columns are aliased. It depends on nothing but the model. */
+/* Infinite if the columns are aliased. It depends on nothing but the model. An iterative fit is
+ * appended to `fit`. */
 ock_status ock_subset_loss(const ock_subset_problem *problem, const size_t *columns, size_t size,
-                           double *loss, ock_error *error);
+                           double *loss, ock_path *fit, ock_error *error);
 
-/* For a problem with `only_best`: the criterion of a model with this loss. */
+/* For a scored problem: the criterion of a model with this loss, and the reverse. */
 double ock_subset_score(const ock_subset_problem *problem, double loss, size_t size);
+double ock_subset_loss_at(const ock_subset_problem *problem, double score, size_t size);
 
 /* The nanoseconds that ock_subset_loss takes, roughly. */
 double ock_subset_fit_work(const ock_subset_problem *problem, size_t size);

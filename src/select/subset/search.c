@@ -3,16 +3,39 @@
 #include <math.h>
 
 #include "base/util.h"
+#include "select/subset/seed.h"
 
 /* Nanoseconds of work that may go into tightening the bounds. */
 static const double TIGHTENING_WORK = 2e8;
 /* Nanoseconds of refits that pay for one more thread. */
 static const double WORK_FOR_A_THREAD = 5e5;
 
+ock_status ock_search_open(ock_search *search, const ock_sample *sample,
+                           const ock_subset_options *options, const ock_path *guide, int threads,
+                           ock_error *error)
+{
+    const ock_subset_problem *problem = &search->problem;
+    OCK_TRY(ock_subset_prepare(sample, options, guide, threads, &search->arena, &search->problem,
+                               error));
+    search->choice = *problem;
+    search->choice.only_best = true;
+    search->choice.top = problem->only_best ? problem->top : 1;
+    const size_t sizes = problem->largest + 1;
+    search->open = ock_arena_copy(&search->arena, problem->wanted, sizes, sizeof(bool));
+    search->bounds = OCK_NEW(&search->arena, double, sizes);
+    search->proved = OCK_NEW(&search->arena, bool, sizes);
+    OCK_CHECK_MEMORY(&search->arena, error);
+    for (size_t size = 0; size < sizes; size++)
+        search->bounds[size] = INFINITY;
+    return ock_search_seed(search, threads, error);
+}
+
 void ock_search_free(ock_search *search)
 {
+    ock_local_search_free(&search->local);
     ock_board_free(&search->board);
     ock_buffer_free(&search->first_news);
+    ock_buffer_free(&search->choice_news);
     ock_arena_free(&search->arena);
     *search = (ock_search){0};
 }
@@ -32,11 +55,36 @@ ock_status ock_search_probe(const ock_search *search, size_t size, ock_tree *tre
     OCK_SCOPED(ock_judge, judge);
     OCK_TRY(open_judge(search, &judge, error));
     OCK_TRY(ock_tree_probe(tree, &judge, size, probe));
+    if (judge.found.unfitted[size])
+        probe->bound = 0;
     probe->bound = fmin(probe->bound, fmax(judge.ceilings[size], 0));
     if (ock_board_count(&judge.found, size) > 0)
         probe->bound =
             fmin(probe->bound, ock_board_entry(&judge.found, size, 0)->key * (1 - OCK_KEY_SPREAD));
     return OCK_OK;
+}
+
+/* The board as a search for the chosen model sees it. It shares the board's memory. */
+static ock_board board_for_choice(const ock_search *search)
+{
+    ock_board board = search->board;
+    board.problem = &search->choice;
+    board.top = search->choice.top;
+    return board;
+}
+
+void ock_search_brief_choice(const ock_search *search, ock_buffer *news)
+{
+    const ock_board board = board_for_choice(search);
+    ock_judge_brief(&board, OCK_PACK_BARS, news);
+}
+
+bool ock_search_is_complete(const ock_search *search)
+{
+    for (size_t size = 0; size <= search->problem.largest; size++)
+        if (isfinite(search->bounds[size]) && !search->proved[size])
+            return search->problem.only_best && search->proved_choice;
+    return true;
 }
 
 /* No model does better than all columns together. */
@@ -47,9 +95,21 @@ static double least_loss(const ock_search *search)
     const size_t all = problem->kept + problem->free;
     if (all == problem->largest && ock_board_count(&search->board, all) > 0)
         return ock_board_entry(&search->board, all, 0)->key * (1 - 1e-6);
-    if (problem->sample->data->family != OCK_GAUSSIAN || factor->height <= factor->width)
+    if (problem->iterative || factor->height <= factor->width)
         return 0;
     return pow(factor->r[factor->height * factor->height - 1], 2) * (1 - 1e-6);
+}
+
+/* No model left unsearched has a better criterion than the chosen one. */
+static void apply_proof_of_choice(ock_search *search)
+{
+    const ock_board board = board_for_choice(search);
+    const double score = ock_board_score_bar(&board);
+    for (size_t size = 0; size <= search->problem.largest; size++)
+        search->bounds[size] =
+            search->problem.only_best
+                ? INFINITY
+                : fmax(search->bounds[size], ock_subset_loss_at(&search->problem, score, size));
 }
 
 ock_status ock_search_tighten(ock_search *search, ock_error *error)
@@ -57,18 +117,27 @@ ock_status ock_search_tighten(ock_search *search, ock_error *error)
     OCK_SCOPED(ock_tree, tree);
     const bool has_bounds =
         search->problem.kept + search->problem.free <= search->problem.factor.height;
-    double work = has_bounds ? 0 : INFINITY;
+    double left = has_bounds ? TIGHTENING_WORK : 0;
+    if (search->proved_choice)
+        apply_proof_of_choice(search);
     for (size_t size = 0; size <= search->problem.largest; size++) {
         search->bounds[size] =
             search->proved[size] ? INFINITY : fmax(search->bounds[size], least_loss(search));
-        if (isinf(search->bounds[size]) || work > TIGHTENING_WORK)
+        if (isinf(search->bounds[size]) || left <= 0 || ock_now() > search->limits.cutoff)
             continue;
-        ock_probe probe = {0};
+        ock_probe probe = {.most_work = TIGHTENING_WORK, .deadline = search->limits.cutoff};
         OCK_TRY(ock_search_probe(search, size, &tree, &probe, error));
         search->bounds[size] = fmax(search->bounds[size], probe.bound);
-        work += tree.work;
+        left -= tree.work;
     }
     return OCK_OK;
+}
+
+/* Nothing is known of a model whose fit failed. */
+static double bound_of(const ock_search *search, size_t size)
+{
+    return search->board.unfitted[size] ? fmin(search->bounds[size], least_loss(search))
+                                        : search->bounds[size];
 }
 
 /* The least score that a model left unsearched might have. */
@@ -77,8 +146,8 @@ static double score_bound(const ock_search *search)
     const ock_subset_problem *problem = &search->problem;
     double least = INFINITY;
     for (size_t size = 0; problem->only_best && size <= problem->largest; size++)
-        if (isfinite(search->bounds[size]))
-            least = fmin(least, ock_subset_score(problem, search->bounds[size], size));
+        if (isfinite(bound_of(search, size)))
+            least = fmin(least, ock_subset_score(problem, bound_of(search, size), size));
     return least;
 }
 
@@ -87,11 +156,15 @@ static ock_status report_model(const ock_search *search, size_t size, size_t ind
 {
     const ock_subset_problem *problem = &search->problem;
     const ock_finding *finding = ock_board_entry(&search->board, size, index);
-    OCK_TRY(ock_subset_refit(problem, finding->columns, size, path, error));
+    const ock_model *known = ock_local_fit(&search->local, finding->columns, size);
+    if (!known)
+        OCK_TRY(ock_subset_refit(problem, finding->columns, size, path, error));
+    else if (!ock_path_add_copy(path, known))
+        return OCK_NO_MEMORY(error);
     ock_model *model = &path->models[path->count - 1];
-    const bool best_of_size = search->bounds[size] >= finding->key * (1 - 2 * OCK_KEY_SPREAD);
+    const bool best_of_size = bound_of(search, size) >= finding->key * (1 - 2 * OCK_KEY_SPREAD);
     model->rank = index + 1;
-    model->bound = best_of_size ? model->loss : search->bounds[size] * problem->unit;
+    model->bound = best_of_size ? model->loss : bound_of(search, size) * problem->unit;
     if (!best_of_size ||
         (problem->only_best && least_score < ock_board_score(&search->board, size, index)))
         model->flags |= OCK_UNPROVED;

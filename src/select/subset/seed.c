@@ -3,35 +3,26 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/util.h"
 #include "select/step.h"
 
-/* Candidates. Among few, the tree finds good models as soon; among many, going backward is slow. */
-enum { FEWEST_FOR_STEPS = 13, FEWEST_FOR_LOGISTIC_STEPS = 41, MOST_FOR_BACKWARD = 80 };
+/* Among few terms the tree finds good models as soon as local search would. Among few columns, a
+ * linear model's swaps serve other families too. Among many, going backward is slow. */
+enum { FEWEST_TERMS = 13, FEWEST_ITERATIVE_COLUMNS = 41, MOST_FOR_BACKWARD = 80 };
 
-/* Nanoseconds that logistic fits of the models of a linear search may take. */
-static const double MOST_TRIAL_WORK = 1e9;
+/* The most of a search's allowance that goes to each kind of local search. */
+static const double EXCHANGE_SHARE = 0.125, STEP_SHARE = 0.5, PAST_STOP_SHARE = 0.125,
+                    MOVES_SHARE = 0.25, POLISH_SHARE = 0.125;
 
 /* Builds one model of each size from whole terms, as the 0/1 knapsack's table is filled. */
 typedef struct {
     ock_judge *judge;
     size_t **models; /* by size; NULL while there is none */
     size_t missing;
+    double cutoff;
     size_t *trial;
     ock_arena *arena;
 } packer;
-
-/* Merges the term's columns into the model. */
-static void join(const ock_subset_problem *problem, const size_t *model, size_t size,
-                 const ock_term *term, size_t *joined)
-{
-    size_t before = 0;
-    while (before < size && model[before] < term->first)
-        *joined++ = model[before++];
-    for (size_t j = term->first; j < term->first + term->width; j++)
-        if (problem->fates[j] == OCK_FREE)
-            *joined++ = j;
-    memcpy(joined, model + before, (size - before) * sizeof *model);
-}
 
 static void pack_term(packer *self, size_t index)
 {
@@ -41,22 +32,28 @@ static void pack_term(packer *self, size_t index)
         return;
     const size_t width = problem->term_widths[index];
     for (size_t size = problem->largest; self->missing && size >= problem->kept + width; size--) {
-        if (self->models[size] || !self->models[size - width])
+        if (self->models[size] || !self->models[size - width] || ock_now() > self->cutoff)
             continue;
-        join(problem, self->models[size - width], size - width, term, self->trial);
-        if (ock_judge_offer(self->judge, self->trial, size)) {
+        ock_apply_move(problem, self->models[size - width], size - width,
+                       (ock_move){OCK_NONE, index, 0}, self->trial);
+        /* Where the size has a model already, this one is needed only to build on. */
+        if (ock_board_count(&self->judge->found, size) > 0 && problem->regular
+                ? ock_subset_is_whole(problem, self->trial, size)
+                : ock_judge_offer(self->judge, self->trial, size)) {
             self->models[size] = ock_arena_copy(self->arena, self->trial, size, sizeof(size_t));
             self->missing--;
         }
     }
 }
 
-static ock_status pack(ock_judge *judge, const size_t *kept, ock_arena *arena, ock_error *error)
+static ock_status pack(ock_judge *judge, const size_t *kept, double cutoff, ock_arena *arena)
 {
+    ock_error *error = judge->error;
     const ock_subset_problem *problem = judge->problem;
     const ock_dataset *data = problem->sample->data;
     packer self = {.judge = judge,
                    .models = OCK_NEW(arena, size_t *, problem->largest + 1),
+                   .cutoff = cutoff,
                    .missing = problem->largest - problem->kept,
                    .trial = OCK_NEW(arena, size_t, problem->largest),
                    .arena = arena};
@@ -76,39 +73,6 @@ static bool lacks_a_size(const ock_judge *judge)
     return false;
 }
 
-/* Offers the model with the first column that it can take. `larger` has room for that. */
-static void extend(ock_judge *judge, const size_t *model, size_t size, size_t *larger)
-{
-    for (size_t j = 0, before = 0; j < judge->problem->width; j++) {
-        if (before < size && model[before] == j) {
-            before++;
-        } else if (judge->problem->fates[j] == OCK_FREE) {
-            memcpy(larger, model, before * sizeof *model);
-            larger[before] = j;
-            memcpy(larger + before + 1, model + before, (size - before) * sizeof *model);
-            if (ock_judge_offer(judge, larger, size + 1))
-                return;
-        }
-    }
-}
-
-/* Stepwise search ends at separation, and the swaps go by a linear fit, so a logistic size can be
- * left worse than the one before. */
-static ock_status mend_rises(ock_judge *judge, ock_arena *arena, ock_error *error)
-{
-    const ock_board *board = &judge->found;
-    size_t *larger = OCK_NEW(arena, size_t, judge->problem->largest);
-    OCK_CHECK_MEMORY(arena, error);
-    for (size_t size = 0; size < judge->problem->largest; size++) {
-        if (ock_board_count(board, size) == 0 || ock_board_count(board, size + 1) == 0)
-            continue;
-        const ock_finding *best = ock_board_entry(board, size, 0);
-        if (best->key < ock_board_entry(board, size + 1, 0)->key)
-            extend(judge, best->columns, size, larger);
-    }
-    return OCK_OK;
-}
-
 static bool obeys_fates(const ock_subset_problem *problem, const ock_model *model)
 {
     size_t kept = 0, free = 0;
@@ -119,18 +83,35 @@ static bool obeys_fates(const ock_subset_problem *problem, const ock_model *mode
     return kept == problem->kept && kept + free == model->size && model->size <= problem->largest;
 }
 
-/* Stepwise search knows about terms and the deviance, which the swaps do not. */
-static ock_status offer_steps(ock_judge *judge, ock_direction direction, int threads,
-                              ock_error *error)
+/* The nanoseconds that a stepwise search takes to reach this size, roughly. */
+static double step_work(const ock_subset_problem *problem, size_t size)
+{
+    const double k = (double)size, rows = (double)problem->sample->count;
+    const double width = (double)problem->width, height = (double)problem->factor.height;
+    if (problem->iterative)
+        return rows * width * k * (10 + k) * (problem->linked ? 2 : 0.5);
+    return rows * width * (1 + fmin(k, width / 30)) +
+           height * width * k * (problem->linked ? 10 : 1);
+}
+
+static size_t affordable_size(const ock_subset_problem *problem, double work)
+{
+    size_t size = problem->largest;
+    while (size > 0 && step_work(problem, size) > work)
+        size--;
+    return size;
+}
+
+/* Nominates the models of a stepwise search, so that no size is worse than that finds. */
+static ock_status nominate_steps(ock_search *search, ock_step_settings settings, int threads,
+                                 ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
     OCK_SCOPED(ock_path, path);
-    const ock_subset_problem *problem = judge->problem;
-    const ock_step_settings settings = {.direction = direction,
-                                        .criterion = OCK_AIC,
-                                        .max_size = problem->largest,
-                                        .hierarchy = problem->options->hierarchy,
-                                        .past_stop = true};
+    const ock_subset_problem *problem = &search->problem;
+    if (settings.max_size <= problem->kept || ock_is_late(search->limits.deadline))
+        return OCK_OK;
+    settings.hierarchy = problem->options->hierarchy;
     const ock_selector *step = ock_step_selector(&settings, &arena);
     OCK_CHECK_MEMORY(&arena, error);
     ock_executor executor = ock_executor_nested();
@@ -138,43 +119,114 @@ static ock_status offer_steps(ock_judge *judge, ock_direction direction, int thr
     const ock_status status = step->ops->fit(step, problem->sample, NULL, &executor, &path, error);
     if (status != OCK_OK)
         return status == OCK_STOPPED ? OCK_OK : status;
-    for (const ock_model *model = path.models; model != path.models + path.count; model++)
-        if (obeys_fates(problem, model) &&
-            model->loss / problem->unit < judge->ceilings[model->size] * (1 - 1e-8))
-            ock_judge_offer(judge, model->columns, model->size);
+    size_t reached = 0;
+    for (const ock_model *model = path.models; model != path.models + path.count; model++) {
+        reached = ock_max(reached, model->size);
+        if (obeys_fates(problem, model))
+            ock_local_nominate(&search->local, model->columns, model->size,
+                               model->loss / problem->unit);
+    }
+    search->spent += step_work(problem, reached);
     return OCK_OK;
 }
 
-static ock_status search_locally(ock_judge *judge, double deadline, int threads, ock_error *error)
+/* The search that `step` would make and, where all sizes are wanted, others that go on to them. */
+static ock_status nominate_all_steps(ock_search *search, int threads, ock_error *error)
 {
-    const ock_subset_problem *problem = judge->problem;
-    const bool linear = problem->sample->data->family == OCK_GAUSSIAN;
-    const double trials = (double)problem->largest * ock_subset_fit_work(problem, problem->largest);
-    const bool swaps = linear || trials < MOST_TRIAL_WORK || problem->free < FEWEST_FOR_STEPS;
-    const bool steps = !swaps || (problem->linked && problem->free >= FEWEST_FOR_STEPS) ||
-                       (!linear && problem->free >= FEWEST_FOR_LOGISTIC_STEPS);
-    if (steps)
-        OCK_TRY(offer_steps(judge, OCK_BOTH_WAYS, threads, error));
-    if (steps && problem->free <= MOST_FOR_BACKWARD && problem->regular && !ock_is_late(deadline))
-        OCK_TRY(offer_steps(judge, OCK_BACKWARD, threads, error));
-    return swaps ? OCK_ISA_PICK(ock_exchange)(judge, deadline, error) : OCK_OK;
+    const ock_subset_problem *problem = &search->problem;
+    const double allowance = search->limits.allowance;
+    ock_step_settings settings = {.direction = OCK_BOTH_WAYS,
+                                  .criterion = problem->options->criterion,
+                                  .scale = problem->options->scale,
+                                  .max_size = affordable_size(problem, STEP_SHARE * allowance)};
+    if (problem->scored)
+        OCK_TRY(nominate_steps(search, settings, threads, error));
+    if (problem->only_best)
+        return OCK_OK;
+    settings =
+        (ock_step_settings){.direction = OCK_BOTH_WAYS,
+                            .criterion = OCK_AIC,
+                            .max_size = affordable_size(problem, PAST_STOP_SHARE * allowance),
+                            .past_stop = true};
+    OCK_TRY(nominate_steps(search, settings, threads, error));
+    settings.direction = OCK_BACKWARD;
+    if (problem->free <= MOST_FOR_BACKWARD && problem->regular &&
+        settings.max_size == problem->kept + problem->free)
+        OCK_TRY(nominate_steps(search, settings, threads, error));
+    return OCK_OK;
 }
 
-ock_status ock_subset_seed(ock_judge *judge, double deadline, int threads, ock_error *error)
+static ock_status search_by_terms(ock_search *search, ock_judge *judge, double share, int threads)
+{
+    const ock_limits *limits = &search->limits;
+    if (!search->has_stepped)
+        OCK_TRY(nominate_all_steps(search, threads, judge->error));
+    search->has_stepped = true;
+    return ock_local_improve(&search->local, judge, share * limits->allowance, limits->deadline);
+}
+
+/* Swaps of single columns are far quicker than moves of terms, and enough for most searches. */
+static ock_status search_locally(ock_search *search, ock_judge *judge, int threads)
+{
+    const ock_subset_problem *problem = judge->problem;
+    const double allowance = EXCHANGE_SHARE * search->limits.allowance;
+    const double fits = (double)problem->largest * ock_subset_fit_work(problem, problem->largest);
+    const bool has_many_terms = problem->free_terms >= FEWEST_TERMS;
+    const bool swaps =
+        !(problem->linked && has_many_terms) && (!problem->iterative || fits < allowance);
+    if (swaps)
+        OCK_TRY(OCK_ISA_PICK(ock_exchange)(judge, &search->limits, allowance));
+    if (has_many_terms &&
+        (!swaps || (problem->iterative && problem->free >= FEWEST_ITERATIVE_COLUMNS)))
+        OCK_TRY(search_by_terms(search, judge, MOVES_SHARE, threads));
+    return ock_local_complete(&search->local, judge, search->limits.cutoff);
+}
+
+/* Gives the board to a judge, whose ceilings then follow it. */
+static ock_status lend_board(ock_search *search, ock_judge *judge, ock_error *error)
+{
+    OCK_TRY(ock_judge_open(&search->problem, search->problem.wanted, NULL, judge, error));
+    if (search->board.lists)
+        ock_judge_adopt(judge, &search->board);
+    return OCK_OK;
+}
+
+static ock_status take_board(ock_search *search, ock_judge *judge)
+{
+    search->board = judge->found;
+    judge->found = (ock_board){0};
+    search->spent += judge->work + search->local.quadratic.work;
+    search->local.quadratic.work = 0;
+    return judge->status;
+}
+
+ock_status ock_search_seed(ock_search *search, int threads, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
-    const ock_subset_problem *problem = judge->problem;
+    OCK_SCOPED(ock_judge, judge);
+    const ock_subset_problem *problem = &search->problem;
     size_t *kept = OCK_NEW(&arena, size_t, problem->kept), count = 0;
     OCK_CHECK_MEMORY(&arena, error);
     for (size_t j = 0; j < problem->width; j++)
         if (problem->fates[j] == OCK_IN)
             kept[count++] = j;
-    ock_judge_offer(judge, kept, count);
+    OCK_TRY(ock_local_open(problem, &search->local, error));
+    OCK_TRY(lend_board(search, &judge, error));
+    ock_judge_offer(&judge, kept, count);
     if (!problem->options->cold)
-        OCK_TRY(search_locally(judge, deadline, threads, error));
-    if (lacks_a_size(judge))
-        OCK_TRY(pack(judge, kept, &arena, error));
-    if (!problem->options->cold)
-        OCK_TRY(mend_rises(judge, &arena, error));
-    return judge->status;
+        OCK_TRY(search_locally(search, &judge, threads));
+    if (lacks_a_size(&judge))
+        OCK_TRY(pack(&judge, kept, search->limits.cutoff, &arena));
+    return take_board(search, &judge);
+}
+
+ock_status ock_search_polish(ock_search *search, int threads, ock_error *error)
+{
+    if (search->problem.options->cold)
+        return OCK_OK;
+    OCK_SCOPED(ock_judge, judge);
+    OCK_TRY(lend_board(search, &judge, error));
+    OCK_TRY(search_by_terms(search, &judge, POLISH_SHARE, threads));
+    OCK_TRY(ock_local_complete(&search->local, &judge, search->limits.cutoff));
+    return take_board(search, &judge);
 }

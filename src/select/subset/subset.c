@@ -5,14 +5,13 @@
 #include <stdlib.h>
 
 #include "base/util.h"
-#include "select/subset/ends.h"
+#include "select/subset/attempts.h"
 #include "select/subset/seed.h"
 
 enum { MOST_GRAM_COLUMNS = 1024 };
 
-/* Samples whose copies hold more numbers than this are not searched together, but each as a task.
- */
-enum { MOST_SHARED_NUMBERS = 16000000 };
+/* After a time limit, this share of it and this many seconds may go to sizes that have no model. */
+static const double GRACE_SHARE = 0.1, GRACE_SECONDS = 0.4;
 
 typedef struct {
     ock_selector base;
@@ -29,8 +28,9 @@ typedef struct {
 
 typedef struct {
     request asked;
-    double deadline;
+    ock_limits limits;
     ock_search *searches;
+    bool abandoned_choice;
     int threads;
     ock_tree *trees; /* by thread */
     ock_arena arena;
@@ -100,7 +100,7 @@ static ock_status fit_nested(batch *self, size_t index, int threads, ock_error *
 
 /* A size that was too hard to prove on the whole sample is not attempted on its parts. A perfect
  * fit is proved without a search, and so says nothing of the work: then a part needs its own plan.
- */
+ * So it does where the work must be capped. */
 static ock_status follow_guide(const ock_path *guide, ock_search *search, ock_error *error)
 {
     const ock_subset_problem *problem = &search->problem;
@@ -112,28 +112,27 @@ static ock_status follow_guide(const ock_path *guide, ock_search *search, ock_er
             ock_search_give_up(search, model->position);
         has_perfect |= model->loss <= 10 * problem->perfect * problem->unit;
     }
-    return has_perfect ? ock_search_plan(search, error) : OCK_OK;
+    return has_perfect || ock_search_is_capped(search) ? ock_search_plan(search, error) : OCK_OK;
+}
+
+/* Under a time limit the small sizes, the large ones and the chosen model have a number each.
+ * Numbers take turns, so a part that is far slower than predicted cannot starve the others. */
+enum { SMALL_SIZES, LARGE_SIZES, CHOSEN_MODEL, TURNS };
+
+static size_t turns_of(const batch *self)
+{
+    const ock_subset_options *options = self->asked.options;
+    if (options->time_limit == 0 || self->asked.guide)
+        return 1;
+    return options->only_best || options->criterion == OCK_CV ? CHOSEN_MODEL : TURNS;
 }
 
 static ock_status begin(batch *self, size_t index, int threads, ock_error *error)
 {
     ock_search *search = &self->searches[index];
-    const ock_subset_problem *problem = &search->problem;
-    OCK_TRY(ock_subset_prepare(&self->asked.samples[index], self->asked.options, self->asked.guide,
-                               threads, &search->arena, &search->problem, error));
-    const size_t sizes = problem->largest + 1;
-    search->open = ock_arena_copy(&search->arena, problem->wanted, sizes, sizeof(bool));
-    search->bounds = OCK_NEW(&search->arena, double, sizes);
-    search->proved = OCK_NEW(&search->arena, bool, sizes);
-    OCK_CHECK_MEMORY(&search->arena, error);
-    for (size_t size = 0; size < sizes; size++)
-        search->bounds[size] = INFINITY;
-    search->deadline = self->deadline;
-    OCK_SCOPED(ock_judge, judge);
-    OCK_TRY(ock_judge_open(problem, problem->wanted, NULL, &judge, error));
-    OCK_TRY(ock_subset_seed(&judge, self->deadline, threads, error));
-    search->board = judge.found;
-    judge.found = (ock_board){0};
+    search->limits = self->limits;
+    OCK_TRY(ock_search_open(search, &self->asked.samples[index], self->asked.options,
+                            self->asked.guide, threads, error));
     if (!self->asked.guide)
         return ock_search_plan(search, error);
     if (self->asked.options->time_limit == 0)
@@ -143,45 +142,48 @@ static ock_status begin(batch *self, size_t index, int threads, ock_error *error
 
 static ock_status finish(batch *self, size_t index, int threads, ock_error *error)
 {
+    ock_search *search = &self->searches[index];
+    search->proved_choice |= turns_of(self) == TURNS && !self->abandoned_choice;
+    if (!self->asked.guide && !ock_search_is_complete(search))
+        OCK_TRY(ock_search_polish(search, threads, error));
     if (!self->asked.guide)
-        OCK_TRY(ock_search_tighten(&self->searches[index], error));
-    return ock_search_report(&self->searches[index], threads, &self->asked.paths[index], error);
+        OCK_TRY(ock_search_tighten(search, error));
+    return ock_search_report(search, threads, &self->asked.paths[index], error);
 }
 
 /* ---- The work ---- */
 
-/* Under a time limit the small and the large sizes of a sample have a number each. Numbers take
- * turns, so a size that is far slower than predicted cannot starve the other end. */
-static bool has_two_ends(const batch *self)
+static ock_search *search_of(const batch *self, size_t number)
 {
-    return self->asked.options->time_limit > 0 && !self->asked.guide;
+    return &self->searches[number % self->asked.count];
 }
 
-static ock_search *search_of(void *context, size_t number)
+static size_t turn_of(const batch *self, size_t number)
 {
-    const batch *self = context;
-    return &self->searches[number % self->asked.count];
+    return number / self->asked.count;
 }
 
 static ock_status run(void *context, ock_task *task, ock_error *error)
 {
     batch *self = context;
     const ock_search *search = search_of(self, task->number);
-    if (task->input.left == 0 && has_two_ends(self)) {
-        ock_search_start_end(search, task->number >= self->asked.count, task);
+    const size_t turn = turn_of(self, task->number);
+    if (task->input.left == 0 && turns_of(self) > 1 && turn != CHOSEN_MODEL) {
+        ock_search_start_end(search, turn == LARGE_SIZES, task);
         return OCK_OK;
     }
-    if (task->input.left == 0 && search->allowance > 0) {
-        ock_ends_start(search, task);
+    if (task->input.left == 0 && ock_has_attempts(search)) {
+        ock_attempts_start(search, task);
         return OCK_OK;
     }
     ock_reader input = task->input;
     const ock_scope scope = ock_tree_scope(&search->problem, &input);
     if (scope.allowance > 0)
-        return ock_ends_attempt(search, scope, task, error);
+        return ock_attempt(search, scope, task, error);
     OCK_SCOPED(ock_judge, judge);
-    OCK_TRY(ock_judge_open(&search->problem, search->open, &task->news, &judge, error));
-    OCK_TRY(ock_tree_search(&self->trees[task->thread], &judge, task, self->deadline));
+    OCK_TRY(ock_judge_open(turn == CHOSEN_MODEL ? &search->choice : &search->problem, search->open,
+                           &task->news, &judge, error));
+    OCK_TRY(ock_tree_search(&self->trees[task->thread], &judge, task, self->limits.deadline));
     const size_t proved = OCK_NONE;
     OCK_PUT(task->result, proved);
     ock_board_pack(&judge.found, OCK_PACK_ALL, task->result);
@@ -194,19 +196,30 @@ static ock_status merge(void *context, size_t number, ock_reader *result, ock_er
     size_t proved = OCK_NONE;
     if (result->left > 0)
         OCK_GET(result, proved);
-    if (proved <= search->problem.largest)
-        search->proved[proved] = true;
+    for (size_t size = 0; proved != OCK_NONE && size <= search->problem.largest; size++)
+        search->proved[size] |= (proved == size || proved == OCK_PROVED_ALL) && search->attempted &&
+                                search->attempted[size];
+    search->proved_choice |= proved == OCK_PROVED_CHOICE;
     return ock_board_unpack(&search->board, result, error);
 }
 
 static void brief(void *context, size_t number, ock_buffer *news)
 {
-    ock_judge_brief(&search_of(context, number)->board, OCK_PACK_BARS, news);
+    const ock_search *search = search_of(context, number);
+    if (turn_of(context, number) == CHOSEN_MODEL)
+        ock_search_brief_choice(search, news);
+    else
+        ock_judge_brief(&search->board, OCK_PACK_BARS, news);
 }
 
 static void abandon(void *context, size_t number, ock_reader *input)
 {
-    ock_search *search = search_of(context, number);
+    batch *self = context;
+    if (turn_of(self, number) == CHOSEN_MODEL) {
+        self->abandoned_choice = true;
+        return;
+    }
+    ock_search *search = search_of(self, number);
     const ock_scope scope = ock_tree_scope(&search->problem, input);
     for (size_t size = scope.low; size <= ock_min(scope.high, search->problem.largest); size++)
         if (search->open[size])
@@ -221,6 +234,7 @@ static void save(void *context, ock_buffer *state)
         const ock_search *search = &self->searches[i];
         ock_buffer_put(&models, search->proved, (search->problem.largest + 1) * sizeof(bool));
         ock_board_pack(&search->board, OCK_PACK_ALL, &models);
+        OCK_PUT(&models, search->proved_choice);
         ock_buffer_put_block(state, models.data, models.size);
         state->failed |= models.failed;
     }
@@ -234,6 +248,8 @@ static ock_status load(void *context, ock_reader *state, ock_error *error)
         ock_search *search = &self->searches[i];
         ock_reader_get(&models, search->proved, (search->problem.largest + 1) * sizeof(bool));
         OCK_TRY(ock_board_unpack(&search->board, &models, error));
+        if (models.left > 0)
+            OCK_GET(&models, search->proved_choice);
     }
     return OCK_OK;
 }
@@ -266,8 +282,9 @@ static ock_status search_batch(batch *self, ock_executor *executor, ock_error *e
     self->trees = OCK_NEW(&self->arena, ock_tree, (size_t)self->threads);
     OCK_CHECK_MEMORY(&self->arena, error);
     OCK_TRY(announce_step(self, executor, "finding first models", begin, error));
+    const double deadline = self->limits.deadline;
     const ock_work work = {.label = self->asked.guide ? "subsets of the splits" : "subsets",
-                           .count = self->asked.count * (has_two_ends(self) ? 2 : 1),
+                           .count = self->asked.count * turns_of(self),
                            .context = self,
                            .run = run,
                            .merge = merge,
@@ -275,30 +292,34 @@ static ock_status search_batch(batch *self, ock_executor *executor, ock_error *e
                            .load = load,
                            .brief = brief,
                            .abandon = abandon,
-                           .time_limit =
-                               isinf(self->deadline) ? 0 : fmax(self->deadline - ock_now(), 1e-3)};
+                           .time_limit = isinf(deadline) ? 0 : fmax(deadline - ock_now(), 1e-3)};
     OCK_TRY(ock_work_run(executor, &work, error));
     if (executor->rank == 0)
         OCK_TRY(announce_step(self, executor, "refitting the models", finish, error));
     return executor->ranks > 1 ? share_paths(self, executor, error) : OCK_OK;
 }
 
-/* The whole sample has half of the time, if splits are to share the other half. */
-static double deadline_for(const request *asked)
+/* For each of a batch of `splits`, or with 0 for the whole sample. That has half of a time limit,
+ * if splits are to share the other half. */
+static ock_limits limits_for(const ock_subset_options *options, size_t splits)
 {
-    const ock_subset_options *options = asked->options;
-    if (options->time_limit == 0)
-        return INFINITY;
+    if (options->time_limit == 0) {
+        const double seconds = options->fallback_budget / (double)(1 + options->splits);
+        return (ock_limits){seconds > 0 ? 1e9 * seconds : INFINITY, INFINITY, INFINITY};
+    }
     const double share = options->splits == 0 ? 1
-                         : asked->guide       ? 0.5 * (double)asked->count / (double)options->splits
+                         : splits > 0         ? 0.5 * (double)splits / (double)options->splits
                                               : 0.5;
-    return ock_now() + share * options->time_limit;
+    const double seconds = share * options->time_limit, deadline = ock_now() + seconds;
+    return (ock_limits){1e9 * seconds / (double)ock_max(splits, 1), deadline,
+                        deadline + GRACE_SHARE * seconds + share * GRACE_SECONDS};
 }
 
 static ock_status fit_together(const request *asked, ock_executor *executor, ock_error *error)
 {
     OCK_SCOPED(batch, self);
-    self = (batch){*asked, .deadline = deadline_for(asked), .threads = executor->threads};
+    self = (batch){*asked, .limits = limits_for(asked->options, asked->guide ? asked->count : 0),
+                   .threads = executor->threads};
     return asked->options->nested ? for_each_sample(&self, fit_nested, error)
                                   : search_batch(&self, executor, error);
 }
@@ -326,8 +347,8 @@ static ock_status fit_many(const ock_selector *selector, const ock_sample *sampl
     request asked = {&((const subset_selector *)selector)->options, samples, count, guide, paths};
     const size_t order = samples->data->column_count + 1;
     const size_t rows =
-        samples->data->family == OCK_GAUSSIAN ? ock_min(order, samples->count) : samples->count;
-    if (count == 1 || count * order * rows <= MOST_SHARED_NUMBERS)
+        samples->data->family->quadratic ? ock_min(order, samples->count) : samples->count;
+    if (count == 1 || count * order * rows <= OCK_MOST_SHARED_NUMBERS)
         return fit_together(&asked, executor, error);
     const ock_work work = {
         .label = "subsets of the splits", .count = count, .context = &asked, .run = fit_apart};
@@ -338,6 +359,23 @@ static ock_status fit(const ock_selector *selector, const ock_sample *sample, co
                       ock_executor *executor, ock_path *path, ock_error *error)
 {
     return fit_many(selector, sample, 1, guide, executor, path, error);
+}
+
+ock_status ock_subset_forecast(const ock_selector *selector, const ock_sample *sample, int threads,
+                               ock_forecast *forecast, ock_error *error)
+{
+    const ock_subset_options *options = &((const subset_selector *)selector)->options;
+    OCK_SCOPED(ock_search, search);
+    search.limits = limits_for(options, 0);
+    OCK_TRY(ock_search_open(&search, sample, options, NULL, threads, error));
+    OCK_TRY(ock_search_plan(&search, error));
+    if (!search.queue && !ock_has_attempts(&search))
+        OCK_TRY(ock_search_predict(&search, error));
+    const bool attempts = ock_has_attempts(&search);
+    *forecast = (ock_forecast){.first_models = 1e-9 * search.spent,
+                               .trees = attempts ? 0 : 1e-9 * search.predicted,
+                               .attempts = attempts ? 1e-9 * search.limits.allowance : 0};
+    return OCK_OK;
 }
 
 static bool uses_gram(const ock_selector *selector, const ock_sample *sample)

@@ -5,6 +5,9 @@
 #include "model/criteria.h"
 #include "select/selector.h"
 
+/* Samples whose copies hold more numbers than this are searched one to a task, not together. */
+enum { OCK_MOST_SHARED_NUMBERS = 16000000 };
+
 /* Sizes count columns, kept ones included. */
 typedef struct {
     size_t max_size; /* OCK_NONE for no limit */
@@ -17,12 +20,32 @@ typedef struct {
     size_t splits;     /* how many guided fits follow that of the whole sample */
     double time_limit; /* seconds for them all; 0 for none */
     /* Without a time limit: the predicted seconds that all the fits may take, or 0. If they would
-     * take more, only the quickest sizes are proved, within `fallback_budget`. */
+     * take more, only the chosen model and the quickest sizes are attempted, within
+     * `fallback_budget`. */
     double budget, fallback_budget;
     bool cold; /* starts without local search, so that tests rely on the bounds alone */
 } ock_subset_options;
 
 /* A model's position is its size. NULL when memory has run out. */
 const ock_selector *ock_subset_selector(const ock_subset_options *options, ock_arena *arena);
+
+/* Past this many candidates, the sizes stop at the second unless `max_size` sets a limit. */
+enum { OCK_MOST_UNCAPPED = 300, OCK_DEFAULT_LARGEST = 100 };
+/* Searches of up to so many columns, or so many terms, are always made in full. */
+enum { OCK_TINY_COLUMNS = 20, OCK_TINY_TERMS = 8 };
+
+/* The nanoseconds of one exact fit, roughly. `height` is the lesser of the rows and all columns. */
+double ock_subset_work_of_fit(ock_family family, size_t rows, size_t height, size_t size);
+
+/* Seconds of counted work for the whole sample, at the pace of a typical core. */
+typedef struct {
+    double first_models; /* local search and planning, which every rank does on one thread */
+    double trees;        /* that are searched in full, by all workers; an estimate */
+    double attempts;     /* whose work is capped, and which are mostly one worker's */
+} ock_forecast;
+
+/* Plans a search without a time limit as it will be run, which takes `first_models` itself. */
+ock_status ock_subset_forecast(const ock_selector *selector, const ock_sample *sample, int threads,
+                               ock_forecast *forecast, ock_error *error);
 
 #endif

@@ -4,8 +4,6 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "select/subset/linear.h"
-#include "select/subset/logistic.h"
 
 /* The depths of the whole problem's node and of a task's first node. */
 enum { TRUNK, ROOT };
@@ -158,6 +156,13 @@ bool ock_tree_must_stop(ock_tree *tree)
     return tree->yielding;
 }
 
+bool ock_tree_is_spent(ock_tree *tree)
+{
+    const bool spent = tree->work > tree->most_work || ock_now() > tree->deadline;
+    tree->yielding |= spent;
+    return spent;
+}
+
 /* A task first does a few times the work of setting itself up, so that each one gets somewhere. */
 static void poll(ock_tree *tree)
 {
@@ -220,15 +225,14 @@ static void explore_part(ock_tree *tree, size_t depth, ock_verdict verdict, bool
 
 /* Follows parts at random, with weights that keep the estimate unbiased. It is steadiest if a
  * part's chance is its share of the work. With s places to fill, and typically six more columns to
- * leave out before a bound closes the node, that is s / (s + 6) for the part with the column in.
- * Logistic bounds are weaker, and leave more of the work to the other part. */
+ * leave out before a bound closes the node, that is s / (s + 6) for the part with the column in. */
 static void sample_parts(ock_tree *tree, size_t depth, ock_verdict verdict)
 {
     ock_probe *probe = tree->probe;
     const ock_scope *scope = &tree->nodes[depth]->scope;
     const size_t places = scope->high - tree->in, spare = tree->free + 1 - places;
     const size_t leavers = scope->bound > 0 ? ock_min(spare, 6) : spare;
-    const double most = tree->ops == &ock_logistic_ops ? 0.65 : 1;
+    const double most = tree->ops->most_share_in;
     const double chance =
         verdict == OCK_SPLIT ? 0.5 : fmin(most, (double)places / (double)(places + leavers));
     const double weight = probe->weight, before = probe->estimate;
@@ -241,7 +245,8 @@ static void sample_parts(ock_tree *tree, size_t depth, ock_verdict verdict)
         explore_part(tree, depth, verdict, first);
         dives++;
     }
-    probe->estimate = before + (probe->estimate - before) / (double)ock_max(dives, 1);
+    if (dives > 1)
+        probe->estimate = before + (probe->estimate - before) / (double)dives;
 }
 
 static ock_verdict examine(ock_tree *tree, ock_node *node)
@@ -258,6 +263,11 @@ static void explore(ock_tree *tree, size_t depth)
 {
     ock_node *node = tree->nodes[depth];
     while (narrow(tree, node)) {
+        if (tree->probe && (tree->yielding || tree->work > tree->most_work)) {
+            tree->probe->bound = fmin(tree->probe->bound, node->scope.bound);
+            tree->probe->estimate = INFINITY;
+            return;
+        }
         if (tree->yielding) {
             set_aside(tree, node->scope, node->share);
             return;
@@ -296,7 +306,7 @@ static ock_status reset(ock_tree *tree, ock_judge *judge)
         tree->tried_trunk = tree->has_trunk = false;
     tree->judge = judge;
     tree->problem = problem;
-    tree->ops = problem->sample->data->family == OCK_GAUSSIAN ? &ock_linear_ops : &ock_logistic_ops;
+    tree->ops = problem->ops;
     if (!tree->nodes) {
         tree->fates = OCK_NEW(&tree->arena, uint8_t, width);
         tree->trail = OCK_NEW(&tree->arena, size_t, width);
@@ -357,10 +367,11 @@ ock_status ock_tree_search(ock_tree *tree, ock_judge *judge, ock_task *task, dou
     return judge->status;
 }
 
-ock_status ock_tree_attempt(ock_tree *tree, ock_judge *judge, size_t size, double most_work)
+ock_status ock_tree_attempt(ock_tree *tree, ock_judge *judge, ock_scope scope)
 {
-    OCK_TRY(plant(tree, judge, (ock_scope){.low = size, .high = size}, judge->problem->fates));
-    tree->most_work = most_work;
+    const ock_scope sizes = {.low = scope.low, .high = scope.high};
+    OCK_TRY(plant(tree, judge, sizes, judge->problem->fates));
+    tree->most_work = scope.allowance;
     explore(tree, ROOT);
     return judge->status;
 }
@@ -369,6 +380,8 @@ ock_status ock_tree_probe(ock_tree *tree, ock_judge *judge, size_t size, ock_pro
 {
     OCK_TRY(plant(tree, judge, (ock_scope){.low = size, .high = size}, judge->problem->fates));
     tree->probe = probe;
+    tree->most_work = probe->most_work;
+    tree->deadline = probe->deadline;
     probe->weight = 1;
     probe->bound = INFINITY;
     explore(tree, ROOT);

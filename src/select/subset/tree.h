@@ -7,7 +7,11 @@
 
 #include "base/random.h"
 #include "select/subset/judge.h"
+#include "select/subset/quadratic.h"
 #include "select/subset/room.h"
+
+/* What a task with an allowance attempts (see attempts.h). */
+enum { OCK_LOWEST_SIZE, OCK_HIGHEST_SIZE, OCK_CHOSEN_MODEL, OCK_EVERY_SIZE };
 
 /* What a task says of its subtree, besides the fate of each column. */
 typedef struct {
@@ -15,8 +19,8 @@ typedef struct {
     double bound;     /* no model of these sizes has a smaller loss */
     bool dealt;       /* it is a part that ock_tree_deal made, and then... */
     size_t reach;     /* ...models with no free column from this one on may be skipped */
-    double allowance; /* if positive, the task is one of ends.h, with this much work left... */
-    bool downwards;   /* ...and attempts size `high`, not `low` */
+    double allowance; /* if positive, the task is an attempt, with this much work left... */
+    uint8_t goal;     /* ...for this */
 } ock_scope;
 
 enum { OCK_NODE_ROOMS = 5 };
@@ -39,7 +43,7 @@ typedef enum {
 
 typedef struct ock_tree ock_tree;
 
-typedef struct {
+typedef struct ock_node_ops {
     size_t state_bytes;
     /* Gives the child the parent's state. The parent stays unchanged while the child lives. */
     void (*fork)(ock_tree *tree, const ock_node *parent, ock_node *child);
@@ -50,6 +54,9 @@ typedef struct {
     bool (*build_trunk)(ock_tree *tree, ock_node *node);
     /* Optional. Whether a model of the node is sure to be of no use, which saves its exact fit. */
     bool (*rules_out)(ock_tree *tree, const ock_node *node, const size_t *columns, size_t size);
+    ock_expander *expand; /* for local search */
+    /* The greatest share of a subtree's work that lies in the part with the column in. */
+    double most_share_in;
 } ock_node_ops;
 
 /* A zeroed tree is ready for its first task, and keeps its memory for later ones. */
@@ -88,16 +95,18 @@ ock_scope ock_tree_scope(const ock_subset_problem *problem, ock_reader *input);
 /* Searches the task's subtree until it is done or should yield, and hands back what is left. */
 ock_status ock_tree_search(ock_tree *tree, ock_judge *judge, ock_task *task, double deadline);
 
-/* Searches one size in the calling thread. It has given up if it leaves the tree `yielding`. */
-ock_status ock_tree_attempt(ock_tree *tree, ock_judge *judge, size_t size, double most_work);
+/* Searches the scope's sizes in the calling thread, within its allowance. It has given up if it
+ * leaves the tree `yielding`. */
+ock_status ock_tree_attempt(ock_tree *tree, ock_judge *judge, ock_scope scope);
 
 /* A sample of a tree, from which its size is estimated (Knuth 1975). */
 typedef struct ock_probe {
     ock_random random;
-    size_t dives;    /* random paths from the first branching to a leaf, at most */
-    double weight;   /* how many nodes the current one stands for */
-    double estimate; /* of the whole tree's work */
-    double bound;    /* at the first branching; infinite if there is none */
+    size_t dives;               /* random paths from the first branching to a leaf, at most */
+    double most_work, deadline; /* past either it gives up, and the estimate is infinite */
+    double weight;              /* how many nodes the current one stands for */
+    double estimate;            /* of the whole tree's work */
+    double bound;               /* at the first branching; infinite if there is none */
 } ock_probe;
 
 ock_status ock_tree_probe(ock_tree *tree, ock_judge *judge, size_t size, ock_probe *probe);
@@ -126,6 +135,10 @@ void ock_tree_deal(ock_tree *tree, const ock_node *node, size_t first, size_t en
 
 /* Polled inside a long examination. Once it holds, return OCK_CHANGED. */
 bool ock_tree_must_stop(ock_tree *tree);
+
+/* Whether the allowance or the time is used up, in which case the tree yields. Unlike
+ * ock_tree_must_stop it ignores requests to stop, after which bounds are still wanted. */
+bool ock_tree_is_spent(ock_tree *tree);
 
 /* The room's memory, aligned for vectors; growing loses its contents. NULL after a failure. */
 void *ock_tree_room(ock_tree *tree, ock_room *room, size_t bytes);

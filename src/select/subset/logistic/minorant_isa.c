@@ -44,7 +44,7 @@ static void find_parabolas(const ock_trial *trial, double gap, double *reaches, 
     }
     for (size_t i = 0; rows->weights && i < rows->count; i++)
         parabolas[i] *= rows->weights[i];
-    *trial->work += 8 * (double)rows->count;
+    trial->tree->work += 8 * (double)rows->count;
 }
 
 /* √g. */

@@ -180,5 +180,8 @@ static bool rules_out(ock_tree *tree, const ock_node *node, const size_t *column
     return trial.bound > ceiling;
 }
 
-const ock_node_ops ock_logistic_ops = {sizeof(ock_logistic_state), fork_logistic, examine_logistic,
-                                       .rules_out = rules_out};
+/* These bounds are weaker than a linear model's, which leaves more of the work where a column is
+ * out. */
+const ock_node_ops ock_logistic_ops = {
+    sizeof(ock_logistic_state),    fork_logistic,        examine_logistic, .rules_out = rules_out,
+    .expand = ock_expand_logistic, .most_share_in = 0.65};

@@ -131,7 +131,7 @@ static ock_outcome fit_reduced(reduction *self, ock_room *room, double ceiling, 
     ock_outcome outcome = ock_trial_fit_node(self->tree, self->plain, NULL, ceiling, trial);
     bool merge_all = false;
     for (int round = 0; round < MOST_ROUNDS && outcome >= OCK_SEPARATING; round++) {
-        if (self->tree->judge->status != OCK_OK)
+        if (self->tree->judge->status != OCK_OK || ock_tree_is_spent(self->tree))
             break;
         const bool dropped = drop_separated(self, trial);
         if (self->count == 0 || (merge_all && !dropped))

@@ -40,7 +40,7 @@ bool ock_trial_open(ock_tree *tree, const ock_logit_rows *rows, const ock_trial_
     double *room = ock_tree_room(tree, &tree->scratch, numbers * sizeof(double));
     if (!room)
         return false;
-    *trial = (ock_trial){.point.rows = rows, .from = from, .work = &tree->work};
+    *trial = (ock_trial){.point.rows = rows, .from = from, .tree = tree};
     for (size_t i = 0; i < OCK_COUNT(by_row); i++)
         *by_row[i] = take(&room, stride);
     for (size_t i = 0; i < OCK_TRIAL_IMAGES; i++)
@@ -130,7 +130,7 @@ void ock_trial_aim(ock_trial *trial)
         for (size_t d = 0; d < count; d++)
             trial->step[j] -= from->covariance[old * from->order + trial->dropped[d]] * pulls[d];
     }
-    *trial->work += 300 + (double)(from->order * (4 * point->order + count * count)) / 4;
+    trial->tree->work += 300 + (double)(from->order * (4 * point->order + count * count)) / 4;
 }
 
 static void sum_products(const ock_trial *trial, const double *factors)
@@ -153,7 +153,7 @@ bool ock_trial_factor(ock_trial *trial, const double *factors)
     const size_t order = trial->point.order;
     const double k = (double)order;
     const int size = (int)order;
-    *trial->work += 1000 + k * k * k / 3 + (double)trial->point.rows->count * k * (k + 8) / 36;
+    trial->tree->work += 1000 + k * k * k / 3 + (double)trial->point.rows->count * k * (k + 8) / 36;
     sum_products(trial, factors);
     if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', size, trial->root, size) != 0)
         return false;
@@ -179,5 +179,5 @@ void ock_trial_multiply(const ock_trial *trial, const double *matrix, size_t dep
     OCK_ISA_PICK(ock_skinny)
         ->combine((ock_panel){trial->columns, depth, 0, rows}, matrix, trial->point.order, images,
                   count);
-    *trial->work += (double)(rows * depth * (1 + count)) / 20;
+    trial->tree->work += (double)(rows * depth * (1 + count)) / 20;
 }

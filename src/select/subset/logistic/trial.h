@@ -36,7 +36,7 @@ typedef struct {
     /* By row. The step would add `changes` to `linear`. */
     double *linear, *changes, *residuals, *curvatures, *means;
     double *spare[2], *images[OCK_TRIAL_IMAGES];
-    double *work; /* the tree's count */
+    ock_tree *tree; /* which counts the work */
 } ock_trial;
 
 /* Makes a trial, in tree->scratch, of the rows' fixed slots and up to `count` more columns. `from`

@@ -22,30 +22,46 @@ enum { MOST_STEPS = 50, MOST_HALVINGS = 40 };
 static const double SMALL_PROMISE = 0.1, SPENT_PROMISE = 1e-5;
 /* A step leaves room for dropping a column at the first, and gives a safe bound at the second. */
 static const double SMALL_OVERSHOOT = 0.8, MOST_OVERSHOOT = 0.95;
+/* A step may move a row's linear predictor towards the other class by its own size plus this. */
+static const double MOST_CROSSING = 4;
 
-static void move(const ock_trial *trial, double length)
-{
-    cblas_daxpy((int)trial->point.order, length, trial->step, 1, trial->point.coefficients, 1);
-#pragma omp simd
-    for (size_t i = 0; i < trial->point.rows->count; i++)
-        trial->linear[i] += length * trial->changes[i];
-}
-
-/* Takes the step, halved until the loss does not rise. Returns false if it always does. */
-static bool descend(ock_trial *trial)
+/* The share of the step that takes no row too far onto the wrong side. Newton's method overshoots
+ * where curvature is low, as on a rare indicator, and the loss may still fall as a whole. */
+static double safe_length(const ock_trial *trial)
 {
     const ock_logit_rows *rows = trial->point.rows;
-    const double before = trial->loss * (1 + rows->blur);
-    double length = 1;
-    move(trial, length);
+    double excess = 1;
+#pragma omp simd reduction(max : excess)
+    for (size_t i = 0; i < rows->count; i++) {
+        const double sign = 2 * rows->response[i] - 1;
+        const double own = -sign * trial->changes[i] / (fabs(trial->linear[i]) + MOST_CROSSING);
+        excess = own > excess ? own : excess;
+    }
+    return 1 / excess;
+}
+
+/* Takes this share of the step, halved until the loss does not rise. Returns false if it always
+ * does. The point moves only once, so that a huge step that is refused costs it no digits. */
+static bool descend(ock_trial *trial, double length)
+{
+    const ock_logit_rows *rows = trial->point.rows;
+    double *moved = trial->spare[0];
     for (int halving = 0; halving < MOST_HALVINGS; halving++) {
-        trial->loss = OCK_ISA_NAME(ock_logit)(rows->count, trial->linear, rows->response,
-                                              rows->weights, trial->residuals, trial->curvatures);
-        *trial->work += 200 + 4 * (double)rows->count;
-        if (trial->loss <= before)
+#pragma omp simd
+        for (size_t i = 0; i < rows->count; i++)
+            moved[i] = trial->linear[i] + length * trial->changes[i];
+        const double loss = OCK_ISA_NAME(ock_logit)(
+            rows->count, moved, rows->response, rows->weights, trial->residuals, trial->curvatures);
+        trial->tree->work += 200 + 5 * (double)rows->count;
+        if (loss <= trial->loss * (1 + rows->blur)) {
+            cblas_daxpy((int)trial->point.order, length, trial->step, 1, trial->point.coefficients,
+                        1);
+            trial->spare[0] = trial->linear;
+            trial->linear = moved;
+            trial->loss = loss;
             return true;
+        }
         length /= 2;
-        move(trial, -length);
     }
     return false;
 }
@@ -66,7 +82,7 @@ static double propose(ock_trial *trial)
     cblas_dgemv(CblasColMajor, CblasNoTrans, size, size, 1, covariance, size, trial->score, 1, 0,
                 trial->step, 1);
     ock_trial_multiply(trial, trial->step, order, 1, &trial->changes);
-    *trial->work += (double)(count * (order + 20)) / 10;
+    trial->tree->work += (double)(count * (order + 20)) / 10;
     return cblas_ddot(size, trial->step, 1, trial->score, 1);
 }
 
@@ -131,30 +147,40 @@ static void start(ock_trial *trial)
     trial->bound = 0;
 }
 
-static ock_outcome fit(ock_trial *trial, double ceiling, bool may_pass)
+/* Proposes the next step, and raises the bound by it. Returns whether that ends the fit. */
+static bool concludes(ock_trial *trial, double ceiling, ock_outcome *outcome)
 {
     const ock_logit_rows *rows = trial->point.rows;
-    const double spent = SPENT_PROMISE * rows->weight / (double)rows->count;
+    const double promise = propose(trial);
+    *outcome = OCK_SEPARATE;
+    if (find_means(trial) < 0.5)
+        return true;
+    const double overshoot = overshoot_of(trial);
+    if (overshoot < MOST_OVERSHOOT)
+        trial->bound =
+            fmax(trial->bound,
+                 ock_trial_safe(trial, trial->loss - divergence(trial, 0, trial->changes)));
+    const double gap = fmin(ceiling, rows->null_loss) - trial->bound;
+    *outcome = trial->bound > ceiling || overshoot < MOST_OVERSHOOT ? OCK_BOUNDED : OCK_SEPARATING;
+    return trial->bound > ceiling ||
+           (overshoot < SMALL_OVERSHOOT && promise < SMALL_PROMISE * gap) ||
+           promise < SPENT_PROMISE * rows->weight / (double)rows->count;
+}
+
+static ock_outcome fit(ock_trial *trial, double ceiling, bool may_pass)
+{
     start(trial);
-    for (int step = 0; step < MOST_STEPS && descend(trial); step++) {
+    for (int step = 0; step < MOST_STEPS; step++) {
+        if (!descend(trial, step == 0 ? 1 : safe_length(trial)) ||
+            (step > 0 && ock_tree_is_spent(trial->tree)))
+            break;
         if (may_pass && trial->loss <= ceiling)
             return OCK_PASSED;
         if (!ock_trial_factor(trial, trial->curvatures))
-            return OCK_SINGULAR;
-        const double promise = propose(trial);
-        if (find_means(trial) < 0.5)
-            return OCK_SEPARATE;
-        const double overshoot = overshoot_of(trial);
-        if (overshoot < MOST_OVERSHOOT)
-            trial->bound =
-                fmax(trial->bound,
-                     ock_trial_safe(trial, trial->loss - divergence(trial, 0, trial->changes)));
-        const double gap = fmin(ceiling, rows->null_loss) - trial->bound;
-        if (trial->bound > ceiling ||
-            (overshoot < SMALL_OVERSHOOT && promise < SMALL_PROMISE * gap))
-            return OCK_BOUNDED;
-        if (promise < spent)
-            return overshoot < MOST_OVERSHOOT ? OCK_BOUNDED : OCK_SEPARATING;
+            break;
+        ock_outcome outcome = OCK_SINGULAR;
+        if (concludes(trial, ceiling, &outcome))
+            return outcome;
     }
     return OCK_SINGULAR;
 }
@@ -186,7 +212,7 @@ static double bound_without_one(const ock_trial *trial, size_t index, const doub
     }
     const double length = whole / fmax(1, overshoot * (1 + 1e-6));
     const double rise = -2 * length * point->coefficients[index];
-    *trial->work += (double)point->rows->count;
+    trial->tree->work += (double)point->rows->count;
     return ock_trial_safe(trial, trial->loss + rise - 1e-6 * fabs(rise) -
                                      divergence(trial, length, image));
 }
