@@ -1,6 +1,8 @@
 cmake_minimum_required(VERSION 3.20)
-project(best_subset LANGUAGES C)
+project(examples LANGUAGES C)
 
-find_package(ockham 0.1 REQUIRED)
-add_executable(best_subset best_subset.c)
-target_link_libraries(best_subset PRIVATE ockham::ockham)
+find_package(ockham 0.2 REQUIRED)
+foreach(example best_subset predict)
+  add_executable(${example} ${example}.c)
+  target_link_libraries(${example} PRIVATE ockham::ockham)
+endforeach()

@@ -133,8 +133,12 @@ OCK_INLINE void combine_rows(size_t height, size_t width, ock_panel many, const 
         }
 }
 
-static __attribute__((noipa)) void combine_few(ock_panel few, const double *factors, size_t stride,
-                                               double *const *sums, size_t sum_count)
+#if __has_attribute(noipa)
+__attribute__((noipa))
+#endif
+static void
+combine_few(ock_panel few, const double *factors, size_t stride, double *const *sums,
+            size_t sum_count)
 {
     size_t j = 0;
     for (; j + 4 <= sum_count; j += 4)

@@ -15,19 +15,19 @@ enum { LEAST_SPREAD_ORDER = 4096 };
 /* The number of reflections that are applied at once. */
 enum { PANEL = 64 };
 
-size_t ock_axis_count(ock_axis axis, size_t count)
+size_t ock_axis_count(ock_cyclic_axis axis, size_t count)
 {
     const size_t round = axis.block * axis.parts, rest = count % round;
     const size_t start = axis.block * axis.part;
     return count / round * axis.block + (rest > start ? ock_min(rest - start, axis.block) : 0);
 }
 
-size_t ock_axis_index(ock_axis axis, size_t local)
+size_t ock_axis_index(ock_cyclic_axis axis, size_t local)
 {
     return (local / axis.block * axis.parts + axis.part) * axis.block + local % axis.block;
 }
 
-size_t ock_axis_run(ock_axis axis, size_t local, size_t held)
+size_t ock_axis_run(ock_cyclic_axis axis, size_t local, size_t held)
 {
     return axis.parts == 1 ? held - local : ock_min(held - local, axis.block - local % axis.block);
 }
@@ -122,8 +122,8 @@ static ock_status check_size(const ock_solver *solver, size_t rows, size_t colum
     if (ock_max(rows, columns) > INT_MAX)
         return OCK_FAIL(error, "a matrix of %zu by %zu is past LAPACK's limit of %d each way", rows,
                         columns, INT_MAX);
-    const ock_axis down = {solver->down.block, solver->down.parts, 0};
-    const ock_axis across = {solver->across.block, solver->across.parts, 0};
+    const ock_cyclic_axis down = {solver->down.block, solver->down.parts, 0};
+    const ock_cyclic_axis across = {solver->across.block, solver->across.parts, 0};
     if (!ock_is_spread(solver) ||
         ock_axis_count(down, rows) * ock_axis_count(across, columns) <= INT_MAX)
         return OCK_OK;
@@ -164,7 +164,7 @@ ock_status ock_matrix_copy(const ock_matrix *matrix, ock_arena *arena, ock_matri
 
 double *ock_matrix_at(const ock_matrix *matrix, size_t row, size_t column)
 {
-    const ock_axis down = matrix->solver->down, across = matrix->solver->across;
+    const ock_cyclic_axis down = matrix->solver->down, across = matrix->solver->across;
     if (row / down.block % down.parts != down.part ||
         column / across.block % across.parts != across.part)
         return NULL;

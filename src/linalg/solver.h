@@ -12,14 +12,14 @@ typedef enum { OCK_DISTRIBUTE_AUTO, OCK_DISTRIBUTE_NEVER, OCK_DISTRIBUTE_ALWAYS 
 /* How the rows, or the columns, are dealt: this rank has every `parts`-th block from `part` on. */
 typedef struct {
     size_t block, parts, part;
-} ock_axis;
+} ock_cyclic_axis;
 
 /* How many of the indices below `count` this rank holds. */
-size_t ock_axis_count(ock_axis axis, size_t count);
+size_t ock_axis_count(ock_cyclic_axis axis, size_t count);
 /* The index that this rank's `local`-th stands for. */
-size_t ock_axis_index(ock_axis axis, size_t local);
+size_t ock_axis_index(ock_cyclic_axis axis, size_t local);
 /* How many indices from this rank's `local`-th on are adjacent, given that it holds `held`. */
-size_t ock_axis_run(ock_axis axis, size_t local, size_t held);
+size_t ock_axis_run(ock_cyclic_axis axis, size_t local, size_t held);
 
 typedef struct ock_solver ock_solver;
 
@@ -41,7 +41,7 @@ typedef struct {
 
 /* The operations are collective. A failure on one rank is returned on all. */
 struct ock_solver {
-    ock_axis down, across;
+    ock_cyclic_axis down, across;
     /* A = Q T Q', leaving Q in the matrix. `below` has room for the order. */
     ock_status (*tridiagonalise)(ock_matrix *matrix, double *diagonal, double *below,
                                  ock_error *error);

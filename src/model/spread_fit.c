@@ -45,7 +45,7 @@ static void fill_run(const factor *made, size_t column, size_t start, size_t cou
 static void fill_slab(const factor *made, size_t start, size_t count)
 {
     const ock_matrix *matrix = &made->matrix;
-    const ock_axis down = matrix->solver->down;
+    const ock_cyclic_axis down = matrix->solver->down;
     const size_t top = ock_axis_count(down, matrix->columns);
     const size_t end = ock_axis_count(down, matrix->columns + count);
     for (size_t j = 0; j < matrix->held_columns; j++) {

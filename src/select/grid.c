@@ -16,7 +16,8 @@ bool ock_grid_is_automatic(const ock_grid_spec *spec, const ock_path *guide)
 
 static ock_grid given_grid(const ock_grid_spec *spec, const ock_sample *sample, double *values)
 {
-    const double unit = spec->rss_factor ? spec->rss_factor * ock_sample_total_weight(sample) : 1;
+    const double unit =
+        spec->rss_factor != 0 ? spec->rss_factor * ock_sample_total_weight(sample) : 1;
     for (size_t i = 0; i < spec->given.count; i++)
         values[i] = spec->given.items[i] / unit;
     ock_sort_descending(spec->given.count, values);
@@ -35,10 +36,10 @@ static ock_grid geometric_grid(const ock_grid_spec *spec, const ock_sample *samp
     if (top == 0 || spec->count == 1)
         return grid;
     const double by_shape = sample->count < sample->data->column_count ? 0.01 : 1e-4;
-    const double usual = spec->default_ratio ? spec->default_ratio : by_shape;
+    const double usual = spec->default_ratio != 0 ? spec->default_ratio : by_shape;
     grid.count = spec->count ? spec->count : DEFAULT_COUNT;
-    grid.reserve = spec->count || spec->ratio ? 0 : RESERVE;
-    const double step = pow(spec->ratio ? spec->ratio : usual, 1 / (double)(grid.count - 1));
+    grid.reserve = spec->count || spec->ratio != 0 ? 0 : RESERVE;
+    const double step = pow(spec->ratio != 0 ? spec->ratio : usual, 1 / (double)(grid.count - 1));
     for (size_t i = 1; i < grid.count + grid.reserve; i++)
         values[i] = values[i - 1] * step;
     return grid;

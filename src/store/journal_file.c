@@ -70,7 +70,7 @@ static void compact(ock_journal_file *file)
     char *bytes = map_file(file);
     if (bytes)
         ock_records_index(records_in(file, bytes), &index);
-    const ock_record *records = (const ock_record *)index.data;
+    const ock_journal_record *records = (const ock_journal_record *)index.data;
     const size_t count = index.size / sizeof *records;
     size_t live_bytes = 0;
     for (size_t r = 0; r < count; r++)
@@ -107,7 +107,8 @@ static ock_status append(ock_journal *journal, const ock_buffer *records,
         return cannot_write(file, error);
     file->end += records->size;
     OCK_SCOPED(ock_buffer, note);
-    ock_record_put(&note, (ock_record){.contents = {(const char *)progress, sizeof *progress, 0}});
+    ock_record_put(&note,
+                   (ock_journal_record){.contents = {(const char *)progress, sizeof *progress, 0}});
     if (progress->count > 0 && !ock_write_at(file->descriptor, note.data, note.size, file->offset))
         return cannot_write(file, error);
     file->has_snapshot |= ock_records_hold_snapshot(ock_reader_of(records));
@@ -167,7 +168,7 @@ bool ock_journal_file_progress(const char *path, uint64_t offset, ock_progress *
         ock_records_index((ock_reader){note, sizeof note, 0}, &index);
     if (index.size == 0)
         return false;
-    ock_reader contents = ((const ock_record *)index.data)->contents;
+    ock_reader contents = ((const ock_journal_record *)index.data)->contents;
     OCK_GET(&contents, *progress);
     progress->label[sizeof progress->label - 1] = '\0';
     return !contents.failed;

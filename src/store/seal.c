@@ -27,7 +27,7 @@ static uint64_t end_of_hdf5(int descriptor)
     return found ? le64toh(end) : 0;
 }
 
-static bool hash_around(int descriptor, uint64_t end, const ock_span *spans, seal *made)
+static bool hash_around(int descriptor, uint64_t end, const ock_byte_range *spans, seal *made)
 {
     char bytes[1 << 15];
     made->hash = ock_hash_bytes(0, spans, made->span_count * sizeof *spans);
@@ -48,18 +48,18 @@ static bool hash_around(int descriptor, uint64_t end, const ock_span *spans, sea
 
 static int by_offset(const void *first, const void *second)
 {
-    const ock_span *a = first, *b = second;
+    const ock_byte_range *a = first, *b = second;
     return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
 bool ock_seal_write(int descriptor, ock_buffer *spans)
 {
     const uint64_t end = end_of_hdf5(descriptor);
-    seal made = {.span_count = spans->size / sizeof(ock_span)};
+    seal made = {.span_count = spans->size / sizeof(ock_byte_range)};
     if (made.span_count > 0)
-        qsort(spans->data, made.span_count, sizeof(ock_span), by_offset);
+        qsort(spans->data, made.span_count, sizeof(ock_byte_range), by_offset);
     return end > 0 && !spans->failed &&
-           hash_around(descriptor, end, (const ock_span *)spans->data, &made) &&
+           hash_around(descriptor, end, (const ock_byte_range *)spans->data, &made) &&
            ock_write_at(descriptor, &made, sizeof made, end) &&
            ock_write_at(descriptor, spans->data, spans->size, end + sizeof made);
 }
@@ -82,10 +82,10 @@ bool ock_seal_is_intact(int descriptor, uint64_t file_size)
         return true;
     seal stored;
     if (!ock_read_at(descriptor, &stored, sizeof stored, end) ||
-        stored.span_count > (file_size - end) / sizeof(ock_span))
+        stored.span_count > (file_size - end) / sizeof(ock_byte_range))
         return false;
     OCK_SCOPED(ock_arena, scratch);
-    ock_span *spans = OCK_NEW(&scratch, ock_span, stored.span_count);
+    ock_byte_range *spans = OCK_NEW(&scratch, ock_byte_range, stored.span_count);
     seal found = stored;
     return spans &&
            ock_read_at(descriptor, spans, stored.span_count * sizeof *spans, end + sizeof stored) &&

@@ -11,9 +11,9 @@
 /* Bytes that the seal leaves out, since they are written later and HDF5 only copies them. */
 typedef struct {
     uint64_t offset, size;
-} ock_span;
+} ock_byte_range;
 
-/* Seals a file that HDF5 has closed. `spans` is an array of ock_span. False leaves errno. */
+/* Seals a file that HDF5 has closed. `spans` is an array of ock_byte_range. False leaves errno. */
 bool ock_seal_write(int descriptor, ock_buffer *spans);
 /* True also for a file that has no seal, or that an editor has opened and not closed. */
 bool ock_seal_is_intact(int descriptor, uint64_t file_size);

@@ -112,7 +112,7 @@ static bool write_field(plan *p, hid_t group, size_t t, size_t f)
         return false;
     if (later) {
         const haddr_t offset = H5Dget_offset(dataset);
-        const ock_span span = {offset, encoding->bytes};
+        const ock_byte_range span = {offset, encoding->bytes};
         OCK_PUT(&p->spans, span);
         ock_plan_blocks(&p->blocks, p->result, t, f, encoding, offset);
         return offset != HADDR_UNDEF;

@@ -11,7 +11,7 @@ enum { BYTES_WORTH_A_SNAPSHOT = 1 << 16, MOST_FAST_WORKERS = 16 };
 
 static void log_record(ock_coordinator *c, bool snapshot, const ock_buffer *contents)
 {
-    ock_record_put(&c->records, (ock_record){c->key, snapshot, ock_reader_of(contents)});
+    ock_record_put(&c->records, (ock_journal_record){c->key, snapshot, ock_reader_of(contents)});
     c->records.failed |= contents->failed;
 }
 
@@ -19,7 +19,7 @@ void ock_checkpoint_log(ock_coordinator *c, const ock_buffer *report)
 {
     if (!c->saving)
         return;
-    c->unsnapped_bytes += report->size;
+    c->bytes_since_snapshot += report->size;
     const double rate =
         most_bytes_per_second * (double)ock_min(c->policy.workers, MOST_FAST_WORKERS);
     const double allowed = free_bytes + rate * (ock_now() - c->started);
@@ -67,15 +67,15 @@ static void log_snapshot(ock_coordinator *c)
     ock_buffer_clear(&c->records);
     log_record(c, true, &snapshot);
     c->snapshot_bytes = snapshot.size;
-    c->unsnapped_bytes = 0;
+    c->bytes_since_snapshot = 0;
 }
 
 void ock_checkpoint_take(ock_coordinator *c, ock_buffer *records)
 {
     if (!c->saving)
         return;
-    const bool due =
-        c->policy.search || c->unsnapped_bytes > 2 * c->snapshot_bytes + BYTES_WORTH_A_SNAPSHOT;
+    const bool due = c->policy.search ||
+                     c->bytes_since_snapshot > 2 * c->snapshot_bytes + BYTES_WORTH_A_SNAPSHOT;
     if (due && c->work->save && c->status == OCK_OK)
         log_snapshot(c);
     ock_buffer_put(records, c->records.data, c->records.size);
@@ -91,7 +91,7 @@ static bool restore_report(ock_coordinator *c, ock_reader saved)
     OCK_GET(&saved, head);
     if (report.failed || saved.failed || !ock_policy_skip(&c->policy, head.first, head.done))
         return false;
-    c->unsnapped_bytes += report.size;
+    c->bytes_since_snapshot += report.size;
     ock_coordinator_accept(c, &report);
     return true;
 }
@@ -146,7 +146,7 @@ static bool restore_snapshot(ock_coordinator *c, ock_reader saved)
 void ock_checkpoint_restore(ock_coordinator *c, const ock_journal *journal, uint64_t key)
 {
     size_t count = 0;
-    const ock_record *records = ock_records_find(&journal->index, key, &count);
+    const ock_journal_record *records = ock_records_find(&journal->index, key, &count);
     bool fits = true;
     for (size_t r = 0, passed = 0; fits && r < count && c->status == OCK_OK; r++) {
         fits = records[r].snapshot ? restore_snapshot(c, records[r].contents)

@@ -25,7 +25,8 @@ typedef struct ock_cluster ock_cluster;
 
 struct ock_cluster {
     const int *threads; /* of each rank */
-    ock_message *trays; /* for the scheduler: room for two messages for each thread of this rank */
+    ock_message
+        *message_slots; /* for the scheduler: room for two messages for each thread of this rank */
     /* Collective. Returns, on all, the status and message of the lowest rank that has failed. Once
      * a rank has left with a failure, every later call returns that without any messages. `size` is
      * of the step, such as its number of tasks, and must agree too. */

@@ -9,7 +9,7 @@
 #include "work/monitor.h"
 
 /* Past this many bytes of results that wait to be merged, only the awaited tasks go out. */
-enum { MOST_HELD_BYTES = 64 << 20, MOST_TAP_BYTES = 32 << 20 };
+enum { MOST_HELD_BYTES = 64 << 20, MOST_OUTBOX_BYTES = 32 << 20 };
 
 ock_status ock_coordinator_start(ock_coordinator *c, const ock_work *work, size_t workers,
                                  ock_error *error)
@@ -80,7 +80,7 @@ bool ock_coordinator_can_give(const ock_coordinator *c)
         return seconds_left(c) > 0;
     const size_t next = ock_policy_next_number(&c->policy);
     return next < c->failed_at && (c->held_bytes < MOST_HELD_BYTES || next == c->merged) &&
-           !(c->tap && c->tap->size >= MOST_TAP_BYTES);
+           !(c->outbox && c->outbox->size >= MOST_OUTBOX_BYTES);
 }
 
 bool ock_coordinator_is_idle(const ock_coordinator *c)
@@ -120,9 +120,9 @@ static void merge(ock_coordinator *c, size_t number, ock_reader result)
 {
     if (c->status != OCK_OK)
         return;
-    if (c->tap) {
-        ock_put_part(c->tap, result.next, result.left);
-        check_memory(c, c->tap->failed);
+    if (c->outbox) {
+        ock_put_part(c->outbox, result.next, result.left);
+        check_memory(c, c->outbox->failed);
     }
     ock_error error;
     ock_coordinator_fail(c, c->work->merge(c->work->context, number, &result, &error), &error);

@@ -16,10 +16,10 @@ typedef struct ock_coordinator {
     double started, earlier_seconds, resumed;
     ock_buffer news;
 
-    size_t merged;     /* every task before this number is merged */
-    ock_buffer held;   /* a heap of reports that came early */
-    size_t held_bytes; /* in those reports */
-    ock_buffer *tap;   /* NULL, or gets each merged result; no orders go out while it is full */
+    size_t merged;      /* every task before this number is merged */
+    ock_buffer held;    /* a heap of reports that came early */
+    size_t held_bytes;  /* in those reports */
+    ock_buffer *outbox; /* NULL, or gets each merged result; no orders go out while it is full */
 
     /* As on one thread, a failure counts once the tasks before it are merged. */
     size_t failed_at;
@@ -29,7 +29,7 @@ typedef struct ock_coordinator {
     bool saving;
     uint64_t key;
     ock_buffer records; /* not yet taken for the journal */
-    size_t logged_bytes, unsnapped_bytes, snapshot_bytes;
+    size_t logged_bytes, bytes_since_snapshot, snapshot_bytes;
 
     const struct ock_observer *tracer; /* NULL, or is told each report's time */
     ock_signals signals;

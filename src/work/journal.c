@@ -23,7 +23,7 @@ uint64_t ock_record_key(size_t sequence, const char *label, size_t count)
     return XXH3_64bits_withSeed(label, strlen(label), XXH3_64bits(numbers, sizeof numbers));
 }
 
-void ock_record_put(ock_buffer *records, ock_record record)
+void ock_record_put(ock_buffer *records, ock_journal_record record)
 {
     record_head head = {.key = record.key, .snapshot = record.snapshot};
     head.seal = seal_of(head, record.contents);
@@ -33,7 +33,7 @@ void ock_record_put(ock_buffer *records, ock_record record)
 
 static int by_key_and_age(const void *left, const void *right)
 {
-    const ock_record *a = left, *b = right;
+    const ock_journal_record *a = left, *b = right;
     if (a->key != b->key)
         return a->key < b->key ? -1 : 1;
     return (a->contents.next > b->contents.next) - (a->contents.next < b->contents.next);
@@ -41,7 +41,7 @@ static int by_key_and_age(const void *left, const void *right)
 
 static void drop_replaced(ock_buffer *index)
 {
-    ock_record *records = (ock_record *)index->data;
+    ock_journal_record *records = (ock_journal_record *)index->data;
     const size_t count = index->size / sizeof *records;
     if (count == 0)
         return;
@@ -55,7 +55,7 @@ static void drop_replaced(ock_buffer *index)
     index->size = kept * sizeof *records;
 }
 
-void ock_journal_pass(const ock_journal *journal, const ock_record *record, size_t *passed)
+void ock_journal_pass(const ock_journal *journal, const ock_journal_record *record, size_t *passed)
 {
     *passed += sizeof(record_head) + record->contents.left;
     if (*passed > MOST_PASSED_BYTES && journal && journal->release) {
@@ -71,7 +71,7 @@ static size_t index_records(ock_reader records, const ock_journal *journal, ock_
     while (records.left > 0) {
         record_head head;
         OCK_GET(&records, head);
-        const ock_record record = {head.key, head.snapshot, ock_get_part(&records)};
+        const ock_journal_record record = {head.key, head.snapshot, ock_get_part(&records)};
         if (records.failed || head.seal != seal_of(head, record.contents))
             break;
         OCK_PUT(index, record);
@@ -100,9 +100,9 @@ bool ock_records_hold_snapshot(ock_reader records)
     return head.snapshot;
 }
 
-const ock_record *ock_records_find(const ock_buffer *index, uint64_t key, size_t *count)
+const ock_journal_record *ock_records_find(const ock_buffer *index, uint64_t key, size_t *count)
 {
-    const ock_record *records = (const ock_record *)index->data;
+    const ock_journal_record *records = (const ock_journal_record *)index->data;
     const size_t total = index->size / sizeof *records;
     size_t low = 0, high = total;
     while (low < high) {

@@ -11,19 +11,19 @@ typedef struct {
     uint64_t key;
     bool snapshot;
     ock_reader contents;
-} ock_record;
+} ock_journal_record;
 
 /* The key of the run's `sequence`th saved work. */
 uint64_t ock_record_key(size_t sequence, const char *label, size_t count);
-void ock_record_put(ock_buffer *records, ock_record record);
+void ock_record_put(ock_buffer *records, ock_journal_record record);
 
-/* Fills `index` with an ock_record for each that still counts, by key and then by age. It ends at
- * the first broken seal, and returns the number of bytes before it. O(bytes + n log n). */
+/* Fills `index` with an ock_journal_record for each that still counts, by key and then by age. It
+ * ends at the first broken seal, and returns the number of bytes before it. O(bytes + n log n). */
 size_t ock_records_index(ock_reader records, ock_buffer *index);
 /* Whether any of these records replaces earlier ones. */
 bool ock_records_hold_snapshot(ock_reader records);
 /* The indexed records of one work. */
-const ock_record *ock_records_find(const ock_buffer *index, uint64_t key, size_t *count);
+const ock_journal_record *ock_records_find(const ock_buffer *index, uint64_t key, size_t *count);
 
 typedef struct {
     char label[64];
@@ -48,6 +48,6 @@ typedef struct ock_journal {
 size_t ock_journal_index(ock_journal *journal, ock_reader records);
 /* A pass over the earlier records counts the bytes of each in `passed`, and so holds few at once.
  */
-void ock_journal_pass(const ock_journal *journal, const ock_record *record, size_t *passed);
+void ock_journal_pass(const ock_journal *journal, const ock_journal_record *record, size_t *passed);
 
 #endif

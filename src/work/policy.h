@@ -3,7 +3,7 @@
  *
  * Numbered tasks go out by guided self-scheduling (Polychronopoulos and Kuck 1987), in batches cut
  * to a length of time. A search keeps a stack of open tasks for each number, and runs them in time
- * slices, which are cut short while workers starve. Every call is O(tasks moved), but for the few
+ * slices, which are cut short while workers are idle. Every call is O(tasks moved), but for the few
  * gaps that unfinished batches leave. */
 #ifndef OCK_WORK_POLICY_H
 #define OCK_WORK_POLICY_H
@@ -58,8 +58,8 @@ bool ock_policy_lease(ock_policy *policy, ock_lease *lease, bool remote, double 
  * the finished tasks, which the caller frees after pushing what they handed back. */
 ock_open_task *ock_policy_settle(ock_policy *policy, ock_lease *lease, size_t done, double seconds);
 
-/* In a search whose workers starve: which of all the workers' leases, a remote one, should end now.
- * NULL if none should. O(workers). */
+/* In a search whose workers are idle: which of all the workers' leases, a remote one, should end
+ * now. NULL if none should. O(workers). */
 ock_lease *ock_policy_recall(ock_policy *policy, ock_lease *leases);
 
 /* The lowest open number, or `count`. */

@@ -25,7 +25,7 @@ double ock_polling_pause(double quiet_seconds)
 
 /* Linux's EEVDF scheduler lets a running thread finish its slice, of some milliseconds, unless the
  * waking one has asked for shorter slices. Kernels that take no such request ignore it. */
-void ock_become_alert(ock_alertness *before)
+void ock_wake_promptly(ock_wake_settings *before)
 {
     before->timer_slack = prctl(PR_GET_TIMERSLACK);
     prctl(PR_SET_TIMERSLACK, (unsigned long)SHORT_SLACK_NANOSECONDS);
@@ -35,12 +35,12 @@ void ock_become_alert(ock_alertness *before)
         usual->size = 0;
         return;
     }
-    ock_scheduling alert = *usual;
-    alert.runtime = SHORT_SLICE_NANOSECONDS;
-    syscall(SYS_sched_setattr, 0, &alert, 0);
+    ock_scheduling prompt = *usual;
+    prompt.runtime = SHORT_SLICE_NANOSECONDS;
+    syscall(SYS_sched_setattr, 0, &prompt, 0);
 }
 
-void ock_alertness_free(ock_alertness *before)
+void ock_wake_settings_free(ock_wake_settings *before)
 {
     if (before->timer_slack > 0)
         prctl(PR_SET_TIMERSLACK, (unsigned long)before->timer_slack);

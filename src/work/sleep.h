@@ -21,15 +21,16 @@ typedef struct {
     uint64_t runtime, deadline, period;
 } ock_scheduling;
 
-/* A thread's settings before it became alert. */
+/* A thread's settings before ock_wake_promptly. */
 typedef struct {
     ock_scheduling scheduling;
     int timer_slack;
-} ock_alertness;
+} ock_wake_settings;
 
-/* Lets this thread wake on time, even on a core where another computes, until ock_alertness_free.
+/* Lets this thread wake on time, even on a core where another computes, until
+ * ock_wake_settings_free.
  */
-void ock_become_alert(ock_alertness *before);
-void ock_alertness_free(ock_alertness *before);
+void ock_wake_promptly(ock_wake_settings *before);
+void ock_wake_settings_free(ock_wake_settings *before);
 
 #endif

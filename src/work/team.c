@@ -57,7 +57,7 @@ static bool run_one_order(leader *l, ock_worker *worker, ock_buffer *order, ock_
     ock_coordinator *c = l->c;
     if (!ock_coordinator_give(c, (size_t)worker->thread, false, order))
         return false;
-    c->signals.hungry = c->policy.open == 0 && (l->waiting > 0 || l->idle.size > 0);
+    c->signals.has_idle_thread = c->policy.open == 0 && (l->waiting > 0 || l->idle.size > 0);
     wake_the_idle(l);
     pthread_mutex_unlock(&c->lock);
     ock_worker_run(worker, order, report);
@@ -80,7 +80,7 @@ static void work_as_leader(leader *l, int thread, bool stays)
             break;
         if (ran || c->policy.busy == 0)
             continue;
-        c->signals.hungry = c->policy.open == 0;
+        c->signals.has_idle_thread = c->policy.open == 0;
         pthread_cond_signal(&c->for_service);
         l->waiting++;
         pthread_cond_wait(&c->for_workers, &c->lock);
@@ -108,7 +108,7 @@ static bool send_orders(leader *l)
         l->idle.size -= sizeof *next;
         cluster->send(cluster, &order);
     }
-    l->c->signals.hungry = l->c->policy.open == 0 && (l->waiting > 0 || l->idle.size > 0);
+    l->c->signals.has_idle_thread = l->c->policy.open == 0 && (l->waiting > 0 || l->idle.size > 0);
     bool recalled = false;
     for (const ock_lease *lease; (lease = ock_policy_recall(&l->c->policy, l->c->leases));) {
         const size_t at = (size_t)(lease - l->c->leases) - (size_t)l->executor->threads;
@@ -128,8 +128,8 @@ static void serve_as_leader(leader *l, bool alone)
 {
     ock_coordinator *c = l->c;
     ock_cluster *cluster = l->executor->cluster;
-    OCK_SCOPED(ock_alertness, alertness);
-    ock_become_alert(&alertness);
+    OCK_SCOPED(ock_wake_settings, wake_settings);
+    ock_wake_promptly(&wake_settings);
     double last_message = ock_now();
     while (!ock_coordinator_is_idle(c)) {
         const bool sent = send_orders(l);
@@ -210,7 +210,7 @@ static void finish_sending(ock_cluster *cluster)
         sched_yield();
 }
 
-void ock_team_dismiss(const ock_executor *executor, ock_round_end end)
+void ock_team_end_round(const ock_executor *executor, ock_round_end end)
 {
     send_to_all(executor, END, end);
     finish_sending(executor->cluster);
@@ -222,7 +222,7 @@ typedef struct {
     ock_message *orders, *reports; /* stacks, with room for one for each thread */
     size_t order_count, report_count;
     int free_threads;
-    bool dismissed;
+    bool round_over;
     ock_round_end end;
     ock_signals signals;
     pthread_mutex_t lock;
@@ -234,7 +234,7 @@ static void work_as_follower(follower *f, int thread, bool stays)
 {
     OCK_SCOPED(ock_worker, worker);
     worker = (ock_worker){.work = f->work, .thread = thread, .signals = &f->signals};
-    while (!f->dismissed && (stays || f->order_count > 0)) {
+    while (!f->round_over && (stays || f->order_count > 0)) {
         if (f->order_count == 0) {
             pthread_cond_wait(&f->for_workers, &f->lock);
             continue;
@@ -250,32 +250,32 @@ static void work_as_follower(follower *f, int thread, bool stays)
     }
 }
 
-static void obey(follower *f, const ock_message *message)
+static void handle_message(follower *f, const ock_message *message)
 {
     if (message->kind == ORDER) {
         f->orders[f->order_count++] = *message;
         f->free_threads--;
-        f->signals.hungry = false;
+        f->signals.has_idle_thread = false;
         pthread_cond_signal(&f->for_workers);
     } else if (message->kind == RECALL) {
-        f->signals.hungry = true;
+        f->signals.has_idle_thread = true;
     } else if (message->kind == HALT) {
         f->signals.cancelled = true;
         if (message->value)
             ock_request_stop();
     } else {
         f->end = (ock_round_end)message->value;
-        f->dismissed = true;
+        f->round_over = true;
         pthread_cond_broadcast(&f->for_workers);
     }
 }
 
 static void serve_as_follower(follower *f, bool alone)
 {
-    OCK_SCOPED(ock_alertness, alertness);
-    ock_become_alert(&alertness);
+    OCK_SCOPED(ock_wake_settings, wake_settings);
+    ock_wake_promptly(&wake_settings);
     double last_message = ock_now();
-    while (!f->dismissed) {
+    while (!f->round_over) {
         for (; f->report_count > 0; f->free_threads++, last_message = ock_now())
             f->cluster->send(f->cluster, &f->reports[--f->report_count]);
         ock_message message;
@@ -283,7 +283,7 @@ static void serve_as_follower(follower *f, bool alone)
         if (f->cluster->is_sending(f->cluster))
             last_message = ock_now();
         if (came)
-            obey(f, &message);
+            handle_message(f, &message);
         else if (alone && f->order_count > 0)
             work_as_follower(f, 0, false);
         else
@@ -299,8 +299,8 @@ ock_round_end ock_team_follow(const ock_executor *executor, const ock_work *work
     const int slots = executor->cluster->threads[executor->rank];
     follower f = {.work = work,
                   .cluster = executor->cluster,
-                  .orders = executor->cluster->trays,
-                  .reports = executor->cluster->trays + slots,
+                  .orders = executor->cluster->message_slots,
+                  .reports = executor->cluster->message_slots + slots,
                   .free_threads = slots,
                   .lock = PTHREAD_MUTEX_INITIALIZER,
                   .for_workers = PTHREAD_COND_INITIALIZER,

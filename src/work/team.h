@@ -14,7 +14,7 @@ size_t ock_team_workers(const ock_executor *executor);
 /* On rank 0: runs tasks, here and on the other ranks, until the coordinator is idle. */
 void ock_team_lead(const ock_executor *executor, ock_coordinator *coordinator);
 /* On rank 0: ends the other ranks' ock_team_follow. */
-void ock_team_dismiss(const ock_executor *executor, ock_round_end end);
+void ock_team_end_round(const ock_executor *executor, ock_round_end end);
 /* On the other ranks: runs what rank 0 orders. */
 ock_round_end ock_team_follow(const ock_executor *executor, const ock_work *work);
 

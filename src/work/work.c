@@ -68,13 +68,13 @@ static ock_status run_plainly(const ock_work *work, ock_error *error)
 }
 
 /* One rank's part in a work. A work that every rank merges runs in rounds: when enough results
- * have gathered in the tap, rank 0 shares them, so that they need little memory. */
+ * have gathered in the outbox, rank 0 shares them, so that they need little memory. */
 typedef struct {
     ock_executor *executor;
     const ock_work *work;
     bool mapped;
     ock_coordinator coordinator; /* on rank 0 */
-    ock_buffer tap;
+    ock_buffer outbox;
     size_t taken;
     ock_round_end end;
 } share_of_work;
@@ -83,7 +83,7 @@ static ock_status begin_leading(share_of_work *s, ock_error *error)
 {
     ock_coordinator *c = &s->coordinator;
     OCK_TRY(ock_coordinator_start(c, s->work, ock_team_workers(s->executor), error));
-    c->tap = s->mapped && s->executor->cluster ? &s->tap : NULL;
+    c->outbox = s->mapped && s->executor->cluster ? &s->outbox : NULL;
     /* What follows a search that was cut short is provisional, and must not be saved. */
     if (s->executor->monitor)
         ock_monitor_attach(s->executor->monitor, c, !s->work->transient && !s->executor->stopped);
@@ -104,22 +104,22 @@ static ock_status lead_round(share_of_work *s, ock_error *error)
     if (unfinished && ock_check_stop(error) != OCK_OK) {
         s->end = OCK_ROUND_STOPPED;
         status = c->policy.search && !s->executor->nested ? OCK_OK : OCK_STOPPED;
-    } else if (unfinished && c->tap) {
+    } else if (unfinished && c->outbox) {
         s->end = OCK_ROUND_PAUSED;
     }
     if (s->executor->cluster)
-        ock_team_dismiss(s->executor, s->end);
+        ock_team_end_round(s->executor, s->end);
     return status;
 }
 
-static ock_status take_tapped(share_of_work *s, ock_error *error)
+static ock_status merge_from_outbox(share_of_work *s, ock_error *error)
 {
-    ock_reader results = ock_reader_of(&s->tap);
+    ock_reader results = ock_reader_of(&s->outbox);
     while (s->executor->rank > 0 && results.left > 0) {
         ock_reader result = ock_get_part(&results);
         OCK_TRY(s->work->merge(s->work->context, s->taken++, &result, error));
     }
-    ock_buffer_clear(&s->tap);
+    ock_buffer_clear(&s->outbox);
     return OCK_OK;
 }
 
@@ -136,8 +136,8 @@ static ock_status run_round(share_of_work *s, ock_error *error)
     OCK_TRY(agree(executor, OCK_STEP_WORK, 0, status, error));
     if (!s->mapped || !executor->cluster)
         return OCK_OK;
-    OCK_TRY(executor->cluster->broadcast(executor->cluster, &s->tap, error));
-    return agree(executor, OCK_STEP_WORK, 0, take_tapped(s, error), error);
+    OCK_TRY(executor->cluster->broadcast(executor->cluster, &s->outbox, error));
+    return agree(executor, OCK_STEP_WORK, 0, merge_from_outbox(s, error), error);
 }
 
 static void abandon_open_tasks(const ock_coordinator *c)
@@ -165,7 +165,7 @@ static ock_status run(ock_executor *executor, const ock_work *work, bool mapped,
         executor->stopped |= s.end == OCK_ROUND_STOPPED;
     }
     ock_coordinator_free(&s.coordinator);
-    ock_buffer_free(&s.tap);
+    ock_buffer_free(&s.outbox);
     return status;
 }
 

@@ -21,7 +21,8 @@ bool ock_task_should_yield(const ock_task *task)
         return true;
     if (isinf(state->yield_at))
         return false;
-    return ock_now() > (state->worker->signals->hungry ? state->share_at : state->yield_at);
+    return ock_now() >
+           (state->worker->signals->has_idle_thread ? state->share_at : state->yield_at);
 }
 
 void ock_task_hand_back(ock_task *task, const void *input, size_t size, double share)
@@ -89,7 +90,7 @@ static ock_report run_tasks(ock_worker *worker, ock_reader *tasks, ock_buffer *r
             break;
         head.done++;
         head.seconds = ock_now() - start;
-        if (worker->work->brief && worker->signals->hungry)
+        if (worker->work->brief && worker->signals->has_idle_thread)
             break;
     }
     return head;

@@ -26,8 +26,8 @@ ock_reader ock_get_part(ock_reader *reader);
 
 /* What the workers of a rank poll while they run. */
 typedef struct {
-    atomic_bool hungry;    /* a thread has nothing to do */
-    atomic_bool cancelled; /* the work has failed */
+    atomic_bool has_idle_thread; /* a thread has nothing to do */
+    atomic_bool cancelled;       /* the work has failed */
 } ock_signals;
 
 typedef struct {

@@ -56,6 +56,7 @@ class Installed(Case):
         self.shell("cmake", "-S", source, "-B", "example", f"-DCMAKE_PREFIX_PATH={prefix}")
         self.shell("cmake", "--build", "example")
         self.assert_example_output(self.shell("example/best_subset"))
+        self.assertEqual(self.shell("example/predict"), "24.0\n23.0\n")
 
     def test_library_exports_exactly_the_public_functions(self):
         headers = "".join(path.read_text() for path in (ROOT / "include/ockham").iterdir())

@@ -188,6 +188,10 @@ class Locks(Platform):
 
 
 class Toolchain(Platform):
+    def test_mpi_and_scalapack_are_linked_only_when_asked_for(self):
+        libraries = self.launch(["ldd", PROGRAM]).stdout
+        self.assertEqual([name in libraries for name in ("libmpi", "scalapack")], [HAS_MPI] * 2)
+
     def test_the_library_ignores_its_callers_decimal_comma(self):
         program = BUILD / "tests" / "test_api"
         if not program.exists():

@@ -1,6 +1,7 @@
 """`ockham sbatch`, and the scripts of slurm/ on a real two-node Slurm."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -104,7 +105,7 @@ class Namespace(Case):
             check=False,
         )
         self.assertEqual(done.returncode, 0, done.stderr)
-        self.assertRegex(done.stderr, r"Ran 4 tests.*\n\nOK\n")
+        self.assertRegex(done.stderr, r"Ran 5 tests.*\n\nOK\n")
 
 
 class Submissions(Case):
@@ -155,6 +156,18 @@ class Submissions(Case):
         self.assertRegex(self.finish(job), "(?s)stopped by a signal.*continuing from")
         self.ockham("run", *long, "-o", "alone.h5")
         assert_same_result(self.folder / "job.h5", self.folder / "alone.h5")
+
+    def test_an_interactive_shell_runs_one_command_after_another(self):
+        run = f"{PROGRAM} run job.yaml --dry-run >> log 2>&1"
+        launched = f"srun --overlap --mpi=pmix -n 2 {run}"
+        typed = f"[ $SLURM_PROCID != 0 ] || {{ {run} && {run} && {launched}; }}"
+        outer, inner = os.openpty()
+        self.addCleanup(os.close, outer)
+        self.addCleanup(os.close, inner)
+        command = ["srun", "--mpi=pmix", "-n", "2", "--pty", "bash", "-c", typed]
+        subprocess.run(command, cwd=self.folder, stdin=inner, stdout=inner, timeout=60, check=False)
+        log = (self.folder / "log").read_text()
+        self.assertEqual(re.findall(r"Workers: (\d)", log), ["1", "1", "2"], log)
 
     def test_srun_without_mpi_is_refused(self):
         command = ["srun", "--nodes=2", PROGRAM, "run", "job.yaml"]

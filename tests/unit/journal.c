@@ -25,8 +25,10 @@ static void write_rounds(size_t first, size_t end)
     for (size_t round = first; round < end; round++) {
         OCK_SCOPED(ock_buffer, records);
         words[0] = round;
-        ock_record_put(&records, (ock_record){LOGGED, false, {(char *)words, sizeof *words, 0}});
-        ock_record_put(&records, (ock_record){SNAPPED, true, {(char *)words, sizeof words, 0}});
+        ock_record_put(&records,
+                       (ock_journal_record){LOGGED, false, {(char *)words, sizeof *words, 0}});
+        ock_record_put(&records,
+                       (ock_journal_record){SNAPPED, true, {(char *)words, sizeof words, 0}});
         const ock_progress progress = {.done = (double)round, .count = ROUNDS};
         assert_ok(file.journal.append(&file.journal, &records, &progress, &test_error));
     }
@@ -37,7 +39,7 @@ static void assert_rounds(uint64_t key, size_t first, size_t expected)
     OCK_SCOPED(ock_journal_file, file);
     assert_ok(ock_journal_file_open(path, temporary, 0, &file, &test_error));
     size_t count = 0;
-    const ock_record *records = ock_records_find(&file.journal.index, key, &count);
+    const ock_journal_record *records = ock_records_find(&file.journal.index, key, &count);
     assert_int_equal(count, expected);
     for (size_t r = 0; r < count; r++)
         assert_int_equal(*(const size_t *)records[r].contents.next, first + r);

@@ -163,7 +163,7 @@ static ock_status join(ock_ranks *ranks, ock_executor *executor, ock_error *erro
 {
     int *threads = OCK_NEW(&ranks->arena, int, ranks->ranks);
     ranks->base.threads = threads;
-    ranks->base.trays = OCK_NEW(&ranks->arena, ock_message, 2 * (size_t)executor->threads);
+    ranks->base.message_slots = OCK_NEW(&ranks->arena, ock_message, 2 * (size_t)executor->threads);
     ranks->spare_piece = OCK_NEW(&ranks->arena, char, OCK_PIECE_BYTES);
     ock_ranks *kept = OCK_NEW(&ranks->arena, ock_ranks, 1);
     ock_scalapack *solver = OCK_NEW(&ranks->arena, ock_scalapack, 1);

@@ -21,16 +21,16 @@ typedef struct {
     char enclosed[ENCLOSED_BYTES]; /* the bytes if they fit; else pieces follow */
 } envelope;
 
-typedef struct ock_parcel {
-    struct ock_parcel *next;
+typedef struct ock_pending_send {
+    struct ock_pending_send *next;
     envelope envelope;
     ock_buffer bytes;
     int request_count;
     MPI_Request requests[];
-} parcel;
+} pending_send;
 
 /* MPI's own waits spin, which would take cores from the threads of a rank that is still busy. */
-static void wait_politely(MPI_Request *request)
+static void wait_without_spinning(MPI_Request *request)
 {
     const double start = ock_now();
     int done = 0;
@@ -56,7 +56,7 @@ static ock_status agree(ock_cluster *cluster, ock_cluster_step step, size_t size
     int least[] = {status == OCK_OK ? INT_MAX : r->rank, (int)step, -(int)step, extent, -extent};
     MPI_Request request;
     MPI_Iallreduce(MPI_IN_PLACE, least, OCK_COUNT(least), MPI_INT, MPI_MIN, r->all, &request);
-    wait_politely(&request);
+    wait_without_spinning(&request);
     const int first_failed = least[0], highest_step = -least[2];
     const bool apart = least[1] != highest_step || least[3] != -least[4];
     if (first_failed != INT_MAX) {
@@ -99,13 +99,13 @@ static ock_status broadcast(ock_cluster *cluster, ock_buffer *buffer, ock_error 
     return OCK_OK;
 }
 
-/* Even without memory for a parcel, the receiver learns of the failure. */
+/* Even without memory for the message, the receiver learns of the failure. */
 static void send(ock_cluster *cluster, ock_message *message)
 {
     ock_ranks *r = (ock_ranks *)cluster;
     const size_t size = message->bytes.failed ? 0 : message->bytes.size;
     const size_t pieces = size > ENCLOSED_BYTES ? ock_ceil_div(size, OCK_PIECE_BYTES) : 0;
-    parcel *p = malloc(sizeof *p + (1 + pieces) * sizeof(MPI_Request));
+    pending_send *p = malloc(sizeof *p + (1 + pieces) * sizeof(MPI_Request));
     if (!p) {
         const envelope bare = {.value = message->value, .kind = message->kind, .failed = true};
         MPI_Send(&bare, offsetof(envelope, enclosed), MPI_BYTE, message->rank, ENVELOPE_TAG,
@@ -113,10 +113,11 @@ static void send(ock_cluster *cluster, ock_message *message)
         ock_buffer_free(&message->bytes);
         return;
     }
-    *p = (parcel){.next = r->leaving,
-                  .envelope = {message->value, size, message->kind, message->bytes.failed, {0}},
-                  .bytes = message->bytes,
-                  .request_count = 1 + (int)pieces};
+    *p = (pending_send){
+        .next = r->leaving,
+        .envelope = {message->value, size, message->kind, message->bytes.failed, {0}},
+        .bytes = message->bytes,
+        .request_count = 1 + (int)pieces};
     r->leaving = p;
     message->bytes = (ock_buffer){0};
     const size_t enclosed = pieces > 0 ? 0 : size;
@@ -131,8 +132,8 @@ static void send(ock_cluster *cluster, ock_message *message)
 static bool is_sending(ock_cluster *cluster)
 {
     ock_ranks *r = (ock_ranks *)cluster;
-    for (parcel **link = &r->leaving; *link;) {
-        parcel *p = *link;
+    for (pending_send **link = &r->leaving; *link;) {
+        pending_send *p = *link;
         int gone = 0;
         MPI_Testall(p->request_count, p->requests, &gone, MPI_STATUSES_IGNORE);
         if (!gone) {

@@ -17,7 +17,7 @@ typedef struct {
     int rank, ranks;
     ock_status left; /* the failure with which a rank has left */
     ock_error error;
-    struct ock_parcel *leaving;
+    struct ock_pending_send *leaving;
     char *spare_piece; /* where a message goes that there is no memory for */
     ock_arena arena;
 } ock_ranks;

@@ -24,7 +24,7 @@ static void scale_gram(const ock_ridge_problem *problem, ock_matrix *matrix)
 }
 
 /* The rows of M that this rank's `held` indices stand for, as they lie in PZ. */
-static void fill_slice(const ock_ridge_problem *problem, ock_axis axis, ock_span held,
+static void fill_slice(const ock_ridge_problem *problem, ock_cyclic_axis axis, ock_span held,
                        ock_span depth, double *slice)
 {
     for (size_t done = 0; done < held.count;) {
