@@ -1,5 +1,6 @@
 #include "engine/plan.h"
 
+#include <limits.h>
 #include <math.h>
 
 #include "base/memory.h"
@@ -41,6 +42,9 @@ static double data_bytes(const ock_run_context *run)
 
 ock_status ock_check_fits(const ock_run_context *run, ock_error *error)
 {
+    if (run->design && ock_max(run->design->data.rows, run->design->data.column_count) > INT_MAX)
+        return OCK_FAIL(error, "the data has more than the %d rows or columns that BLAS can count",
+                        INT_MAX);
     const ock_cost cost = cost_of(run);
     const int ranks = ock_cluster_host_ranks(run->executor);
     const double needed = data_bytes(run) + ranks * (cost.bytes + program_bytes);
