@@ -36,11 +36,31 @@ double ock_chi_squared_log_p(double x, double df)
     return df > 0 ? pchisq(x, df, UPPER_TAIL, LOGGED) : NAN;
 }
 
+/* The continued fraction of the incomplete beta function (DLMF 8.17.22), summed from its end. Far
+ * in the tail a few terms are enough. */
+static double beta_fraction(double x, double a, double b)
+{
+    enum { PAIRS_OF_TERMS = 40 };
+    double rest = 1;
+    for (int m = PAIRS_OF_TERMS; m >= 0; m--) {
+        rest = 1 - (a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1)) / rest;
+        if (m > 0)
+            rest = 1 + m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m)) / rest;
+    }
+    return rest;
+}
+
 double ock_f_log_p(double x, double numerator_df, double denominator_df)
 {
-    return numerator_df > 0 && denominator_df > 0
-               ? pf(x, numerator_df, denominator_df, UPPER_TAIL, LOGGED)
-               : NAN;
+    /* Some way below this log p, Rmath's series can underflow, and says so on standard output. */
+    const double far_tail = -300;
+    if (!(numerator_df > 0 && denominator_df > 0))
+        return NAN;
+    const double a = denominator_df / 2, b = numerator_df / 2, odds = x * b / a;
+    const double leading = -a * log1p(odds) - b * log1p(1 / odds) - log(a) - lbeta(a, b);
+    if (x > 1 && leading < far_tail)
+        return leading - log(beta_fraction(1 / (1 + odds), a, b));
+    return pf(x, numerator_df, denominator_df, UPPER_TAIL, LOGGED);
 }
 
 double ock_normal_quantile(double upper)

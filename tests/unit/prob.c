@@ -23,6 +23,22 @@ static void the_t_tail_is_that_of_f_for_all_degrees_of_freedom(void **state)
         }
 }
 
+/* With an even numerator the tail is a finite sum. */
+static void the_far_tail_of_f_does_not_underflow(void **state)
+{
+    (void)state;
+    const double a = 4285.5, b = 31;
+    for (int step = 0; step < 60; step++) {
+        const double f = 2 * pow(1.1, step), odds = f * b / a;
+        double term = 1, sum = 0;
+        for (int j = 0; j < b; j++) {
+            sum += term;
+            term *= (a + j) / (j + 1) * odds / (1 + odds);
+        }
+        assert_close(ock_f_log_p(f, 2 * b, 2 * a), log(sum) - a * log1p(odds), 1e-12);
+    }
+}
+
 static void quantiles_invert_the_tails(void **state)
 {
     (void)state;
@@ -59,6 +75,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tails_hold_below_the_smallest_double),
         cmocka_unit_test(the_t_tail_is_that_of_f_for_all_degrees_of_freedom),
+        cmocka_unit_test(the_far_tail_of_f_does_not_underflow),
         cmocka_unit_test(quantiles_invert_the_tails),
         cmocka_unit_test(corrections_match_r),
     };
