@@ -4,6 +4,7 @@
 
 #include "base/util.h"
 #include "engine/coefficients.h"
+#include "engine/separation.h"
 #include "report/text.h"
 
 enum { MOST_OF_ALL_NAMED = 12 }; /* a longer model that has every term is not spelt out */
@@ -16,8 +17,7 @@ static const struct {
     {OCK_PERFECT, "perfect_fit",
      "The model is a perfect fit (its residuals are zero, or it is saturated), so its criteria "
      "and tests mean little."},
-    {OCK_SEPARATED, "separated",
-     "The classes are separated, so the model has no finite maximum-likelihood estimates."},
+    {OCK_SEPARATED, "separated", ", so the model has no finite maximum-likelihood estimates."},
     {OCK_UNCONVERGED, "unconverged", "The chosen model's fit did not converge."},
     {OCK_AT_LIMIT, "at_limit",
      "The choice lies at the limit of the sizes or penalties searched; a better model may lie "
@@ -84,15 +84,32 @@ void ock_record_choice(ock_run_context *run, const ock_choice *choice, const ock
         ock_result_set_number(result, warnings[i].key, (model->flags & warnings[i].flag) != 0);
 }
 
-void ock_warn_of_flags(ock_result *result, const char *method, const ock_model *model)
+/* The witness of the run's only model has been recorded with its coefficients. */
+static void print_separation(ock_buffer *text, const ock_run_context *run, bool only_model,
+                             const ock_model *model)
+{
+    const char *recorded = only_model ? ock_result_fact(run->result, "separation") : NULL;
+    ock_buffer_print(text, "%s: %s",
+                     run->design->data.family->binary ? "The classes are separated"
+                                                      : "Some estimates are infinite",
+                     recorded ? recorded : "");
+    if (!recorded)
+        ock_print_witness(text, &run->design->training, model);
+}
+
+void ock_warn_of_flags(const ock_run_context *run, const char *method, const ock_model *model)
 {
     for (size_t i = 0; i < OCK_COUNT(warnings); i++) {
         if (!(model->flags & warnings[i].flag))
             continue;
         OCK_SCOPED(ock_buffer, warning);
         ock_print_safely(&warning, method ? method : "");
-        ock_buffer_print(&warning, "%s%s", method ? ": " : "", warnings[i].warning);
-        ock_result_warn(result, ock_buffer_text(&warning));
+        ock_buffer_print(&warning, "%s", method ? ": " : "");
+        if (warnings[i].flag == OCK_SEPARATED)
+            print_separation(&warning, run, !method, model);
+        ock_buffer_print(&warning, "%s", warnings[i].warning);
+        run->result->text.failed |= warning.failed;
+        ock_result_warn(run->result, ock_buffer_text(&warning));
     }
 }
 
@@ -161,7 +178,7 @@ static void print_model(ock_run_context *run, const ock_setup *setup, const ock_
         ock_buffer_print(text, "%s", ock_buffer_text(&of_method));
     }
     print_errors(run, tuning);
-    ock_warn_of_flags(run->result, NULL, model);
+    ock_warn_of_flags(run, NULL, model);
     ock_print_coefficients(run);
     ock_buffer_print(text, "%s", chooses ? ock_buffer_text(&of_method) : "");
     text->failed |= of_method.failed;

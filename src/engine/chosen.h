@@ -14,7 +14,7 @@ ock_choice ock_choice_used(const ock_choice *choice, const ock_model *chosen);
 void ock_record_choice(ock_run_context *run, const ock_choice *choice, const ock_tuning *tuning);
 
 /* Adds a warning for each of the model's flags. `method`, which may be NULL, says whose it is. */
-void ock_warn_of_flags(ock_result *result, const char *method, const ock_model *model);
+void ock_warn_of_flags(const ock_run_context *run, const char *method, const ock_model *model);
 
 /* Appends the model's terms, on a few lines at most. */
 void ock_print_terms(ock_buffer *text, const ock_dataset *data, const ock_model *model);

@@ -2,10 +2,11 @@
 
 #include "base/util.h"
 #include "engine/chosen.h"
+#include "engine/separation.h"
 #include "engine/test_rows.h"
 #include "model/classify.h"
+#include "model/glm.h"
 #include "model/inference.h"
-#include "model/logistic.h"
 #include "model/predict.h"
 #include "model/spread_fit.h"
 #include "prob/corrections.h"
@@ -148,17 +149,6 @@ static ock_status record_model(ock_run_context *run, const ock_model *model, con
     return ock_result_check_memory(run->result, error);
 }
 
-static ock_status null_loss_of(const ock_sample *sample, double *loss, ock_error *error)
-{
-    ock_moments response;
-    const ock_block block = {.width = 1, .first = ock_response_column(sample)};
-    OCK_TRY(ock_sample_moments(sample, block, 1, &response, error));
-    *loss = response.squares;
-    if (sample->data->family == OCK_BINOMIAL && response.squares > 0)
-        *loss = ock_null_deviance(response.weight, response.mean);
-    return OCK_OK;
-}
-
 /* For a logistic model R² is the share of the deviance that is explained (McFadden 1974). */
 static ock_status record_fit(ock_run_context *run, const ock_scorer *scorer, const ock_model *model,
                              const tests *made, ock_error *error)
@@ -166,7 +156,7 @@ static ock_status record_fit(ock_run_context *run, const ock_scorer *scorer, con
     ock_result *result = run->result;
     const double spare = scorer->n - (double)model->size - 1, variance = made->covariance.variance;
     double null_loss = NAN;
-    OCK_TRY(null_loss_of(&run->design->training, &null_loss, error));
+    OCK_TRY(ock_null_loss(&run->design->training, &null_loss, error));
     ock_result_set_number(result, "null_loss", null_loss);
     ock_result_set_number(result, "residual_df", spare);
     ock_result_set_number(result, "log_likelihood",
@@ -186,12 +176,20 @@ static ock_status record_fit(ock_run_context *run, const ock_scorer *scorer, con
  * kept columns separate the classes. Its own slopes are as large as the solver left them. */
 static ock_status record_separated(ock_run_context *run, const ock_model *model, ock_error *error)
 {
-    if (!run->job->relax && (model->lambda > 0 || run->job->lambda.count == 0))
-        return OCK_FAIL(error, "the unpenalised columns separate the classes, so no penalty gives "
-                               "finite estimates; take them out of --keep or --penalty-factors");
+    if (!run->job->relax && (model->lambda > 0 || run->job->lambda.count == 0)) {
+        OCK_SCOPED(ock_buffer, witness);
+        ock_print_witness(&witness, &run->design->training, model);
+        return OCK_FAIL(error,
+                        "the unpenalised columns %s (%s), so no penalty gives "
+                        "finite estimates; take them out of --keep or --penalty-factors",
+                        run->design->data.family->binary ? "separate the classes"
+                                                         : "have infinite estimates",
+                        ock_buffer_text(&witness));
+    }
     OCK_SCOPED(ock_path, refit);
     OCK_TRY(ock_estimate_model(&run->design->training, model->columns, model->size,
                                run->executor->threads, &refit, error));
+    ock_record_witness(run->result, &run->design->training, &refit.separation);
     OCK_TRY(record_model(run, refit.models, NULL, error));
     ock_table *table = ock_result_add(run->result, "coefficients");
     ock_field *firth = ock_table_add_field(table, "firth", OCK_FLAG, NULL);
@@ -206,8 +204,10 @@ ock_status ock_tabulate_coefficients(ock_run_context *run, const ock_setup *setu
     const ock_model *model = &tuning->path.models[tuning->chosen];
     if (!setup->method->unpenalised && model->flags & OCK_SEPARATED && !isnan(model->lambda))
         return record_separated(run, model, error);
-    if (!setup->method->unpenalised)
+    if (!setup->method->unpenalised) {
+        ock_record_witness(run->result, &run->design->training, &tuning->path.separation);
         return record_model(run, model, NULL, error);
+    }
     const ock_path *described = &tuning->path;
     OCK_SCOPED(ock_path, refit);
     if (!described->information && !described->precision) {
@@ -216,6 +216,7 @@ ock_status ock_tabulate_coefficients(ock_run_context *run, const ock_setup *setu
         model = refit.models;
         described = &refit;
     }
+    ock_record_witness(run->result, &run->design->training, &described->separation);
     tests made;
     OCK_TRY(run_tests(run, model, described, &made, error));
     OCK_TRY(record_fit(run, &tuning->scorer, model, &made, error));

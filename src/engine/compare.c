@@ -254,7 +254,7 @@ static void print_winner(ock_run_context *run, const comparison *all, const entr
             &warning, "No method beats %s (the row null) by more than a standard error.", baseline);
     if (warning.size > 0)
         ock_result_warn(result, warning.data);
-    ock_warn_of_flags(result, winner->job.label, model_of(winner));
+    ock_warn_of_flags(run, winner->job.label, model_of(winner));
 }
 
 /* Of a long table, the rows that the most methods use. */
@@ -315,7 +315,7 @@ static void tabulate(ock_run_context *run, const comparison *all, const entrant 
     print_comparison(run->result);
     for (const entrant *one = all->entrants; one < end; one++)
         if (model_of(one) && one != winner)
-            ock_warn_of_flags(run->result, one->job.label, model_of(one));
+            ock_warn_of_flags(run, one->job.label, model_of(one));
 }
 
 static ock_status solve(ock_run_context *run, ock_error *error)
