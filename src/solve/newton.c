@@ -16,6 +16,7 @@ static const double TOLERANCE = 1e-10;
  * side that their curvature vanishes, and the next step is then astronomical. So no row is thrown
  * further than this at first. The limit doubles whenever it binds. */
 static const double FIRST_REACH = 10;
+static const double LEAST_PIVOT_SHARE = 1e-3; /* that one step of Firth's fit may leave */
 
 ock_newton ock_newton_make(ock_objective *objective, ock_arena *arena)
 {
@@ -27,6 +28,7 @@ ock_newton ock_newton_make(ock_objective *objective, ock_arena *arena)
                         .at.information = OCK_NEW(arena, double, order *order),
                         .root = OCK_NEW(arena, double, order *order),
                         .origin = OCK_NEW(arena, double, order),
+                        .pivots = OCK_NEW(arena, double, order),
                         .reach = FIRST_REACH};
 }
 
@@ -88,6 +90,17 @@ static double rounding(const ock_newton *self)
            1e-14 * spread * sqrt(fmax(weight, fabs(self->merit)));
 }
 
+/* Rounding keeps a computed determinant from falling as far as the true one, so Jeffreys' penalty
+ * cannot be trusted to reject a step that drains the information. */
+static bool has_drained(const ock_newton *self)
+{
+    const size_t order = self->objective->order;
+    for (size_t j = 0; self->jeffreys && j < order; j++)
+        if (self->root[j * order + j] < LEAST_PIVOT_SHARE * self->pivots[j])
+            return true;
+    return false;
+}
+
 /* Each trial is formed from the origin, so a wild step leaves no trace in the coefficients. */
 double ock_newton_descend(ock_newton *newton)
 {
@@ -96,12 +109,13 @@ double ock_newton_descend(ock_newton *newton)
     const double reach = newton->reach;
     double length = 1;
     memcpy(newton->origin, newton->coefficients, order * sizeof(double));
+    cblas_dcopy((int)order, newton->root, (int)order + 1, newton->pivots, 1);
     for (int trial = 0; trial < MOST_TRIALS; trial++) {
         for (size_t j = 0; j < order; j++)
             newton->coefficients[j] = newton->origin[j] + length * newton->step[j];
         try_point(newton);
         const bool overshoots = newton->at.overshoot > reach;
-        if (newton->merit <= ceiling && !overshoots) {
+        if (newton->merit <= ceiling && !overshoots && !has_drained(newton)) {
             newton->objective->ops->accept(newton->objective);
             return length;
         }

@@ -22,8 +22,8 @@ typedef struct {
     bool jeffreys;      /* the caller may set this: `merit` subtracts log det at.information */
     double merit;       /* what the line search lowers: at.value, unless `jeffreys` is set */
     size_t iterations;
-    double *origin; /* of the line search */
-    double reach;   /* the overshoot that a step is allowed */
+    double *origin, *pivots; /* where the line search began, and the root's diagonal there */
+    double reach;            /* the overshoot that a step is allowed */
 } ock_newton;
 
 /* The coefficients start at 0. The arena records a failure. */

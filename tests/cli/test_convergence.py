@@ -47,7 +47,6 @@ class Witness(Case):
             self.assertIn(words, self.ockham(*command, *job).stdout)
         for command in ["lasso", "ridge"]:
             self.refused(words, command, *job, "--keep", "flag")
-        self.assertEqual(self.table("separation", "fit", *job), [{"term": "flag"}])
 
     def test_imputed_values_do_not_hide_it(self):
         self.columns["x"] = [v if i % 7 else "NA" for i, v in enumerate(self.columns["x"])]

@@ -5,6 +5,7 @@
 #include "model/predict.h"
 #include "support/check.h"
 #include "support/genotypes.h"
+#include "support/sparse.h"
 
 enum { MOST_TERMS = 64 };
 
@@ -208,19 +209,24 @@ static void shifting_and_scaling_columns_changes_no_model(void **state)
     }
 }
 
-static void packed_genotypes_act_as_their_values(void **state)
+static void genotypes_and_sparse_columns_act_as_their_values(void **state)
 {
     (void)state;
-    for (uint64_t seed = 0; seed < 8; seed++) {
+    for (uint64_t seed = 0; seed < 16; seed++) {
         OCK_SCOPED(ock_arena, arena);
         OCK_SCOPED(ock_path, path);
         const size_t rows = 61;
         problem *made = make_problem(
             (problem_spec){seed, rows, 64, 0, ock_families[seed % 2], seed / 2 % 2}, &arena);
-        pack_genotypes(made, 3, 0.02, &arena);
+        if (seed < 8) {
+            pack_genotypes(made, 3, 0.02, &arena);
+        } else {
+            thin_columns(made, 3, 0.15);
+            store_sparsely(made, 3, &arena);
+        }
         uint32_t copies[61];
         for (size_t i = 0; i < rows; i++)
-            copies[i] = seed < 4 ? 1 : i % 3;
+            copies[i] = seed % 8 < 4 ? 1 : i % 3;
         ock_sample drawn;
         assert_ok(ock_sample_take(&made->sample, copies, &arena, &drawn, &test_error));
         const ock_step_settings settings = {.direction = OCK_BOTH_WAYS, .max_size = 5};
@@ -321,7 +327,7 @@ int main(void)
         cmocka_unit_test(fast_paths_run_and_change_no_model),
         cmocka_unit_test(collinear_columns_and_close_fits_keep_their_digits),
         cmocka_unit_test(shifting_and_scaling_columns_changes_no_model),
-        cmocka_unit_test(packed_genotypes_act_as_their_values),
+        cmocka_unit_test(genotypes_and_sparse_columns_act_as_their_values),
         cmocka_unit_test(threads_and_bounds_change_no_model),
         cmocka_unit_test(looking_ahead_leaves_the_candidates_exact),
         cmocka_unit_test(a_perfect_fit_ends_the_search),

@@ -29,37 +29,39 @@ static const double *inverse_row(const ock_span *span, size_t column)
 
 static double response_squares(const ock_span *span)
 {
-    return pow(span->units.lengths[span->units.width], 2);
+    return pow(span->normalised.lengths[span->normalised.width], 2);
 }
 
 static void describe_model(linear_stepper *self)
 {
     const ock_span *span = &self->span;
-    const ock_units *units = &span->units;
-    const ock_column *columns = units->sample->data->columns;
-    const double *offsets = units->factor.offsets;
+    const ock_normalised *normalised = &span->normalised;
+    const ock_column *columns = normalised->sample->data->columns;
+    const double *offsets = normalised->factor.offsets;
     ock_model *model = &self->base.model;
     model->size = self->dormant_count = 0;
-    double shift = offsets ? offsets[units->width] : 0, *lengths = span->work;
-    for (size_t j = 0; j < units->width; j++) {
+    double shift = offsets ? offsets[normalised->width] : 0, *lengths = span->work;
+    for (size_t j = 0; j < normalised->width; j++) {
         if (span->slot_of[j] == OCK_NONE) {
-            if (self->base.in[columns[j].term] && units->lengths[j] > 0)
+            if (self->base.in[columns[j].term] && normalised->lengths[j] > 0)
                 self->dormant[self->dormant_count++] = j;
             continue;
         }
         const double scaled = cblas_ddot((int)span->size, inverse_row(span, j), 1, span->fitted, 1);
-        const double slope = scaled * units->lengths[units->width] / units->lengths[j];
+        const double slope =
+            scaled * normalised->lengths[normalised->width] / normalised->lengths[j];
         shift -= offsets ? slope * offsets[j] : 0;
-        lengths[model->size] = units->lengths[j];
+        lengths[model->size] = normalised->lengths[j];
         model->columns[model->size] = j;
-        model->centres[model->size] = units->centres[j];
+        model->centres[model->size] = normalised->centres[j];
         model->slopes[model->size++] = slope;
     }
-    lengths[model->size] = units->lengths[units->width];
-    model->level = units->centres[units->width] + shift;
+    lengths[model->size] = normalised->lengths[normalised->width];
+    model->level = normalised->centres[normalised->width] + shift;
     model->loss = span->loss * response_squares(span);
-    model->flags =
-        ock_is_perfect(model, lengths, units->sample->count, units->weight) ? OCK_PERFECT : 0;
+    model->flags = ock_is_perfect(model, lengths, normalised->sample->count, normalised->weight)
+                       ? OCK_PERFECT
+                       : 0;
 }
 
 static double inflation_of(const ock_span *span, size_t column)
@@ -76,10 +78,10 @@ static ock_status start_lean(linear_stepper *self, ock_error *error)
     size_t *picks = OCK_NEW(&arena, size_t, data->column_count), count = 0;
     OCK_CHECK_MEMORY(&arena, error);
     for (size_t j = 0; j < data->column_count; j++)
-        if (self->base.in[data->columns[j].term] && self->span.units.lengths[j] > 0)
+        if (self->base.in[data->columns[j].term] && self->span.normalised.lengths[j] > 0)
             picks[count++] = j;
     ock_factor part;
-    OCK_TRY(ock_factor_restrict(&self->span.units.factor, picks, count, &arena, &part, error));
+    OCK_TRY(ock_factor_restrict(&self->span.normalised.factor, picks, count, &arena, &part, error));
     self->span.size = 0;
     return part.width == count ? ock_span_of_factor(&self->span, &part, error) : OCK_OK;
 }
@@ -89,7 +91,7 @@ static ock_status start(ock_stepper *stepper, ock_error *error)
     linear_stepper *self = (linear_stepper *)stepper;
     const ock_dataset *data = stepper->sample->data;
     self->span.size = 0;
-    if (self->only_drops && self->span.units.factor.r)
+    if (self->only_drops && self->span.normalised.factor.r)
         OCK_TRY(start_lean(self, error));
     if (self->span.size == 0) {
         OCK_TRY(ock_span_clear(&self->span, error));
@@ -115,7 +117,7 @@ static bool weigh_addition_quickly(const linear_stepper *self, ock_move *move)
     move->loss = span->loss;
     for (size_t j = 0; j < width; j++) {
         const double pivot = cross[j * width + j];
-        const bool constant = span->units.lengths[term->first + j] == 0;
+        const bool constant = span->normalised.lengths[term->first + j] == 0;
         if (!constant && pivot < CANCELLED)
             return false;
         const double reciprocal = constant ? 0 : 1 / pivot;
@@ -165,7 +167,7 @@ static void weigh_wide_removal(const linear_stepper *self, ock_move *move, doubl
     for (size_t d = 0; d < self->dormant_count && regained < count; d++)
         if (data->columns[self->dormant[d]].term != move->term) {
             cblas_dgemv(CblasColMajor, CblasTrans, size, (int)count, 1, leaving, size,
-                        span->coordinates + self->dormant[d], (int)span->units.width, 0,
+                        span->coordinates + self->dormant[d], (int)span->normalised.width, 0,
                         returning + regained * count, 1);
             regained = ock_append_unit(count, regained, returning, OCK_ALIASED, span->work);
         }
@@ -267,7 +269,7 @@ ock_status ock_linear_stepper(ock_stepper base, bool compress, bool only_drops,
     linear_stepper *self = ock_arena_copy(base.arena, &made, 1, sizeof made);
     OCK_CHECK_MEMORY(base.arena, error);
     *stepper = &self->base;
-    OCK_TRY(
-        ock_units_of(base.sample, compress, base.threads, base.arena, &self->span.units, error));
+    OCK_TRY(ock_normalised_of(base.sample, compress, base.threads, base.arena,
+                              &self->span.normalised, error));
     return ock_span_prepare(&self->span, error);
 }

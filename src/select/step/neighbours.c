@@ -12,9 +12,20 @@
 /* A column that brings less new information than this, per unit weight, may be aliased. */
 static const double HEALTHY = 1e-7;
 
+/* Once an outlier's row is fitted, the rest of its column has far less information than the shared
+ * matrix says, and quasi-Newton steps stop too soon. That begins at about this share of the range.
+ */
+static const double NARROW_BULK = 1e-4;
+
+/* A separated direction can be left with next to no information, and whitening by that would
+ * magnify rounding without limit. So the root's diagonal is raised to this share of its scale. */
+static const double LEAST_PIVOT = 1e-7;
+
 struct ock_neighbours {
     const ock_stepper *stepper;
     double *centres, *scales; /* to a mean square of 1; a constant column's scale is 0 */
+    bool *has_outliers;       /* by term */
+    bool holds_outliers;      /* one such term is in the model */
     double weight;
     ock_whitened_fit current;
     double *lowest, *highest; /* of a binary response, by row: the changes in its linear predictor
@@ -42,8 +53,12 @@ ock_status ock_neighbours_reserve(ock_neighbours *neighbours, double **informati
     ock_arena *arena = neighbours->stepper->arena;
     ock_whitened_fit *current = &neighbours->current;
     neighbours->varying = 0;
+    neighbours->holds_outliers = false;
     for (size_t t = 0; t < data->term_count; t++)
-        neighbours->varying += neighbours->stepper->in[t] ? varying_columns(neighbours, t) : 0;
+        if (neighbours->stepper->in[t]) {
+            neighbours->varying += varying_columns(neighbours, t);
+            neighbours->holds_outliers |= neighbours->has_outliers[t];
+        }
     if (neighbours->varying >= neighbours->capacity) {
         const size_t doubled = ock_min(data->column_count + 1, 2 * neighbours->capacity + 16);
         const size_t order = neighbours->capacity = ock_max(neighbours->varying + 1, doubled);
@@ -69,6 +84,11 @@ static void whiten(ock_neighbours *self)
         current->basis[i] = 1;
     ock_sample_tile(self->stepper->sample, block, model->centres, NULL, NULL, current->basis + rows,
                     current->rows);
+    for (size_t j = 1; j < current->order; j++) {
+        double *pivot = self->information + j * current->order + j;
+        *pivot =
+            fmax(*pivot, LEAST_PIVOT * sqrt(self->weight) / self->scales[model->columns[j - 1]]);
+    }
     cblas_dtrsm(CblasColMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit, rows, order, 1,
                 self->information, order, current->basis, rows);
     current->point[0] = model->level;
@@ -200,7 +220,7 @@ static bool needs_search(const ock_neighbours *self, ock_move *move, size_t widt
     move->loss = width == 0 ? model->loss : NAN;
     if (width == 0 || move->drop)
         return width > 0 && self->varying == model->size;
-    if (!orthonormalise(self, width, columns, scratch))
+    if (self->has_outliers[move->term] || !orthonormalise(self, width, columns, scratch))
         return false;
     if (to_beat && self->lowest && width == 1 &&
         (*to_beat == 0 || cannot_reach(self, columns, *to_beat)))
@@ -212,6 +232,8 @@ ock_status ock_neighbours_weigh(const ock_neighbours *neighbours, ock_move *move
                                 const double *to_beat, ock_error *error)
 {
     const ock_neighbours *self = neighbours;
+    if (self->holds_outliers)
+        return OCK_OK;
     OCK_SCOPED(ock_arena, arena);
     size_t added = 0, searched = 0;
     for (size_t m = 0; m < count; m++)
@@ -243,18 +265,38 @@ ock_status ock_neighbours_weigh(const ock_neighbours *neighbours, ock_move *move
 
 /* ---- Setting up ---- */
 
+/* Whether most of the values that differ from a typical one differ by a tiny share of the range. */
+static bool has_outliers(size_t count, const double *values)
+{
+    const double a = values[0], b = values[count / 2], c = values[count - 1];
+    const double typical = fmax(fmin(a, b), fmin(fmax(a, b), c));
+    double farthest = 0;
+#pragma omp simd reduction(max : farthest)
+    for (size_t i = 0; i < count; i++)
+        farthest = fabs(values[i] - typical) > farthest ? fabs(values[i] - typical) : farthest;
+    ptrdiff_t lead = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double distance = fabs(values[i] - typical);
+        lead += (distance > 0) - 2 * (distance >= NARROW_BULK * farthest);
+    }
+    return lead > 0;
+}
+
 static ock_status measure_columns(ock_neighbours *self, ock_error *error)
 {
     const ock_sample *sample = self->stepper->sample;
     const size_t width = sample->data->column_count;
     OCK_SCOPED(ock_arena, scratch);
     ock_moments *moments = OCK_NEW(&scratch, ock_moments, width);
+    double *room = OCK_NEW(&scratch, double, sample->count);
     OCK_CHECK_MEMORY(&scratch, error);
     OCK_TRY(ock_sample_moments(sample, (ock_block){.width = width}, self->stepper->threads, moments,
                                error));
     for (size_t j = 0; j < width; j++) {
         self->centres[j] = moments[j].mean;
         self->scales[j] = moments[j].squares > 0 ? sqrt(self->weight / moments[j].squares) : 0;
+        self->has_outliers[sample->data->columns[j].term] |=
+            has_outliers(sample->count, ock_sample_read(sample, j, 0, sample->count, room));
     }
     return OCK_OK;
 }
@@ -285,6 +327,7 @@ ock_status ock_neighbours_open(const ock_stepper *stepper, ock_neighbours **neig
         .stepper = stepper,
         .centres = OCK_NEW(arena, double, width),
         .scales = OCK_NEW(arena, double, width),
+        .has_outliers = OCK_NEW(arena, bool, sample->data->term_count),
         .weight = weight,
         .current = {.family = family,
                     .targets = targets,

@@ -6,7 +6,7 @@
 
 #include "base/util.h"
 #include "linalg/orthogonal.h"
-#include "select/step/ahead.h"
+#include "select/step/product_cache.h"
 
 enum { FIRST_CAPACITY = 16 };
 
@@ -23,7 +23,8 @@ static ock_status reserve(ock_span *span, size_t wanted, ock_error *error)
     if (wanted <= span->capacity)
         return OCK_OK;
     ock_arena *arena = span->arena;
-    const size_t height = span->units.height, width = span->units.width, size = span->size;
+    const size_t height = span->normalised.height, width = span->normalised.width,
+                 size = span->size;
     const size_t doubled = ock_max(2 * span->capacity, FIRST_CAPACITY);
     const size_t capacity = ock_max(wanted, ock_min(doubled, ock_min(height, width) + 1));
     double *inverse = OCK_NEW(arena, double, capacity *capacity);
@@ -44,8 +45,8 @@ static ock_status reserve(ock_span *span, size_t wanted, ock_error *error)
 ock_status ock_span_prepare(ock_span *span, ock_error *error)
 {
     ock_arena *arena = span->arena;
-    const ock_dataset *data = span->units.sample->data;
-    const size_t height = span->units.height, width = span->units.width;
+    const ock_dataset *data = span->normalised.sample->data;
+    const size_t height = span->normalised.height, width = span->normalised.width;
     size_t entries = 0;
     for (size_t t = 0; t < data->term_count; t++)
         entries += data->terms[t].width * data->terms[t].width;
@@ -61,7 +62,7 @@ ock_status ock_span_prepare(ock_span *span, ock_error *error)
         span->remainders[t] = remainders;
         remainders += data->terms[t].width * data->terms[t].width;
     }
-    return ock_ahead_prepare(span, error);
+    return ock_product_cache_prepare(span, error);
 }
 
 static double squares(size_t length, const double *vector)
@@ -71,7 +72,7 @@ static double squares(size_t length, const double *vector)
 
 static void align(ock_span *span)
 {
-    ock_units_products(&span->units, span->residual, span->alignments);
+    ock_normalised_products(&span->normalised, span->residual, span->alignments);
     span->aligned_at = span->loss;
 }
 
@@ -81,29 +82,30 @@ static void forget_columns(ock_span *span, bool lean)
         span->capacity = 0;
     span->lean = lean;
     span->size = 0;
-    for (size_t j = 0; j < span->units.width; j++)
+    for (size_t j = 0; j < span->normalised.width; j++)
         span->slot_of[j] = OCK_NONE;
 }
 
 ock_status ock_span_clear(ock_span *span, ock_error *error)
 {
-    const ock_units *units = &span->units;
-    const ock_dataset *data = units->sample->data;
+    const ock_normalised *normalised = &span->normalised;
+    const ock_dataset *data = normalised->sample->data;
     forget_columns(span, false);
     for (size_t t = 0; t < data->term_count; t++) {
         const ock_term *term = &data->terms[t];
         if (term->width == 1) {
-            *span->remainders[t] = units->lengths[term->first] > 0;
+            *span->remainders[t] = normalised->lengths[term->first] > 0;
             continue;
         }
         OCK_TRY(reserve(span, term->width, error));
         for (size_t j = 0; j < term->width; j++)
-            ock_units_read(units, term->first + j, span->basis + j * units->height);
-        cblas_dsyrk(CblasColMajor, CblasLower, CblasTrans, (int)term->width, (int)units->height, 1,
-                    span->basis, (int)units->height, 0, span->remainders[t], (int)term->width);
+            ock_normalised_read(normalised, term->first + j, span->basis + j * normalised->height);
+        cblas_dsyrk(CblasColMajor, CblasLower, CblasTrans, (int)term->width,
+                    (int)normalised->height, 1, span->basis, (int)normalised->height, 0,
+                    span->remainders[t], (int)term->width);
     }
-    ock_units_read(units, units->width, span->residual);
-    span->loss = squares(units->height, span->residual);
+    ock_normalised_read(normalised, normalised->width, span->residual);
+    span->loss = squares(normalised->height, span->residual);
     align(span);
     return reserve(span, 1, error);
 }
@@ -131,21 +133,21 @@ ock_status ock_span_of_factor(ock_span *span, const ock_factor *part, ock_error 
  * coordinates in them in `normal`. Returns the length it had, or 0 if the column is aliased. */
 static double extend_basis(const ock_span *span, size_t column, size_t count)
 {
-    const size_t height = span->units.height;
-    if (count + 1 >= span->units.sample->count)
+    const size_t height = span->normalised.height;
+    if (count + 1 >= span->normalised.sample->count)
         return 0;
     double *vector = span->basis + count * height;
-    ock_units_read(&span->units, column, vector);
+    ock_normalised_read(&span->normalised, column, vector);
     for (size_t s = 0; s < count; s++)
         span->normal[s] = s < span->size
-                              ? span->coordinates[s * span->units.width + column]
+                              ? span->coordinates[s * span->normalised.width + column]
                               : cblas_ddot((int)height, span->basis + s * height, 1, vector, 1);
     cblas_dgemv(CblasColMajor, CblasNoTrans, (int)height, (int)count, -1, span->basis, (int)height,
                 span->normal, 1, 1, vector, 1);
     if (count > 0 && squares(height, vector) < OCK_MOSTLY_OUTSIDE) {
         ock_project_once(height, count, span->basis, vector, span->work);
         cblas_daxpy((int)count, 1, span->work, 1, span->normal, 1);
-        ock_units_centre(&span->units, vector);
+        ock_normalised_centre(&span->normalised, vector);
     }
     const double length = sqrt(squares(height, vector));
     if (length <= OCK_ALIASED)
@@ -157,8 +159,8 @@ static double extend_basis(const ock_span *span, size_t column, size_t count)
 /* Moves the basis vector after the last slot out of what remains (sign -1), or back into it. */
 static void transfer(ock_span *span, double sign)
 {
-    const ock_dataset *data = span->units.sample->data;
-    const size_t height = span->units.height, width = span->units.width;
+    const ock_dataset *data = span->normalised.sample->data;
+    const size_t height = span->normalised.height, width = span->normalised.width;
     const double *coordinates = span->coordinates + span->size * width;
     const double share = sign * span->fitted[span->size];
     cblas_daxpy((int)height, share, span->basis + span->size * height, 1, span->residual, 1);
@@ -176,14 +178,14 @@ static void transfer(ock_span *span, double sign)
 /* Those of the basis vector that extend_basis made of `column`: (x - Q normal) / length. */
 static void find_coordinates(const ock_span *span, size_t column, double length)
 {
-    const size_t width = span->units.width;
+    const size_t width = span->normalised.width;
     double *coordinates = span->coordinates + span->size * width;
-    if (!span->ahead || length * length < OCK_MOSTLY_OUTSIDE) {
-        ock_units_products(&span->units, span->basis + span->size * span->units.height,
-                           coordinates);
+    if (!span->cache || length * length < OCK_MOSTLY_OUTSIDE) {
+        ock_normalised_products(&span->normalised,
+                                span->basis + span->size * span->normalised.height, coordinates);
         return;
     }
-    memcpy(coordinates, ock_ahead_products(span, column), width * sizeof(double));
+    memcpy(coordinates, ock_cached_products(span, column), width * sizeof(double));
     cblas_dgemv(CblasColMajor, CblasNoTrans, (int)width, (int)span->size, -1, span->coordinates,
                 (int)width, span->normal, 1, 1, coordinates, 1);
     cblas_dscal((int)width, 1 / length, coordinates, 1);
@@ -191,7 +193,7 @@ static void find_coordinates(const ock_span *span, size_t column, double length)
 
 ock_status ock_span_add(ock_span *span, size_t column, ock_error *error)
 {
-    const size_t size = span->size, height = span->units.height;
+    const size_t size = span->size, height = span->normalised.height;
     OCK_TRY(reserve(span, size + 1, error));
     const double length = extend_basis(span, column, size);
     if (length == 0)
@@ -212,7 +214,7 @@ ock_status ock_span_add(ock_span *span, size_t column, ock_error *error)
     /* The alignments' errors are relative to the residual that they were formed from. */
     if (span->loss < 1e-4 * span->aligned_at) {
         ock_project_once(height, span->size, span->basis, span->residual, span->work);
-        ock_units_centre(&span->units, span->residual);
+        ock_normalised_centre(&span->normalised, span->residual);
         span->loss = squares(height, span->residual);
         align(span);
     }
@@ -250,8 +252,8 @@ void ock_span_remove(ock_span *span, size_t column)
         span->loss += pow(span->fitted[--span->size], 2);
         return;
     }
-    reflect_vectors(span, span->units.height, span->basis);
-    reflect_vectors(span, span->units.width, span->coordinates);
+    reflect_vectors(span, span->normalised.height, span->basis);
+    reflect_vectors(span, span->normalised.width, span->coordinates);
     span->size--;
     transfer(span, 1);
     span->aligned_at = fmax(span->aligned_at, span->loss);
@@ -260,7 +262,7 @@ void ock_span_remove(ock_span *span, size_t column)
 ock_status ock_span_try(ock_span *span, const ock_term *term, size_t *size, double *loss,
                         ock_error *error)
 {
-    const size_t height = span->units.height;
+    const size_t height = span->normalised.height;
     OCK_TRY(reserve(span, span->size + term->width, error));
     *size = span->size;
     for (size_t j = 0; j < term->width; j++)

@@ -1,16 +1,16 @@
-/* An orthonormal basis Q of some unit columns X, updated as columns enter and leave, with what is
- * needed to judge the next move. */
+/* An orthonormal basis Q of some normalised columns X, updated as columns enter and leave, with
+ * what is needed to judge the next move. */
 #ifndef OCK_SELECT_STEP_SPAN_H
 #define OCK_SELECT_STEP_SPAN_H
 
-#include "select/step/units.h"
+#include "select/step/normalised_columns.h"
 
 /* With more than this share of its squares outside the span, a column loses no digits when its part
  * within the span is subtracted. */
 #define OCK_MOSTLY_OUTSIDE 0.5
 
 typedef struct {
-    ock_units units;
+    ock_normalised normalised;
     ock_arena *arena;
     size_t size, capacity;
     size_t *columns; /* by slot */
@@ -27,11 +27,11 @@ typedef struct {
     double *alignments;  /* the residual's product with each column */
     double **remainders; /* by term: the cross-products of what its columns have outside the span */
     double aligned_at;   /* the loss when the alignments were last formed afresh */
-    double *normal, *work;   /* scratch of `capacity`, and of the greatest of all dimensions */
-    struct ock_ahead *ahead; /* may be NULL; see ahead.h */
+    double *normal, *work; /* scratch of `capacity`, and of the greatest of all dimensions */
+    struct ock_product_cache *cache; /* may be NULL; see product_cache.h */
 } ock_span;
 
-/* Given `units` and `arena`, allocates an empty span. */
+/* Given `normalised` and `arena`, allocates an empty span. */
 ock_status ock_span_prepare(ock_span *span, ock_error *error);
 ock_status ock_span_clear(ock_span *span, ock_error *error);
 
