@@ -8,6 +8,7 @@
 
 #include "base/names.h"
 #include "base/util.h"
+#include "hdf5/isolated.h"
 #include "store/files.h"
 #include "store/hash.h"
 #include "store/layout.h"
@@ -184,39 +185,78 @@ static bool has_signature(int descriptor)
     return ock_read_at(descriptor, start, strlen(signature), 0) && strcmp(start, signature) == 0;
 }
 
-static ock_status open_file(const char *path, hid_t *file, ock_error *error)
+/* With a NULL result, reads only the header. */
+static ock_status read_file(const char *path, ock_file_header *header, ock_result *result,
+                            ock_error *error)
+{
+    OCK_HID access = ock_file_access();
+    OCK_HID file = H5Fopen(path, H5F_ACC_RDONLY, access);
+    if (file < 0)
+        return damaged(path, error);
+    OCK_TRY(read_header(file, path, header, error));
+    if (!result)
+        return OCK_OK;
+    const bool intact = ock_get_text_attribute(file, "job", &result->job) &&
+                        (!header->complete || read_contents(file, result));
+    OCK_TRY(ock_result_check_memory(result, error));
+    result->complete = header->complete;
+    return intact ? OCK_OK : damaged(path, error);
+}
+
+typedef struct {
+    const char *path;
+    double seconds;
+    bool whole;
+} trial;
+
+static ock_status serve_trial(ock_isolated *link, void *state, const void *request,
+                              ock_error *error)
+{
+    (void)link, (void)state;
+    const trial *asked = request;
+    OCK_SCOPED(ock_result, result);
+    ock_file_header header;
+    ock_isolated_allow(asked->seconds);
+    return read_file(asked->path, &header, asked->whole ? &result : NULL, error);
+}
+
+/* A file without a seal may crash the library, so a child process reads it first. */
+static ock_status try_in_child(const char *path, double bytes, bool whole, ock_error *error)
+{
+    static const double least_seconds = 5, seconds_per_byte = 1e-5; /* only a loop needs more */
+    OCK_SCOPED(ock_isolated, child);
+    const trial asked = {path, least_seconds + seconds_per_byte * bytes, whole};
+    ock_reader unused;
+    OCK_TRY(ock_isolated_start(&child, serve_trial, NULL, error));
+    return ock_isolated_ask(&child, &asked, sizeof asked, path, &unused, error);
+}
+
+static ock_status check_file(const char *path, bool whole, ock_error *error)
 {
     OCK_DESCRIPTOR probe = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     struct stat about;
     if (probe < 0 || fstat(probe, &about) != 0)
         return OCK_FAIL(error, "cannot read %s: %s", path, strerror(errno));
-    OCK_HID access = ock_file_access();
     if (!S_ISREG(about.st_mode) || !has_signature(probe))
         return foreign(path, error);
     if (!ock_seal_is_intact(probe, (uint64_t)about.st_size))
         return damaged(path, error);
-    *file = H5Fopen(path, H5F_ACC_RDONLY, access);
-    return *file < 0 ? damaged(path, error) : OCK_OK;
+    return ock_seal_is_present(probe, (uint64_t)about.st_size)
+               ? OCK_OK
+               : try_in_child(path, (double)about.st_size, whole, error);
 }
 
 ock_status ock_store_read_header(const char *path, ock_file_header *header, ock_error *error)
 {
     OCK_LOCK_HDF5();
-    OCK_HID file = H5I_INVALID_HID;
-    OCK_TRY(open_file(path, &file, error));
-    return read_header(file, path, header, error);
+    OCK_TRY(check_file(path, false, error));
+    return read_file(path, header, NULL, error);
 }
 
 ock_status ock_store_read(const char *path, ock_result *result, ock_error *error)
 {
     OCK_LOCK_HDF5();
-    OCK_HID file = H5I_INVALID_HID;
     ock_file_header header;
-    OCK_TRY(open_file(path, &file, error));
-    OCK_TRY(read_header(file, path, &header, error));
-    const bool intact = ock_get_text_attribute(file, "job", &result->job) &&
-                        (!header.complete || read_contents(file, result));
-    OCK_TRY(ock_result_check_memory(result, error));
-    result->complete = header.complete;
-    return intact ? OCK_OK : damaged(path, error);
+    OCK_TRY(check_file(path, true, error));
+    return read_file(path, &header, result, error);
 }

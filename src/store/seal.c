@@ -73,13 +73,17 @@ static bool is_being_edited(int descriptor)
            head[head[VERSION_AT] < 2 ? OLD_FLAGS_AT : FLAGS_AT] == WRITE_ACCESS;
 }
 
+bool ock_seal_is_present(int descriptor, uint64_t file_size)
+{
+    const uint64_t end = end_of_hdf5(descriptor);
+    return end > 0 && end < file_size && !is_being_edited(descriptor);
+}
+
 bool ock_seal_is_intact(int descriptor, uint64_t file_size)
 {
     const uint64_t end = end_of_hdf5(descriptor);
-    if (end == 0 || end >= file_size)
-        return end == file_size || end == 0;
-    if (is_being_edited(descriptor))
-        return true;
+    if (!ock_seal_is_present(descriptor, file_size))
+        return end <= file_size;
     seal stored;
     if (!ock_read_at(descriptor, &stored, sizeof stored, end) ||
         stored.span_count > (file_size - end) / sizeof(ock_byte_range))

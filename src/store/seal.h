@@ -17,5 +17,7 @@ typedef struct {
 bool ock_seal_write(int descriptor, ock_buffer *spans);
 /* True also for a file that has no seal, or that an editor has opened and not closed. */
 bool ock_seal_is_intact(int descriptor, uint64_t file_size);
+/* Whether the file has a seal for that check to go by. */
+bool ock_seal_is_present(int descriptor, uint64_t file_size);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "input/bank/hdf5/isolated.h"
+#include "hdf5/isolated.h"
 #include "table/table.h"
 
 /* Numbers or text with one or two dimensions: a dataset, or a group that stands for one, as

@@ -1,7 +1,7 @@
 /* A child process that answers requests. The HDF5 library trusts what a file says, and a damaged
  * one can crash it or send it into a loop. Run in a child, it then fails a request and no more. */
-#ifndef OCK_INPUT_BANK_HDF5_ISOLATED_H
-#define OCK_INPUT_BANK_HDF5_ISOLATED_H
+#ifndef OCK_HDF5_ISOLATED_H
+#define OCK_HDF5_ISOLATED_H
 
 #include <sys/types.h>
 

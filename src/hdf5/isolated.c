@@ -1,4 +1,4 @@
-#include "input/bank/hdf5/isolated.h"
+#include "hdf5/isolated.h"
 
 #include <errno.h>
 #include <fcntl.h>
