@@ -133,9 +133,9 @@ static ock_status refuse_record(const reader *self, const char *cause, ock_error
 
 static size_t ploidy_of(const reader *self, size_t row)
 {
-    const int32_t *calls = self->calls + row * self->call_width;
+    const size_t first = row * self->call_width;
     size_t ploidy = 0;
-    while (ploidy < self->call_width && calls[ploidy] != bcf_int32_vector_end)
+    while (ploidy < self->call_width && self->calls[first + ploidy] != bcf_int32_vector_end)
         ploidy++;
     return ploidy;
 }
@@ -144,13 +144,13 @@ static size_t ploidy_of(const reader *self, size_t row)
 static ock_status take_calls(reader *self, int allele, ock_error *error)
 {
     for (size_t row = 0; row < self->bank->bank.rows; row++) {
-        const int32_t *calls = self->calls + row * self->call_width;
         const size_t ploidy = ploidy_of(self, row);
         size_t copies = 0, missing = 0;
         for (size_t c = 0; c < ploidy; c++) {
-            missing += calls[c] == bcf_int32_missing || bcf_gt_is_missing(calls[c]);
-            copies += bcf_gt_allele(calls[c]) == allele;
-            if (bcf_gt_allele(calls[c]) >= (int)self->record->n_allele)
+            const int32_t call = self->calls[row * self->call_width + c];
+            missing += call == bcf_int32_missing || bcf_gt_is_missing(call);
+            copies += bcf_gt_allele(call) == allele;
+            if (bcf_gt_allele(call) >= (int)self->record->n_allele)
                 return refuse_record(self, "a call names an allele that is not listed; fix it",
                                      error);
         }
