@@ -111,22 +111,26 @@ static const uint8_t *repack(const ock_column_view *view, size_t column)
     return calls;
 }
 
-/* Returns whether the column varies. */
-static bool set_moments(const ock_column_view *view, size_t column, ock_moments moments)
+static void set_moments(const ock_column_view *view, size_t column, ock_moments moments)
 {
     view->centres[column] = moments.mean;
     view->scales[column] = moments.squares > 0 ? sqrt(view->weight / moments.squares) : 0;
-    return moments.squares > 0;
 }
 
 static void load_dense(const ock_column_view *view, size_t column, kept_column *kept)
 {
     const ock_column_kernels *kernels = OCK_ISA_PICK(ock_columns);
     const ock_sample *sample = view->sample;
-    const double *values = ock_sample_read(sample, column, 0, sample->count, view->store->whole);
-    if (!set_moments(view, column, kernels->moments(sample->count, values, sample->weights)))
+    const double *values = NULL;
+    if (!view->preset) {
+        values = ock_sample_read(sample, column, 0, sample->count, view->store->whole);
+        set_moments(view, column, kernels->moments(sample->count, values, sample->weights));
+    }
+    if (view->scales[column] == 0)
         return;
     double *place = take_place(view);
+    if (place && !values)
+        values = ock_sample_read(sample, column, 0, sample->count, place);
     kept->stored = (ock_stored_column){.count = sample->count, .values = place};
     if (place)
         kernels->standardise(sample->count, values, view->centres[column], view->scales[column],
@@ -139,7 +143,9 @@ static void load_sparse(const ock_column_view *view, size_t column, ock_nonzeros
                         kept_column *kept)
 {
     const ock_row_lookup *rows = &view->store->rows;
-    if (!set_moments(view, column, ock_nonzeros_moments(entries, rows)))
+    if (!view->preset)
+        set_moments(view, column, ock_nonzeros_moments(entries, rows));
+    if (view->scales[column] == 0)
         return;
     const double centre = view->centres[column], scale = view->scales[column];
     size_t count = 0, next = 0;

@@ -18,6 +18,7 @@ typedef struct {
     size_t chunk, chunks;     /* the rows in pieces that stay in the processor's cache */
     double weight;            /* of the sample */
     double *centres, *scales; /* by column, once it is loaded: it is (x - centre) * scale */
+    bool preset; /* the caller has filled in those two, such as with a training sample's */
     struct ock_view_store *store;
     ock_arena *arena; /* it fails if a column cannot be kept; that column is then 0 */
 } ock_column_view;

@@ -45,7 +45,7 @@ static ock_status tridiagonalise(ock_matrix *matrix, double *diagonal, double *b
 }
 
 /* dormtr writes to the reflections' diagonal as it works, so threads could not share them. */
-static ock_status rotate(const ock_matrix *matrix, bool transposed, ock_vectors vectors,
+static ock_status rotate(const ock_matrix *matrix, bool transposed, ock_right_sides vectors,
                          ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
@@ -74,7 +74,7 @@ static ock_status cholesky(ock_matrix *matrix, bool *definite, ock_error *error)
     return OCK_OK;
 }
 
-static ock_status solve_lower(const ock_matrix *matrix, ock_vectors vectors, ock_error *error)
+static ock_status solve_lower(const ock_matrix *matrix, ock_right_sides vectors, ock_error *error)
 {
     (void)error;
     const size_t skip = vectors.zeros, stride = matrix->stride;

@@ -37,7 +37,7 @@ typedef struct {
     size_t count;
     double *values;
     size_t zeros; /* 0, or how many they all start with, where the product will too */
-} ock_vectors;
+} ock_right_sides;
 
 /* The operations are collective. A failure on one rank is returned on all. */
 struct ock_solver {
@@ -46,12 +46,12 @@ struct ock_solver {
     ock_status (*tridiagonalise)(ock_matrix *matrix, double *diagonal, double *below,
                                  ock_error *error);
     /* Multiplies by that Q, or by its transpose. */
-    ock_status (*rotate)(const ock_matrix *matrix, bool transposed, ock_vectors vectors,
+    ock_status (*rotate)(const ock_matrix *matrix, bool transposed, ock_right_sides vectors,
                          ock_error *error);
     /* A = L L', leaving L in the matrix if A is positive definite. */
     ock_status (*cholesky)(ock_matrix *matrix, bool *definite, ock_error *error);
     /* Multiplies by the inverse of that L. */
-    ock_status (*solve_lower)(const ock_matrix *matrix, ock_vectors vectors, ock_error *error);
+    ock_status (*solve_lower)(const ock_matrix *matrix, ock_right_sides vectors, ock_error *error);
 
     /* The rest serve least squares, and only a solver that spreads its matrices has them. */
 
@@ -60,7 +60,7 @@ struct ock_solver {
     ock_status (*reflect)(ock_matrix *matrix, size_t rows, ock_error *error);
     /* Multiplies by that R, its inverse, or the transpose of either. */
     ock_status (*apply_upper)(const ock_matrix *matrix, bool inverse, bool transposed,
-                              ock_vectors vectors, ock_error *error);
+                              ock_right_sides vectors, ock_error *error);
     /* Replaces each value by its sum over the ranks that hold the matrix. */
     ock_status (*sum)(const ock_matrix *matrix, size_t count, double *values, ock_error *error);
     /* Replaces the bytes by rank 0's. Unlike processors round differently, so whatever a rank has

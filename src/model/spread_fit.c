@@ -127,7 +127,8 @@ static ock_status solve(const factor *made, ock_path *path, ock_error *error)
         return OCK_NO_MEMORY(error);
     set_entry(matrix, last, last, 1);
     solution[last] = 1;
-    OCK_TRY(matrix->solver->apply_upper(matrix, true, false, (ock_vectors){1, solution, 0}, error));
+    OCK_TRY(
+        matrix->solver->apply_upper(matrix, true, false, (ock_right_sides){1, solution, 0}, error));
     for (size_t i = 0; i < last; i++)
         set_entry(matrix, i, last, 0);
     for (size_t j = 0; j < size; j++) {
@@ -166,8 +167,8 @@ static ock_status find_forms(const factor *made, vector_maker *make, size_t coun
     for (size_t first = 0; first < count; first += CHUNK) {
         OCK_SCOPED(ock_arena, arena);
         const size_t width = ock_min(CHUNK, count - first);
-        const ock_vectors vectors = {width, OCK_NEW(&arena, double, order *width),
-                                     make == make_coefficient ? first : 0};
+        const ock_right_sides vectors = {width, OCK_NEW(&arena, double, order *width),
+                                         make == make_coefficient ? first : 0};
         OCK_CHECK_MEMORY(&arena, error);
         for (size_t i = 0; i < width; i++)
             make(made, first + i, vectors.values + i * order);
@@ -187,7 +188,7 @@ static ock_status apply_square(const void *context, bool inverse, double *vector
 {
     const product *at = context;
     const ock_matrix *matrix = at->matrix;
-    const ock_vectors padded = {1, at->padded, 0};
+    const ock_right_sides padded = {1, at->padded, 0};
     at->padded[0] = 0;
     cblas_dcopy((int)matrix->columns - 2, vector, 1, at->padded + 1, 1);
     OCK_TRY(matrix->solver->apply_upper(matrix, inverse, inverse, padded, error));

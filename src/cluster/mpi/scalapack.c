@@ -92,7 +92,7 @@ static void exchange(const ock_matrix *part, double *whole, bool back)
     }
 }
 
-static ock_status deal(const ock_matrix *matrix, size_t order, ock_vectors vectors,
+static ock_status deal(const ock_matrix *matrix, size_t order, ock_right_sides vectors,
                        ock_arena *arena, ock_matrix *part, ock_error *error)
 {
     OCK_TRY(ock_matrix_make(matrix->solver, order, vectors.count, arena, part, error));
@@ -100,7 +100,7 @@ static ock_status deal(const ock_matrix *matrix, size_t order, ock_vectors vecto
     return OCK_OK;
 }
 
-static void collect(const ock_matrix *part, ock_vectors vectors)
+static void collect(const ock_matrix *part, ock_right_sides vectors)
 {
     memset(vectors.values, 0, part->rows * vectors.count * sizeof(double));
     exchange(part, vectors.values, true);
@@ -132,7 +132,7 @@ static ock_status tridiagonalise(ock_matrix *matrix, double *diagonal, double *b
 }
 
 /* The reflections lie below the subdiagonal, and leave each vector's first entry alone. */
-static ock_status rotate(const ock_matrix *matrix, bool transposed, ock_vectors vectors,
+static ock_status rotate(const ock_matrix *matrix, bool transposed, ock_right_sides vectors,
                          ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
@@ -162,7 +162,7 @@ static ock_status cholesky(ock_matrix *matrix, bool *definite, ock_error *error)
 }
 
 static ock_status apply_triangle(const ock_matrix *matrix, triangular_routine *routine, bool upper,
-                                 bool transposed, ock_vectors vectors, ock_error *error)
+                                 bool transposed, ock_right_sides vectors, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
     ock_matrix part;
@@ -177,7 +177,7 @@ static ock_status apply_triangle(const ock_matrix *matrix, triangular_routine *r
     return OCK_OK;
 }
 
-static ock_status solve_lower(const ock_matrix *matrix, ock_vectors vectors, ock_error *error)
+static ock_status solve_lower(const ock_matrix *matrix, ock_right_sides vectors, ock_error *error)
 {
     return apply_triangle(matrix, pdtrsm_, false, false, vectors, error);
 }
@@ -196,7 +196,7 @@ static ock_status reflect(ock_matrix *matrix, size_t rows, ock_error *error)
 }
 
 static ock_status apply_upper(const ock_matrix *matrix, bool inverse, bool transposed,
-                              ock_vectors vectors, ock_error *error)
+                              ock_right_sides vectors, ock_error *error)
 {
     return apply_triangle(matrix, inverse ? pdtrsm_ : pdtrmm_, true, transposed, vectors, error);
 }

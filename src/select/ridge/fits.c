@@ -49,7 +49,7 @@ static double find_residuals(const ock_ridge_problem *view, const double *respon
 
 /* Adds some positions' share to the losses and, unless NULL, to the gradients. */
 static ock_status assess_slab(const ock_ridge_problem *problem, const ock_ridge_fits *fits,
-                              const ock_sample *sample, ock_span slab, double *losses,
+                              const ock_sample *sample, ock_stretch slab, double *losses,
                               double *gradients, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
@@ -138,7 +138,7 @@ static ock_status assess(const ock_ridge_problem *problem, const ock_ridge_fits 
                                  fits->each + done,
                                  fits->coefficients + done * problem->size};
     for (size_t first = 0; rest.lambdas.count > 0 && first < sample->count; first += SLAB_ROWS) {
-        const ock_span slab = {first, ock_min(SLAB_ROWS, sample->count - first)};
+        const ock_stretch slab = {first, ock_min(SLAB_ROWS, sample->count - first)};
         OCK_TRY(assess_slab(problem, &rest, sample, slab, losses + done,
                             gradients ? gradients + done * problem->size : NULL, error));
     }

@@ -20,22 +20,23 @@ typedef struct {
     bool solved;
 } leaving;
 
-static ock_span chunk_at(const leaving *job, size_t number)
+static ock_stretch chunk_at(const leaving *job, size_t number)
 {
-    return (ock_span){number * CHUNK, ock_min(CHUNK, job->problem->sample.count - number * CHUNK)};
+    return (ock_stretch){number * CHUNK,
+                         ock_min(CHUNK, job->problem->sample.count - number * CHUNK)};
 }
 
-static void fill_primal(const ock_ridge_problem *problem, ock_span chunk, double *vectors)
+static void fill_primal(const ock_ridge_problem *problem, ock_stretch chunk, double *vectors)
 {
     double column[CHUNK];
     for (size_t j = 0; j < problem->penalised; j++) {
-        ock_ridge_tile(problem, chunk, (ock_span){j, 1}, column, CHUNK);
+        ock_ridge_tile(problem, chunk, (ock_stretch){j, 1}, column, CHUNK);
         for (size_t i = 0; i < chunk.count; i++)
             vectors[i * problem->penalised + j] = column[i];
     }
 }
 
-static void fill_dual(const ock_ridge_problem *problem, ock_span chunk, double *vectors)
+static void fill_dual(const ock_ridge_problem *problem, ock_stretch chunk, double *vectors)
 {
     const size_t rows = problem->sample.count;
     const double *roots = problem->roots;
@@ -69,7 +70,7 @@ static ock_status run_chunk(void *context, ock_task *task, ock_error *error)
 {
     const leaving *job = context;
     OCK_SCOPED(ock_arena, arena);
-    const ock_span chunk = chunk_at(job, task->number);
+    const ock_stretch chunk = chunk_at(job, task->number);
     const size_t order = job->matrix->rows, count = job->factors.count;
     const int lead = (int)ock_max(order, 1);
     double *vectors = OCK_NEW(&arena, double, order *chunk.count);
@@ -77,8 +78,8 @@ static ock_status run_chunk(void *context, ock_task *task, ock_error *error)
     double *forms = OCK_NEW(&arena, double, count), *scratch = OCK_NEW(&arena, double, count);
     OCK_CHECK_MEMORY(&arena, error);
     (job->problem->dual ? fill_dual : fill_primal)(job->problem, chunk, vectors);
-    OCK_TRY(job->matrix->solver->rotate(job->matrix, true, (ock_vectors){chunk.count, vectors, 0},
-                                        error));
+    OCK_TRY(job->matrix->solver->rotate(job->matrix, true,
+                                        (ock_right_sides){chunk.count, vectors, 0}, error));
     cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, (int)count, (int)chunk.count, (int)order,
                 1, job->solutions, lead, vectors, lead, 0, products, (int)count);
     for (size_t i = 0; i < chunk.count; i++) {
@@ -93,7 +94,7 @@ static ock_status take_chunk(void *context, size_t number, ock_reader *result, o
 {
     (void)error;
     leaving *job = context;
-    const ock_span chunk = chunk_at(job, number);
+    const ock_stretch chunk = chunk_at(job, number);
     for (size_t i = chunk.first; i < chunk.first + chunk.count; i++)
         for (size_t s = 0; s < job->factors.count; s++) {
             double squared = 0;

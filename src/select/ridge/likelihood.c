@@ -10,15 +10,15 @@
 
 enum { TILE_ROWS = 144, MOST_KEPT = 4 << 20 };
 
-static ock_span rows_from(const ock_likelihood *self, size_t first)
+static ock_stretch rows_from(const ock_likelihood *self, size_t first)
 {
-    return (ock_span){first, ock_min(TILE_ROWS, self->view.sample.count - first)};
+    return (ock_stretch){first, ock_min(TILE_ROWS, self->view.sample.count - first)};
 }
 
-static void fill_tile(const ock_likelihood *self, ock_span rows, double *tile)
+static void fill_tile(const ock_likelihood *self, ock_stretch rows, double *tile)
 {
     const size_t size = self->view.size, width = self->view.penalised;
-    ock_ridge_tile(&self->view, rows, (ock_span){0, width}, tile, TILE_ROWS);
+    ock_ridge_tile(&self->view, rows, (ock_stretch){0, width}, tile, TILE_ROWS);
     for (size_t j = width; j < size; j++)
         memcpy(tile + j * TILE_ROWS,
                self->view.basis + (j - width) * self->view.sample.count + rows.first,
@@ -66,7 +66,7 @@ ock_status ock_likelihood_make(const ock_ridge_problem *problem, ock_arena *aren
 }
 
 /* Takes a tile in hand, with the linear predictors of `count` points. */
-static ock_panel load_tile(const ock_likelihood *self, ock_span rows, size_t count,
+static ock_panel load_tile(const ock_likelihood *self, ock_stretch rows, size_t count,
                            const double *points)
 {
     const bool kept = rows.first < self->kept_rows;
@@ -82,7 +82,7 @@ static ock_panel load_tile(const ock_likelihood *self, ock_span rows, size_t cou
     return panel;
 }
 
-static double find_derivatives(const ock_likelihood *self, ock_span rows, const double *linear,
+static double find_derivatives(const ock_likelihood *self, ock_stretch rows, const double *linear,
                                double *residuals, double *curvatures)
 {
     const double *weights = self->view.sample.weights;
@@ -113,7 +113,7 @@ void ock_likelihood_evaluate(const ock_likelihood *likelihood, size_t count, con
     memset(sums, 0, count * sizeof *sums);
     memset(gradients, 0, count * likelihood->order * sizeof *gradients);
     for (size_t first = 0; first < likelihood->view.sample.count; first += TILE_ROWS) {
-        const ock_span rows = rows_from(likelihood, first);
+        const ock_stretch rows = rows_from(likelihood, first);
         const ock_panel tile = load_tile(likelihood, rows, count, points);
         for (size_t k = 0; k < count; k++) {
             double curvatures[TILE_ROWS], *own = likelihood->linear[k];
@@ -130,7 +130,7 @@ void ock_likelihood_hessian(const ock_likelihood *likelihood, const double *poin
 {
     const int order = (int)likelihood->order;
     for (size_t first = 0; first < likelihood->view.sample.count; first += TILE_ROWS) {
-        const ock_span rows = rows_from(likelihood, first);
+        const ock_stretch rows = rows_from(likelihood, first);
         const ock_panel tile = load_tile(likelihood, rows, 1, point);
         double roots[TILE_ROWS];
         find_derivatives(likelihood, rows, likelihood->linear[0], NULL, roots);
@@ -153,7 +153,7 @@ void ock_likelihood_residuals(const ock_likelihood *likelihood, const double *po
                               double *residuals)
 {
     for (size_t first = 0; first < likelihood->view.sample.count; first += TILE_ROWS) {
-        const ock_span rows = rows_from(likelihood, first);
+        const ock_stretch rows = rows_from(likelihood, first);
         load_tile(likelihood, rows, 1, point);
         find_derivatives(likelihood, rows, likelihood->linear[0], residuals + first, NULL);
     }

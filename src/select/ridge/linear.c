@@ -22,7 +22,7 @@ ock_status ock_ridge_reduce(const ock_ridge_problem *problem, ock_matrix matrix,
     *reduction = (ock_reduction){.matrix = matrix, .tridiagonal = form};
     OCK_TRY(find_right_side(problem, arena, &reduction->right, error));
     OCK_TRY(matrix.solver->tridiagonalise(&matrix, form.diagonal, form.below, error));
-    return matrix.solver->rotate(&matrix, true, (ock_vectors){1, reduction->right, 0}, error);
+    return matrix.solver->rotate(&matrix, true, (ock_right_sides){1, reduction->right, 0}, error);
 }
 
 /* The γ of each of `count` solutions of the system, in zeroed columns of problem->size. */
@@ -58,7 +58,7 @@ ock_status ock_ridge_solve(const ock_ridge_problem *problem, const ock_reduction
     ock_shifted factors;
     OCK_TRY(ock_shifted_factor(reduction->tridiagonal, fits->lambdas, &arena, &factors, error));
     ock_shifted_solve(&factors, reduction->right, solutions);
-    OCK_TRY(matrix->solver->rotate(matrix, false, (ock_vectors){count, solutions, 0}, error));
+    OCK_TRY(matrix->solver->rotate(matrix, false, (ock_right_sides){count, solutions, 0}, error));
     OCK_TRY(find_penalised(problem, count, solutions, fits->coefficients, error));
     ock_ridge_find_unpenalised(problem, fits);
     for (size_t s = 0; s < count; s++)

@@ -28,13 +28,13 @@ static double form_of(const posterior *job, const double *solved, double squares
 }
 
 /* Task 0 has the unpenalised columns and the intercept, and each other a chunk of the penalised. */
-static ock_span chunk_at(const posterior *job, size_t number)
+static ock_stretch chunk_at(const posterior *job, size_t number)
 {
     const ock_ridge_problem *problem = job->problem;
     if (number == 0)
-        return (ock_span){problem->penalised, problem->unpenalised};
+        return (ock_stretch){problem->penalised, problem->unpenalised};
     const size_t first = (number - 1) * CHUNK;
-    return (ock_span){first, ock_min(CHUNK, problem->penalised - first)};
+    return (ock_stretch){first, ock_min(CHUNK, problem->penalised - first)};
 }
 
 static ock_status find_penalised(const posterior *job, ock_task *task, ock_error *error)
@@ -42,12 +42,12 @@ static ock_status find_penalised(const posterior *job, ock_task *task, ock_error
     const ock_ridge_problem *problem = job->problem;
     OCK_SCOPED(ock_arena, arena);
     const size_t order = job->factor.rows;
-    const ock_span chunk = chunk_at(job, task->number);
-    const ock_vectors vectors = {chunk.count, OCK_NEW(&arena, double, order *chunk.count),
-                                 problem->dual ? 0 : chunk.first};
+    const ock_stretch chunk = chunk_at(job, task->number);
+    const ock_right_sides vectors = {chunk.count, OCK_NEW(&arena, double, order *chunk.count),
+                                     problem->dual ? 0 : chunk.first};
     OCK_CHECK_MEMORY(&arena, error);
     if (problem->dual)
-        ock_ridge_tile(problem, (ock_span){0, order}, chunk, vectors.values, order);
+        ock_ridge_tile(problem, (ock_stretch){0, order}, chunk, vectors.values, order);
     for (size_t j = 0; !problem->dual && j < chunk.count; j++)
         vectors.values[j * order + chunk.first + j] = 1;
     OCK_TRY(job->factor.solver->solve_lower(&job->factor, vectors, error));
@@ -84,7 +84,7 @@ static ock_status find_unpenalised(const posterior *job, ock_task *task, ock_err
     const size_t width = problem->penalised, kept = problem->unpenalised, size = problem->size;
     const size_t order = job->factor.rows;
     double *sums = OCK_NEW(&arena, double, size *(kept + 1));
-    const ock_vectors vectors = {kept + 1, OCK_NEW(&arena, double, order *(kept + 1)), 0};
+    const ock_right_sides vectors = {kept + 1, OCK_NEW(&arena, double, order *(kept + 1)), 0};
     OCK_CHECK_MEMORY(&arena, error);
     fill_sums(problem, sums);
     if (problem->dual) {
@@ -114,7 +114,7 @@ static ock_status take_chunk(void *context, size_t number, ock_reader *result, o
 {
     (void)error;
     posterior *job = context;
-    const ock_span chunk = chunk_at(job, number);
+    const ock_stretch chunk = chunk_at(job, number);
     for (size_t j = chunk.first; j < chunk.first + chunk.count; j++)
         OCK_GET(result, job->by_column[job->problem->columns[j]]);
     if (number == 0)

@@ -30,7 +30,7 @@ static void put_column(ock_ridge_problem *problem, size_t column, ock_moments mo
 }
 
 /* A block of [Z U]. */
-static void plain_tile(const ock_ridge_problem *problem, ock_span positions, ock_span columns,
+static void plain_tile(const ock_ridge_problem *problem, ock_stretch positions, ock_stretch columns,
                        double *tile, size_t stride)
 {
     const ock_block block = {.start = positions.first,
@@ -67,7 +67,7 @@ static void add_unpenalised(ock_ridge_problem *problem, size_t column, ock_momen
     double *vector = problem->basis + k * rows;
     double *overlaps = problem->triangle + k * problem->most_unpenalised;
     put_column(problem, column, moments, 1);
-    plain_tile(problem, (ock_span){0, rows}, (ock_span){problem->size, 1}, vector, rows);
+    plain_tile(problem, (ock_stretch){0, rows}, (ock_stretch){problem->size, 1}, vector, rows);
     for (size_t i = 0; i < k; i++)
         overlaps[i] = 0;
     take_out_basis(problem, vector, overlaps);
@@ -152,7 +152,7 @@ ock_status ock_ridge_pose(const ock_sample *sample, int threads, ock_arena *aren
     return find_overlaps(problem, error);
 }
 
-void ock_ridge_tile(const ock_ridge_problem *problem, ock_span positions, ock_span columns,
+void ock_ridge_tile(const ock_ridge_problem *problem, ock_stretch positions, ock_stretch columns,
                     double *tile, size_t stride)
 {
     const size_t kept = problem->unpenalised;
@@ -174,8 +174,8 @@ ock_status ock_ridge_multiply(const ock_ridge_problem *problem, size_t width, bo
     OCK_CHECK_MEMORY(&arena, error);
     for (size_t j = 0; j < width && count > 0; j += TILE_COLUMNS)
         for (size_t i = 0; i < rows; i += TILE_ROWS) {
-            const ock_span down = {i, ock_min(TILE_ROWS, rows - i)};
-            const ock_span across = {j, ock_min(TILE_COLUMNS, width - j)};
+            const ock_stretch down = {i, ock_min(TILE_ROWS, rows - i)};
+            const ock_stretch across = {j, ock_min(TILE_COLUMNS, width - j)};
             plain_tile(problem, down, across, tile, stride);
             if (transposed)
                 cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, (int)across.count, (int)count,

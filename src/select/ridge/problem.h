@@ -31,7 +31,7 @@ typedef struct {
 /* Some adjacent positions, or columns of a problem. */
 typedef struct {
     size_t first, count;
-} ock_span;
+} ock_stretch;
 
 /* It is dual if the penalised columns outnumber the rows and the sample has no cross-products. */
 ock_status ock_ridge_pose(const ock_sample *sample, int threads, ock_arena *arena,
@@ -45,7 +45,7 @@ static inline size_t ock_ridge_order(const ock_ridge_problem *problem)
 /* Reads y. */
 void ock_ridge_response(const ock_ridge_problem *problem, double *response);
 /* A block of PZ, column-major. */
-void ock_ridge_tile(const ock_ridge_problem *problem, ock_span positions, ock_span columns,
+void ock_ridge_tile(const ock_ridge_problem *problem, ock_stretch positions, ock_stretch columns,
                     double *tile, size_t stride);
 
 /* Multiplies `count` vectors with an entry for each position by P. O(count n unpenalised). */

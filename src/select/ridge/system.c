@@ -24,13 +24,13 @@ static void scale_gram(const ock_ridge_problem *problem, ock_matrix *matrix)
 }
 
 /* The rows of M that this rank's `held` indices stand for, as they lie in PZ. */
-static void fill_slice(const ock_ridge_problem *problem, ock_cyclic_axis axis, ock_span held,
-                       ock_span depth, double *slice)
+static void fill_slice(const ock_ridge_problem *problem, ock_cyclic_axis axis, ock_stretch held,
+                       ock_stretch depth, double *slice)
 {
     for (size_t done = 0; done < held.count;) {
         const size_t local = held.first + done;
-        const ock_span run = {ock_axis_index(axis, local),
-                              ock_axis_run(axis, local, held.first + held.count)};
+        const ock_stretch run = {ock_axis_index(axis, local),
+                                 ock_axis_run(axis, local, held.first + held.count)};
         if (problem->dual)
             ock_ridge_tile(problem, run, depth, slice + done, held.count);
         else
@@ -40,19 +40,19 @@ static void fill_slice(const ock_ridge_problem *problem, ock_cyclic_axis axis, o
 }
 
 /* This rank's rows from the diagonal of its given column down. */
-static ock_span rows_below(const ock_matrix *matrix, size_t column)
+static ock_stretch rows_below(const ock_matrix *matrix, size_t column)
 {
     const size_t first =
         ock_axis_count(matrix->solver->down, ock_axis_index(matrix->solver->across, column));
-    return (ock_span){first, matrix->held_rows - first};
+    return (ock_stretch){first, matrix->held_rows - first};
 }
 
 /* Adds the panel's part of the lower triangle to `out`, which starts at the first of its rows. */
 static ock_status form_panel(const ock_ridge_problem *problem, const ock_matrix *matrix,
-                             ock_span panel, double *out, size_t stride, ock_error *error)
+                             ock_stretch panel, double *out, size_t stride, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
-    const ock_span rows = rows_below(matrix, panel.first);
+    const ock_stretch rows = rows_below(matrix, panel.first);
     const bool dual = problem->dual, spread = ock_is_spread(matrix->solver);
     const size_t length = dual ? problem->penalised : problem->sample.count;
     const size_t square = spread ? 0 : panel.count; /* the rows that are also the panel's columns */
@@ -62,7 +62,7 @@ static ock_status form_panel(const ock_ridge_problem *problem, const ock_matrix 
     OCK_CHECK_MEMORY(&arena, error);
     for (size_t first = 0; first < length && rows.count > 0; first += DEPTH) {
         OCK_TRY(ock_check_stop(error));
-        const ock_span depth = {first, ock_min(DEPTH, length - first)};
+        const ock_stretch depth = {first, ock_min(DEPTH, length - first)};
         const int lead = (int)(dual ? rows.count : depth.count);
         fill_slice(problem, matrix->solver->down, rows, depth, left);
         if (spread)
@@ -82,16 +82,16 @@ typedef struct {
     ock_matrix *matrix;
 } forming;
 
-static ock_span panel_at(const ock_matrix *matrix, size_t number)
+static ock_stretch panel_at(const ock_matrix *matrix, size_t number)
 {
-    return (ock_span){number * PANEL, ock_min(PANEL, matrix->held_columns - number * PANEL)};
+    return (ock_stretch){number * PANEL, ock_min(PANEL, matrix->held_columns - number * PANEL)};
 }
 
 static ock_status run_panel(void *context, ock_task *task, ock_error *error)
 {
     const forming *job = context;
     OCK_SCOPED(ock_arena, arena);
-    const ock_span panel = panel_at(job->matrix, task->number);
+    const ock_stretch panel = panel_at(job->matrix, task->number);
     const size_t rows = rows_below(job->matrix, panel.first).count;
     double *values = OCK_NEW(&arena, double, rows *panel.count);
     OCK_CHECK_MEMORY(&arena, error);
@@ -104,7 +104,7 @@ static ock_status take_panel(void *context, size_t number, ock_reader *result, o
 {
     (void)error;
     const ock_matrix *matrix = ((forming *)context)->matrix;
-    const ock_span panel = panel_at(matrix, number), rows = rows_below(matrix, panel.first);
+    const ock_stretch panel = panel_at(matrix, number), rows = rows_below(matrix, panel.first);
     for (size_t j = panel.first; j < panel.first + panel.count; j++)
         ock_reader_get(result, matrix->values + j * matrix->stride + rows.first,
                        rows.count * sizeof(double));
@@ -123,7 +123,7 @@ ock_status ock_ridge_form(const ock_ridge_problem *problem, const ock_solver *so
         return OCK_OK;
     }
     if (executor->ranks == 1 && executor->threads == 1)
-        return form_panel(problem, matrix, (ock_span){0, order}, matrix->values, matrix->stride,
+        return form_panel(problem, matrix, (ock_stretch){0, order}, matrix->values, matrix->stride,
                           error);
     forming job = {problem, matrix};
     const ock_work work = {.label = "cross-products",

@@ -146,11 +146,11 @@ static size_t count_split_tasks(const ock_ridge_tasks *run)
 }
 
 /* The larger tasks come first. */
-static ock_span splits_of(const ock_ridge_tasks *run, size_t task)
+static ock_stretch splits_of(const ock_ridge_tasks *run, size_t task)
 {
     const size_t tasks = count_split_tasks(run), before = task - 1;
     const size_t each = run->splits->count / tasks, larger = run->splits->count % tasks;
-    return (ock_span){before * each + ock_min(before, larger), each + (before < larger)};
+    return (ock_stretch){before * each + ock_min(before, larger), each + (before < larger)};
 }
 
 static double *losses_of(const ock_ridge_tasks *run, size_t split)
@@ -169,7 +169,7 @@ static ock_status run_task(void *context, ock_task *task, ock_error *error)
     if (task->number == 0)
         return solve_whole(run, NULL, &alone, task->result, error);
     OCK_SCOPED(ock_arena, arena);
-    const ock_span own = splits_of(run, task->number);
+    const ock_stretch own = splits_of(run, task->number);
     ock_ridge_split parts[OCK_SPLITS_PER_PASS];
     double *losses = OCK_NEW(&arena, double, 1 + run->all.count);
     for (size_t k = 0; k < own.count; k++)
