@@ -50,8 +50,8 @@ ock_names ock_input_paths(const ock_job *job, ock_arena *arena)
             ock_list_files(*path, arena, &files);
     }
     arena->failed |= files.failed;
-    return (ock_names){files.size / sizeof(char *),
-                       ock_arena_copy(arena, files.data, 1, files.size)};
+    const size_t count = files.size / sizeof(char *);
+    return (ock_names){count, ock_arena_copy(arena, files.data, count, sizeof(char *))};
 }
 
 /* These options would otherwise be ignored. */

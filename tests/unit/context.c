@@ -136,9 +136,9 @@ static void a_run_leaves_the_process_as_it_was(void **state)
         void (*set)(int count);
     } get = {dlsym(RTLD_DEFAULT, "openblas_get_num_threads")},
       set = {dlsym(RTLD_DEFAULT, "openblas_set_num_threads")};
-    if (set.address)
+    if (set.set)
         set.set(2);
-    const int blas_threads = get.address ? get.get() : 0;
+    const int blas_threads = get.get ? get.get() : 0;
     int errors = 0;
     omp_set_num_threads(5);
     H5Eset_auto2(H5E_DEFAULT, count_error, &errors);
@@ -147,7 +147,7 @@ static void a_run_leaves_the_process_as_it_was(void **state)
     run_and_copy(&self);
     assert_int_equal(self.status, OCK_OK);
     assert_int_equal(omp_get_max_threads(), 5);
-    assert_int_equal(get.address ? get.get() : 0, blas_threads);
+    assert_int_equal(get.get ? get.get() : 0, blas_threads);
     assert_int_equal(errors, 0);
     assert_true(H5Fclose(H5I_INVALID_HID) < 0 && errors == 1);
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
@@ -160,7 +160,8 @@ static void a_forked_child_can_run_with_threads(void **state)
 {
     (void)state;
     enum { PATIENCE_SECONDS = 60 };
-    if (getenv("OCKHAM_SANITIZE") && *getenv("OCKHAM_SANITIZE"))
+    const char *sanitizers = getenv("OCKHAM_SANITIZE");
+    if (sanitizers && *sanitizers)
         skip(); /* the sanitizer's own locks do not survive a fork beside ending threads */
     ock_job *job = sweep_of("4");
     call parent = {.job = job}, child = {.job = job};
