@@ -97,6 +97,8 @@ class Files(Study):
         ]
         for records, words in damages:
             self.refused(words, "screen", self.write_vcf("d.vcf", records), *self.response)
+        self.write("d.vcf", self.write_vcf("d.vcf", [good]).read_bytes()[:-3])
+        self.assertIn("truncated", self.ockham("screen", "d.vcf", *self.response).stderr)
         path = self.write_vcf("d.vcf.gz", [good] * 500)
         self.write("d.vcf.gz", path.read_bytes()[:-30])
         self.refused("d.vcf.gz", "screen", "d.vcf.gz", *self.response)

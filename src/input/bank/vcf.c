@@ -274,6 +274,14 @@ static ock_status read_records(reader *self, ock_error *error)
                          : OCK_FAIL(error, "%s has no variants; make it again", self->bank->path);
 }
 
+/* Plain text has no end marker, and a cut within the last sample's field would pass unseen. */
+static bool ends_within_a_line(const reader *self)
+{
+    const htsFormat *format = hts_get_format(self->file);
+    return format->format == vcf && format->compression == no_compression &&
+           hseek(self->file->fp.hfile, -1, SEEK_END) >= 0 && hgetc(self->file->fp.hfile) != '\n';
+}
+
 ock_status ock_vcf_read(const char *path, const ock_read_options *options, const ock_frame *pheno,
                         ock_frame *frame, ock_error *error)
 {
@@ -301,6 +309,9 @@ ock_status ock_vcf_read(const char *path, const ock_read_options *options, const
         return OCK_NO_MEMORY(error);
     OCK_TRY(read_records(&self, error));
     ock_variants_describe(&self.bank->variants, frame->bank);
+    if (ends_within_a_line(&self))
+        OCK_FRAME_NOTE(frame, "The last line of %s has no end; check that it is not truncated.",
+                       path);
     if (self.with_dosages > 0)
         OCK_FRAME_NOTE(frame, "Dosages (DS) are read for %zu of the %zu records of %s.",
                        self.with_dosages, self.records, path);
