@@ -7,7 +7,7 @@
 #include "base/util.h"
 #include "kernel/coarse.h"
 
-enum { GROUP = 48, MOST_PROBES = 20, BLOCK = OCK_COARSE_BLOCK, BLOCK_BYTES = BLOCK / 4 };
+enum { GROUP = 48, BLOCK = OCK_COARSE_BLOCK, BLOCK_BYTES = BLOCK / 4 };
 
 struct ock_quantised_vector {
     int16_t *values;
@@ -208,8 +208,8 @@ void ock_bound_dots(const ock_dot_bounds *self, const size_t *columns, size_t co
                     size_t probe_count, double *bounds)
 {
     const ock_quantised_columns *quantised = self->quantised;
-    const int16_t *group[GROUP], *probes[MOST_PROBES];
-    double products[MOST_PROBES * GROUP], norm = 0;
+    const int16_t *group[GROUP], *probes[OCK_MOST_BOUNDED];
+    double products[OCK_MOST_BOUNDED * GROUP], norm = 0;
     for (size_t b = 0; b < probe_count; b++) {
         probes[b] = self->probes[b].values;
         norm = fmax(norm, self->probes[b].norm);

@@ -40,7 +40,9 @@ typedef struct {
     int16_t *expanded;
 } ock_dot_bounds;
 
-/* For up to `probe_count` residuals at a time. */
+enum { OCK_MOST_BOUNDED = 20 };
+
+/* For up to `probe_count` residuals at a time, and no more than OCK_MOST_BOUNDED. */
 ock_status ock_dot_bounds_open(const ock_quantised_columns *quantised, const ock_sample *part,
                                size_t probe_count, ock_arena *arena, ock_dot_bounds *self,
                                ock_error *error);

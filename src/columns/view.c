@@ -187,6 +187,16 @@ void ock_view_load(const ock_column_view *view, ock_column_list list)
         loaded(view, list.columns[i]);
 }
 
+double ock_view_cost(const ock_column_view *view, ock_column_list list, double row, double entry)
+{
+    double cost = 0;
+    for (size_t i = 0; i < list.count; i++) {
+        const ock_stored_column *stored = &loaded(view, list.columns[i])->stored;
+        cost += (double)stored->count * (stored->positions ? entry : row);
+    }
+    return cost;
+}
+
 /* ---- Reading ---- */
 
 typedef struct {

@@ -65,6 +65,10 @@ static inline void ock_stored_add(ock_stored_column column, double factor, doubl
 /* It holds until the next call. */
 ock_stored_column ock_view_stored(const ock_column_view *view, size_t column);
 
+/* What a pass over the columns costs, at these prices for a row of a dense column and an entry of a
+ * sparse one. */
+double ock_view_cost(const ock_column_view *view, ock_column_list list, double row, double entry);
+
 /* Writes a column's value in each row. */
 void ock_view_read(const ock_column_view *view, size_t column, double *out);
 

@@ -10,7 +10,8 @@ static ock_status make(const ock_job *job, const ock_choice *choice, const ock_s
 {
     (void)choice;
     (void)shape;
-    const ock_lasso_settings settings = {ock_grid_spec_of(job, rss_factor), job->alpha, job->relax};
+    const ock_lasso_settings settings = {
+        .grid = ock_grid_spec_of(job, rss_factor), .alpha = job->alpha, .relax = job->relax};
     *selector = ock_lasso_selector(&settings, arena);
     return *selector ? OCK_OK : OCK_NO_MEMORY(error);
 }

@@ -8,12 +8,18 @@
 
 static const double rss_factor = 1;
 
+static ock_ridge_settings settings_of(const ock_job *job)
+{
+    return (ock_ridge_settings){.grid = ock_grid_spec_of(job, rss_factor),
+                                .distribute = job->distribute};
+}
+
 static ock_status make(const ock_job *job, const ock_choice *choice, const ock_shape *shape,
                        ock_arena *arena, const ock_selector **selector, ock_error *error)
 {
-    const ock_ridge_settings settings = {ock_grid_spec_of(job, rss_factor), job->distribute};
+    const ock_ridge_settings settings = settings_of(job);
     if (choice->criterion == OCK_GCV &&
-        (shape->family == OCK_BINOMIAL || choice->scale == OCK_SCALE_CP))
+        (!shape->family->quadratic || choice->scale == OCK_SCALE_CP))
         return OCK_MISUSE(error, "--criterion gcv is for a linear model, without --scale cp; use "
                                  "cv or aic");
     *selector = ock_ridge_selector(&settings, arena);
@@ -32,7 +38,7 @@ static double *add_values(ock_result *result, const char *table, const char *fie
 static double dispersion_of(const ock_model *model, const ock_sample *sample)
 {
     const double spare = (double)sample->count - 1 - model->df;
-    if (sample->data->family == OCK_BINOMIAL)
+    if (!sample->data->family->quadratic)
         return 1;
     return spare > 1e-6 ? model->loss / spare : NAN;
 }
@@ -67,10 +73,12 @@ static ock_status add_posterior(ock_run_context *run, const ock_tuning *tuning, 
     double *deviations = add_values(run->result, "coefficients", "posterior_sd");
     if (!deviations)
         return OCK_NO_MEMORY(error);
-    if (!(model->flags & OCK_SEPARATED))
+    const ock_ridge_settings settings = settings_of(run->job);
+    const bool known = !(model->flags & OCK_SEPARATED) && ock_ridge_uses_matrix(&settings, sample);
+    if (known)
         OCK_TRY(ock_ridge_posterior(sample, model, tuning->path.system, run->job->distribute,
                                     run->executor, deviations, error));
-    for (size_t i = 0; i <= model->size; i++)
+    for (size_t i = 0; known && i <= model->size; i++)
         deviations[i] = sqrt(dispersion * deviations[i]);
     if (sample->data->family == OCK_GAUSSIAN) {
         ock_result_set_number(run->result, "sigma2", dispersion);

@@ -1,4 +1,6 @@
-/* Ridge regression (Hoerl and Kennard 1970), linear and logistic, along a grid of λ. */
+/* Ridge regression (Hoerl and Kennard 1970) along a grid of λ. The plain path is the elastic net of
+ * select/lasso.h with no l1. The folder ridge/ is the fast path "ridge.matrix", which solves linear
+ * and logistic models from one decomposed matrix. */
 #ifndef OCK_SELECT_RIDGE_H
 #define OCK_SELECT_RIDGE_H
 
@@ -9,7 +11,12 @@
 typedef struct {
     ock_grid_spec grid;
     ock_distribute distribute;
+    bool nonnegative;
+    bool unstandardised; /* the penalty is on coefficients in the data's own units */
 } ock_ridge_settings;
+
+/* Whether the fast path serves this sample. Only then is there a posterior. */
+bool ock_ridge_uses_matrix(const ock_ridge_settings *settings, const ock_sample *sample);
 
 /* NULL when memory has run out. */
 const ock_selector *ock_ridge_selector(const ock_ridge_settings *settings, ock_arena *arena);

@@ -16,7 +16,7 @@ ROWS = [
     ["solve"],
     ["columns"],
     ["data"],
-    ["family", "linalg"],
+    ["family", "penalty", "linalg"],
     ["kernel", "prob", "work", "table", "hdf5"],
     ["base"],
 ]

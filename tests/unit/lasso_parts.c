@@ -4,6 +4,7 @@
 #include "select/lasso/trace.h"
 #include "support/check.h"
 #include "support/genotypes.h"
+#include "support/lasso.h"
 
 static double exact_product(const ock_sample *sample, size_t column, const double *residuals)
 {
@@ -65,7 +66,7 @@ static void follow(const ock_lasso_problem *lasso, ock_path *path)
     ock_grid grid;
     assert_ok(ock_trace_open(lasso, &trace, &test_error));
     assert_ok(ock_grid_make(&(ock_grid_spec){.count = 8, .ratio = 0.05}, lasso->sample, NULL,
-                            trace.solver.top, &path->arena, &grid, &test_error));
+                            trace.top, &path->arena, &grid, &test_error));
     assert_ok(ock_trace_follow(&trace, &grid, 0, grid.count, false, path, &test_error));
 }
 
@@ -79,8 +80,10 @@ static void columns_that_are_not_kept_give_the_same_path(void **state)
         problem *made = make_problem(
             (problem_spec){seed, 1101, 40, 0.3, ock_families[seed % 2], seed > 1}, &arena);
         pack_genotypes(made, 10, 0.05, &arena);
-        follow(&(ock_lasso_problem){&made->sample, .cache_bytes = 1 << 20, .alpha = 1}, &kept);
-        follow(&(ock_lasso_problem){&made->sample, .alpha = 1}, &read_again);
+        follow(&(ock_lasso_problem){&made->sample, &default_lasso, true, .cache_bytes = 1 << 20},
+               &kept);
+        follow(&(ock_lasso_problem){&made->sample, &default_lasso, .by_active_set = true},
+               &read_again);
         assert_true(kept.models[7].size > 12);
         for (size_t m = 0; m < 8; m++) {
             assert_int_equal(read_again.models[m].size, kept.models[m].size);
@@ -109,13 +112,14 @@ static void a_column_that_was_passed_over_is_caught(void **state)
             made->y[i] = 0.3 * made->y[i] + 2 * made->x[i] + sum;
             made->x[i] = made->x[i] - 0.2 * sum;
         }
-        const ock_lasso_problem lasso = {&made->sample, .cache_bytes = 1 << 20, .alpha = 1};
+        const ock_lasso_problem lasso = {&made->sample, &default_lasso, true,
+                                         .cache_bytes = 1 << 20};
         ock_grid grid;
         assert_ok(ock_trace_open(&lasso, &trace, &test_error));
         assert_ok(ock_grid_make(&(ock_grid_spec){.count = 100, .ratio = 0.05}, &made->sample, NULL,
-                                trace.solver.top, &arena, &grid, &test_error));
+                                trace.top, &arena, &grid, &test_error));
         assert_ok(ock_trace_follow(&trace, &grid, 0, grid.count, false, &path, &test_error));
-        caught += trace.solver.smooth->is_suspect[0];
+        caught += trace.fast.solver.smooth->is_suspect[0];
         for (size_t m = 0; m < path.count; m++)
             assert_true(path.models[m].kkt < 1e-8);
     }

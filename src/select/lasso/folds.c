@@ -10,7 +10,7 @@
 #include "select/lasso/refit.h"
 
 enum { PAST_SATURATION = 4, SHORTEST_BLOCK = 5 };
-enum { FEWEST_STAGED_ROWS = 2000 };
+enum { FEWEST_STAGED_ROWS = 2000, FEWEST_STAGED_SPARSE = 5000 };
 
 /* Fit 0 is the whole sample's, and fit s + 1 that of split s. */
 typedef struct {
@@ -93,7 +93,7 @@ static ock_status score_stretch(validation *v, ock_trace *trace, stretch part, o
         OCK_TRY(ock_lasso_relax(trace->problem.sample, &path, error));
     double *losses = OCK_NEW(&path.arena, double, path.count);
     OCK_CHECK_MEMORY(&path.arena, error);
-    OCK_TRY(ock_path_losses(&path, held_out, losses, error));
+    OCK_TRY(ock_path_losses(&path, trace->problem.sample, held_out, losses, error));
     const double weight = ock_sample_total_weight(held_out);
     OCK_PUT(result, weight);
     ock_buffer_put_block(result, losses, path.count * sizeof(double));
@@ -114,6 +114,7 @@ static ock_status fit_split(validation *v, size_t split, stretch part, ock_buffe
     const size_t length = part.end - part.first, last = v->grid.count + v->grid.reserve;
     OCK_TRY(
         ock_shared_split(&v->shared->grams, v->splits, split, &arena, &training, &held_out, error));
+    training.data = held_out.data = v->shared->whole.data;
     OCK_TRY(ock_lasso_open(v->shared, &training, &held_out, OCK_TO_SCORE, &trace, error));
     for (bool is_falling = true; is_falling && part.first < part.end;) {
         OCK_TRY(score_stretch(v, &trace, part, result, &is_falling, error));
@@ -259,15 +260,18 @@ static ock_status advance_by_size(validation *v, ock_executor *executor, ock_err
 static bool is_large_and_wide(const validation *v)
 {
     const ock_sample *whole = &v->shared->whole;
-    return whole->count >= FEWEST_STAGED_ROWS && whole->data->column_count > 2 * whole->count;
+    const size_t columns = whole->data->column_count;
+    return whole->count >= FEWEST_STAGED_ROWS &&
+           (columns > 2 * whole->count ||
+            (ock_has_nonzeros(whole->data) && columns > FEWEST_STAGED_SPARSE));
 }
 
 /* Classes that are all but separated leave nothing to gain from a smaller λ. */
 static size_t extension(const validation *v)
 {
-    const bool logistic = v->shared->whole.data->family == OCK_BINOMIAL;
+    const bool linear = v->shared->whole.data->family->quadratic;
     const double left = v->path->models[v->path->count - 1].loss / v->null_loss;
-    return left > (logistic ? 1e-3 : 1e-10) ? ock_grid_extension(&v->grid, v->path) : 0;
+    return left > (linear ? 1e-10 : 1e-3) ? ock_grid_extension(&v->grid, v->path) : 0;
 }
 
 ock_status ock_lasso_validate(const ock_lasso_shared *shared, const ock_splits *splits,
@@ -282,12 +286,12 @@ ock_status ock_lasso_validate(const ock_lasso_shared *shared, const ock_splits *
     v.pieces = OCK_NEW(&v.arena, ock_buffer, splits->count + 1);
     OCK_CHECK_MEMORY(&v.arena, error);
     OCK_TRY(ock_lasso_open(shared, &shared->whole, NULL, OCK_TO_REPORT, &v.opening, error));
-    OCK_TRY(ock_grid_make(&shared->settings->grid, &shared->whole, NULL, v.opening.solver.top,
-                          &v.arena, &v.grid, error));
+    OCK_TRY(ock_grid_make(&shared->settings->grid, &shared->whole, NULL, v.opening.top, &v.arena,
+                          &v.grid, error));
     v.null_loss = v.opening.null_loss;
-    v.may_stop = v.grid.automatic;
+    v.may_stop = v.grid.automatic && !shared->settings->ridge_grid;
     v.end = v.grid.count;
-    if (v.grid.reserve > 0 && is_large_and_wide(&v))
+    if (v.grid.reserve > 0 && !shared->settings->ridge_grid && is_large_and_wide(&v))
         OCK_TRY(advance_by_size(&v, executor, error));
     for (;;) {
         OCK_TRY(run_round(&v, executor, error));

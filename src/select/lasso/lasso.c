@@ -30,6 +30,9 @@ static ock_status finish(const ock_lasso_shared *shared, ock_path *path, ock_err
     if (shared->whole.gram)
         OCK_TRY(note_spreads(shared->whole.gram, path, error));
     ock_grid_mark_end(path);
+    /* Ridge's first model is not the null one, which may be better still. */
+    if (shared->settings->ridge_grid && shared->settings->grid.given.count == 0 && path->count > 1)
+        path->models->flags |= OCK_AT_LIMIT;
     return ock_lasso_flag_separation(&shared->whole, path, error);
 }
 
@@ -43,17 +46,16 @@ static ock_status fit(const ock_selector *selector, const ock_sample *sample, co
     OCK_TRY(ock_lasso_share(settings, sample, NULL, executor, &shared, error));
     OCK_TRY(ock_lasso_open(&shared, &shared.whole, NULL,
                            guide ? OCK_TO_FOLLOW_GUIDE : OCK_TO_REPORT, &trace, error));
-    OCK_TRY(ock_grid_make(&settings->grid, sample, guide, trace.solver.top, &shared.arena, &grid,
-                          error));
-    OCK_TRY(ock_trace_follow(&trace, &grid, 0, grid.count, grid.automatic, path, error));
+    OCK_TRY(ock_grid_make(&settings->grid, sample, guide, trace.top, &shared.arena, &grid, error));
+    OCK_TRY(ock_trace_follow(&trace, &grid, 0, grid.count, grid.automatic && !settings->ridge_grid,
+                             path, error));
     ock_trace_free(&trace);
     return finish(&shared, path, error);
 }
 
 static bool uses_gram(const ock_selector *selector, const ock_sample *sample)
 {
-    (void)selector;
-    return ock_lasso_uses_gram(sample->data->family, sample->count, sample->data->column_count);
+    return ock_lasso_shares_gram(settings_of(selector), sample);
 }
 
 static ock_status validate(const ock_selector *selector, const ock_splits *splits,

@@ -4,11 +4,12 @@
 
 #include "base/util.h"
 #include "data/gram.h"
-#include "kernel/logit.h"
 #include "kernel/skinny.h"
-#include "model/predict.h"
+#include "model/held_out.h"
 
 enum { MODELS = 128, GROUP = 16, ROWS = 240 };
+/* Held at once, which bounds the memory. */
+enum { MOST_PREDICTIONS = 1 << 19 };
 
 /* Up to MODELS models as a dense matrix. The columns come in order of first use, so that the early
  * models need only the first few. */
@@ -61,42 +62,27 @@ static void add_group(const slope_matrix *matrix, size_t first, const double *ti
                   matrix->count - user);
 }
 
-static double summed_loss(const ock_sample *sample, ock_block rows, const double *response,
-                          const double *linear)
+/* Sets each model's linear predictors, less `origin`. */
+static void predict_all(const slope_matrix *matrix, const ock_sample *sample, double origin,
+                        double *linear)
 {
-    const double *weights = sample->weights ? sample->weights + rows.start : NULL;
-    if (sample->data->family == OCK_BINOMIAL)
-        return (*OCK_ISA_PICK(ock_logit))(rows.count, linear, response, weights, NULL, NULL);
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (size_t i = 0; i < rows.count; i++)
-        sum += (weights ? weights[i] : 1) * (response[i] - linear[i]) * (response[i] - linear[i]);
-    return sum;
-}
-
-/* A linear model's level is taken from the response, since both may be huge. */
-static void losses_from_rows(const slope_matrix *matrix, const ock_sample *sample,
-                             double *const *sums, double *losses)
-{
-    const double origin = sample->data->family == OCK_GAUSSIAN ? matrix->models[0].level : 0;
-    const double weight = ock_sample_total_weight(sample);
-    double tile[GROUP * ROWS];
-    memset(losses, 0, matrix->count * sizeof(double));
+    const double *offset = sample->data->offset;
+    double tile[GROUP * ROWS], *sums[MODELS];
     for (ock_block block = {0}; block.start < sample->count; block.start += ROWS) {
         block.count = ock_min(ROWS, sample->count - block.start);
-        for (size_t m = 0; m < matrix->count; m++)
+        for (size_t i = 0; i < block.count; i++)
+            tile[i] = offset ? offset[ock_sample_row(sample, block.start + i)] : 0;
+        for (size_t m = 0; m < matrix->count; m++) {
+            sums[m] = linear + m * sample->count + block.start;
             for (size_t i = 0; i < block.count; i++)
-                sums[m][i] = matrix->models[m].level - origin;
+                sums[m][i] = matrix->models[m].level - origin + tile[i];
+        }
         for (size_t first = 0; first < matrix->width; first += GROUP) {
             block.columns = matrix->columns + first;
             block.width = ock_min(GROUP, matrix->width - first);
             ock_sample_tile(sample, block, matrix->centres + first, NULL, NULL, tile, ROWS);
             add_group(matrix, first, tile, block.count, sums);
         }
-        const ock_block response = {block.start, block.count, 1, NULL, ock_response_column(sample)};
-        ock_sample_tile(sample, response, &origin, NULL, NULL, tile, ROWS);
-        for (size_t m = 0; m < matrix->count; m++)
-            losses[m] += summed_loss(sample, block, tile, sums[m]) / weight;
     }
 }
 
@@ -149,22 +135,55 @@ static bool losses_from_gram(const slope_matrix *matrix, const ock_gram *gram, d
     return true;
 }
 
-ock_status ock_path_losses(const ock_path *path, const ock_sample *sample, double *losses,
-                           ock_error *error)
+/* Of up to MODELS models, or of as many as have that many classes in all. */
+static ock_status batch_losses(const ock_model *models, size_t count, ock_held_out *scoring,
+                               double origin, double *losses, ock_error *error)
 {
-    const size_t longest = ock_max(sample->count, sample->gram ? sample->gram->order : 0);
-    const size_t stride = ock_min(ROWS, ock_round_up(longest, 8));
-    for (size_t first = 0; first < path->count; first += MODELS) {
-        OCK_SCOPED(ock_arena, arena);
-        slope_matrix matrix = {path->models + first, .count = ock_min(MODELS, path->count - first)};
-        double *sums[MODELS], *room = OCK_NEW(&arena, double, matrix.count *stride);
-        OCK_TRY(gather(sample->data->column_count, &arena, &matrix, error));
-        for (size_t m = 0; m < matrix.count; m++)
-            sums[m] = room + m * stride;
-        const bool few_rows = sample->count < matrix.width;
-        if (!sample->gram || few_rows ||
-            !losses_from_gram(&matrix, sample->gram, sums, losses + first))
-            losses_from_rows(&matrix, sample, sums, losses + first);
+    const ock_sample *sample = &scoring->rows;
+    const size_t classes = ock_predictors(sample->data->classes);
+    OCK_SCOPED(ock_arena, arena);
+    ock_model by_class[MODELS];
+    for (size_t m = 0; m < count * classes; m++)
+        by_class[m] = ock_model_of_class(&models[m / classes], m % classes);
+    slope_matrix matrix = {by_class, .count = count * classes};
+    double *sums[MODELS], *room = OCK_NEW(&arena, double, sample->gram ? count *ROWS : 0);
+    OCK_TRY(gather(sample->data->column_count, &arena, &matrix, error));
+    for (size_t m = 0; sample->gram && m < count; m++)
+        sums[m] = room + m * ROWS;
+    if (sample->gram && sample->count >= matrix.width &&
+        losses_from_gram(&matrix, sample->gram, sums, losses))
+        return OCK_OK;
+    double *linear = OCK_NEW(&arena, double, matrix.count * sample->count);
+    OCK_CHECK_MEMORY(&arena, error);
+    predict_all(&matrix, sample, origin, linear);
+    for (size_t m = 0; m < count; m++)
+        losses[m] =
+            ock_held_out_loss_at(scoring, linear + m * classes * sample->count, models[m].theta);
+    return OCK_OK;
+}
+
+ock_status ock_path_losses(const ock_path *path, const ock_sample *training,
+                           const ock_sample *held_out, double *losses, ock_error *error)
+{
+    OCK_SCOPED(ock_arena, arena);
+    ock_held_out scoring;
+    OCK_TRY(ock_held_out_prepare(training, held_out, &arena, &scoring, error));
+    const size_t rows = scoring.rows.count, classes = ock_predictors(held_out->data->classes);
+    const size_t batch = ock_min(MODELS, GROUP + MOST_PREDICTIONS / (rows + 1)) / classes;
+    if (batch == 0 || path->count == 0 || ock_has_nonzeros(held_out->data)) {
+        for (size_t m = 0; m < path->count; m++)
+            losses[m] = ock_held_out_loss(&scoring, &path->models[m]);
+        return OCK_OK;
     }
+    /* A linear model's level is taken from the response, since both may be huge. */
+    const double origin = held_out->data->family->quadratic ? path->models[0].level : 0;
+    double *response = OCK_NEW(&arena, double, rows);
+    OCK_CHECK_MEMORY(&arena, error);
+    for (size_t i = 0; i < rows; i++)
+        response[i] = scoring.targets.response[i] - origin;
+    scoring.targets.response = response;
+    for (size_t first = 0; first < path->count; first += batch)
+        OCK_TRY(batch_losses(path->models + first, ock_min(batch, path->count - first), &scoring,
+                             origin, losses + first, error));
     return OCK_OK;
 }

@@ -5,8 +5,8 @@
 #include "data/sample.h"
 #include "model/path.h"
 
-/* Each model's ock_mean_loss. The models must share their centres, as those of one sample do. */
-ock_status ock_path_losses(const ock_path *path, const ock_sample *sample, double *losses,
-                           ock_error *error);
+/* Each model's ock_held_out_loss. They must share their centres, as those of one sample do. */
+ock_status ock_path_losses(const ock_path *path, const ock_sample *training,
+                           const ock_sample *held_out, double *losses, ock_error *error);
 
 #endif

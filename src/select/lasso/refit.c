@@ -9,8 +9,6 @@
 static ock_status refit(const ock_sample *sample, const size_t *columns, size_t count,
                         size_t position, ock_path *path, ock_error *error)
 {
-    if (sample->data->family == OCK_GAUSSIAN)
-        return ock_least_squares(sample, columns, count, 1, position, path, error);
     const ock_glm_options options = {.start = path->count ? &path->models[path->count - 1] : NULL};
     return ock_glm_fit(sample, columns, count, options, position, path, error);
 }
@@ -33,7 +31,7 @@ ock_status ock_lasso_relax(const ock_sample *sample, ock_path *path, ock_error *
 {
     OCK_SCOPED(ock_path, relaxed);
     OCK_SCOPED(ock_arena, arena);
-    const bool linear = sample->data->family == OCK_GAUSSIAN;
+    const bool linear = sample->data->family->quadratic;
     ock_growing growing;
     if (linear)
         OCK_TRY(ock_growing_start(sample, path, &arena, &growing, error));
@@ -63,7 +61,7 @@ ock_status ock_lasso_relax(const ock_sample *sample, ock_path *path, ock_error *
 ock_status ock_lasso_flag_separation(const ock_sample *sample, ock_path *path, ock_error *error)
 {
     const ock_dataset *data = sample->data;
-    if (data->family != OCK_BINOMIAL)
+    if (data->family->quadratic)
         return OCK_OK;
     OCK_SCOPED(ock_path, kept);
     size_t count = 0, *columns = OCK_NEW(&kept.arena, size_t, data->column_count);

@@ -1,14 +1,25 @@
 #include "select/lasso/shared.h"
 
+#include "base/fast_paths.h"
 #include "base/util.h"
+#include "columns/sparse.h"
 
 /* Past this order a few cross-product matrices outweigh most data, and a path seldom uses them. */
 enum { LARGEST_GRAM = 5000, ALWAYS_GRAM = 128, FEWEST_INVERTED = 200 };
 
 bool ock_lasso_uses_gram(ock_family family, size_t rows, size_t columns)
 {
-    return family == OCK_GAUSSIAN && columns <= LARGEST_GRAM &&
+    return family->quadratic && columns <= LARGEST_GRAM &&
            columns <= ock_max(rows + rows / 2, ALWAYS_GRAM);
+}
+
+/* The matrix is formed as if the columns were dense. */
+bool ock_lasso_shares_gram(const ock_lasso_settings *settings, const ock_sample *sample)
+{
+    const ock_dataset *data = sample->data;
+    return ock_active_set_applies(settings, data->family) &&
+           ock_lasso_uses_gram(data->family, sample->count, data->column_count) &&
+           (!ock_has_nonzeros(data) || data->column_count <= ALWAYS_GRAM);
 }
 
 /* The copies of columns on one rank stay within a quarter of the dense data and 128 MB. */
@@ -28,7 +39,7 @@ static bool inverse_pays(const ock_lasso_shared *shared, const ock_splits *split
         return false;
     const size_t held_out = rows / splits->folds;
     return columns >= FEWEST_INVERTED && 6 * held_out <= columns &&
-           rows - held_out > columns + columns / 50;
+           rows - held_out > columns + columns / 50 && ock_fast_path("lasso.complement");
 }
 
 static ock_status share_grams(const ock_splits *splits, ock_executor *executor,
@@ -53,10 +64,20 @@ ock_status ock_lasso_share(const ock_lasso_settings *settings, const ock_sample 
     shared->settings = settings;
     shared->whole = *sample;
     shared->cache_bytes = cache_bytes(sample, executor, splits ? splits->count + 1 : 1);
-    if (ock_lasso_uses_gram(sample->data->family, sample->count, columns))
+    shared->by_active_set =
+        ock_lasso_shares_gram(settings, sample) && ock_fast_path("lasso.active_set");
+    if (shared->by_active_set)
         return share_grams(splits, executor, shared, error);
     shared->whole.gram = NULL;
-    if (columns > ALWAYS_GRAM && (columns > sample->count / 4 || sample->data->bank))
+    shared->whole.data = ock_with_sparse_columns(sample->data, &shared->arena);
+    OCK_CHECK_MEMORY(&shared->arena, error);
+    const bool sparse = ock_has_nonzeros(shared->whole.data);
+    shared->by_active_set = ock_active_set_applies(settings, sample->data->family) &&
+                            (!sparse || columns <= ALWAYS_GRAM) &&
+                            ock_fast_path("lasso.active_set");
+    const bool screens = !settings->grouped && !settings->unstandardised && !settings->ridge_grid;
+    if (screens && !sparse && columns > ALWAYS_GRAM &&
+        (columns > sample->count / 4 || sample->data->bank) && ock_fast_path("lasso.quantised"))
         OCK_TRY(ock_quantise(sample, executor->threads, &shared->arena, &shared->quantised, error));
     return OCK_OK;
 }
@@ -76,7 +97,8 @@ ock_status ock_lasso_open(const ock_lasso_shared *shared, const ock_sample *samp
         .sample = sample,
         .quantised = shared->quantised.columns ? &shared->quantised : NULL,
         .cache_bytes = shared->cache_bytes,
-        .alpha = shared->settings->alpha,
+        .settings = shared->settings,
+        .by_active_set = shared->by_active_set,
         .inverse = shared->inverse,
         .held_out = held_out,
         .wants_df = purpose == OCK_TO_REPORT && !shared->settings->relax,

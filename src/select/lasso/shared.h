@@ -3,19 +3,23 @@
 #define OCK_SELECT_LASSO_SHARED_H
 
 #include "data/shared_grams.h"
-#include "select/lasso.h"
+#include "select/lasso/active_set/inverse.h"
 #include "select/lasso/trace.h"
 
 /* It points into itself, so it must not be moved. */
 typedef struct {
     const ock_lasso_settings *settings;
-    ock_sample whole; /* with its cross-products, exactly if they are used */
+    ock_sample
+        whole; /* with its cross-products, or with sparse columns, exactly if they are used */
+    bool by_active_set;
     ock_shared_grams grams;
     ock_quantised_columns quantised; /* without columns if they are few */
     ock_shared_inverse *inverse;     /* NULL where it would not pay */
     size_t cache_bytes;              /* for each thread */
     ock_arena arena;
 } ock_lasso_shared;
+
+bool ock_lasso_shares_gram(const ock_lasso_settings *settings, const ock_sample *sample);
 
 /* Collective. `splits` may be NULL. */
 ock_status ock_lasso_share(const ock_lasso_settings *settings, const ock_sample *sample,

@@ -3,7 +3,9 @@
 
 #include <math.h>
 
+#include "base/fast_paths.h"
 #include "base/util.h"
+#include "select/lasso.h"
 #include "select/ridge/tasks.h"
 
 static const double default_ratio = 1e-4;
@@ -13,6 +15,7 @@ static const double least_sound_lambda = 1e-10; /* below it, exactly aliased col
 typedef struct {
     ock_selector base;
     ock_ridge_settings settings;
+    const ock_selector *plain;
 } ridge;
 
 double ock_ridge_gcv(const ock_model *model, const ock_sample *sample)
@@ -172,10 +175,21 @@ static ock_status follow_grid(ock_ridge_tasks *run, ock_grid_spec spec, const oc
 
 /* ---- The selector ---- */
 
+bool ock_ridge_uses_matrix(const ock_ridge_settings *settings, const ock_sample *sample)
+{
+    /* Forming the matrix treats sparse columns as dense, which is allowed this many products. */
+    static const double most_wasted = 2e10;
+    const ock_dataset *data = sample->data;
+    const double n = (double)data->rows, p = (double)data->column_count;
+    return (data->family->quadratic || (data->family->binary && !data->offset)) &&
+           !settings->nonnegative && !settings->unstandardised &&
+           !(ock_has_nonzeros(data) && n * p * fmin(n, p) > most_wasted);
+}
+
 static bool uses_gram(const ock_selector *selector, const ock_sample *sample)
 {
-    (void)selector;
-    return ock_is_linear(sample) && sample->data->column_count <= sample->count;
+    return ock_ridge_uses_matrix(&((const ridge *)selector)->settings, sample) &&
+           ock_is_linear(sample) && sample->data->column_count <= sample->count;
 }
 
 static ock_status fit_path(const ridge *self, ock_sample sample, const ock_splits *splits,
@@ -210,21 +224,33 @@ static ock_status fit_path(const ridge *self, ock_sample sample, const ock_split
 static ock_status fit(const ock_selector *selector, const ock_sample *sample, const ock_path *guide,
                       ock_executor *executor, ock_path *path, ock_error *error)
 {
-    return fit_path((const ridge *)selector, *sample, NULL, guide, executor, path, error);
+    const ridge *self = (const ridge *)selector;
+    if (!ock_ridge_uses_matrix(&self->settings, sample) || !ock_fast_path("ridge.matrix"))
+        return self->plain->ops->fit(self->plain, sample, guide, executor, path, error);
+    return fit_path(self, *sample, NULL, guide, executor, path, error);
 }
 
 static ock_status validate(const ock_selector *selector, const ock_splits *splits,
                            ock_executor *executor, ock_path *path, ock_error *error)
 {
-    return fit_path((const ridge *)selector, *splits->sample, splits, NULL, executor, path, error);
+    const ridge *self = (const ridge *)selector;
+    if (!ock_ridge_uses_matrix(&self->settings, splits->sample) || !ock_fast_path("ridge.matrix"))
+        return self->plain->ops->validate(self->plain, splits, executor, path, error);
+    return fit_path(self, *splits->sample, splits, NULL, executor, path, error);
 }
 
 const ock_selector *ock_ridge_selector(const ock_ridge_settings *settings, ock_arena *arena)
 {
     static const ock_selector_ops ops = {.fit = fit, .uses_gram = uses_gram, .validate = validate};
+    ock_lasso_settings as_net = {.grid = settings->grid,
+                                 .nonnegative = settings->nonnegative,
+                                 .unstandardised = settings->unstandardised,
+                                 .ridge_grid = true};
+    as_net.grid.default_ratio = default_ratio;
+    const ock_selector *plain = ock_lasso_selector(&as_net, arena);
     ridge *self = OCK_NEW(arena, ridge, 1);
-    if (!self)
+    if (!self || !plain)
         return NULL;
-    *self = (ridge){{&ops}, *settings};
+    *self = (ridge){{&ops}, *settings, plain};
     return &self->base;
 }

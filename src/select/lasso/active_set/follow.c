@@ -1,0 +1,259 @@
+#include "select/lasso/active_set/follow.h"
+
+#include <cblas.h>
+#include <string.h>
+
+#include "base/fast_paths.h"
+#include "base/util.h"
+#include "model/predict.h"
+#include "select/lasso/active_set/freedom.h"
+#include "select/lasso/active_set/inverse.h"
+#include "select/lasso/active_set/position.h"
+#include "select/lasso/violation.h"
+
+/* A solution that fails its verification this often is kept, and flagged if its error says so. */
+enum { MOST_ATTEMPTS = 12, MOST_ROUGH_ATTEMPTS = 4 };
+enum { FEWEST_SINGLES = 20000 };
+
+/* As shares of λ. A solution's error is at most twice its precision. */
+static const double iterative_precision = 2e-7, exact_precision = 1e-9;
+
+void ock_active_set_free(ock_active_set *self)
+{
+    ock_descent_free(&self->solver);
+    ock_complement_free(&self->complement);
+    ock_arena_free(&self->arena);
+    *self = (ock_active_set){0};
+}
+
+static bool suits_singles(const ock_lasso_problem *problem)
+{
+    const ock_sample *sample = problem->sample;
+    const size_t cells = sample->count * sample->data->column_count;
+    return !sample->data->family->quadratic && !(problem->quantised && sample->data->bank) &&
+           cells >= FEWEST_SINGLES && sample->count >= 2 * sample->data->column_count &&
+           cells * sizeof(float) <= 2 * problem->cache_bytes && ock_fast_path("lasso.float32");
+}
+
+static ock_status open_as(const ock_lasso_problem *problem, bool rough, ock_active_set *self,
+                          ock_error *error)
+{
+    const ock_sample *sample = problem->sample;
+    ock_arena *arena = &self->arena;
+    ock_smooth *smooth = NULL;
+    self->problem = *problem;
+    if (sample->gram)
+        OCK_TRY(ock_smooth_of_gram(sample, sample->gram, arena, &smooth, error));
+    else if (rough)
+        OCK_TRY(ock_smooth_of_singles(sample, arena, &smooth, error));
+    else
+        OCK_TRY(ock_smooth_of_rows(sample, problem->quantised, problem->cache_bytes, arena, &smooth,
+                                   error));
+    size_t *columns = OCK_NEW(arena, size_t, OCK_BATCH * smooth->width + 1);
+    double *beta = OCK_NEW(arena, double, OCK_BATCH * smooth->width);
+    OCK_CHECK_MEMORY(arena, error);
+    for (size_t b = 0; b < OCK_BATCH; b++)
+        self->points[b] =
+            (ock_point){.columns = columns + b * smooth->width, .beta = beta + b * smooth->width};
+    smooth->only_predicts = problem->only_predicts;
+    const bool exact = smooth->quadratic && problem->settings->alpha == 1;
+    OCK_TRY(ock_descent_start(smooth, problem->settings->alpha,
+                              exact ? exact_precision : iterative_precision, &self->solver, error));
+
+    self->null_loss = 2 * smooth->weight * self->solver.value;
+    return OCK_OK;
+}
+
+static ock_status reopen_exactly(ock_active_set *self, ock_error *error)
+{
+    const ock_lasso_problem problem = self->problem;
+    ock_active_set_free(self);
+    return open_as(&problem, false, self, error);
+}
+
+ock_status ock_active_set_open(const ock_lasso_problem *problem, ock_active_set *self,
+                               ock_error *error)
+{
+    OCK_TRY(open_as(problem, suits_singles(problem), self, error));
+    return self->solver.gave_up ? reopen_exactly(self, error) : OCK_OK;
+}
+
+static void copy_solution(ock_descent *solver, ock_point *point)
+{
+    const ock_smooth *smooth = solver->smooth;
+    const bool *is_active = smooth->is_active, sparse = 16 * point->count < smooth->width;
+    size_t *columns = point->columns;
+    for (size_t j = 0, next = 0, count = point->count; next < count; j++) {
+        if (sparse)
+            j = (size_t)((const bool *)memchr(is_active + j, true, smooth->width - j) - is_active);
+        columns[next] = j;
+        next += is_active[j];
+    }
+    for (size_t i = 0; i < point->count; i++)
+        point->beta[i] = smooth->beta[columns[i]];
+    if (!solver->owes_step)
+        return;
+    for (size_t i = 0; i < point->count; i++)
+        solver->values[smooth->active[i]] = solver->step[i];
+    for (size_t i = 0; i < point->count; i++)
+        point->beta[i] += solver->values[columns[i]];
+}
+
+/* It pays once half of the columns are active, if the grid goes on until nearly all are. */
+static ock_status start_complement_if_due(ock_active_set *self, ock_error *error)
+{
+    const ock_descent *solver = &self->solver;
+    ock_lasso_problem *problem = &self->problem;
+    if (!problem->inverse || 2 * solver->smooth->active_count < solver->smooth->width ||
+        self->last_lambda > solver->lambda / 20)
+        return OCK_OK;
+    const double *inverse = NULL;
+    OCK_TRY(ock_inverse_for(problem->inverse, problem->sample, problem->held_out, &self->arena,
+                            &inverse, error));
+    problem->inverse = NULL;
+    return inverse ? ock_complement_start(solver, problem->sample->gram, inverse, &self->complement,
+                                          error)
+                   : OCK_OK;
+}
+
+static ock_status solve_by_complement(ock_active_set *self, double lambda, ock_point *point,
+                                      ock_error *error)
+{
+    *point = (ock_point){
+        .lambda = lambda, .l1 = lambda, .df = NAN, .columns = point->columns, .beta = point->beta};
+    OCK_TRY(ock_complement_go(&self->complement, lambda, point, error));
+    const double size = cblas_dasum((int)point->count, point->beta, 1);
+    point->tolerance = 2.1 * ock_tolerance_at(&self->solver, lambda, size);
+    return OCK_OK;
+}
+
+/* Where the complement fails, the solver goes on from where it left off. */
+static ock_status solve_point(ock_active_set *self, size_t index, double lambda, bool remeasure,
+                              ock_error *error)
+{
+    ock_descent *solver = &self->solver;
+    ock_smooth *smooth = solver->smooth;
+    ock_point *point = &self->points[index];
+    if (remeasure)
+        ock_complement_free(&self->complement);
+    if (self->complement.inverse)
+        OCK_TRY(solve_by_complement(self, lambda, point, error));
+    if (self->complement.inverse)
+        return OCK_OK;
+    OCK_TRY(ock_descent_go(solver, lambda, remeasure, error));
+    *point = (ock_point){.lambda = lambda,
+                         .l1 = solver->l1,
+                         .l2 = solver->l2,
+                         .value = solver->value,
+                         .df = NAN,
+                         .count = smooth->active_count,
+                         .columns = point->columns,
+                         .beta = point->beta,
+                         .measured = solver->measured,
+                         .tolerance =
+                             2.1 * fmax(solver->tolerance, solver->owes_step ? solver->error : 0),
+                         .error = solver->error};
+    copy_solution(solver, point);
+    if (smooth->ops->remember)
+        smooth->ops->remember(smooth, index);
+    return self->problem.wants_df ? ock_descent_df(solver, self->problem.sample, &point->df, error)
+                                  : OCK_OK;
+}
+
+/* Rounding in the cross-products and the coefficients hides a violation of up to about 2e-15 of the
+ * coefficients' length from the solver. */
+static bool rounding_may_matter(const ock_active_set *self, const ock_point *point)
+{
+    double squares = 0;
+    for (size_t i = 0; i < point->count; i++)
+        squares += point->beta[i] * point->beta[i];
+    const double hidden = 2e-15 * (sqrt(squares) + self->solver.smooth->spread);
+    return !self->problem.only_predicts && point->lambda > 0 &&
+           hidden > OCK_PROMISED_KKT / 50 * point->lambda;
+}
+
+static ock_status add_model(const ock_active_set *self, const ock_point *point, size_t position,
+                            ock_path *path, ock_error *error)
+{
+    const ock_smooth *smooth = self->solver.smooth;
+    const size_t size = point->count - !smooth->quadratic;
+    ock_model *model = ock_path_add(path, size, position);
+    if (!model)
+        return OCK_NO_MEMORY(error);
+    for (size_t i = 0; i < size; i++) {
+        const size_t j = model->columns[i] = point->columns[i];
+        model->slopes[i] = point->beta[i] * smooth->scales[j];
+        model->centres[i] = smooth->centres[j];
+    }
+    model->level = smooth->quadratic ? smooth->level : point->beta[size];
+    model->level = self->problem.sample->data->family->shift_invariant ? 0 : model->level;
+    model->loss = 2 * smooth->weight * point->value;
+    /* Taken from cross-products, a small loss is a difference of large numbers. */
+    if (self->problem.sample->gram && point->value < 1e-6 * smooth->spread * smooth->spread)
+        model->loss = smooth->weight * ock_mean_loss(model, self->problem.sample);
+    model->df = isnan(point->df) ? model->df : point->df;
+    model->lambda = point->lambda;
+    const double unit = point->lambda > 0 ? point->lambda : smooth->spread;
+    model->kkt = unit > 0 ? point->error / unit : 0;
+    if (rounding_may_matter(self, point))
+        OCK_TRY(ock_lasso_measure_kkt(self->problem.sample, self->problem.settings->alpha, model,
+                                      error));
+    model->flags = model->kkt <= OCK_PROMISED_KKT ? 0 : OCK_UNCONVERGED;
+    return OCK_OK;
+}
+
+/* Solves and verifies up to *count points, and adds to *sound how many of the first are so. */
+static ock_status solve_batch(ock_active_set *self, const double *lambdas, size_t *count,
+                              size_t size_limit, bool remeasure, size_t *sound, ock_error *error)
+{
+    ock_smooth *smooth = self->solver.smooth;
+    for (size_t b = 0; b < *count && !self->solver.gave_up; b++) {
+        if (!remeasure)
+            OCK_TRY(start_complement_if_due(self, error));
+        OCK_TRY(solve_point(self, b, lambdas[b], remeasure && b == 0, error));
+        if (size_limit > 0 && self->points[b].count > size_limit + 1)
+            *count = b + 1;
+    }
+    if (self->solver.gave_up)
+        return reopen_exactly(self, error);
+    smooth->ops->verify(smooth, self->points, *count);
+    OCK_CHECK_MEMORY(&self->arena, error);
+    while (*sound < *count && self->points[*sound].error <= self->points[*sound].tolerance)
+        ++*sound;
+    /* From far down the path, finding the way back would check all columns many times over. */
+    if (smooth->by_row.view && *sound + 2 < *count)
+        ock_descent_return(&self->solver, &self->points[*sound]);
+    return OCK_OK;
+}
+
+/* The plain solver would do no better where rounding is to blame, nor on a linear lasso. */
+static bool plain_may_do_better(const ock_active_set *self, const ock_point *point)
+{
+    const bool exact = self->solver.smooth->quadratic && point->l2 == 0;
+    return !exact && point->lambda > 1e-7 * self->solver.top &&
+           !(point->error <= fmax(OCK_PROMISED_KKT * point->lambda,
+                                  self->problem.only_predicts ? point->tolerance : 0));
+}
+
+ock_status ock_active_set_follow(ock_active_set *self, const ock_grid *grid, size_t first,
+                                 size_t end, ock_path_end early, ock_path *path, ock_error *error)
+{
+    self->last_lambda = first < end ? grid->values[end - 1] : 0;
+    for (size_t next = first, failures = 0; next < end;) {
+        size_t count = failures > 1 ? 1 : ock_min(OCK_BATCH, end - next);
+        size_t sound = 0;
+        self->solver.gave_up = self->solver.smooth->is_rough && failures > MOST_ROUGH_ATTEMPTS;
+        OCK_TRY(solve_batch(self, grid->values + next, &count, early.size_limit, failures > 0,
+                            &sound, error));
+        sound += sound == 0 && failures >= MOST_ATTEMPTS;
+        failures = sound == count ? 0 : sound > 0 ? 1 : failures + 1;
+        for (size_t b = 0; b < sound; b++) {
+            if (plain_may_do_better(self, &self->points[b]))
+                return OCK_OK;
+            OCK_TRY(add_model(self, &self->points[b], next++, path, error));
+            if (ock_path_has_ended(early, self->problem.sample->data->family, path))
+                return OCK_OK;
+        }
+    }
+    return OCK_OK;
+}

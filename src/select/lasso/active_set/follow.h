@@ -1,0 +1,40 @@
+/* The fast path "lasso.active_set": the elastic net by Newton's method on an active set, whose
+ * Cholesky factor is kept up to date. It takes standardised dense columns or genotypes, and any
+ * family with one linear predictor and no θ.
+ *
+ * Read follow.c, then solver.h. The loss comes through smooth.h, from cross-products (from_gram.c),
+ * the rows (from_rows.c) or a single-precision copy of them (from_float32.c). */
+#ifndef OCK_SELECT_LASSO_ACTIVE_SET_FOLLOW_H
+#define OCK_SELECT_LASSO_ACTIVE_SET_FOLLOW_H
+
+#include "select/lasso/active_set/complement.h"
+#include "select/lasso/problem.h"
+
+/* Zeroed, it is closed. */
+typedef struct {
+    ock_lasso_problem problem;
+    ock_descent solver;
+    ock_complement complement;
+    double null_loss;
+    double last_lambda; /* of the stretch that is being followed */
+    ock_point points[OCK_BATCH];
+    ock_arena arena;
+} ock_active_set;
+
+static inline bool ock_active_set_applies(const ock_lasso_settings *settings, ock_family family)
+{
+    return !settings->grouped && !settings->nonnegative && !settings->unstandardised &&
+           !settings->ridge_grid && !family->by_class && !family->fit_theta;
+}
+
+/* Fits the unpenalised columns, or sets solver.gave_up. */
+ock_status ock_active_set_open(const ock_lasso_problem *problem, ock_active_set *self,
+                               ock_error *error);
+void ock_active_set_free(ock_active_set *self);
+
+/* Appends the models at positions `first` .. `end` - 1 of the grid, or up to the `early` end. It
+ * also stops short of a model that it cannot solve, which it leaves to the plain solver. */
+ock_status ock_active_set_follow(ock_active_set *self, const ock_grid *grid, size_t first,
+                                 size_t end, ock_path_end early, ock_path *path, ock_error *error);
+
+#endif

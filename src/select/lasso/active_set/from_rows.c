@@ -1,0 +1,206 @@
+/* The value, gradient and Hessian from the rows, for the active columns. */
+#include "select/lasso/active_set/from_rows.h"
+
+#include <cblas.h>
+#include <string.h>
+
+#include "base/util.h"
+#include "select/lasso/active_set/factor.h"
+
+/* Turns some rows' linear predictors into residuals, and returns their part of the value. */
+static double evaluate_rows(ock_rows_smooth *self, size_t start, size_t count)
+{
+    const ock_targets part = ock_is_by_row(self->family)
+                                 ? ock_targets_slice(&self->targets, start, count)
+                                 : self->targets;
+    const double unit = 1 / self->base.weight;
+    double *residuals = self->residuals + start, *curvatures = self->curvatures + start, sum = 0;
+    const double loss = self->family->evaluate(&part, residuals, residuals, curvatures);
+#pragma omp simd reduction(+ : sum) simdlen(8)
+    for (size_t i = 0; i < count; i++) {
+        residuals[i] *= unit;
+        sum += curvatures[i];
+    }
+    if (!self->base.quadratic)
+        self->base.stiffness = sum + (start ? self->base.stiffness : 0);
+    return loss * unit / 2;
+}
+
+/* Where the loss is a sum over rows, each chunk of them is finished while it is in the cache. */
+static double move(ock_smooth *base, bool measure)
+{
+    ock_rows_smooth *self = (ock_rows_smooth *)base;
+    const ock_column_view *view = &self->view;
+    const ock_column_list active = {base->active_count, base->active};
+    const ock_vectors residuals = ock_one_vector(self->residuals);
+    const size_t step = ock_is_by_row(self->family) ? 1 : view->chunks;
+    double value = 0;
+    for (size_t i = 0; i < active.count; i++) {
+        self->factors[i] = base->beta[base->active[i]];
+        self->sums[i] = 0;
+    }
+    if (self->targets.offset)
+        memcpy(self->residuals, self->targets.offset, base->rows * sizeof(double));
+    else
+        memset(self->residuals, 0, base->rows * sizeof(double));
+    for (size_t first = 0; first < view->chunks; first += step) {
+        const size_t start = first * view->chunk;
+        for (size_t c = first; c < first + step; c++)
+            ock_view_chunk_combine(view, c, active, self->factors, residuals);
+        value += evaluate_rows(self, start, ock_min(step * view->chunk, base->rows - start));
+        for (size_t c = first; measure && c < first + step; c++)
+            ock_view_chunk_dots(view, c, active, residuals, self->sums);
+    }
+    for (size_t i = 0; measure && i < active.count; i++)
+        base->gradient[base->active[i]] = self->sums[i];
+    return value;
+}
+
+void ock_rows_products(ock_rows_smooth *self, const size_t *columns, size_t count,
+                       ock_vectors vectors)
+{
+    ock_view_dots(&self->view, (ock_column_list){count, columns}, vectors, self->sums);
+}
+
+static void fix_hessian(ock_smooth *base)
+{
+    ock_rows_smooth *self = (ock_rows_smooth *)base;
+    if (!ock_is_by_row(self->family)) {
+        memcpy(self->fixed, self->curvatures,
+               ock_curvature_size(self->family, &self->targets) * sizeof(double));
+        return;
+    }
+    /* The floor keeps the matrix regular when the classes are all but separated. */
+    for (size_t i = 0; i < base->rows; i++)
+        self->fixed[i] = base->quadratic
+                             ? self->shares[i]
+                             : self->curvatures[i] / base->weight + 1e-14 * self->shares[i];
+}
+
+/* Multiplies by a Hessian that is not diagonal. Such a loss may ignore the intercept, which is then
+ * given a curvature of 1; that leaves the centred columns alone. */
+static void apply_hessian(const ock_rows_smooth *self, const double *in, double *out)
+{
+    const size_t rows = self->base.rows;
+    const double unit = 1 / self->base.weight;
+    const double mean =
+        self->family->shift_invariant ? cblas_ddot((int)rows, in, 1, self->shares, 1) : 0;
+    self->family->hessian_apply(&self->targets, self->fixed, in, out);
+    for (size_t i = 0; i < rows; i++)
+        out[i] = out[i] * unit + mean * self->shares[i];
+}
+
+static void hessian(ock_smooth *base, const size_t *columns, size_t listed, size_t count,
+                    double *products)
+{
+    ock_rows_smooth *self = (ock_rows_smooth *)base;
+    const ock_column_list all = {listed, columns}, last = {count, columns + listed - count};
+    const ock_vectors pushed = {self->pushed, count, self->view.length};
+    if (ock_is_by_row(self->family)) {
+        ock_view_cross(&self->view, all, last, self->fixed, products);
+        return;
+    }
+    for (size_t c = 0; c < count; c++) {
+        ock_view_read(&self->view, last.columns[c], self->foreseen);
+        apply_hessian(self, self->foreseen, pushed.values + c * pushed.stride);
+    }
+    ock_view_dots(&self->view, all, pushed, products);
+}
+
+static void curve(ock_smooth *base, const double *direction, double *product)
+{
+    ock_rows_smooth *self = (ock_rows_smooth *)base;
+    const ock_column_view *view = &self->view;
+    const ock_column_list active = {base->active_count, base->active};
+    const ock_vectors moved = ock_one_vector(self->foreseen);
+    memset(self->foreseen, 0, view->length * sizeof(double));
+    if (!ock_is_by_row(self->family)) {
+        ock_view_combine(view, active, direction, moved);
+        apply_hessian(self, self->foreseen, self->pushed);
+        ock_view_dots(view, active, ock_one_vector(self->pushed), product);
+        return;
+    }
+    memset(product, 0, active.count * sizeof(double));
+    for (size_t c = 0; c < view->chunks; c++) {
+        ock_view_chunk_combine(view, c, active, direction, moved);
+        for (size_t i = c * view->chunk; i < ock_min((c + 1) * view->chunk, view->length); i++)
+            self->foreseen[i] *= self->fixed[i];
+        ock_view_chunk_dots(view, c, active, moved, product);
+    }
+}
+
+static const ock_smooth_ops ops = {.move = move,
+                                   .top = ock_rows_top,
+                                   .foresee = ock_rows_foresee,
+                                   .violators = ock_rows_violators,
+                                   .fix_hessian = fix_hessian,
+                                   .hessian = hessian,
+                                   .remember = ock_rows_remember,
+                                   .verify = ock_rows_verify,
+                                   .curve = curve};
+
+/* A linear model's response is centred in `response`, since its mean may be huge. */
+static void read_targets(ock_rows_smooth *self, double *response)
+{
+    const ock_sample *sample = self->sample;
+    ock_smooth *base = &self->base;
+    const double *given = self->targets.response;
+    const double mean =
+        base->quadratic
+            ? OCK_ISA_PICK(ock_columns)->moments(sample->count, given, sample->weights).mean
+            : 0;
+    for (size_t i = 0; i < sample->count; i++) {
+        response[i] = given[i] - mean;
+        self->shares[i] = ock_sample_weight(sample, i) / base->weight;
+    }
+    self->targets.response = response;
+    ock_smooth_fit_null(self->family, &self->targets, self->residuals, self->curvatures, base);
+    base->level = base->quadratic ? mean : base->level;
+    base->row_cost = (double)sample->count;
+    base->curvatures = self->curvatures;
+    base->by_row.view = &self->view;
+    base->by_row.response = response;
+    base->by_row.shares = self->shares;
+    base->by_row.residuals = self->residuals;
+}
+
+ock_status ock_smooth_of_rows(const ock_sample *sample, const ock_quantised_columns *quantised,
+                              size_t cache_bytes, ock_arena *arena, ock_smooth **smooth,
+                              ock_error *error)
+{
+    ock_rows_smooth *self = OCK_NEW(arena, ock_rows_smooth, 1);
+    OCK_CHECK_MEMORY(arena, error);
+    ock_smooth *base = *smooth = &self->base;
+    self->sample = sample;
+    self->columns = sample->data->column_count;
+    OCK_TRY(ock_smooth_init(sample, &ops, arena, base, error));
+    OCK_TRY(ock_view_open(sample, cache_bytes, arena, &self->view, error));
+    base->centres = self->view.centres;
+    base->scales = self->view.scales;
+    const size_t length = self->view.length;
+    OCK_TRY(ock_watch_init(self->columns, length, base->penalties, base->is_suspect, arena,
+                           &self->watch, error));
+    if (quantised)
+        OCK_TRY(ock_dot_bounds_open(quantised, sample, OCK_BATCH, arena, &self->bounds, error));
+    self->family = sample->data->family;
+    self->targets = ock_sample_targets(sample, arena);
+    const size_t state = ock_max(length, ock_curvature_size(self->family, &self->targets));
+    double *response = OCK_NEW(arena, double, length);
+    self->shares = OCK_NEW(arena, double, length);
+    self->previous = OCK_NEW(arena, double, length);
+    self->curvatures = OCK_NEW(arena, double, state);
+    self->fixed = OCK_NEW(arena, double, state);
+    self->pushed =
+        OCK_NEW(arena, double, ock_is_by_row(self->family) ? 0 : OCK_APPEND_BLOCK *length);
+    self->residuals = OCK_NEW(arena, double, 2 * length);
+    self->remembered = OCK_NEW(arena, double, OCK_BATCH *length);
+    self->listed = OCK_NEW(arena, size_t, base->width + 1);
+    self->uses = OCK_NEW(arena, unsigned char, base->width);
+    self->factors = OCK_NEW(arena, double, base->width);
+    self->sums =
+        OCK_NEW(arena, double, ock_max(2 * base->width, (size_t)OCK_BATCH * OCK_VERIFIED_AT_ONCE));
+    OCK_CHECK_MEMORY(arena, error);
+    self->foreseen = self->residuals + length;
+    read_targets(self, response);
+    return OCK_OK;
+}

@@ -1,0 +1,412 @@
+/* From one λ to the next: a start extrapolated from the last solutions, a working set chosen by the
+ * strong rule (Tibshirani et al. 2012), and a check of all other blocks. */
+#include <cblas.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/random.h"
+#include "base/sort.h"
+#include "base/util.h"
+#include "solve/proximal/state.h"
+
+/* A block's standing. A copy of an earlier column never enters a lasso. */
+enum { NEVER_IN, WAS_IN, WORKING, COPY };
+
+/* A λ that is a smaller share of the last is reached in stages, each solved to a low precision. */
+static const double longest_stride = 0.6, stage_precision = 1e-2;
+/* As a share of the spread: the tolerance without a penalty, and the least that rounding allows. */
+static const double unpenalised_precision = 1e-12, rounding = 2e-15;
+
+/* ---- The working set ---- */
+
+/* Flags each newcomer to the working set whose column is a copy of an earlier newcomer's, as two
+ * such have equal scores all along. They are found by their products with a random vector. */
+static ock_status flag_copies(ock_proximal *self, const ock_block_set *newcomers, ock_error *error)
+{
+    OCK_SCOPED(ock_arena, scratch);
+    ock_keyed *keys = OCK_NEW(&scratch, ock_keyed, newcomers->count);
+    OCK_CHECK_MEMORY(&scratch, error);
+    const bool symmetric = self->settings.penalty->symmetric;
+    ock_block_set_dots(newcomers, 1, self->random, self->packed, self->by_column);
+    for (size_t b = 0; b < newcomers->count; b++)
+        keys[b] = (ock_keyed){symmetric ? fabs(self->packed[b]) : self->packed[b], b};
+    ock_sort_keyed(newcomers->count, keys);
+    for (size_t i = 1, kept = keys[0].index; i < newcomers->count; i++) {
+        const size_t a = newcomers->blocks[kept], b = newcomers->blocks[keys[i].index];
+        const bool same =
+            keys[i].key - keys[i - 1].key <= 1e-11 * fabs(keys[i].key) &&
+            fabs(self->entry_levels[a] - self->entry_levels[b]) <= 1e-9 * self->entry_levels[a] &&
+            self->blocks.items[a].factor == self->blocks.items[b].factor;
+        if (same)
+            self->standing[ock_max(a, b)] = COPY;
+        kept = same && a < b ? kept : keys[i].index;
+    }
+    return OCK_OK;
+}
+
+/* Makes the working set of the blocks that are not zero, and those that would enter above `level`.
+ * If it `grows`, none leaves. */
+static ock_status choose_working_set(ock_proximal *self, double level, bool grows, ock_error *error)
+{
+    ock_block_set *newcomers = &self->checked;
+    ock_block_set_clear(newcomers);
+    for (size_t b = 0; b < self->blocks.count; b++) {
+        const ock_coefficient_block *block = &self->blocks.items[b];
+        const unsigned char was = self->standing[b];
+        const bool wanted = self->entry_levels[b] > level ||
+                            (was == WORKING && (grows || !ock_is_zero(block, self->beta)));
+        if (wanted && was == NEVER_IN && block->factor > 0)
+            ock_block_set_add(newcomers, b);
+        if (was != COPY && (wanted || was == WORKING))
+            self->standing[b] = wanted ? WORKING : WAS_IN;
+    }
+    if (self->settings.alpha == 1 && newcomers->count > 1 && newcomers->count == newcomers->size)
+        OCK_TRY(flag_copies(self, newcomers, error));
+    ock_block_set_clear(&self->working);
+    for (size_t b = 0; b < self->blocks.count; b++)
+        if (self->standing[b] == WORKING)
+            ock_block_set_add(&self->working, b);
+    return OCK_OK;
+}
+
+/* Replaces the entry levels of the blocks outside the working set with bounds from 16 bits. */
+static void bound_entry_levels(ock_proximal *self)
+{
+    const size_t classes = self->blocks.classes, width = self->view.sample->data->column_count;
+    size_t *columns = self->checked.columns;
+    for (size_t j = 0; j < width; j++)
+        columns[j] = j;
+    for (size_t k = 0; k < classes; k++)
+        ock_dot_bounds_set(&self->bounds, k, self->residuals + k * self->targets.rows, 1);
+    ock_bound_dots(&self->bounds, columns, width, classes, self->packed);
+    for (size_t b = 0; b < self->blocks.slope_blocks; b++)
+        if (self->standing[b] != WORKING)
+            self->entry_levels[b] =
+                self->packed[self->blocks.items[b].column] / self->blocks.items[b].factor;
+}
+
+static void note_entry_levels(ock_proximal *self, const ock_block_set *set)
+{
+    for (size_t b = 0; b < set->count; b++) {
+        const ock_coefficient_block *block = ock_block_at(set, b);
+        if (block->factor > 0)
+            self->entry_levels[set->blocks[b]] =
+                block->penalty->lambda_max(block->size, self->score + block->first) / block->factor;
+    }
+}
+
+/* Sets every block's entry level, exactly if it is above `exact_above`. Returns the worst violation
+ * outside the working set. */
+static double check_others(ock_proximal *self, double exact_above)
+{
+    ock_block_set *checked = &self->checked;
+    if (self->bounds.quantised)
+        bound_entry_levels(self);
+    ock_block_set_clear(checked);
+    for (size_t b = 0; b < self->blocks.slope_blocks; b++)
+        if (self->standing[b] < WORKING &&
+            (!self->bounds.quantised || self->entry_levels[b] > exact_above))
+            ock_block_set_add(checked, b);
+    ock_block_set_dots(checked, 1, self->residuals, self->packed, self->by_column);
+    for (size_t i = 0; i < checked->size; i++)
+        self->score[checked->coefficients[i]] = self->packed[i];
+    note_entry_levels(self, checked);
+    note_entry_levels(self, &self->working);
+    double worst = 0;
+    for (size_t b = 0; b < checked->count; b++) {
+        const double excess =
+            ock_block_at(checked, b)->factor *
+            (self->entry_levels[checked->blocks[b]] - self->lambda * self->settings.alpha);
+        worst = excess > worst ? excess : worst;
+    }
+    return worst;
+}
+
+/* ---- The start ---- */
+
+/* Sets the point from the working set's coefficients in `beta`, and returns its objective. */
+static double move_to(ock_proximal *self, const double *beta)
+{
+    ock_block_set *support = &self->system.support;
+    ock_block_set_clear(support);
+    for (size_t b = 0; b < self->working.count; b++)
+        if (!ock_is_zero(ock_block_at(&self->working, b), beta))
+            ock_block_set_add(support, self->working.blocks[b]);
+    for (size_t i = 0; i < support->size; i++)
+        self->packed[i] = beta[support->coefficients[i]];
+    for (size_t i = 0; i < self->predictors; i++)
+        self->linear[i] = self->targets.offset ? self->targets.offset[i % self->targets.rows] : 0;
+    ock_block_set_combine(support, 1, self->packed, self->linear, self->by_column);
+    ock_evaluate_point(self);
+    return self->value + ock_penalty_of(self, support, beta);
+}
+
+/* Lagrange's weights of the kept solutions. A lasso's path is nearly straight between its kinks,
+ * whereas ridge's is smooth in log λ. */
+static void extrapolation_weights(const ock_proximal *self, double weights[OCK_EXTRAPOLATED])
+{
+    const bool smooth = self->settings.alpha == 0;
+    const size_t depth = ock_min(self->solutions, smooth ? OCK_EXTRAPOLATED : 2);
+    for (size_t a = self->solutions - depth; a < self->solutions; a++) {
+        const double own = self->earlier_lambdas[a % OCK_EXTRAPOLATED];
+        double weight = 1;
+        for (size_t b = self->solutions - depth; b < self->solutions; b++) {
+            const double other = self->earlier_lambdas[b % OCK_EXTRAPOLATED];
+            if (b != a)
+                weight *= smooth ? log(self->lambda / other) / log(own / other)
+                                 : (self->lambda - other) / (own - other);
+        }
+        weights[a % OCK_EXTRAPOLATED] = weight;
+    }
+}
+
+static void extrapolate_block(ock_proximal *self, const ock_coefficient_block *block,
+                              const double *weights)
+{
+    const double *beta = self->beta + block->first;
+    double *step = self->trial + block->first;
+    for (size_t i = 0; i < block->size; i++) {
+        step[i] = -beta[i];
+        for (size_t a = 0; a < OCK_EXTRAPOLATED; a++)
+            step[i] += weights[a] != 0 ? weights[a] * self->earlier[a][block->first + i] : 0;
+    }
+    const bool stops = ock_is_zero(block, self->beta) ||
+                       block->penalty->step_to_zero(ock_penalty_on(self, block), beta, step) <= 1;
+    for (size_t i = 0; i < block->size; i++)
+        step[i] = stops ? 0 : beta[i] + step[i];
+}
+
+/* Starts from the extrapolated solution, if that is better than the last. */
+static void extrapolate(ock_proximal *self)
+{
+    const ock_block_set *working = &self->working;
+    const double objective = self->value + ock_penalty_of(self, working, self->beta);
+    double weights[OCK_EXTRAPOLATED] = {0};
+    extrapolation_weights(self, weights);
+    for (size_t b = 0; b < working->count; b++)
+        extrapolate_block(self, ock_block_at(working, b), weights);
+    if (!(move_to(self, self->trial) <= objective)) {
+        move_to(self, self->beta);
+        return;
+    }
+    for (size_t i = 0; i < working->size; i++)
+        self->beta[working->coefficients[i]] = self->trial[working->coefficients[i]];
+}
+
+/* ---- One λ ---- */
+
+static ock_status solve_at(ock_proximal *self, double lambda, double precision, ock_error *error)
+{
+    const double last = self->lambda, l1 = lambda * self->settings.alpha;
+    const double tolerance =
+        fmax(precision * lambda,
+             (lambda > 0 ? rounding : unpenalised_precision) * self->view.weight * self->spread);
+    const double stride = self->settings.alpha * fmax(fmin(last, self->top) - lambda, 0);
+    self->lambda = lambda;
+    self->solutions = lambda < last && lambda > 0 ? self->solutions : 0;
+    OCK_TRY(choose_working_set(self, l1 - stride, false, error));
+    if (self->solutions > 1)
+        extrapolate(self);
+    for (bool grows = true; grows;) {
+        const size_t before = self->working.count;
+        OCK_TRY(ock_solve_working_set(self, tolerance, error));
+        const double outside = check_others(self, l1 - stride);
+        self->violation = fmax(self->violation, outside);
+        if (outside > tolerance)
+            OCK_TRY(choose_working_set(self, l1, true, error));
+        grows = self->working.count > before;
+    }
+    const size_t slot = self->solutions++ % OCK_EXTRAPOLATED;
+    self->earlier_lambdas[slot] = lambda;
+    memcpy(self->earlier[slot], self->beta, self->coefficients * sizeof(double));
+    OCK_CHECK_MEMORY(self->arena, error);
+    return OCK_OK;
+}
+
+ock_status ock_proximal_solve(ock_proximal *solver, double lambda, ock_error *error)
+{
+    lambda *= solver->view.weight;
+    const double lowest = fmax(lambda, 1e-8 * solver->top);
+    for (double next; solver->settings.alpha > 0 &&
+                      (next = fmin(solver->lambda, solver->top) * longest_stride) > lowest;)
+        OCK_TRY(
+            solve_at(solver, fmax(next, lowest / sqrt(longest_stride)), stage_precision, error));
+    return solve_at(solver, lambda, solver->settings.precision, error);
+}
+
+/* ---- Opening ---- */
+
+static void allocate(ock_proximal *self)
+{
+    ock_arena *arena = self->arena;
+    ock_newton_system *system = &self->system;
+    const size_t count = self->coefficients, padding = self->view.length - self->targets.rows;
+    const size_t factored = ock_min(count, OCK_LARGEST_FACTOR);
+    double **by_coefficient[] = {&self->beta,
+                                 &self->score,
+                                 &self->trial,
+                                 &self->diagonal,
+                                 &self->packed,
+                                 &system->diagonal,
+                                 &system->residual,
+                                 &system->step,
+                                 &system->penalty.gradient,
+                                 &system->penalty.diagonal,
+                                 &system->penalty.rank_one};
+    double **by_predictor[] = {&self->linear, &self->residuals, &self->change,
+                               &self->model_residuals, &self->random};
+    for (size_t v = 0; v < OCK_COUNT(by_coefficient); v++)
+        *by_coefficient[v] = OCK_NEW(arena, double, count);
+    for (size_t v = 0; v < OCK_COUNT(by_predictor); v++)
+        *by_predictor[v] = OCK_NEW(arena, double, self->predictors + padding);
+    for (size_t a = 0; a < OCK_EXTRAPOLATED; a++)
+        self->earlier[a] = OCK_NEW(arena, double, count);
+    self->curvatures = OCK_NEW(arena, double, ock_curvature_size(self->family, &self->targets));
+    self->moved = OCK_NEW(arena, double, OCK_HESSIAN_BATCH * self->predictors + padding);
+    self->pushed = OCK_NEW(arena, double, OCK_HESSIAN_BATCH * self->predictors + padding);
+    self->by_column =
+        OCK_NEW(arena, double, count + OCK_HESSIAN_BATCH * factored * self->blocks.classes);
+    self->working = ock_block_set_make(&self->blocks, arena);
+    self->checked = ock_block_set_make(&self->blocks, arena);
+    self->standing = OCK_NEW(arena, unsigned char, self->blocks.count);
+    self->entry_levels = OCK_NEW(arena, double, self->blocks.count);
+    system->support = ock_block_set_make(&self->blocks, arena);
+    system->conjugate_scratch = OCK_NEW(arena, double, 2 * count);
+    system->factor.coefficients = OCK_NEW(arena, size_t, factored);
+    system->factor.row_of = OCK_NEW(arena, size_t, count);
+    system->factor.side = OCK_NEW(arena, double, factored + 1);
+}
+
+static ock_status read_targets(ock_proximal *self, const ock_sample *sample, ock_error *error)
+{
+    self->targets = ock_sample_targets(sample, self->arena);
+    double *centred = self->family->quadratic ? OCK_NEW(self->arena, double, sample->count) : NULL;
+    OCK_CHECK_MEMORY(self->arena, error);
+    if (!centred)
+        return OCK_OK;
+    const double *response = self->targets.response;
+    self->origin =
+        OCK_ISA_PICK(ock_columns)->moments(sample->count, response, sample->weights).mean;
+    for (size_t i = 0; i < sample->count; i++)
+        centred[i] = response[i] - self->origin;
+    self->targets.response = centred;
+    return OCK_OK;
+}
+
+static ock_status fit_unpenalised(ock_proximal *self, ock_error *error)
+{
+    double squares = 0;
+    for (size_t b = 0; b < self->blocks.count; b++)
+        self->entry_levels[b] = self->blocks.items[b].factor == 0 ? INFINITY : 0;
+    OCK_TRY(choose_working_set(self, 0, false, error));
+    self->family->null_fit(&self->targets, self->beta + self->coefficients - self->blocks.classes);
+    move_to(self, self->beta);
+    for (size_t i = 0; i < self->predictors; i++)
+        squares +=
+            pow(self->residuals[i], 2) / ock_target_weight(&self->targets, i % self->targets.rows);
+    self->spread = sqrt(squares / self->view.weight);
+    return ock_solve_working_set(self, unpenalised_precision * self->view.weight * self->spread,
+                                 error);
+}
+
+/* The largest entry level. Bounds are made exact from the largest down, until it is among those. */
+static double find_top(ock_proximal *self)
+{
+    for (double exact_above = INFINITY;;) {
+        double top = 0;
+        check_others(self, exact_above);
+        for (size_t b = 0; b < self->blocks.slope_blocks; b++)
+            top = fmax(top, self->blocks.items[b].factor > 0 ? self->entry_levels[b] : 0);
+        if (!self->bounds.quantised || top > exact_above || top == 0)
+            return top > 100 * unpenalised_precision * self->view.weight * self->spread ? top : 0;
+        exact_above = top / 2;
+    }
+}
+
+ock_status ock_proximal_open(const ock_sample *sample, const ock_proximal_settings *settings,
+                             ock_arena *arena, ock_proximal **solver, ock_error *error)
+{
+    const size_t classes = ock_predictors(sample->data->classes);
+    ock_proximal *self = *solver = OCK_NEW(arena, ock_proximal, 1);
+    OCK_CHECK_MEMORY(arena, error);
+    *self = (ock_proximal){.settings = *settings,
+                           .family = sample->data->family,
+                           .predictors = sample->count * classes,
+                           .coefficients = (sample->data->column_count + 1) * classes,
+                           .arena = arena};
+    OCK_TRY(ock_view_open(sample, settings->cache_bytes, arena, &self->view, error));
+    OCK_TRY(read_targets(self, sample, error));
+    OCK_TRY(ock_blocks_make(&self->view, settings->penalty, settings->unstandardised, &self->blocks,
+                            error));
+    if (settings->quantised && !self->blocks.has_bases && !settings->penalty->by_term &&
+        classes <= OCK_MOST_BOUNDED)
+        OCK_TRY(
+            ock_dot_bounds_open(settings->quantised, sample, classes, arena, &self->bounds, error));
+    allocate(self);
+    OCK_CHECK_MEMORY(arena, error);
+    ock_random random = ock_random_stream(0, "copies of columns", 0);
+    ock_random_normals(&random, self->predictors, self->random);
+    OCK_TRY(fit_unpenalised(self, error));
+    self->lambda = self->top = find_top(self) / fmax(settings->alpha, OCK_LEAST_ALPHA);
+    OCK_CHECK_MEMORY(arena, error);
+    return OCK_OK;
+}
+
+ock_proximal_start ock_proximal_start_of(const ock_proximal *solver)
+{
+    ock_proximal_start start = {.top = solver->top / solver->view.weight, .spread = solver->spread};
+    for (size_t b = 0; b < solver->blocks.slope_blocks; b += solver->blocks.classes) {
+        const ock_coefficient_block *block = &solver->blocks.items[b];
+        start.variance += block->factor > 0 ? block->norm_bound / block->factor : 0;
+    }
+    return start;
+}
+
+/* ---- The solution ---- */
+
+/* Only differences between classes matter, so an unpenalised column's slopes are made to sum to 0.
+ */
+static void centre_classes(size_t classes, size_t stride, double *values)
+{
+    double mean = 0;
+    for (size_t k = 0; classes > 1 && k < classes; k++)
+        mean += values[k * stride] / (double)classes;
+    for (size_t k = 0; k < classes; k++)
+        values[k * stride] -= mean;
+}
+
+ock_proximal_solution ock_proximal_read(ock_proximal *solver)
+{
+    const ock_column_view *view = &solver->view;
+    const size_t classes = solver->blocks.classes, last = view->sample->data->column_count;
+    double *beta = memcpy(solver->packed, solver->beta, solver->coefficients * sizeof(double));
+    double *slopes = solver->by_column, *centres = solver->system.step;
+    size_t size = 0, *columns = solver->checked.columns;
+    for (size_t b = 0; solver->blocks.has_bases && b < solver->working.count; b++)
+        ock_block_to_columns(ock_block_at(&solver->working, b),
+                             beta + ock_block_at(&solver->working, b)->first);
+    for (size_t c = 0; c < solver->working.width; c++) {
+        const size_t j = columns[size] = solver->working.columns[c];
+        size +=
+            j < last && !ock_is_zero(&(ock_coefficient_block){j * classes, .size = classes}, beta);
+    }
+    for (size_t i = 0; i < size; i++) {
+        centres[i] = view->centres[columns[i]];
+        for (size_t k = 0; k < classes; k++)
+            slopes[k * size + i] = beta[columns[i] * classes + k] * view->scales[columns[i]];
+        if (view->sample->data->columns[columns[i]].penalty == 0 &&
+            solver->settings.penalty->symmetric)
+            centre_classes(classes, size, slopes + i);
+    }
+    double *levels = beta + last * classes;
+    centre_classes(classes, 1, levels);
+    levels[0] += solver->origin;
+    return (ock_proximal_solution){.size = size,
+                                   .columns = columns,
+                                   .slopes = slopes,
+                                   .centres = centres,
+                                   .levels = levels,
+                                   .loss = 2 * solver->value,
+                                   .theta = solver->targets.theta,
+                                   .violation = solver->violation / view->weight};
+}

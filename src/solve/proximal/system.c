@@ -1,0 +1,282 @@
+/* Newton's system in the blocks that are not zero. Conjugate gradients solve it from products with
+ * the columns. They are preconditioned by its diagonal until their products have cost as much as a
+ * Cholesky factor would, and then by such a factor, which serves later systems in the same way. */
+#include <cblas.h>
+#include <lapacke.h>
+#include <math.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/util.h"
+#include "solve/conjugate.h"
+#include "solve/proximal/state.h"
+
+enum { MOST_PRODUCTS = 400, PRODUCTS_WHEN_FRESH = 2 };
+enum { LARGEST_EXACT_DF = 500, PROBES = 2 };
+
+/* What one entry of a column costs in a product with one vector, in multiplications of a matrix
+ * product, and what each row and coefficient does; and how many times quicker a dense product is
+ * for each vector of a batch. */
+static const double dense_cost = 8, sparse_cost = 40, overhead = 20, batch_gain = 3;
+/* Raises the factor's diagonal by this share at first, so that dependent columns have one too. */
+static const double least_damping = 1e-11;
+
+void ock_pose_system(ock_proximal *self, const double *beta)
+{
+    ock_newton_system *system = &self->system;
+    ock_block_set *support = &system->support;
+    const ock_penalty_derivatives all = system->penalty;
+    ock_block_set_clear(support);
+    for (size_t b = 0; b < self->working.count; b++) {
+        const ock_coefficient_block *block = ock_block_at(&self->working, b);
+        const size_t at = support->size;
+        if (ock_is_zero(block, beta) && self->working.blocks[b] < self->blocks.slope_blocks)
+            continue;
+        ock_block_set_add(support, self->working.blocks[b]);
+        block->penalty->derivatives(
+            ock_penalty_on(self, block), beta + block->first,
+            (ock_penalty_derivatives){all.gradient + at, all.diagonal + at, all.rank_one + at});
+    }
+    for (size_t i = 0; i < support->size; i++) {
+        const double own = self->diagonal[support->coefficients[i]] + all.diagonal[i];
+        system->diagonal[i] = own > 0 ? own : 1;
+    }
+    const double classes = (double)self->blocks.classes;
+    system->product_cost =
+        overhead * (double)(self->predictors + support->size) +
+        ock_view_cost(&self->view, (ock_column_list){support->width, support->columns},
+                      dense_cost + 2 * (classes - 1), sparse_cost * classes);
+}
+
+/* Multiplies `count` packed vectors by the loss's Hessian, in place. */
+static void apply_loss(ock_proximal *self, size_t count, double *vectors)
+{
+    const ock_block_set *support = &self->system.support;
+    memset(self->moved, 0, count * self->predictors * sizeof(double));
+    ock_block_set_combine(support, count, vectors, self->moved, self->by_column);
+    for (size_t v = 0; v < count; v++)
+        ock_hessian_apply(self->family, &self->targets, self->curvatures,
+                          self->moved + v * self->predictors, self->pushed + v * self->predictors);
+    ock_block_set_dots(support, count, self->pushed, vectors, self->by_column);
+}
+
+/* out += the penalty's Hessian times `in`. */
+static void add_penalty(const ock_proximal *self, const double *in, double *out)
+{
+    const ock_block_set *support = &self->system.support;
+    const ock_penalty_derivatives *penalty = &self->system.penalty;
+    for (size_t i = 0; i < support->size; i++)
+        out[i] += penalty->diagonal[i] * in[i];
+    for (size_t b = 0, at = 0; support->count < support->size && b < support->count; b++) {
+        const size_t end = at + ock_block_at(support, b)->size;
+        double along = 0;
+        for (size_t i = at; i < end; i++)
+            along += penalty->rank_one[i] * in[i];
+        for (; at < end; at++)
+            out[at] -= along * penalty->rank_one[at];
+    }
+}
+
+static void multiply(void *context, const double *in, double *out)
+{
+    ock_proximal *self = context;
+    apply_loss(self, 1, memcpy(out, in, self->system.support.size * sizeof(double)));
+    add_penalty(self, in, out);
+}
+
+/* Solves with the diagonal less each block's part of rank one (Sherman and Morrison 1950). */
+static void solve_by_blocks(const ock_newton_system *system, const double *in, double *out)
+{
+    const ock_block_set *support = &system->support;
+    const double *rank_one = system->penalty.rank_one;
+    for (size_t i = 0; i < support->size; i++)
+        out[i] = in[i] / system->diagonal[i];
+    for (size_t b = 0, at = 0; support->count < support->size && b < support->count; b++) {
+        const size_t end = at + ock_block_at(support, b)->size;
+        double along = 0, left = 1;
+        for (size_t i = at; i < end; i++) {
+            along += rank_one[i] * out[i];
+            left -= rank_one[i] * rank_one[i] / system->diagonal[i];
+        }
+        along /= fmax(left, 1e-12);
+        for (; at < end; at++)
+            out[at] += along * rank_one[at] / system->diagonal[at];
+    }
+}
+
+/* The factor serves the coefficients that it has, and the diagonal the others. */
+static void precondition(void *context, const double *in, double *out)
+{
+    const ock_newton_system *system = &((ock_proximal *)context)->system;
+    const ock_stale_factor *factor = &system->factor;
+    const size_t *coefficients = system->support.coefficients;
+    const int order = (int)factor->order;
+    solve_by_blocks(system, in, out);
+    if (order == 0)
+        return;
+    memset(factor->side, 0, (factor->order + 1) * sizeof(double));
+    for (size_t i = 0; i < system->support.size; i++)
+        factor->side[factor->row_of[coefficients[i]]] = in[i];
+    cblas_dtrsv(CblasColMajor, CblasLower, CblasNoTrans, CblasNonUnit, order, factor->lower, order,
+                factor->side + 1, 1);
+    cblas_dtrsv(CblasColMajor, CblasLower, CblasTrans, CblasNonUnit, order, factor->lower, order,
+                factor->side + 1, 1);
+    for (size_t i = 0; i < system->support.size; i++)
+        if (factor->row_of[coefficients[i]])
+            out[i] = factor->side[factor->row_of[coefficients[i]]];
+}
+
+/* ---- The factor ---- */
+
+static void form_loss_hessian(ock_proximal *self, double *matrix)
+{
+    const size_t order = self->system.support.size;
+    memset(matrix, 0, order * order * sizeof(double));
+    for (size_t j = 0; j < order; j++)
+        matrix[j * order + j] = 1;
+    for (size_t first = 0; first < order; first += OCK_HESSIAN_BATCH)
+        apply_loss(self, ock_min(OCK_HESSIAN_BATCH, order - first), matrix + first * order);
+}
+
+/* Sets the lower triangle from the upper one, which holds the loss's Hessian, and adds the rest. */
+static void complete_lower(const ock_newton_system *system, const double *loss_diagonal,
+                           double damping, double *matrix)
+{
+    const ock_block_set *support = &system->support;
+    const double *rank_one = system->penalty.rank_one;
+    const size_t order = support->size;
+    for (size_t b = 0, j = 0; b < support->count; b++)
+        for (const size_t end = j + ock_block_at(support, b)->size; j < end; j++) {
+            for (size_t i = j + 1; i < order; i++)
+                matrix[j * order + i] = matrix[i * order + j];
+            matrix[j * order + j] = loss_diagonal[j] + system->penalty.diagonal[j] +
+                                    damping * (loss_diagonal[j] + system->diagonal[j]);
+            for (size_t i = j; i < end; i++)
+                matrix[j * order + i] -= rank_one[i] * rank_one[j];
+        }
+}
+
+/* Leaves the loss's Hessian in the upper triangle, and its diagonal in `side`. */
+static ock_status factorise(ock_proximal *self, ock_error *error)
+{
+    const ock_block_set *support = &self->system.support;
+    ock_stale_factor *factor = &self->system.factor;
+    const size_t order = support->size;
+    if (order > factor->capacity) {
+        factor->capacity = ock_min(order + order / 2, OCK_LARGEST_FACTOR);
+        factor->lower = OCK_NEW(self->arena, double, factor->capacity * factor->capacity);
+        OCK_CHECK_MEMORY(self->arena, error);
+    }
+    for (size_t i = 0; i < factor->order; i++)
+        factor->row_of[factor->coefficients[i]] = 0;
+    form_loss_hessian(self, factor->lower);
+    cblas_dcopy((int)order, factor->lower, (int)order + 1, factor->side, 1);
+    factor->order = 0;
+    factor->wasted = 0;
+    for (int attempt = 0; attempt < 4 && factor->order == 0; attempt++) {
+        complete_lower(&self->system, factor->side, least_damping * pow(1e3, attempt),
+                       factor->lower);
+        if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', (int)order, factor->lower, (int)order) == 0)
+            factor->order = order;
+    }
+    for (size_t i = 0; i < factor->order; i++)
+        factor->row_of[factor->coefficients[i] = support->coefficients[i]] = i + 1;
+    return OCK_OK;
+}
+
+/* In products; infinite if the system is too large. */
+static double factor_cost(const ock_proximal *self)
+{
+    const double order = (double)self->system.support.size;
+    const double gain = ock_has_nonzeros(self->view.sample->data) ? 1 : batch_gain;
+    return order > OCK_LARGEST_FACTOR
+               ? INFINITY
+               : order / gain + order * order * order / 5 / self->system.product_cost;
+}
+
+static size_t iterate(ock_proximal *self, double goal, double most)
+{
+    ock_newton_system *system = &self->system;
+    const ock_linear_system posed = {system->support.size, self, multiply, precondition,
+                                     system->conjugate_scratch};
+    return ock_conjugate_gradients(&posed, goal, (size_t)fmin(most, MOST_PRODUCTS),
+                                   system->residual, system->step);
+}
+
+ock_status ock_solve_system(ock_proximal *self, double goal, ock_error *error)
+{
+    ock_newton_system *system = &self->system;
+    ock_stale_factor *factor = &system->factor;
+    const double allowed = PRODUCTS_WHEN_FRESH + fmax(factor_cost(self) - factor->wasted, 0);
+    memset(system->step, 0, system->support.size * sizeof(double));
+    const size_t products = iterate(self, goal, allowed);
+    factor->wasted += fmax((double)products - PRODUCTS_WHEN_FRESH, 0);
+    if (ock_largest_size(system->support.size, system->residual) <= goal || !isfinite(allowed))
+        return OCK_OK;
+    OCK_TRY(factorise(self, error));
+    iterate(self, goal, 4 * PRODUCTS_WHEN_FRESH);
+    return OCK_OK;
+}
+
+/* ---- Degrees of freedom ---- */
+
+static ock_status exact_df(ock_proximal *self, double *df, ock_error *error)
+{
+    ock_stale_factor *factor = &self->system.factor;
+    OCK_SCOPED(ock_arena, scratch);
+    OCK_TRY(factorise(self, error));
+    const size_t order = factor->order;
+    double *inverse = ock_arena_copy(&scratch, factor->lower, order * order, sizeof(double));
+    OCK_CHECK_MEMORY(&scratch, error);
+    if (order == 0)
+        return OCK_OK;
+    LAPACKE_dpotri_work(LAPACK_COL_MAJOR, 'L', (int)order, inverse, (int)order);
+    for (size_t j = 0; j < order; j++) {
+        *df += inverse[j * order + j] * factor->side[j];
+        for (size_t i = j + 1; i < order; i++)
+            *df += 2 * inverse[j * order + i] * inverse[i * order + j];
+    }
+    return OCK_OK;
+}
+
+/* A sign that depends on the coefficient alone, so that the estimate moves smoothly with λ. */
+static double probe_sign(size_t coefficient, int probe)
+{
+    const uint64_t key[2] = {coefficient, (uint64_t)probe};
+    return XXH3_64bits(key, sizeof key) & 1 ? 1 : -1;
+}
+
+/* The mean of z'(H + P)⁻¹H z, over vectors z of signs scaled by the diagonal. */
+static ock_status estimate_df(ock_proximal *self, double *df, ock_error *error)
+{
+    static const double precision = 1e-2;
+    ock_newton_system *system = &self->system;
+    const size_t size = system->support.size, *coefficients = system->support.coefficients;
+    for (int probe = 0; probe < PROBES; probe++) {
+        for (size_t i = 0; i < size; i++)
+            system->residual[i] = probe_sign(coefficients[i], probe) / sqrt(system->diagonal[i]);
+        apply_loss(self, 1, system->residual);
+        OCK_TRY(
+            ock_solve_system(self, precision * ock_largest_size(size, system->residual), error));
+        for (size_t i = 0; i < size; i++)
+            *df += probe_sign(coefficients[i], probe) * sqrt(system->diagonal[i]) *
+                   system->step[i] / PROBES;
+    }
+    return OCK_OK;
+}
+
+ock_status ock_proximal_df(ock_proximal *solver, double *df, ock_error *error)
+{
+    const ock_newton_system *system = &solver->system;
+    const size_t intercepts = solver->blocks.count - solver->blocks.slope_blocks;
+    ock_pose_system(solver, solver->beta);
+    *df = (double)(system->support.size - intercepts);
+    if (ock_largest_size(system->support.size, system->penalty.diagonal) == 0)
+        return OCK_OK;
+    /* With classes, the sum of the intercepts is not a parameter. */
+    *df = (double)(solver->targets.classes > 0) - (double)intercepts;
+    OCK_TRY(system->support.size <= LARGEST_EXACT_DF ? exact_df(solver, df, error)
+                                                     : estimate_df(solver, df, error));
+    *df = fmax(*df, 0);
+    return OCK_OK;
+}

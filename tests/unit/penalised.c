@@ -1,0 +1,392 @@
+/* Conformance of penalised paths: every family, kind of columns and penalty, with the fast paths on
+ * and off, against optimality conditions that are worked out here from the dense values. */
+#include "support/check.h"
+
+#include <lapacke.h>
+
+#include "base/fast_paths.h"
+#include "model/predict.h"
+#include "select/ridge.h"
+#include "study/validate.h"
+#include "support/genotypes.h"
+#include "support/lasso.h"
+#include "support/sparse.h"
+
+enum { DENSE, GENOTYPES, SPARSE, MOSTLY_ZERO, KINDS };
+enum { MOST_WIDTH = 4, MOST_CLASSES = 3 };
+
+static const ock_lasso_settings penalties[] = {
+    {.alpha = 1},
+    {.alpha = 0.3},
+    {.alpha = 0, .ridge_grid = true},
+    {.alpha = 1, .grouped = true},
+    {.alpha = 0.5, .grouped = true},
+    {.alpha = 1, .nonnegative = true},
+    {.alpha = 0, .nonnegative = true, .ridge_grid = true},
+    {.alpha = 0.8, .unstandardised = true},
+    {.alpha = 1, .grouped = true, .unstandardised = true},
+};
+
+/* ---- The conditions ---- */
+
+typedef struct {
+    const problem *made;
+    ock_lasso_settings settings;
+    const ock_model *model;
+    size_t classes;
+    double weight;
+    double *centred;   /* the columns, with 0 for a missing value */
+    double *residuals; /* by predictor, over the weight */
+    double *slopes;    /* by class and column */
+} conditions;
+
+static double mean_product(const conditions *at, size_t a, size_t b)
+{
+    const size_t rows = at->made->data.rows;
+    double sum = 0;
+    for (size_t i = 0; i < rows; i++)
+        sum += ock_sample_weight(&at->made->sample, i) * at->centred[a * rows + i] *
+               at->centred[b * rows + i];
+    return sum / at->weight;
+}
+
+/* The upper triangular R for which the penalty is on R times the slopes of these columns. */
+static void find_root(const conditions *at, size_t first, size_t width, double *root)
+{
+    for (size_t i = 0; i < width * width; i++)
+        root[i] = at->settings.unstandardised
+                      ? i / width == i % width
+                      : mean_product(at, first + i / width, first + i % width);
+    root[0] = root[0] > 0 ? root[0] : 1;
+    assert_int_equal(LAPACKE_dpotrf(LAPACK_COL_MAJOR, 'U', (int)width, root, (int)width), 0);
+}
+
+/* Of one class: the coefficients and the gradient in the penalty's coordinates. */
+static void read_block(const conditions *at, size_t first, size_t width, size_t class, double *beta,
+                       double *score)
+{
+    const size_t rows = at->made->data.rows;
+    const double *slopes = at->slopes + class * at->made->data.column_count + first;
+    double root[MOST_WIDTH * MOST_WIDTH];
+    find_root(at, first, width, root);
+    for (size_t c = 0; c < width; c++) {
+        beta[c] = score[c] = 0;
+        for (size_t i = 0; i < rows; i++)
+            score[c] += at->centred[(first + c) * rows + i] * at->residuals[class * rows + i];
+        for (size_t d = 0; d < c; d++)
+            score[c] -= root[c * width + d] * score[d];
+        score[c] /= root[c * width + c];
+        for (size_t d = c; d < width; d++)
+            beta[c] += root[d * width + c] * slopes[d];
+    }
+}
+
+static double block_violation(const conditions *at, size_t first, size_t width, size_t class)
+{
+    const size_t classes = at->settings.grouped ? at->classes : 1;
+    const double lambda =
+        at->model->lambda * at->made->columns[first].penalty * sqrt((double)width);
+    const double l1 = lambda * at->settings.alpha, l2 = lambda - l1;
+    double beta[MOST_WIDTH * MOST_CLASSES] = {0}, score[MOST_WIDTH * MOST_CLASSES] = {0};
+    double length = 0, squares = 0;
+    for (size_t k = 0; k < classes; k++)
+        read_block(at, first, width, class + k, beta + k * width, score + k * width);
+    for (size_t i = 0; i < classes * width; i++)
+        length = hypot(length, beta[i]);
+    if (at->settings.nonnegative && beta[0] <= 0)
+        return beta[0] < 0 ? INFINITY : score[0] - l1;
+    for (size_t i = 0; i < classes * width; i++)
+        squares += pow(score[i] - (length > 0 ? l1 / length + l2 : 0) * beta[i], 2);
+    return sqrt(squares) - (length > 0 ? 0 : l1);
+}
+
+static void centre_columns(conditions *at)
+{
+    const size_t rows = at->made->data.rows;
+    for (size_t j = 0; j < at->made->data.column_count; j++) {
+        const double *x = at->made->x + j * rows;
+        const double mean =
+            OCK_ISA_PICK(ock_columns)->moments(rows, x, at->made->sample.weights).mean;
+        for (size_t i = 0; i < rows; i++)
+            at->centred[j * rows + i] = isnan(x[i]) ? 0 : x[i] - mean;
+    }
+}
+
+/* Checks the model's loss and θ on the way. */
+static void find_residuals(conditions *at, ock_arena *arena)
+{
+    const ock_dataset *data = &at->made->data;
+    const ock_model *model = at->model;
+    ock_targets targets = ock_sample_targets(&at->made->sample, arena);
+    targets.theta = model->theta;
+    double *curvatures = OCK_NEW(arena, double, ock_curvature_size(data->family, &targets));
+    ock_predict_linear(model, &at->made->sample, at->residuals);
+    if (data->family->fit_theta && model->theta < 1e6)
+        assert_close(data->family->fit_theta(&targets, at->residuals), model->theta, 1e-6);
+    const double loss = data->family->evaluate(&targets, at->residuals, at->residuals, curvatures);
+    assert_within(model->loss, loss, 1e-8 * (fabs(loss) + at->weight));
+    for (size_t i = 0; i < at->classes * data->rows; i++)
+        at->residuals[i] /= at->weight;
+    for (size_t i = 0; i < at->classes * model->size; i++)
+        at->slopes[i / model->size * data->column_count + model->columns[i % model->size]] =
+            model->slopes[i];
+}
+
+/* Over λ. */
+static double violation_of(const problem *made, ock_lasso_settings settings, const ock_model *model)
+{
+    OCK_SCOPED(ock_arena, arena);
+    const size_t rows = made->data.rows, columns = made->data.column_count;
+    conditions at = {made,
+                     settings,
+                     model,
+                     ock_predictors(model->classes),
+                     ock_sample_total_weight(&made->sample),
+                     OCK_NEW(&arena, double, rows *columns),
+                     OCK_NEW(&arena, double, rows *MOST_CLASSES),
+                     OCK_NEW(&arena, double, columns *MOST_CLASSES)};
+    centre_columns(&at);
+    find_residuals(&at, &arena);
+    double worst = 0;
+    for (size_t k = 0; k < at.classes; k++) {
+        double level = 0;
+        for (size_t i = 0; i < rows; i++)
+            level += at.residuals[k * rows + i];
+        worst = fmax(worst, fabs(level));
+        for (size_t j = 0, width = 1; j < columns && (k == 0 || !settings.grouped); j += width) {
+            width = settings.grouped ? made->terms[made->columns[j].term].width : 1;
+            worst = fmax(worst, block_violation(&at, j, width, k));
+        }
+    }
+    return worst / model->lambda;
+}
+
+/* With the fast paths and without. The two agree, and the second has taken none. */
+static void check_paths(const problem *made, ock_lasso_settings settings, uint64_t seed)
+{
+    OCK_SCOPED(ock_path, fast);
+    OCK_SCOPED(ock_path, plain);
+    ock_fast_paths_test("all");
+    fit_lasso(settings, &made->sample, NULL, &plain);
+    ock_fast_paths_test("");
+    fit_lasso(settings, &made->sample, NULL, &fast);
+    assert_int_equal(fast.count, plain.count);
+    assert_true(plain.count > 2 || settings.nonnegative);
+    for (size_t m = 0; m < 2 * plain.count && plain.count > 1; m++) {
+        const ock_model *model = &(m % 2 ? &fast : &plain)->models[m / 2];
+        const double worst = violation_of(made, settings, model);
+        require(worst <= 1e-6 && model->kkt <= 1e-6 && !(model->flags & OCK_UNCONVERGED),
+                "seed %d, %s, model %zu, fast %zu: violation %g, reported as %g\n", (int)seed,
+                made->data.family->name, m / 2, m % 2, worst, model->kkt);
+        assert_close(model->lambda, plain.models[m / 2].lambda, 1e-6);
+        assert_close(model->loss, plain.models[m / 2].loss, 1e-4);
+    }
+}
+
+/* ---- The problems ---- */
+
+static size_t family_count(void)
+{
+    size_t count = 0;
+    while (ock_families[count])
+        count++;
+    return count;
+}
+
+/* Column 0 is kept, 1 has a penalty factor, 2 is on another scale, and some terms are wider. */
+static problem *problem_of(problem_spec spec, size_t kind, ock_arena *arena)
+{
+    problem *made = make_problem(spec, arena);
+    made->columns[0].penalty = 0;
+    made->columns[1].penalty = 2.5;
+    for (size_t i = 0; i < spec.rows; i++)
+        made->x[2 * spec.rows + i] = 50 + 4 * made->x[2 * spec.rows + i];
+    join_terms(made, 3, 2);
+    join_terms(made, 5, MOST_WIDTH);
+    if (kind >= SPARSE)
+        thin_columns(made, 12, 0.04);
+    if (kind == SPARSE)
+        store_sparsely(made, 8, arena);
+    if (kind == GENOTYPES)
+        pack_genotypes(made, 12, 0.05, arena);
+    if (spec.seed % 3 == 0 && !spec.family->quadratic && !spec.family->by_class)
+        add_offset(made, arena);
+    return made;
+}
+
+static void every_family_kind_of_columns_and_penalty_is_solved(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < family_count() * KINDS * OCK_COUNT(penalties); seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        const bool wide = seed % 5 == 0;
+        const problem_spec spec = {seed,
+                                   wide ? 70 : 130,
+                                   wide ? 135 : 40,
+                                   0.6,
+                                   ock_families[seed / KINDS % family_count()],
+                                   seed % 11 < 5};
+        ock_lasso_settings settings = penalties[seed / KINDS / family_count()];
+        settings.grid = (ock_grid_spec){.count = 5, .ratio = settings.alpha > 0 ? 0.03 : 1e-4};
+        check_paths(problem_of(spec, seed % KINDS, &arena), settings, seed);
+    }
+}
+
+/* A kept rare indicator that holds mostly events, weights over five orders of magnitude, an
+ * outlier, or columns that are all but copies. */
+static void make_awkward(problem *made, uint64_t kind)
+{
+    const size_t rows = made->data.rows;
+    double *weights = (double *)made->sample.weights;
+    for (size_t i = 0, highs = 0, lows = 0; kind == 0 && i < rows; i++) {
+        const bool high = made->y[i] > 0 && highs < 12 && (!made->status || made->status[i] > 0);
+        const bool other = !high && lows < 6;
+        made->x[i] = high || other;
+        highs += high;
+        lows += other;
+    }
+    for (size_t i = 0; kind == 1 && !made->data.trials && i < rows; i++)
+        weights[i] = pow(10, 5 * ock_random_uniform(&made->random));
+    if (kind == 2)
+        made->x[7] = made->x[4 * rows + 9] = 1e4;
+    for (size_t i = 4 * rows; kind == 3 && i < rows * made->data.column_count; i++)
+        made->x[i] = made->x[i - rows] + 1e-3 * made->x[i];
+}
+
+static void awkward_data_are_solved(void **state)
+{
+    (void)state;
+    enum { WAYS = 4 };
+    const size_t rounds = getenv("OCKHAM_LONG_TESTS") ? 100 : 2;
+    for (uint64_t seed = 0; seed < family_count() * WAYS * rounds; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        const problem_spec spec = {seed, 1200, 18, 0.3, ock_families[seed / WAYS % family_count()],
+                                   true};
+        problem *made = problem_of(spec, DENSE, &arena);
+        make_awkward(made, seed % WAYS);
+        ock_lasso_settings settings = penalties[seed < family_count() * WAYS ? 0 : seed % 9];
+        settings.grid = (ock_grid_spec){.count = 6, .ratio = 1e-3};
+        check_paths(made, settings, seed);
+    }
+}
+
+/* ---- Fast paths, resampling and degrees of freedom ---- */
+
+static void validate_with(const ock_selector *selector, const problem *made, const char *off,
+                          ock_path *path)
+{
+    OCK_SCOPED(ock_arena, arena);
+    const ock_scheme scheme = {OCK_FOLDS, 3, 1, .seed = 1};
+    ock_executor executor = ock_executor_nested();
+    ock_splits splits;
+    ock_fast_paths_test(off);
+    assert_ok(ock_splits_plan(&made->sample, &scheme, &arena, &splits, &test_error));
+    assert_ok(ock_validate(selector, &splits, &executor, path, &test_error));
+}
+
+static void assert_alike(const ock_path *path, const ock_path *other)
+{
+    assert_int_equal(path->count, other->count);
+    for (size_t m = 0; m < path->count; m++) {
+        assert_close(path->models[m].loss, other->models[m].loss, 1e-5);
+        assert_close(path->models[m].held_out.mean, other->models[m].held_out.mean, 1e-4);
+        assert_within(path->models[m].df, other->models[m].df, 0.02);
+    }
+}
+
+static void each_fast_path_runs_and_agrees(void **state)
+{
+    (void)state;
+    static const double lambdas[] = {0.3, 0.1, 0.03, 0.01};
+    const ock_grid_spec grid = {.given = {OCK_COUNT(lambdas), lambdas}};
+    const struct {
+        const char *name;
+        problem_spec spec;
+        double alpha;
+    } cases[] = {{"lasso.active_set", {1, 200, 30, 0.5, &ock_cox, false}, 0.5},
+                 {"lasso.float32", {2, 1500, 24, 0.5, &ock_poisson, false}, 1},
+                 {"lasso.float32", {3, 1500, 24, 0.5, &ock_cox, true}, 1},
+                 {"lasso.quantised", {4, 90, 200, 0.5, &ock_multinomial, false}, 1},
+                 {"lasso.dual", {5, 60, 400, 0.5, &ock_binomial, false}, 0.02},
+                 {"ridge.matrix", {6, 60, 90, 0.5, &ock_gaussian, true}, 0},
+                 {"ridge.matrix", {7, 200, 20, 0.5, &ock_binomial, false}, 0}};
+    for (size_t c = 0; c < OCK_COUNT(cases); c++) {
+        OCK_SCOPED(ock_arena, arena);
+        OCK_SCOPED(ock_path, fast);
+        OCK_SCOPED(ock_path, plain);
+        const problem *made = make_problem(cases[c].spec, &arena);
+        const ock_lasso_settings lasso = {.grid = grid, .alpha = cases[c].alpha};
+        const ock_selector *selector =
+            lasso.alpha > 0 ? ock_lasso_selector(&lasso, &arena)
+                            : ock_ridge_selector(&(ock_ridge_settings){.grid = grid}, &arena);
+        validate_with(selector, made, "all", &plain);
+        validate_with(selector, made, "", &fast);
+        require(ock_fast_path_uses(cases[c].name) > 0, "%s did not run\n", cases[c].name);
+        assert_alike(&fast, &plain);
+    }
+}
+
+/* The selector's own validation shares work between the splits; the generic one only calls `fit`.
+ */
+static void held_out_losses_are_those_of_separate_fits(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 2 * family_count(); seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        OCK_SCOPED(ock_path, shared);
+        OCK_SCOPED(ock_path, separate);
+        const problem_spec spec = {seed, 300, 30, 0.3, ock_families[seed / 2], seed % 4 == 0};
+        const problem *made = problem_of(spec, seed % 2 ? SPARSE : DENSE, &arena);
+        const ock_lasso_settings settings = {.grid = {.count = 6, .ratio = 0.05}, .alpha = 1};
+        ock_selector *selector = (ock_selector *)ock_lasso_selector(&settings, &arena);
+        const ock_selector_ops only_fit = {.fit = selector->ops->fit};
+        validate_with(selector, made, "", &shared);
+        selector->ops = &only_fit;
+        validate_with(selector, made, "", &separate);
+        assert_alike(&shared, &separate);
+    }
+}
+
+static void of_identical_columns_the_first_enters(void **state)
+{
+    (void)state;
+    enum { ROWS = 200, HALF = 80 };
+    OCK_SCOPED(ock_arena, arena);
+    OCK_SCOPED(ock_path, path);
+    problem *made = make_problem((problem_spec){.rows = ROWS, .columns = 2 * (size_t)HALF}, &arena);
+    thin_columns(made, 0, 0.03);
+    memcpy(made->x + (size_t)HALF * ROWS, made->x, sizeof(double) * HALF * ROWS);
+    store_sparsely(made, 0, &arena);
+    fit_lasso(brief_lasso, &made->sample, NULL, &path);
+    assert_true(path.models[path.count - 1].size > HALF / 2);
+    for (size_t m = 1; m < path.count; m++)
+        assert_true(path.models[m].columns[path.models[m].size - 1] < HALF);
+}
+
+static void many_degrees_of_freedom_are_estimated_closely(void **state)
+{
+    (void)state;
+    OCK_SCOPED(ock_arena, arena);
+    OCK_SCOPED(ock_path, exact);
+    OCK_SCOPED(ock_path, estimated);
+    const problem *made = make_problem((problem_spec){.rows = 300, .columns = 600}, &arena);
+    const double lambdas[] = {10, 1, 0.1};
+    const ock_ridge_settings settings = {.grid.given = {OCK_COUNT(lambdas), lambdas}};
+    validate_with(ock_ridge_selector(&settings, &arena), made, "", &exact);
+    validate_with(ock_ridge_selector(&settings, &arena), made, "all", &estimated);
+    for (size_t m = 0; m < exact.count; m++)
+        assert_within(estimated.models[m].df, exact.models[m].df, 2 * sqrt(exact.models[m].df));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_family_kind_of_columns_and_penalty_is_solved),
+        cmocka_unit_test(awkward_data_are_solved),
+        cmocka_unit_test(each_fast_path_runs_and_agrees),
+        cmocka_unit_test(held_out_losses_are_those_of_separate_fits),
+        cmocka_unit_test(of_identical_columns_the_first_enters),
+        cmocka_unit_test(many_degrees_of_freedom_are_estimated_closely),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
