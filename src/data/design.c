@@ -3,8 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "data/design/compute.h"
-#include "data/design/plan.h"
+#include "data/design/targets.h"
 
 void ock_frame_free(ock_frame *frame)
 {
@@ -81,18 +80,16 @@ static void note_unseen(ock_result *result, const ock_unseen *unseen, bool pools
 
 /* Gives a dataset whose columns are described already the values of a frame. Only test rows can
  * have an unseen level. */
-static ock_status fill_dataset(const ock_plan *plan, ock_cells response, const ock_binding *bound,
-                               ock_column *columns, ock_dataset *data, ock_design *design,
-                               ock_error *error)
+static ock_status fill_dataset(const ock_plan *plan, const ock_field *serving, const bool *rows,
+                               const ock_binding *bound, ock_column *columns, ock_dataset *data,
+                               ock_design *design, ock_error *error)
 {
     ock_unseen unseen;
-    data->rows = ock_frame_rows(response.frame);
-    data->bank = response.frame->bank;
+    data->rows = ock_frame_rows(bound->frame);
+    data->bank = bound->frame->bank;
     data->columns = columns;
-    OCK_TRY(ock_variable_expand(&plan->response, response, plan->lasting, &data->response, NULL,
-                                error));
-    OCK_TRY(ock_recipe_apply(&plan->recipe, bound, response.rows, plan->lasting, columns, &unseen,
-                             error));
+    OCK_TRY(ock_fill_targets(plan, bound->frame, serving, rows, data, error));
+    OCK_TRY(ock_recipe_apply(&plan->recipe, bound, rows, plan->lasting, columns, &unseen, error));
     note_unseen(plan->result, &unseen, plan->roles->pool_levels > 0,
                 imputes(plan) ? "is imputed as a missing value"
                               : "matters only if the model uses its column");
@@ -106,7 +103,9 @@ static ock_status fill_dataset(const ock_plan *plan, ock_cells response, const o
 static ock_status choose_rows(ock_plan *plan, ock_design *design, ock_row_use *use, bool *training,
                               ock_error *error)
 {
-    const double *weights = plan->serving[OCK_WEIGHTS].values;
+    const double *weights =
+        ock_row_weights(plan->serving, ock_frame_rows(plan->frame), plan->lasting);
+    OCK_CHECK_MEMORY(plan->lasting, error);
     design->data.rows = design->test_data.rows = ock_frame_rows(plan->frame);
     bool *test = OCK_NEW(plan->scratch, bool, design->data.rows);
     OCK_CHECK_MEMORY(plan->scratch, error);
@@ -129,16 +128,19 @@ static ock_status build_training(ock_plan *plan, const ock_frame *penalties, ock
     ock_column *columns = NULL;
     bool *training = OCK_NEW(plan->scratch, bool, ock_frame_rows(frame));
     OCK_TRY(choose_rows(plan, design, &use, training, error));
-    OCK_TRY(ock_plan_response(plan, training, &data->family, error));
+    OCK_TRY(ock_plan_response(plan, training, data, error));
+    if (data->family->survival)
+        OCK_TRY(ock_plan_survival(plan, use.usable, error));
     const ock_status learned = ock_plan_variables(plan, training, &use, error);
     design->attention = plan->attention;
     OCK_TRY(learned);
     OCK_TRY(ock_plan_terms(plan, data, &columns, error));
     if (penalties)
         OCK_TRY(ock_plan_penalties(plan, penalties, data, columns, error));
-    const ock_cells response = {frame, &plan->serving[OCK_RESPONSE], use.usable};
     data->imputes = use.has_gaps;
-    OCK_TRY(fill_dataset(plan, response, &plan->bound, columns, data, design, error));
+    OCK_TRY(
+        fill_dataset(plan, plan->serving, use.usable, &plan->bound, columns, data, design, error));
+    OCK_TRY(ock_record_targets(plan, &design->training, error));
     if (plan->missing == OCK_MISSING_INDICATOR)
         data->imputes = use.unread; /* the training rows are filled in */
     design->fold_ids = plan->serving[OCK_FOLD_IDS].values;
@@ -173,7 +175,7 @@ const char *ock_counted_allele(const ock_bank *bank, const ock_column *column)
     return described ? ock_table_text(bank->details, "allele", column->slot) : NULL;
 }
 
-/* A test file needs the response. Its rows are weighted if it has the column of weights. */
+/* A test file needs the targets. Its rows are weighted if it has the column of weights. */
 static ock_status find_test_serving(const ock_plan *plan, const ock_sources *sources,
                                     ock_field *serving, ock_error *error)
 {
@@ -181,11 +183,11 @@ static ock_status find_test_serving(const ock_plan *plan, const ock_sources *sou
         const char *name = plan->serving[s].name;
         size_t source = 0;
         if (plan->serving_nodes[s]) {
-            if (ock_compute(plan->serving_nodes[s], sources, plan->lasting, &serving[s], error))
+            if (ock_load_input(plan->serving_nodes[s], sources, plan->lasting, &serving[s], error))
                 return OCK_FAILED;
         } else if (name && ock_sources_find(sources, name, &source, error) == OCK_OK)
             OCK_TRY(ock_source_load(sources->frame, source, plan->lasting, &serving[s], error));
-        else if (s == OCK_RESPONSE)
+        else if (name && s != OCK_WEIGHTS)
             return OCK_FAILED;
     }
     return OCK_OK;
@@ -206,11 +208,11 @@ static ock_status build_test(const ock_plan *plan, const ock_frame *frame, ock_d
     OCK_TRY(find_test_serving(plan, &sources, serving, error));
     OCK_TRY(ock_recipe_bind(&plan->recipe, &sources, plan->lasting, &bound, error));
     OCK_TRY(ock_plan_rows(plan, &bound, serving, &use, error));
-    const ock_cells response = {frame, &serving[OCK_RESPONSE], use.usable};
+    const double *weights = ock_row_weights(serving, ock_frame_rows(frame), plan->lasting);
+    OCK_CHECK_MEMORY(plan->lasting, error);
     data->imputes = use.has_gaps;
-    OCK_TRY(fill_dataset(plan, response, &bound, columns, data, design, error));
-    OCK_TRY(ock_sample_of_rows(data, use.usable, serving[OCK_WEIGHTS].values, plan->lasting,
-                               &design->test, error));
+    OCK_TRY(fill_dataset(plan, serving, use.usable, &bound, columns, data, design, error));
+    OCK_TRY(ock_sample_of_rows(data, use.usable, weights, plan->lasting, &design->test, error));
     note_rows(plan, frame, &use);
     return require_rows(frame, &use, design->test.count, 1, error);
 }

@@ -39,7 +39,8 @@ typedef enum {
     OCK_MISSING_FAIL,
     OCK_MISSING_INDICATOR
 } ock_missing;
-typedef enum { OCK_FAMILY_GAUSSIAN, OCK_FAMILY_BINOMIAL, OCK_FAMILY_AUTO } ock_family_choice;
+typedef enum { OCK_EFRON, OCK_BRESLOW } ock_ties;
+enum { OCK_FAMILY_AUTO };
 
 /* A file that a list of columns names as @FILE. */
 typedef struct {
@@ -51,6 +52,8 @@ typedef struct {
 typedef struct {
     const char *response, *weights, *train, *fold_column, *group_column, *id;
     const char *formula, *event;
+    const char *offset, *exposure, *trials, *status, *strata;
+    ock_ties ties;
     ock_names use, drop, keep, factor;
     ock_names poly;      /* each as NAME:DEGREE */
     ock_names reference; /* each as NAME=LEVEL */
@@ -59,7 +62,7 @@ typedef struct {
     const ock_list_file *list_files;
     bool split_factors, interactions;
     ock_missing missing;
-    ock_family_choice family;
+    int family;           /* an index of ock_family_words */
     bool own_rows;        /* for screening: a candidate's missing value drops no row */
     bool keeps_most_rows; /* dropping over half of them for missing predictors is refused */
 } ock_roles;

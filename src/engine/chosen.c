@@ -24,20 +24,6 @@ static const struct {
      "beyond it."},
 };
 
-void ock_store_model(ock_result *result, const ock_dataset *data, const ock_model *model)
-{
-    ock_table *table = ock_result_add(result, "_model");
-    for (size_t i = 0; i <= model->size; i++) {
-        ock_table_add_rows(table, 1);
-        ock_put_text(table, "column", i ? data->columns[model->columns[i - 1]].name : NULL);
-        ock_put_real(table, "centre", i ? model->centres[i - 1] : 0);
-        ock_put_real(table, "slope", i ? model->slopes[i - 1] : model->level);
-        if (i && data->bank)
-            ock_put_text(table, "allele",
-                         ock_counted_allele(data->bank, &data->columns[model->columns[i - 1]]));
-    }
-}
-
 /* Appends what the splits are, such as "10-fold cross-validation". */
 static void describe_splits(const ock_scheme *scheme, size_t splits, ock_buffer *text)
 {
@@ -138,8 +124,7 @@ static void print_choice(ock_run_context *run, const ock_choice *choice, const o
                      model->size);
     if (!isnan(model->lambda))
         ock_buffer_print(text, ", lambda %.6g", model->lambda);
-    ock_buffer_print(text, ", %s %.8g\n",
-                     run->design->data.family == OCK_BINOMIAL ? "deviance" : "RSS", model->loss);
+    ock_buffer_print(text, ", %s %.8g\n", run->design->data.family->loss_name, model->loss);
 }
 
 static void print_errors(ock_run_context *run, const ock_tuning *tuning)
@@ -201,9 +186,10 @@ ock_status ock_solve_method(ock_run_context *run, const ock_setup *setup, ock_er
     const ock_choice used = ock_choice_used(&setup->choice, model), *choice = &used;
     if (model->flags & OCK_BY_FALLBACK)
         ock_result_note(run->result,
-                        "The model that %s prefers separates the classes completely, so "
+                        "The model that %s prefers separates the %s completely, so "
                         "cross-validation chose instead; --criterion %s insists on it.",
                         ock_criterion_names[setup->choice.criterion],
+                        run->design->data.family->survival ? "times" : "classes",
                         ock_criterion_names[setup->choice.criterion]);
     ock_record_choice(run, choice, &tuning);
     OCK_TRY(ock_tabulate_coefficients(run, setup, &tuning, error));

@@ -19,8 +19,4 @@ void ock_warn_of_flags(const ock_run_context *run, const char *method, const ock
 /* Appends the model's terms, on a few lines at most. */
 void ock_print_terms(ock_buffer *text, const ock_dataset *data, const ock_model *model);
 
-/* Adds the private table `_model`, from which `predict` works: the fields `column`, `centre` and
- * `slope`. Its first row has no column, and holds the model's level as its slope. */
-void ock_store_model(ock_result *result, const ock_dataset *data, const ock_model *model);
-
 #endif

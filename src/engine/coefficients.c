@@ -1,8 +1,8 @@
 #include "engine/coefficients.h"
 
 #include "base/util.h"
-#include "engine/chosen.h"
 #include "engine/separation.h"
+#include "engine/stored_model.h"
 #include "engine/test_rows.h"
 #include "model/classify.h"
 #include "model/glm.h"
@@ -14,14 +14,15 @@
 #include "report/text.h"
 
 enum { MOST_PRINTED = 30, MOST_PRINTED_BY_FIT = 60 };
+static const double POISSON_THETA = 1e7;
 
-/* Arrays hold the intercept's value and then each slope's. */
+/* Arrays hold the intercept's value and then each slope's; with classes, for each but the first. */
 typedef struct {
     ock_covariance covariance;
     double *errors, *inflations, *log_p, *log_adjusted;
     double quantile; /* a half-width in standard errors */
     double log_level;
-    bool selected, firth;
+    bool selected;
 } tests;
 
 static bool is_selected(const ock_job *job)
@@ -39,6 +40,29 @@ static double estimate_of(const ock_model *model, size_t index)
     return index == 0 ? ock_model_intercept(model) : model->slopes[index - 1];
 }
 
+/* Under --dispersion auto, counts that fail Pearson's test get a quasi-family's covariance. */
+static ock_status allow_for_dispersion(const ock_run_context *run, const ock_model *model,
+                                       ock_covariance *covariance, ock_error *error)
+{
+    ock_dispersion dispersion;
+    OCK_TRY(ock_dispersion_of(model, &run->design->training, &dispersion, error));
+    ock_result_set_number(run->result, "dispersion", dispersion.estimate);
+    ock_result_set_number(run->result, "dispersion_p", dispersion.p);
+    const bool widens =
+        run->job->dispersion == OCK_DISPERSION_AUTO && ock_is_overdispersed(dispersion);
+    ock_result_set_fact(run->result, "standard_errors", widens ? "quasi" : "likelihood");
+    return widens ? ock_covariance_widen(covariance, dispersion, run->arena, error) : OCK_OK;
+}
+
+/* Whether the column's slopes run off to infinity, in a separated fit that is not Firth's. */
+static bool is_infinite(const ock_model *model, const ock_separation *witness, size_t column)
+{
+    for (size_t i = 0; !(model->flags & OCK_FIRTH) && i < witness->count; i++)
+        if (witness->columns[i] == column)
+            return true;
+    return false;
+}
+
 /* A fit that was spread over the ranks has a covariance without a root. */
 static ock_status find_errors(const ock_run_context *run, const ock_model *model,
                               const ock_path *path, tests *made, ock_error *error)
@@ -47,6 +71,8 @@ static ock_status find_errors(const ock_run_context *run, const ock_model *model
     if (!path->precision) {
         OCK_TRY(ock_covariance_of(sample, model, path->information, run->arena, &made->covariance,
                                   made->inflations + 1, error));
+        if (sample->data->family->can_overdisperse)
+            OCK_TRY(allow_for_dispersion(run, model, &made->covariance, error));
         return ock_standard_errors(&made->covariance, model, made->errors, error);
     }
     const double df = (double)(sample->count - model->size - 1);
@@ -62,71 +88,101 @@ static ock_status find_errors(const ock_run_context *run, const ock_model *model
 static ock_status run_tests(const ock_run_context *run, const ock_model *model,
                             const ock_path *path, tests *made, ock_error *error)
 {
-    const size_t order = model->size + 1;
+    const size_t width = model->size + 1, order = ock_information_order(model);
     *made = (tests){.errors = OCK_NEW(run->arena, double, order),
                     .inflations = OCK_NEW(run->arena, double, order),
                     .log_p = OCK_NEW(run->arena, double, order),
                     .log_adjusted = OCK_NEW(run->arena, double, order),
                     .log_level = log(run->job->level),
-                    .selected = is_selected(run->job),
-                    .firth = model->flags & OCK_SEPARATED};
+                    .selected = is_selected(run->job)};
     OCK_CHECK_MEMORY(run->arena, error);
     OCK_TRY(find_errors(run, model, path, made, error));
     made->quantile = ock_t_quantile(run->job->level / 2, made->covariance.df);
-    for (size_t i = 0; i < order; i++)
-        made->log_p[i] = ock_t_log_p(estimate_of(model, i) / made->errors[i], made->covariance.df);
-    made->inflations[0] = made->log_adjusted[0] = NAN;
-    return ock_correct(correction_of(run->job), model->size, made->log_p + 1,
-                       made->log_adjusted + 1, error);
+    for (size_t at = 0; at < order; at++) {
+        const size_t i = at % width;
+        const ock_model own = ock_model_of_class(model, at / width + 1);
+        if (i > 0 && is_infinite(model, &path->separation, model->columns[i - 1]))
+            made->errors[at] = made->inflations[at] = NAN;
+        if (i == 0 || model->classes > 0)
+            made->inflations[at] = NAN;
+        made->log_p[at] = ock_t_log_p(estimate_of(&own, i) / made->errors[at], made->covariance.df);
+        made->log_adjusted[at] = i > 0 ? made->log_p[at] : NAN;
+    }
+    return ock_correct(correction_of(run->job), order, made->log_adjusted, made->log_adjusted,
+                       error);
 }
 
-static void put_test(ock_table *table, const tests *made, double estimate, size_t index)
+static void put_test(ock_table *table, const tests *made, double estimate, size_t at,
+                     bool is_intercept)
 {
-    const double se = made->errors[index];
+    const double se = made->errors[at];
     ock_put_real(table, "se", se);
     ock_put_real(table, "statistic", estimate / se);
-    ock_put_real(table, "p", exp(made->log_p[index]));
+    ock_put_real(table, "p", exp(made->log_p[at]));
     ock_put_real(table, "lower", estimate - made->quantile * se);
     ock_put_real(table, "upper", estimate + made->quantile * se);
-    ock_put_real(table, "minus_log10_p", fabs(made->log_p[index]) / M_LN10);
-    ock_put_real(table, "adjusted", exp(made->log_adjusted[index]));
+    ock_put_real(table, "minus_log10_p", fabs(made->log_p[at]) / M_LN10);
+    ock_put_real(table, "adjusted", exp(made->log_adjusted[at]));
     ock_put_flag(table, "significant",
-                 (index ? made->log_adjusted[index] : made->log_p[0]) <= made->log_level);
-    ock_put_real(table, "vif", made->inflations[index]);
-    if (isinf(made->covariance.df))
-        ock_put_flag(table, "firth", made->firth);
-    if (made->selected)
-        ock_put_flag(table, "p_ignores_selection", true);
+                 (is_intercept ? made->log_p : made->log_adjusted)[at] <= made->log_level);
+    ock_put_real(table, "vif", made->inflations[at]);
 }
 
-static void put_coefficient(ock_table *table, const char *name, const ock_model *model,
-                            const tests *made, size_t index)
+void ock_add_coefficient(ock_table *table, const ock_dataset *data, size_t class, const char *term)
 {
-    const double estimate = index == OCK_NONE ? NAN : estimate_of(model, index);
     ock_table_add_rows(table, 1);
-    ock_put_text(table, "term", name);
+    if (data->classes > 0)
+        ock_put_text(table, "class", data->class_names[class]);
+    ock_put_text(table, "term", term);
+}
+
+/* `index` is 0 for the intercept, counts the model's columns from 1, and is OCK_NONE for others. */
+static void put_estimate(ock_table *table, ock_family family, const ock_model *model, size_t class,
+                         const tests *made, size_t index)
+{
+    const ock_model own = ock_model_of_class(model, class);
+    const double estimate = index == OCK_NONE ? NAN : estimate_of(&own, index);
+    const size_t first = class > 0 ? (class - 1) * (model->size + 1) : 0;
     ock_put_real(table, "estimate", estimate);
     if (made && index != OCK_NONE)
-        put_test(table, made, estimate, index);
+        put_test(table, made, estimate, first + index, index == 0);
+    if (index != OCK_NONE && (made ? family->curvature_slopes != NULL : model->flags & OCK_FIRTH))
+        ock_put_flag(table, "firth", model->flags & OCK_FIRTH);
+    if (made && index != OCK_NONE && made->selected)
+        ock_put_flag(table, "p_ignores_selection", true);
     if (made && !made->selected)
         ock_put_flag(table, "aliased", index == OCK_NONE);
 }
 
 /* Where nothing was selected, a column is out of the model only because it is aliased. */
+static void put_class(ock_table *table, const ock_dataset *data, const ock_model *model,
+                      size_t class, const tests *made)
+{
+    if (!data->family->shift_invariant) {
+        ock_add_coefficient(table, data, class, OCK_INTERCEPT_NAME);
+        put_estimate(table, data->family, model, class, made, 0);
+    }
+    for (size_t j = 0, next = 0; j < data->column_count; j++) {
+        const bool is_in = next < model->size && model->columns[next] == j;
+        if (!is_in && (!made || made->selected))
+            continue;
+        ock_add_coefficient(table, data, class, data->columns[j].name);
+        put_estimate(table, data->family, model, class, made, is_in ? ++next : OCK_NONE);
+        if (ock_has_genotypes(data))
+            ock_put_text(table, "allele", ock_counted_allele(data->bank, &data->columns[j]));
+    }
+}
+
+/* An unpenalised model measures the other classes against the first. */
 static void put_coefficients(ock_run_context *run, const ock_model *model, const tests *made)
 {
     ock_table *table = ock_result_add(run->result, "coefficients");
-    const ock_dataset *data = &run->design->data;
-    put_coefficient(table, OCK_INTERCEPT_NAME, model, made, 0);
-    for (size_t j = 0, next = 0; j < data->column_count; j++) {
-        if (next < model->size && model->columns[next] == j)
-            put_coefficient(table, data->columns[j].name, model, made, ++next);
-        else if (made && !made->selected)
-            put_coefficient(table, data->columns[j].name, model, made, OCK_NONE);
-        else
-            continue;
-        if (ock_has_genotypes(data))
-            ock_put_text(table, "allele", ock_counted_allele(data->bank, &data->columns[j]));
+    const bool skips_first = model->classes > 0 && (made || isnan(model->lambda));
+    for (size_t k = skips_first; k < ock_predictors(model->classes); k++)
+        put_class(table, &run->design->data, model, k, made);
+    if (table->rows == 0) {
+        ock_table_add_field(table, "term", OCK_TEXT, NULL);
+        ock_table_add_field(table, "estimate", OCK_REAL, NULL);
     }
 }
 
@@ -137,10 +193,12 @@ static ock_status record_model(ock_run_context *run, const ock_model *model, con
     /* The average of --inclusion, which is scored too, uses every column. */
     OCK_TRY(ock_narrow_test_rows(run, run->job->inclusion ? NULL : model, error));
     put_coefficients(run, model, made);
-    ock_store_model(run->result, &run->design->data, model);
+    ock_store_model(run->result, &run->design->training, model);
+    if (run->design->data.family->fit_theta)
+        ock_result_set_number(run->result, "theta", model->theta);
     if (test->count > 0)
         ock_result_set_number(run->result, "test_error", ock_mean_loss(model, test));
-    if (test->count > 0 && test->data->family == OCK_BINOMIAL) {
+    if (test->count > 0 && ock_has_classes(test->data->family)) {
         ock_classification quality;
         OCK_TRY(ock_classify(model, test, &quality, error));
         ock_result_set_number(run->result, "test_misclassification", quality.misclassified);
@@ -149,12 +207,14 @@ static ock_status record_model(ock_run_context *run, const ock_model *model, con
     return ock_result_check_memory(run->result, error);
 }
 
-/* For a logistic model R² is the share of the deviance that is explained (McFadden 1974). */
+/* Outside least squares R² is the share of the loss that is explained (McFadden 1974). */
 static ock_status record_fit(ock_run_context *run, const ock_scorer *scorer, const ock_model *model,
                              const tests *made, ock_error *error)
 {
     ock_result *result = run->result;
-    const double spare = scorer->n - (double)model->size - 1, variance = made->covariance.variance;
+    const double rows = (double)run->design->training.count, variance = made->covariance.variance;
+    const double spare =
+        scorer->blocks * (rows - (double)model->size - !scorer->family->shift_invariant);
     double null_loss = NAN;
     OCK_TRY(ock_null_loss(&run->design->training, &null_loss, error));
     ock_result_set_number(result, "null_loss", null_loss);
@@ -162,12 +222,13 @@ static ock_status record_fit(ock_run_context *run, const ock_scorer *scorer, con
     ock_result_set_number(result, "log_likelihood",
                           -ock_negative_log_likelihood(scorer, model->loss));
     ock_result_set_number(result, "r_squared", model->size ? 1 - model->loss / null_loss : 0);
-    if (scorer->family == OCK_GAUSSIAN) {
+    if (scorer->family->quadratic) {
         ock_result_set_number(result, "adjusted_r_squared",
                               1 - variance * (scorer->n - 1) / null_loss);
         ock_result_set_number(result, "sigma2", variance);
     }
-    if (made->covariance.root && !made->firth && !isnan(variance))
+    if (made->covariance.root && !(model->flags & OCK_SEPARATED) && model->classes == 0 &&
+        !isnan(variance))
         ock_covariance_store(&made->covariance, result);
     return OCK_OK;
 }
@@ -190,12 +251,7 @@ static ock_status record_separated(ock_run_context *run, const ock_model *model,
     OCK_TRY(ock_estimate_model(&run->design->training, model->columns, model->size,
                                run->executor->threads, &refit, error));
     ock_record_witness(run->result, &run->design->training, &refit.separation);
-    OCK_TRY(record_model(run, refit.models, NULL, error));
-    ock_table *table = ock_result_add(run->result, "coefficients");
-    ock_field *firth = ock_table_add_field(table, "firth", OCK_FLAG, NULL);
-    for (size_t row = 0; firth && row < table->rows; row++)
-        firth->values[row] = 1;
-    return OCK_OK;
+    return record_model(run, refit.models, NULL, error);
 }
 
 ock_status ock_tabulate_coefficients(ock_run_context *run, const ock_setup *setup,
@@ -223,8 +279,31 @@ ock_status ock_tabulate_coefficients(ock_run_context *run, const ock_setup *setu
     return record_model(run, model, &made, error);
 }
 
+static void warn_of_dispersion(ock_run_context *run)
+{
+    const double estimate = ock_result_number(run->result, "dispersion");
+    if (!ock_is_overdispersed(
+            (ock_dispersion){.p = ock_result_number(run->result, "dispersion_p")}))
+        return;
+    OCK_SCOPED(ock_buffer, warning);
+    ock_buffer_print(&warning, "The counts are overdispersed (dispersion %.4g), so ", estimate);
+    if (ock_result_fact_is(run->result, "standard_errors", "quasi"))
+        ock_buffer_print(&warning, "the standard errors and tests are those of the quasi%s family.",
+                         run->design->data.family->name);
+    else
+        ock_buffer_print(&warning, "with --dispersion fixed the p-values are too small.");
+    if (is_selected(run->job))
+        ock_buffer_print(&warning, " Criteria such as AIC then choose too many terms; use %s.",
+                         run->design->data.trials ? "--criterion cv" : "--family negbin");
+    ock_result_warn(run->result, ock_buffer_text(&warning));
+}
+
 static void print_caveats(ock_run_context *run, const ock_table *table)
 {
+    warn_of_dispersion(run);
+    if (ock_result_number(run->result, "theta") > POISSON_THETA)
+        ock_result_warn(run->result, "Theta is in effect infinite: the counts vary no more than "
+                                     "--family poisson allows.");
     if (ock_result_number(run->result, "aliased") > 0)
         ock_result_warn(run->result, "A term whose estimate is NA is aliased: it is constant, or "
                                      "earlier columns determine it.");
@@ -241,17 +320,22 @@ void ock_print_coefficients(ock_run_context *run)
     const ock_table *table = ock_result_find(run->result, "coefficients");
     const bool selected = is_selected(run->job);
     const char *fields =
-        ock_arena_format(run->arena, "term estimate se statistic p %s %s",
+        ock_arena_format(run->arena, "class term estimate se statistic p %s %s",
                          correction_of(run->job) == OCK_UNCORRECTED ? "" : "adjusted",
                          selected                           ? ""
                          : ock_table_find(table, "boot_se") ? "boot_se boot_lower boot_upper vif"
                                                             : "lower upper vif");
-    ock_print_table(&run->result->text, table,
-                    (ock_view){.fields = fields ? fields : "term estimate",
-                               .most_rows = selected ? MOST_PRINTED : MOST_PRINTED_BY_FIT});
+    if (table->rows > 0)
+        ock_print_table(&run->result->text, table,
+                        (ock_view){.fields = fields ? fields : "term estimate",
+                                   .most_rows = selected ? MOST_PRINTED : MOST_PRINTED_BY_FIT});
     print_caveats(run, table);
-    if (!isnan(ock_result_number(run->result, "test_misclassification")))
-        ock_buffer_print(&run->result->text, "\nOn the test rows: misclassified %.4g, AUC %.4g\n",
-                         ock_result_number(run->result, "test_misclassification"),
-                         ock_result_number(run->result, "test_auc"));
+    const double misclassified = ock_result_number(run->result, "test_misclassification");
+    const double auc = ock_result_number(run->result, "test_auc");
+    if (!isnan(misclassified))
+        ock_buffer_print(&run->result->text, "\nOn the test rows: misclassified %.4g",
+                         misclassified);
+    if (!isnan(auc))
+        ock_buffer_print(&run->result->text, ", AUC %.4g", auc);
+    ock_buffer_print(&run->result->text, "%s", isnan(misclassified) ? "" : "\n");
 }

@@ -9,6 +9,9 @@
 ock_status ock_tabulate_coefficients(ock_run_context *run, const ock_setup *setup,
                                      const ock_tuning *tuning, ock_error *error);
 
+/* Adds a row with its `term` and, if the data has classes, its `class`. */
+void ock_add_coefficient(ock_table *table, const ock_dataset *data, size_t class, const char *term);
+
 /* Appends them to the readable summary. */
 void ock_print_coefficients(ock_run_context *run);
 

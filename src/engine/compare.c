@@ -9,7 +9,9 @@
 #include "base/sort.h"
 #include "base/util.h"
 #include "engine/chosen.h"
+#include "engine/coefficients.h"
 #include "engine/registry.h"
+#include "engine/stored_model.h"
 #include "engine/test_rows.h"
 #include "model/inference.h"
 #include "model/predict.h"
@@ -195,18 +197,23 @@ static void add_method(ock_run_context *run, const entrant *one, bool chosen)
     ock_put_terms(table, &run->design->data, model);
 }
 
-/* `row_of` gives each column's row. A separated fit has no estimates, so its field stays missing.
- */
-static void add_estimates(ock_table *table, const char *name, const ock_model *model,
-                          const size_t *row_of)
+/* `row_of` gives each column's row within a class. A separated fit has no estimates, so its field
+ * stays missing. */
+static void add_estimates(ock_table *table, const char *name, ock_family family,
+                          const ock_model *model, const size_t *row_of)
 {
     ock_field *field = ock_table_add_field(table, name, OCK_REAL, NULL);
     if (!field || model->flags & OCK_SEPARATED)
         return;
     memset(field->values, 0, table->rows * sizeof(double));
-    field->values[0] = ock_model_intercept(model);
-    for (size_t i = 0; i < model->size; i++)
-        field->values[row_of[model->columns[i]]] = model->slopes[i];
+    for (size_t k = 0; k < ock_predictors(model->classes); k++) {
+        const ock_model own = ock_model_of_class(model, k);
+        double *values = field->values + k * (table->rows / ock_predictors(model->classes));
+        if (!family->shift_invariant)
+            values[0] = ock_model_intercept(&own);
+        for (size_t i = 0; i < own.size; i++)
+            values[row_of[own.columns[i]]] = own.slopes[i];
+    }
 }
 
 /* A row for each column that some method uses, and a field for each method. */
@@ -215,24 +222,26 @@ static void add_coefficients(ock_run_context *run, const comparison *all, const 
     const ock_dataset *data = &run->design->data;
     ock_table *table = ock_result_add(run->result, "coefficients");
     size_t *row_of = OCK_NEW(&table->arena, size_t, data->column_count);
-    table->failed |= !row_of;
-    if (!row_of)
+    bool *used = OCK_NEW(&table->arena, bool, data->column_count);
+    table->failed |= !row_of || !used;
+    if (table->failed)
         return;
     for (const entrant *one = all->entrants; one < all->entrants + all->count; one++)
         for (size_t i = 0; model_of(one) && i < model_of(one)->size; i++)
-            row_of[model_of(one)->columns[i]] = 1;
-    ock_table_add_rows(table, 1);
-    ock_put_text(table, "term", OCK_INTERCEPT_NAME);
-    for (size_t j = 0; j < data->column_count; j++)
-        if (row_of[j]) {
-            row_of[j] = table->rows;
-            ock_table_add_rows(table, 1);
-            ock_put_text(table, "term", data->columns[j].name);
+            used[model_of(one)->columns[i]] = true;
+    for (size_t k = 0; k < ock_predictors(data->classes); k++) {
+        if (!data->family->shift_invariant)
+            ock_add_coefficient(table, data, k, OCK_INTERCEPT_NAME);
+        for (size_t j = 0; j < data->column_count; j++) {
+            row_of[j] = k == 0 ? table->rows : row_of[j];
+            if (used[j])
+                ock_add_coefficient(table, data, k, data->columns[j].name);
         }
-    add_estimates(table, "estimate", model_of(winner), row_of);
+    }
+    add_estimates(table, "estimate", data->family, model_of(winner), row_of);
     for (const entrant *one = all->entrants; one < all->entrants + all->count; one++)
         if (model_of(one))
-            add_estimates(table, one->job.label, model_of(one), row_of);
+            add_estimates(table, one->job.label, data->family, model_of(one), row_of);
 }
 
 static void print_winner(ock_run_context *run, const comparison *all, const entrant *winner)
@@ -269,7 +278,8 @@ static void print_coefficients(ock_buffer *text, const ock_table *table)
     for (size_t row = 0; row < table->rows; row++) {
         ranked[row].index = row;
         for (size_t f = 1; table->rows > COEFFICIENTS_SHOWN && f < table->field_count; f++)
-            ranked[row].key -= row == 0 || fabs(table->fields[f].values[row]) > 0;
+            ranked[row].key -= row == 0 || (table->fields[f].type == OCK_REAL &&
+                                            fabs(table->fields[f].values[row]) > 0);
     }
     ock_sort_keyed(table->rows, ranked);
     for (size_t row = 0; row < table->rows; row++)
@@ -308,7 +318,7 @@ static void tabulate(ock_run_context *run, const comparison *all, const entrant 
             add_method(run, one, one == winner);
     add_coefficients(run, all, winner);
     ock_record_choice(run, &all->judge, &winner->tuning);
-    ock_store_model(run->result, &run->design->data, model_of(winner));
+    ock_store_model(run->result, &run->design->training, model_of(winner));
     ock_result_set_fact(run->result, "method", winner->job.label);
     ock_result_set_number(run->result, "test_error", test_error_of(run, winner));
     print_winner(run, all, winner);

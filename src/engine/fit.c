@@ -1,5 +1,7 @@
 #include "engine/fit.h"
 
+#include <ctype.h>
+
 #include "base/sort.h"
 #include "base/util.h"
 #include "model/classify.h"
@@ -79,28 +81,34 @@ static ock_status add_bootstrap(ock_run_context *run, const ock_table *draws, oc
     for (size_t d = 0; d < draws->rows; d++)
         separated += draws->fields[draws->field_count - 1].values[d];
     if (separated > 0)
-        ock_result_note(run->result,
-                        "%.0f of the %zu bootstrap draws are separated and use Firth's fit.",
-                        separated, draws->rows);
+        ock_result_note(run->result, "%.0f of the %zu bootstrap draws are separated and %s.",
+                        separated, draws->rows,
+                        run->design->data.family->curvature_slopes
+                            ? "use Firth's fit"
+                            : "have infinite estimates, so boot_se means little");
     return OCK_OK;
 }
 
 /* ---- The model as a whole ---- */
 
-/* Against the intercept alone: by F, or for a logistic model by the likelihood ratio. */
+/* Against the intercept alone: by F where a variance was estimated, else by the likelihood ratio.
+ */
 static void test_all_slopes(ock_result *result, ock_family family, const ock_model *model)
 {
-    const double size = (double)model->size, spare = ock_result_number(result, "residual_df");
+    const double size = (double)model->size * fmax((double)model->classes - 1, 1),
+                 spare = ock_result_number(result, "residual_df");
     const double gain =
         size > 0 ? fmax(ock_result_number(result, "null_loss") - model->loss, 0) : NAN;
-    const bool linear = family == OCK_GAUSSIAN;
-    const double statistic = linear ? gain / size / ock_result_number(result, "sigma2") : gain;
+    const bool linear = family->quadratic || ock_result_fact_is(result, "standard_errors", "quasi");
+    const double variance = ock_result_number(result, family->quadratic ? "sigma2" : "dispersion");
+    const double statistic = linear ? gain / size / variance : gain;
     const double p =
         exp(linear ? ock_f_log_p(statistic, size, spare) : ock_chi_squared_log_p(statistic, size));
     ock_result_set_number(result, "model_statistic", statistic);
     ock_result_set_number(result, "model_p", p);
     if (!isnan(p))
-        ock_buffer_print(&result->text, "Against the intercept alone: %s %.6g, p %.4g\n",
+        ock_buffer_print(&result->text, "Against %s: %s %.6g, p %.4g\n",
+                         family->shift_invariant ? "no terms" : "the intercept alone",
                          linear ? "F" : "chi-squared", statistic, p);
 }
 
@@ -115,13 +123,16 @@ static void print_keys(ock_result *result, size_t count, const char *const *keys
 
 static void print_measures(ock_result *result, ock_family family, const ock_model *model)
 {
-    static const char *const quality[] = {
-        "sigma2", "r_squared",       "adjusted_r_squared", "misclassification",
-        "auc",    "condition_number"};
+    static const char *const quality[] = {"sigma2",    "dispersion",         "theta",
+                                          "r_squared", "adjusted_r_squared", "misclassification",
+                                          "auc",       "condition_number"};
     static const char *const criteria[] = {"log_likelihood", "aic", "bic"};
-    ock_buffer_print(&result->text, "\n%s %.8g on %.0f degrees of freedom\n",
-                     family == OCK_GAUSSIAN ? "RSS" : "Deviance", model->loss,
-                     ock_result_number(result, "residual_df"));
+    const char *loss = family->loss_name;
+    ock_buffer_print(&result->text, "\n%c%s %.8g", toupper(*loss), loss + 1, model->loss);
+    if (ock_is_by_row(family))
+        ock_buffer_print(&result->text, " on %.0f degrees of freedom",
+                         ock_result_number(result, "residual_df"));
+    ock_buffer_print(&result->text, "\n");
     print_keys(result, OCK_COUNT(quality), quality);
     print_keys(result, OCK_COUNT(criteria), criteria);
 }
@@ -152,11 +163,12 @@ static ock_status tabulate(ock_run_context *run, const ock_choice *choice, const
     OCK_TRY(describe_columns(run, path, error));
     if (path->trail.rows > 0)
         OCK_TRY(add_bootstrap(run, &path->trail, error));
-    if (family == OCK_BINOMIAL) {
+    if (ock_has_classes(family)) {
         ock_classification quality;
         OCK_TRY(ock_classify(path->models, &run->design->training, &quality, error));
         ock_result_set_number(run->result, "misclassification", quality.misclassified);
-        ock_result_set_number(run->result, "auc", quality.auc);
+        if (family->binary)
+            ock_result_set_number(run->result, "auc", quality.auc);
     }
     print_measures(run->result, family, path->models);
     if (!ock_job_is_set(run->job, "screen-top"))
@@ -166,11 +178,13 @@ static ock_status tabulate(ock_run_context *run, const ock_choice *choice, const
 
 static ock_cost cost(const ock_job *job, const ock_shape *shape)
 {
-    const double n = (double)shape->rows, p = (double)shape->columns + 1, rank = fmin(n, p);
-    const bool linear = shape->family == OCK_GAUSSIAN, draws = ock_job_is_set(job, "bootstrap");
-    const double fits = (double)shape->fits, passes = !linear ? 8 * fits
-                                                      : draws ? fits
-                                                              : fmin(fits, 2);
+    const double blocks = fmax((double)shape->classes - 1, 1), n = (double)shape->rows;
+    const double p = blocks * ((double)shape->columns + 1), rank = fmin(blocks * n, p);
+    const bool linear = shape->family->quadratic, draws = ock_job_is_set(job, "bootstrap");
+    const double fits = (double)shape->fits,
+                 passes = !linear ? (shape->family->fit_theta ? 30 : 8) * fits
+                          : draws ? fits
+                                  : fmin(fits, 2);
     if (linear && ock_should_spread(job->distribute, (size_t)rank, shape->ranks)) {
         const double width = fmin(p, 2 * n);
         return (ock_cost){.bytes = 8 * width * ((width + fmin(n, 2 * width)) / shape->ranks + 1024),

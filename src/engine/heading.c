@@ -10,9 +10,22 @@ static void print_classes(ock_result *result)
 {
     const double events = ock_result_number(result, "events");
     const double others = ock_result_number(result, "non_events");
-    if (events > 0)
+    const double censored = ock_result_number(result, "censored");
+    if (others > 0)
         ock_buffer_print(&result->text, "%.0f event%s and %.0f non-event%s\n", events,
                          ock_plural(events), others, ock_plural(others));
+    if (censored >= 0)
+        ock_buffer_print(&result->text, "%.0f event%s and %.0f censored\n", events,
+                         ock_plural(events), censored);
+    const ock_table *classes = ock_result_find(result, "classes");
+    for (size_t row = 0; classes && row < ock_min(classes->rows, MOST_BASELINES); row++) {
+        ock_buffer_print(&result->text, "%s", row ? ", " : "Classes: ");
+        ock_print_safely(&result->text, ock_table_text(classes, "class", row));
+        ock_buffer_print(&result->text, " (%.0f)", ock_table_number(classes, "rows", row));
+    }
+    if (classes)
+        ock_buffer_print(&result->text, "%s\n",
+                         classes->rows > MOST_BASELINES ? " and more in the table classes" : "");
 }
 
 static void print_baselines(ock_result *result)

@@ -25,6 +25,7 @@ typedef struct {
     int ranks, threads;
     bool path_only;    /* the caller chooses from the whole path itself, so nothing is resampled */
     size_t rarer_rows; /* those of the rarer class; 0 if the response has no classes */
+    size_t classes;    /* 0 unless each has its own coefficients */
 } ock_shape;
 
 /* With more than half as many columns as rows, the information criteria choose noise. What a

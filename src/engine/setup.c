@@ -95,6 +95,7 @@ ock_status ock_set_up(const ock_job *job, const ock_design *design, const ock_sh
     if (!setup->method)
         return OCK_MISUSE(error, "%s does not fit a path of models, so it cannot be used here",
                           ock_command_names[job->command]);
+    OCK_TRY(ock_refuse_unserved(job->command, design, error));
     setup->choice = choice_of(job, design, shape);
     if (setup->choice.criterion == OCK_GCV && !setup->method->has_gcv)
         return OCK_MISUSE(error,
@@ -104,17 +105,26 @@ ock_status ock_set_up(const ock_job *job, const ock_design *design, const ock_sh
     return add_fallback(job, design, shape, arena, setup, error);
 }
 
-static size_t count_rarer_class(const ock_sample *sample)
+/* The events of survival data, or the mean size of the classes other than the commonest. */
+static size_t count_rarer_rows(const ock_sample *sample)
 {
-    size_t events = 0;
-    for (size_t i = 0; i < sample->count; i++)
-        events += sample->data->response[ock_sample_row(sample, i)] != 0;
-    return ock_min(events, sample->count - events);
+    const ock_dataset *data = sample->data;
+    const size_t outcomes = ock_outcome_count(data);
+    size_t commonest = 0;
+    for (size_t outcome = 0; outcomes > 1 && outcome < outcomes; outcome++) {
+        size_t rows = 0;
+        for (size_t i = 0; i < sample->count; i++)
+            rows += ock_row_outcome(data, ock_sample_row(sample, i)) == outcome;
+        if (data->family->survival && outcome == 1)
+            return rows;
+        commonest = ock_max(commonest, rows);
+    }
+    return outcomes > 1 ? ock_ceil_div(sample->count - commonest, outcomes - 1) : 0;
 }
 
 ock_shape ock_shape_of(const ock_run_context *run)
 {
-    ock_shape shape = {.family = OCK_GAUSSIAN,
+    ock_shape shape = {.family = &ock_gaussian,
                        .fits = 1,
                        .ranks = run->executor->ranks,
                        .threads = run->executor->threads};
@@ -124,8 +134,8 @@ ock_shape ock_shape_of(const ock_run_context *run)
         shape.columns = data->column_count;
         shape.terms = data->term_count;
         shape.family = data->family;
-        if (data->family == OCK_BINOMIAL)
-            shape.rarer_rows = count_rarer_class(&run->design->training);
+        shape.classes = data->classes;
+        shape.rarer_rows = count_rarer_rows(&run->design->training);
         shape.packed = ock_has_genotypes(data);
     }
     return shape;

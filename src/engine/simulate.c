@@ -55,7 +55,7 @@ static ock_cost cost(const ock_job *job, const ock_shape *shape)
     ock_error unused; /* `settle` has refused a job that cannot be planned */
     make_plan(job, &made, &unused);
     double probes = 0;
-    for (size_t i = 0; job->roles.family == OCK_FAMILY_BINOMIAL && i < job->p.count; i++)
+    for (size_t i = 0; !ock_family_of_word(job->roles.family)->quadratic && i < job->p.count; i++)
         probes = fmax(probes, OCK_BINARY_PROBES * job->p.items[i] * sizeof(double));
     return (ock_cost){.bytes = made.cost.bytes * shape->threads + probes,
                       .seconds = made.cost.seconds,

@@ -140,7 +140,8 @@ static ock_status check_agreement(const ock_job *job, ock_error *error)
 /* A wrong name that was found only after solving would cost the run. */
 static ock_status check_table(const ock_job *job, ock_error *error)
 {
-    static const char *const common[] = {"summary", "about", "notes", "warnings", "factors"};
+    static const char *const common[] = {"summary", "about",    "classes", "separation",
+                                         "notes",   "warnings", "factors"};
     const ock_command_info *about = ock_command_about(job->command);
     if (!job->table || !about->tables[0])
         return OCK_OK;

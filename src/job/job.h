@@ -36,6 +36,8 @@ struct ock_job {
     const char *data, *result, *job_file;
 
     ock_roles roles;
+    enum { OCK_DISPERSION_AUTO, OCK_DISPERSION_FIXED } dispersion;
+    ock_numbers times;
     const char *test, *pheno, *matrix, *encoding, *separator, *decimal;
     const char *covar, *test_pheno, *test_covar, *column_names;
     const char *samples, *extract, *exclude, *region;

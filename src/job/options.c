@@ -23,7 +23,8 @@ enum {
     ALL = (1U << OCK_COMMAND_COUNT) - 1,
 };
 
-static const char *const families[] = {"gaussian", "binomial", "auto", NULL};
+static const char *const ties[] = {"efron", "breslow", NULL};
+static const char *const dispersions[] = {"auto", "fixed", NULL};
 static const char *const missing[] = {"drop", "mean", "fail", "indicator", NULL};
 static const char *const row_axes[] = {"auto", "first", "last", NULL};
 static const char *const rules[] = {"min", "1se", NULL};
@@ -70,9 +71,26 @@ const ock_option ock_options[] = {
     OPTION("weights", COLUMNS, ON_DATA, TEXT, roles.weights, "COL", "The rows' weights"),
     OPTION("id", COLUMNS, READERS, TEXT, roles.id, "COL", "Names the rows, and is no predictor"),
     OPTION("event", COLUMNS, ON_DATA, TEXT, roles.event, "LEVEL",
-           "The class that a binary model predicts. Default: the second"),
+           "The class that a binary model predicts, or the status that is an event. Default: the second"),
     OPTION("family", COLUMNS, SOLVERS, WORD, roles.family, NULL,
-           "With auto, a response with two values is binomial", "auto", families),
+           "With auto: binomial for two values or --trials, multinomial for more classes, cox with "
+           "--status, poisson with --exposure, else gaussian", "auto", ock_family_words),
+    OPTION("offset", COLUMNS, ON_DATA, TEXT, roles.offset, "COL", "Added to the linear predictor"),
+    OPTION("exposure", COLUMNS, ON_DATA, TEXT, roles.exposure, "COL",
+           "Its logarithm is added to the linear predictor"),
+    OPTION("trials", COLUMNS, ON_DATA, TEXT, roles.trials, "COL",
+           "The response counts events out of this many trials"),
+    OPTION("status", COLUMNS, ON_DATA, TEXT, roles.status, "COL",
+           "1 where the time in -y ended in the event, 0 where it was censored"),
+    OPTION("strata", COLUMNS, ON_DATA, TEXT, roles.strata, "COL",
+           "Each value has its own baseline hazard"),
+    OPTION("ties", COLUMNS, ON_DATA, WORD, roles.ties, NULL, "How a Cox model treats tied times",
+           "efron", ties),
+    OPTION("dispersion", COLUMNS, ON_DATA, WORD, dispersion, NULL,
+           "With auto, overdispersed counts get a quasi-family's standard errors", "auto",
+           dispersions),
+    OPTION("times", COLUMNS, ON(PREDICT), NUMBERS, times, "t,t",
+           "Give a Cox model's survival probabilities at these times", FROM_TO(0, INFINITY)),
 
     OPTION("train", ROWS, ON_DATA, TEXT, roles.train, "COL",
            "Rows where this is true or 1 train; the rest test"),

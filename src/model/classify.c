@@ -32,9 +32,41 @@ static double area_under_curve(const scored_row *sorted, size_t count)
     return events > 0 && others > 0 ? ordered_pairs / (events * others) : NAN;
 }
 
+size_t ock_class_probabilities(size_t classes, const double *linear, size_t stride,
+                               double *probabilities)
+{
+    size_t likeliest = 0;
+    double total = 0;
+    for (size_t k = 1; k < classes; k++)
+        likeliest = linear[k * stride] > linear[likeliest * stride] ? k : likeliest;
+    for (size_t k = 0; k < classes; k++)
+        total += probabilities[k] = exp(linear[k * stride] - linear[likeliest * stride]);
+    for (size_t k = 0; k < classes; k++)
+        probabilities[k] /= total;
+    return likeliest;
+}
+
+static ock_status classify_many(const ock_model *model, const ock_sample *sample,
+                                ock_classification *quality, ock_error *error)
+{
+    OCK_SCOPED(ock_arena, arena);
+    double *linear = OCK_NEW(&arena, double, sample->count * model->classes), wrong = 0;
+    double *probabilities = OCK_NEW(&arena, double, model->classes);
+    OCK_CHECK_MEMORY(&arena, error);
+    ock_predict_linear(model, sample, linear);
+    for (size_t i = 0; i < sample->count; i++)
+        if (ock_class_probabilities(model->classes, linear + i, sample->count, probabilities) !=
+            (size_t)sample->data->response[ock_sample_row(sample, i)])
+            wrong += ock_sample_weight(sample, i);
+    *quality = (ock_classification){wrong / ock_sample_total_weight(sample), NAN};
+    return OCK_OK;
+}
+
 ock_status ock_classify(const ock_model *model, const ock_sample *sample,
                         ock_classification *quality, ock_error *error)
 {
+    if (model->classes > 0)
+        return classify_many(model, sample, quality, error);
     OCK_SCOPED(ock_arena, arena);
     double *linear = OCK_NEW(&arena, double, sample->count), wrong = 0;
     scored_row *rows = OCK_NEW(&arena, scored_row, sample->count);

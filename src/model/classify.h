@@ -1,4 +1,4 @@
-/* How well a logistic model tells the two classes apart. */
+/* How well a model tells classes apart. */
 #ifndef OCK_MODEL_CLASSIFY_H
 #define OCK_MODEL_CLASSIFY_H
 
@@ -6,9 +6,18 @@
 #include "model/path.h"
 
 typedef struct {
-    double misclassified; /* the weighted share, where a probability over a half is an event */
-    double auc;           /* NaN unless both classes are present */
+    double misclassified; /* the weighted share of rows that are not of their likeliest class */
+    double auc;           /* NaN unless there are two classes, both present */
 } ock_classification;
+
+static inline bool ock_has_classes(ock_family family)
+{
+    return family->binary || family->by_class;
+}
+
+/* From one row's predictors, which are `stride` apart. Returns the likeliest class. */
+size_t ock_class_probabilities(size_t classes, const double *linear, size_t stride,
+                               double *probabilities);
 
 /* O(n size + n log n). */
 ock_status ock_classify(const ock_model *model, const ock_sample *sample,

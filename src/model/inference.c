@@ -63,7 +63,7 @@ ock_status ock_covariance_of(const ock_sample *sample, const ock_model *model,
                              const double *information, ock_arena *arena,
                              ock_covariance *covariance, double *inflations, ock_error *error)
 {
-    const size_t order = model->size + 1;
+    const size_t order = ock_information_order(model);
     double *root = ock_arena_copy(arena, information, order * order, sizeof(double));
     OCK_CHECK_MEMORY(arena, error);
     *covariance = (ock_covariance){.order = order, .root = root, .variance = 1, .df = INFINITY};
@@ -72,7 +72,7 @@ ock_status ock_covariance_of(const ock_sample *sample, const ock_model *model,
         covariance->variance = covariance->df > 0 ? model->loss / covariance->df : NAN;
     }
     LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, 'U', 'N', (int)order, root, (int)order);
-    for (size_t j = 1; j < order; j++) {
+    for (size_t j = 1; j < order && model->classes == 0; j++) {
         const double spread = cblas_dnrm2((int)(order - j), root + j * order + j, (int)order);
         inflations[j - 1] = pow(spread * centred_length(information, order, j - 1), 2);
     }
@@ -80,6 +80,17 @@ ock_status ock_covariance_of(const ock_sample *sample, const ock_model *model,
     for (size_t j = 0, next = 0; j < order; j++)
         for (size_t i = 0; i <= j; i++)
             root[next++] = sigma * root[j * order + i];
+    return OCK_OK;
+}
+
+ock_status ock_covariance_widen(ock_covariance *covariance, ock_dispersion dispersion,
+                                ock_arena *arena, ock_error *error)
+{
+    const size_t count = covariance->order * (covariance->order + 1) / 2;
+    double *root = ock_arena_copy(arena, covariance->root, count, sizeof *root);
+    OCK_CHECK_MEMORY(arena, error);
+    cblas_dscal((int)count, sqrt(dispersion.estimate), root, 1);
+    *covariance = (ock_covariance){covariance->order, root, dispersion.estimate, dispersion.df};
     return OCK_OK;
 }
 
@@ -94,12 +105,15 @@ ock_status ock_standard_errors(const ock_covariance *covariance, const ock_model
     for (size_t j = 0, next = 0; j < order; j++)
         for (size_t i = 0; i <= j; i++, next++)
             errors[i] += covariance->root[next] * covariance->root[next];
-    origin[0] = 1;
-    for (size_t j = 1; j < order; j++) {
+    for (size_t j = 0; j < order; j++)
         errors[j] = sqrt(errors[j]);
-        origin[j] = -model->centres[j - 1];
+    for (size_t first = 0; first < order; first += model->size + 1) {
+        memset(origin, 0, order * sizeof(double));
+        origin[first] = 1;
+        for (size_t j = 0; j < model->size; j++)
+            origin[first + j + 1] = -model->centres[j];
+        errors[first] = ock_linear_se(covariance, origin);
     }
-    errors[0] = ock_linear_se(covariance, origin);
     return OCK_OK;
 }
 
@@ -107,7 +121,7 @@ ock_status ock_collinearity(const ock_model *model, const double *information, d
                             ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
-    const size_t size = model->size, order = size + 1;
+    const size_t size = model->size, order = ock_information_order(model);
     double *scaled = OCK_NEW(&arena, double, size *size);
     OCK_CHECK_MEMORY(&arena, error);
     for (size_t j = 0; j < size; j++)

@@ -1,13 +1,19 @@
 /* Unpenalised fits of any family, and how well the data determine their coefficients.
  *
  * A model's "information" here is the upper triangular T, column-major and of order size + 1, for
- * which T'T is the information about its level and then its slopes, at an error variance of 1. */
+ * which T'T is the information about its level and then its slopes, at an error variance of 1.
+ * With classes it has such a block for each but the first. */
 #ifndef OCK_MODEL_INFERENCE_H
 #define OCK_MODEL_INFERENCE_H
 
 #include "data/sample.h"
 #include "model/covariance.h"
-#include "model/path.h"
+#include "model/dispersion.h"
+
+static inline size_t ock_information_order(const ock_model *model)
+{
+    return (model->size + 1) * (model->classes > 0 ? model->classes - 1 : 1);
+}
 
 /* Appends the fit of `count` ascending columns (NULL for the first `count`), less aliased ones, at
  * position 0, and sets the path's information to its. A separated model keeps its flag and its
@@ -20,12 +26,16 @@ ock_status ock_estimate_model(const ock_sample *sample, const size_t *columns, s
 ock_status ock_firth_if_separated(const ock_sample *sample, ock_model *model, ock_error *error);
 
 /* A saturated linear model's variance and root are NaN. `inflations` gets each slope's variance
- * inflation factor. O(size³). */
+ * inflation factor, unless there are classes. O(size³). */
 ock_status ock_covariance_of(const ock_sample *sample, const ock_model *model,
                              const double *information, ock_arena *arena,
                              ock_covariance *covariance, double *inflations, ock_error *error);
 
-/* The standard errors of the intercept and then the slopes. O(size²). */
+/* Makes it that of a quasi-likelihood fit. */
+ock_status ock_covariance_widen(ock_covariance *covariance, ock_dispersion dispersion,
+                                ock_arena *arena, ock_error *error);
+
+/* The standard errors of the intercept and then the slopes, block by block. O(size²). */
 ock_status ock_standard_errors(const ock_covariance *covariance, const ock_model *model,
                                double *errors, ock_error *error);
 

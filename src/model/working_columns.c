@@ -111,10 +111,10 @@ void ock_likelihood_write_information(const ock_likelihood *likelihood, const do
     for (size_t j = 0; j < order; j++)
         for (size_t i = 0; i < order; i++)
             information[j * order + i] = i <= j ? root[j * order + i] : 0;
-    cblas_daxpy((int)width - 1, information[0], likelihood->shifts + 1, 1, information + order,
-                (int)order);
     for (size_t first = 0; first < order; first += width) {
         double *slopes = information + (first + 1) * order;
+        cblas_dger(CblasColMajor, (int)first + 1, (int)width - 1, 1, slopes - order, 1,
+                   likelihood->shifts + 1, 1, slopes, (int)order);
         if (likelihood->basis)
             cblas_dtrmm(CblasColMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit,
                         (int)order, (int)width - 1, 1, likelihood->basis, (int)width, slopes,

@@ -166,7 +166,8 @@ class Data(Case):
         )
         self.refused("two values", "fit", path, "-y", "y", "--family", "binomial")
         self.refused("constant", "fit", self.data(z=[1] * 12), "-y", "z")
-        self.refused("more than two", "fit", self.data(z=["a", "b", "c"] * 4), "-y", "z")
+        three = ("fit", self.data(z=["a", "b", "c"] * 4), "-y", "z")
+        self.refused(["line 4", "two values", "multinomial"], *three, "--family", "binomial")
 
     def test_polynomials_and_interactions_give_the_values_of_r(self):
         path = self.data(g=["a", "b"] * 6)

@@ -82,7 +82,7 @@ ock_numbers ock_distinct_values(ock_cells cells, ock_arena *arena)
     return (ock_numbers){distinct, values};
 }
 
-static const char *word_for(const ock_field *field, double value, char text[OCK_NUMBER_TEXT])
+const char *ock_value_word(const ock_field *field, double value, char text[OCK_NUMBER_TEXT])
 {
     if (field->type == OCK_TEXT)
         return ock_field_label(field, (size_t)value);
@@ -115,7 +115,7 @@ ock_status ock_factor_learn(ock_cells cells, ock_arena *arena, ock_variable *var
         return ock_refuse_empty(cells, error);
     for (size_t i = 0; !logical && i < values.count; i++) {
         char text[OCK_NUMBER_TEXT];
-        const char *word = word_for(cells.field, values.items[i], text);
+        const char *word = ock_value_word(cells.field, values.items[i], text);
         levels[i] = ock_arena_string(arena, word, strlen(word));
     }
     OCK_CHECK_MEMORY(arena, error);
@@ -188,7 +188,7 @@ void ock_factor_describe_unseen(const ock_variable *variable, ock_cells cells, s
                                 ock_error *message)
 {
     char text[OCK_NUMBER_TEXT];
-    const char *word = word_for(cells.field, cells.field->values[row], text);
+    const char *word = ock_value_word(cells.field, cells.field->values[row], text);
     ock_hint hint = ock_hint_among(variable->levels, word);
     ock_error_set(message, "the level \"%.200s\" is not in the training rows%s", word,
                   ock_suggest(&hint, ""));
@@ -207,7 +207,7 @@ ock_status ock_factor_match(const ock_variable *variable, ock_cells cells, size_
         return OCK_NO_MEMORY(error);
     for (size_t i = 0; i < values.count; i++) {
         char text[OCK_NUMBER_TEXT];
-        by_value[i] = ock_min(level_of(&index, word_for(cells.field, values.items[i], text)),
+        by_value[i] = ock_min(level_of(&index, ock_value_word(cells.field, values.items[i], text)),
                               variable->levels.count + OCK_UNSEEN_LEVEL);
     }
     for (size_t row = 0; row < ock_frame_rows(cells.frame); row++) {

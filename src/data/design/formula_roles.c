@@ -112,19 +112,83 @@ static ock_status read_request(const ock_plan *plan, ock_formula_variable variab
     return OCK_OK;
 }
 
-/* Surv(time, status), strata(g) and offset(x) give a role to their arguments, and are no terms. No
- * family has these roles. One that does passes each argument to ock_plan_serve. */
-static ock_status assign_special(const ock_node *call, ock_error *error)
+/* A copy of `item` at the end of a list of operands; NULL if memory has run out. */
+static ock_node *append_operand(ock_node *parent, const ock_node *item, const char *joiner,
+                                ock_arena *arena)
 {
-    return OCK_MISUSE(error, "%s() is not available: linear and logistic models have no %s",
-                      call->text, is_call(call, "offset") ? "offset" : "survival times or strata");
+    ock_node *copy = parent ? ock_arena_copy(arena, item, 1, sizeof *item) : NULL;
+    if (!copy)
+        return NULL;
+    ock_node **end = &parent->operands;
+    while (*end)
+        end = &(*end)->next;
+    copy->joiner = parent->operands ? joiner : NULL;
+    copy->keyword = NULL;
+    copy->next = NULL;
+    return *end = copy;
 }
 
-static ock_status assign_specials(const ock_formula *formula, ock_error *error)
+static ock_node *new_node(ock_node_kind kind, const char *text, ock_arena *arena)
 {
-    for (size_t i = 0; i < formula->special_count; i++)
-        OCK_TRY(assign_special(formula->specials[i], error));
-    return OCK_OK;
+    return ock_arena_copy(arena, &(ock_node){.kind = kind, .text = text}, 1, sizeof(ock_node));
+}
+
+/* Adds (term) to a sum. */
+static void add_to_sum(ock_node *sum, const ock_node *term, ock_arena *arena)
+{
+    const ock_node group = {.kind = OCK_NODE_GROUP, .text = "("};
+    append_operand(append_operand(sum, &group, "+", arena), term, NULL, arena);
+}
+
+/* offset() and strata() give a role to their arguments, and are no terms. Offsets add up, and
+ * strata cross. */
+static ock_status serve_specials(ock_plan *plan, ock_error *error)
+{
+    static const char *const parameters[] = {"object"};
+    ock_node *sum = new_node(OCK_NODE_CHAIN, "+", plan->scratch);
+    ock_node *strata = new_node(OCK_NODE_CALL, "strata", plan->scratch);
+    const ock_node *offset = NULL;
+    for (size_t i = 0; i < plan->formula.special_count; i++) {
+        const ock_node *call = plan->formula.specials[i];
+        if (is_call(call, "offset")) {
+            OCK_TRY(ock_match_arguments(call, parameters, 1, 1, &offset, error));
+            add_to_sum(sum, offset, plan->scratch);
+            continue;
+        }
+        for (const ock_node *by = call->operands; by || !call->operands; by = by->next) {
+            if (!by || by->keyword)
+                return OCK_MISUSE(error, "strata takes one or more columns, as in strata(a, b)");
+            append_operand(strata, by, NULL, plan->scratch);
+        }
+    }
+    OCK_CHECK_MEMORY(plan->scratch, error);
+    if (offset)
+        OCK_TRY(ock_plan_serve(plan, OCK_OFFSET, sum->operands->next ? sum : offset, error));
+    const ock_node *first = strata->operands;
+    return first ? ock_plan_serve(plan, OCK_STRATA, first->next ? strata : first, error) : OCK_OK;
+}
+
+static ock_status serve_survival(ock_plan *plan, const ock_node *call, ock_error *error)
+{
+    static const char *const parameters[] = {"time", "event"};
+    const ock_node *arguments[2];
+    if (ock_match_arguments(call, parameters, 2, 2, arguments, error) != OCK_OK || !arguments[1])
+        return OCK_MISUSE(error, "write Surv(time, status); only right-censored times are fitted");
+    OCK_TRY(ock_plan_serve(plan, OCK_RESPONSE, arguments[0], error));
+    return ock_plan_serve(plan, OCK_STATUS, arguments[1], error);
+}
+
+static ock_status serve_trials(ock_plan *plan, const ock_node *call, ock_error *error)
+{
+    const ock_node *events = call->operands;
+    if (!events || !events->next || events->next->next)
+        return OCK_MISUSE(error, "write cbind(events, non_events)");
+    ock_node *trials = new_node(OCK_NODE_CHAIN, "+", plan->scratch);
+    add_to_sum(trials, events, plan->scratch);
+    add_to_sum(trials, events->next, plan->scratch);
+    OCK_CHECK_MEMORY(plan->scratch, error);
+    OCK_TRY(ock_plan_serve(plan, OCK_RESPONSE, events, error));
+    return ock_plan_serve(plan, OCK_TRIALS, trials, error);
 }
 
 ock_status ock_plan_formula_response(ock_plan *plan, ock_error *error)
@@ -134,8 +198,10 @@ ock_status ock_plan_formula_response(ock_plan *plan, ock_error *error)
     OCK_TRY(resolve_names(plan, left, true, error));
     OCK_TRY(resolve_names(plan, right, false, error));
     plan->right_side = right;
-    if (is_call(left, "Surv"))
-        return assign_special(left, error);
+    if (is_call(left, "Surv") || is_call(left, "survival::Surv"))
+        return serve_survival(plan, left, error);
+    if (is_call(left, "cbind"))
+        return serve_trials(plan, left, error);
     ock_request request = {.input = left};
     if (is_call(left, "factor") || is_call(left, "as.factor"))
         OCK_TRY(read_factor(left, &request, error));
@@ -182,7 +248,7 @@ static ock_status check_kept(const ock_plan *plan, ock_error *error)
 ock_status ock_plan_formula_variables(ock_plan *plan, ock_names others, ock_error *error)
 {
     OCK_TRY(ock_formula_expand(plan->right_side, others, plan->scratch, &plan->formula, error));
-    OCK_TRY(assign_specials(&plan->formula, error));
+    OCK_TRY(serve_specials(plan, error));
     const size_t count = plan->recipe.variable_count = plan->formula.variable_count;
     plan->requests = OCK_NEW(plan->scratch, ock_request, count);
     plan->bound.sources = OCK_NEW(plan->scratch, size_t, count);

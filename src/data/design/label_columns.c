@@ -27,7 +27,7 @@ void ock_mark_label_columns(const ock_roles *roles, ock_names header, ock_arena 
                             bool *flags)
 {
     if (roles->factor.count == 0 && !roles->fold_column && !roles->group_column && !roles->id &&
-        !roles->formula)
+        !roles->strata && !roles->formula)
         return;
     ock_lookup columns = ock_lookup_make(header.count, scratch);
     if (!columns.entries)
@@ -43,6 +43,7 @@ void ock_mark_label_columns(const ock_roles *roles, ock_names header, ock_arena 
     if (roles->formula && ock_parse_expression(roles->formula, scratch, &formula, &later) == OCK_OK)
         mark_in_formula(&columns, formula, flags);
     mark(&columns, roles->id, flags);
+    mark(&columns, roles->strata, flags);
     mark(&columns, roles->fold_column, flags);
     mark(&columns, roles->group_column, flags);
 }

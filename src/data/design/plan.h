@@ -8,6 +8,11 @@
 /* The columns that serve an option. */
 typedef enum {
     OCK_RESPONSE,
+    OCK_OFFSET,
+    OCK_EXPOSURE,
+    OCK_TRIALS,
+    OCK_STATUS,
+    OCK_STRATA,
     OCK_WEIGHTS,
     OCK_TRAIN,
     OCK_FOLD_IDS,
@@ -64,7 +69,9 @@ typedef struct {
     ock_attention attention;
     ock_pending_name *pending;
     size_t pending_count;
-    ock_variable response;
+    const char *first_class; /* NULL, or the response's level in --reference */
+    ock_variable response, status, strata;
+    size_t event_level; /* of the status */
     ock_recipe recipe;
     ock_result *result;
     ock_arena *lasting; /* the design's */
@@ -139,8 +146,8 @@ ock_status ock_plan_check_attention(ock_plan *plan, ock_error *error);
 ock_status ock_sample_of_rows(const ock_dataset *data, const bool *rows, const double *weights,
                               ock_arena *arena, ock_sample *sample, ock_error *error);
 
-/* Learns the coding of the response and the family from the training rows. */
-ock_status ock_plan_response(ock_plan *plan, const bool *training, ock_family *family,
+/* Learns the family, its classes and the coding of the response from the training rows. */
+ock_status ock_plan_response(ock_plan *plan, const bool *training, ock_dataset *data,
                              ock_error *error);
 /* Learns the recipe's variables from the training rows. */
 ock_status ock_plan_variables(ock_plan *plan, const bool *training, const ock_row_use *use,

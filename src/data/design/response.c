@@ -1,8 +1,11 @@
-/* The family, and the event of a binary response. */
+/* The family, and the classes or the event of a response that has them. */
 #include <math.h>
 
 #include "data/design/plan.h"
 #include "data/design/words.h"
+
+/* Each class has its own slopes, and a Newton step takes the cube of their number. */
+enum { MOST_CLASSES = 200 };
 
 static double key_at(const ock_field *field, bool logical, size_t row)
 {
@@ -10,8 +13,8 @@ static double key_at(const ock_field *field, bool logical, size_t row)
     return spelled ? ock_word_truth(ock_field_text(field, row)) : field->values[row];
 }
 
-/* The number of distinct values, counted up to three. */
-static size_t count_values(ock_cells cells)
+/* The number of distinct values, counted up to three, and the row where the last first occurs. */
+static size_t count_values(ock_cells cells, size_t *last_row)
 {
     const bool logical = ock_is_logical(cells.field);
     double seen[3] = {NAN, NAN, NAN};
@@ -20,36 +23,110 @@ static size_t count_values(ock_cells cells)
         if (!ock_cell_matters(cells, row))
             continue;
         const double key = key_at(cells.field, logical, row);
-        if (key != seen[0] && key != seen[1])
+        if (key != seen[0] && key != seen[1]) {
             seen[count++] = key;
+            *last_row = row;
+        }
     }
     return count;
 }
 
-static ock_status refuse_unusable(ock_cells cells, size_t values, const ock_plan *plan,
-                                  ock_error *error)
+static bool serves(const ock_plan *plan, ock_service service)
 {
-    const char *source = cells.frame->source, *name = cells.field->name;
-    if (values < 2)
+    return plan->serving[service].values;
+}
+
+/* What --family auto means. */
+static ock_family usual_family(const ock_plan *plan, size_t values)
+{
+    if (serves(plan, OCK_STATUS) || serves(plan, OCK_STRATA))
+        return &ock_cox;
+    if (serves(plan, OCK_TRIALS))
+        return &ock_binomial;
+    if (serves(plan, OCK_EXPOSURE))
+        return &ock_poisson;
+    if (values == 2)
+        return &ock_binomial;
+    const bool has_classes = plan->has_classes || plan->serving[OCK_RESPONSE].type == OCK_TEXT;
+    return has_classes ? &ock_multinomial : &ock_gaussian;
+}
+
+/* NULL, or a role that is given and that the family does not have. */
+static const char *foreign_role(const ock_plan *plan, ock_family family)
+{
+    if (!family->survival && (serves(plan, OCK_STATUS) || serves(plan, OCK_STRATA)))
+        return "--status, --strata, Surv() or strata(); they are for survival times";
+    if (!family->survival && plan->roles->ties != OCK_EFRON)
+        return "--ties; it is for survival times";
+    if (!family->with_trials && serves(plan, OCK_TRIALS))
+        return "--trials or cbind(); they are for a binomial response";
+    if (family->by_class && (serves(plan, OCK_OFFSET) || serves(plan, OCK_EXPOSURE)))
+        return "offset or exposure, which would cancel between its classes";
+    if (family->by_class && plan->roles->event)
+        return "--event; set its first class with --reference COLUMN=LEVEL";
+    return NULL;
+}
+
+static ock_status check_roles(const ock_plan *plan, ock_family family, ock_error *error)
+{
+    if (foreign_role(plan, family))
+        return OCK_MISUSE(error, "a %s model takes no %s", family->name,
+                          foreign_role(plan, family));
+    if (family->survival && !serves(plan, OCK_STATUS))
+        return OCK_MISUSE(error,
+                          "a %s model needs the column that tells events from censoring: "
+                          "pass --status COL, with -y the time",
+                          family->name);
+    if (plan->first_class && !family->by_class)
+        return OCK_MISUSE(error, "--reference %s=%s: name the response's other class in --event",
+                          plan->serving[OCK_RESPONSE].name, plan->first_class);
+    return OCK_OK;
+}
+
+static ock_status refuse_unusable(ock_cells cells, size_t values, size_t last_row,
+                                  const ock_plan *plan, ock_family family, ock_error *error)
+{
+    const char *name = cells.field->name;
+    const bool is_relative = family->survival || serves(plan, OCK_TRIALS) ||
+                             serves(plan, OCK_OFFSET) || serves(plan, OCK_EXPOSURE);
+    if (values < 2 && (!is_relative || family->binary))
         return OCK_FAIL(error,
                         "%s, column \"%s\": the response is constant in the training rows, so "
                         "there is nothing to explain; check -y",
-                        source, name);
-    if (values == 2)
+                        cells.frame->source, name);
+    if (values <= 2)
         return OCK_OK;
     if (!plan->has_classes)
         OCK_TRY(ock_refuse_stray_words(cells, "fix it, or write NA", error));
-    if (plan->has_classes || cells.field->type == OCK_TEXT)
+    const bool has_classes = plan->has_classes || cells.field->type == OCK_TEXT;
+    if (family->binary || (has_classes && !family->by_class))
+        return OCK_FAIL_AT(
+            error, cells.frame, name, last_row, "a %s response must %s; %s", family->name,
+            family->binary ? "have two values, and this is a third" : "be a number, not a class",
+            has_classes ? "pass --family multinomial, or set one class against the rest, as in "
+                          "--formula 'I(y == \"a\") ~ .'"
+                        : "recode it, give its --trials, or pass --family gaussian");
+    return OCK_OK;
+}
+
+static ock_status learn_classes(ock_plan *plan, ock_cells cells, ock_dataset *data,
+                                ock_error *error)
+{
+    ock_variable *response = &plan->response;
+    OCK_TRY(ock_factor_learn(cells, plan->lasting, response, error));
+    size_t rows = 0;
+    for (size_t row = 0; row < ock_frame_rows(cells.frame); row++)
+        rows += cells.rows[row];
+    const size_t classes = response->levels.count;
+    if (classes > MOST_CLASSES || 2 * classes > rows)
         return OCK_FAIL(error,
-                        "%s, column \"%s\": the response has more than two classes, and a "
-                        "logistic model takes two; set one against the rest, as in --formula "
-                        "'I(y == \"a\") ~ .'",
-                        source, name);
-    if (plan->roles->family == OCK_FAMILY_BINOMIAL)
-        return OCK_FAIL(error,
-                        "%s, column \"%s\": a binomial response must have two values, and this has "
-                        "more; recode it, or pass --family gaussian",
-                        source, name);
+                        "%s, column \"%s\": the response has %zu classes in %zu rows, and the "
+                        "limit is %d, or one for every two rows; check -y, or merge rare classes",
+                        cells.frame->source, response->name, classes, rows, MOST_CLASSES);
+    const ock_dummy_rules rules = {.baseline = plan->first_class};
+    OCK_TRY(ock_dummies_learn(cells, rules, plan->lasting, response, error));
+    data->classes = classes;
+    data->class_names = response->dummy_names;
     return OCK_OK;
 }
 
@@ -81,20 +158,28 @@ static ock_status learn_event(ock_plan *plan, ock_cells cells, ock_error *error)
     return OCK_OK;
 }
 
-ock_status ock_plan_response(ock_plan *plan, const bool *training, ock_family *family,
+ock_status ock_plan_response(ock_plan *plan, const bool *training, ock_dataset *data,
                              ock_error *error)
 {
     const ock_field *field = &plan->serving[OCK_RESPONSE];
     const ock_cells cells = {plan->frame, field, training};
-    const size_t values = count_values(cells);
-    OCK_TRY(refuse_unusable(cells, values, plan, error));
-    const bool binomial = values == 2 && plan->roles->family != OCK_FAMILY_GAUSSIAN;
-    *family = binomial ? OCK_BINOMIAL : OCK_GAUSSIAN;
+    size_t last_row = 0;
+    const size_t values = count_values(cells, &last_row);
+    ock_family family = ock_family_of_word(plan->roles->family);
+    family = family ? family : usual_family(plan, values);
+    OCK_TRY(check_roles(plan, family, error));
+    data->family = family = serves(plan, OCK_TRIALS) ? family->with_trials : family;
+    data->breslow = plan->roles->ties == OCK_BRESLOW;
+    OCK_TRY(refuse_unusable(cells, values, last_row, plan, family, error));
     plan->response = (ock_variable){.name = field->name, .width = 1};
     ock_result_set_fact(plan->result, "response", field->name);
-    ock_result_set_fact(plan->result, "family", binomial ? "binomial" : "gaussian");
-    if (binomial || field->type == OCK_TEXT || plan->has_classes ||
-        (values == 2 && plan->roles->event))
+    ock_result_set_fact(plan->result, "family", family->name);
+    if (family->by_class)
+        return learn_classes(plan, cells, data, error);
+    if (family->survival)
+        return OCK_OK;
+    const bool names_classes = field->type == OCK_TEXT || plan->has_classes || plan->roles->event;
+    if (family->binary || (values == 2 && names_classes && !serves(plan, OCK_TRIALS)))
         return learn_event(plan, cells, error);
     if (plan->roles->event)
         return OCK_MISUSE(error, "--event needs a response with two values, and \"%s\" has more",

@@ -3,14 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "data/design/compute.h"
 #include "data/design/patterns.h"
 #include "data/design/plan.h"
 #include "data/design/row_index.h"
+#include "data/design/targets.h"
 #include "data/design/words.h"
 
-static const char *const service_options[OCK_SERVICES] = {"--response", "--weights", "--train",
-                                                          "--fold-column", "--group-column"};
+static const char *const service_options[OCK_SERVICES] = {
+    "--response", "--offset",  "--exposure", "--trials",      "--status",
+    "--strata",   "--weights", "--train",    "--fold-column", "--group-column"};
 
 static ock_status find_for(const ock_plan *plan, const char *option, const char *name,
                            size_t *source, ock_error *error)
@@ -25,14 +26,18 @@ ock_status ock_plan_serve(ock_plan *plan, ock_service service, const ock_node *i
                           ock_error *error)
 {
     size_t *source = &plan->serving_sources[service];
+    if (plan->serving[service].values)
+        return OCK_MISUSE(error, "it has what %s gives; leave one out", service_options[service]);
     if (input->kind != OCK_NODE_NAME) {
         plan->serving_nodes[service] = input;
-        return ock_compute(input, &plan->sources, plan->lasting, &plan->serving[service], error);
+        return ock_load_input(input, &plan->sources, plan->lasting, &plan->serving[service], error);
     }
     OCK_TRY(find_for(plan, service_options[service], input->text, source, error));
-    if (service != OCK_RESPONSE && *source == plan->serving_sources[OCK_RESPONSE])
-        return OCK_MISUSE(error, "%s: \"%s\" is the response; name another column",
-                          service_options[service], input->text);
+    for (ock_service other = OCK_RESPONSE + 1; other < OCK_SERVICES; other++)
+        if (plan->serving_sources[other] != OCK_NONE &&
+            plan->serving_sources[other] == plan->serving_sources[OCK_RESPONSE])
+            return OCK_MISUSE(error, "%s: \"%s\" is the response; name another column",
+                              service_options[other], input->text);
     plan->marks[*source].serves = true;
     return ock_source_load(plan->frame, *source, plan->lasting, &plan->serving[service], error);
 }
@@ -47,18 +52,19 @@ static ock_status in_formula(ock_status status, ock_error *error)
 static ock_status find_serving(ock_plan *plan, ock_error *error)
 {
     const ock_roles *roles = plan->roles;
-    const char *const names[OCK_SERVICES] = {roles->response, roles->weights, roles->train,
-                                             roles->fold_column, roles->group_column};
+    const char *const names[OCK_SERVICES] = {
+        roles->response, roles->offset,  roles->exposure, roles->trials,      roles->status,
+        roles->strata,   roles->weights, roles->train,    roles->fold_column, roles->group_column};
     for (size_t s = 0; s < OCK_SERVICES; s++)
         plan->serving_sources[s] = OCK_NONE;
-    if (roles->formula)
-        OCK_TRY(in_formula(ock_plan_formula_response(plan, error), error));
-    else if (!roles->response)
+    if (!roles->formula && !roles->response)
         return OCK_MISUSE(error, "name the response column with -y");
     for (ock_service s = 0; s < OCK_SERVICES; s++)
         if (names[s])
             OCK_TRY(ock_plan_serve(plan, s, &(ock_node){.kind = OCK_NODE_NAME, .text = names[s]},
                                    error));
+    if (roles->formula)
+        OCK_TRY(in_formula(ock_plan_formula_response(plan, error), error));
     plan->id_source = OCK_NONE;
     if (roles->id) {
         OCK_TRY(find_for(plan, "--id", roles->id, &plan->id_source, error));
@@ -93,9 +99,10 @@ static ock_status mark_reference(ock_plan *plan, size_t index, ock_error *error)
         plan->baselines[index] = sign + 1;
     }
     OCK_TRY(status);
-    if (source == plan->serving_sources[OCK_RESPONSE])
-        return OCK_MISUSE(error, "--reference %s: name the response's other class in --event",
-                          entry);
+    if (source == plan->serving_sources[OCK_RESPONSE]) {
+        plan->first_class = plan->baselines[index];
+        return OCK_OK;
+    }
     if (plan->marks[source].reference)
         return OCK_MISUSE(error, "--reference names \"%s\" twice; give it one baseline",
                           ock_source_name(plan->frame, source));

@@ -91,6 +91,24 @@ static ock_status admit_weights(ock_cells cells, ock_row_use *use, ock_error *er
     return OCK_OK;
 }
 
+/* A row of no trials weighs nothing. If it has events, it is refused with the response. */
+static ock_status admit_trials(ock_cells cells, const double *events, ock_row_use *use,
+                               ock_error *error)
+{
+    OCK_TRY(ock_require_numbers(cells, "fix it, or name another column in --trials", error));
+    for (size_t row = 0; row < ock_frame_rows(cells.frame); row++) {
+        const double trials = cells.field->values[row];
+        if (use->usable[row] && (trials < 0 || trials != floor(trials)))
+            return OCK_FAIL_AT(error, cells.frame, cells.field->name, row,
+                               "the trials are a count: 0, 1, 2..., and this is %.15g", trials);
+        if (use->usable[row] && trials == 0 && events[row] == 0) {
+            use->usable[row] = false;
+            use->weightless++;
+        }
+    }
+    return OCK_OK;
+}
+
 ock_status ock_plan_rows(const ock_plan *plan, const ock_binding *bound, const ock_field *serving,
                          ock_row_use *use, ock_error *error)
 {
@@ -112,6 +130,9 @@ ock_status ock_plan_rows(const ock_plan *plan, const ock_binding *bound, const o
                 admit_column((ock_cells){frame, &serving[s], NULL}, needed, use, &missing, error));
     if (serving[OCK_WEIGHTS].values)
         OCK_TRY(admit_weights((ock_cells){frame, &serving[OCK_WEIGHTS], NULL}, use, error));
+    if (serving[OCK_TRIALS].values)
+        OCK_TRY(admit_trials((ock_cells){frame, &serving[OCK_TRIALS], NULL},
+                             serving[OCK_RESPONSE].values, use, error));
     const size_t unanswered = use->dropped;
     use->answered = rows - excluded - unanswered - use->weightless;
     for (size_t v = 0; v < plan->recipe.variable_count; v++)

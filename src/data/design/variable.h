@@ -3,6 +3,7 @@
 #define OCK_DATA_DESIGN_VARIABLE_H
 
 #include "data/design/lookup.h"
+#include "data/design/words.h"
 
 enum { OCK_MAX_DEGREE = 50 };
 
@@ -74,6 +75,8 @@ ock_status ock_refuse_dates(ock_cells cells, ock_error *error);
 /* Refuses two values that differ only as "USA", "usa" and "USA." do. O(rows). */
 ock_status ock_refuse_look_alikes(ock_cells cells, ock_error *error);
 
+/* A value that is not missing, as a level's name. A number is written into `text`. */
+const char *ock_value_word(const ock_field *field, double value, char text[OCK_NUMBER_TEXT]);
 /* Makes a factor or logical of the levels that the cells hold. O(rows log rows). */
 ock_status ock_factor_learn(ock_cells cells, ock_arena *arena, ock_variable *variable,
                             ock_error *error);

@@ -62,7 +62,7 @@ static ock_status fill_linear(ock_job *job, ock_arena *arena, ock_error *error)
     OCK_TRY(set_default(job, "beta", ock_pattern_names[OCK_SPACED], arena, error));
     const double widest = extreme(job->p, fmax), nonzero = fmin(5, extreme(job->p, fmin));
     OCK_TRY(set_default(job, "nonzero", ock_arena_format(arena, "%.0f", nonzero), arena, error));
-    const bool binary = job->roles.family == OCK_FAMILY_BINOMIAL;
+    const bool binary = !ock_family_of_word(job->roles.family)->quadratic;
     const char *methods = ock_arena_format(
         arena, "%s%sstep,lasso,relaxed,ridge", widest + 1 < extreme(job->n, fmin) ? "fit," : "",
         widest <= (binary ? QUICK_LOGISTIC_SUBSET : QUICK_LINEAR_SUBSET) ? "subset," : "");
@@ -72,7 +72,10 @@ static ock_status fill_linear(ock_job *job, ock_arena *arena, ock_error *error)
 ock_status ock_sweep_fill_defaults(ock_job *job, ock_arena *arena, ock_error *error)
 {
     if (job->roles.family == OCK_FAMILY_AUTO)
-        job->roles.family = OCK_FAMILY_GAUSSIAN;
+        job->roles.family = ock_family_word(&ock_gaussian);
+    ock_family family = ock_family_of_word(job->roles.family);
+    if (!family->quadratic && !family->binary)
+        return OCK_MISUSE(error, "simulate draws only gaussian and binomial responses");
     OCK_TRY(set_default(job, "n", "100", arena, error));
     if (job->snr.count == 0)
         OCK_TRY(set_default(job, "sigma", "1", arena, error));
@@ -139,15 +142,15 @@ static ock_status cell_at(const ock_job *job, const size_t *lengths, size_t numb
     if (job->paired)
         at[COLUMNS] = at[NONZERO] = at[ROWS];
     const bool curve = job->curve.count > 0;
-    *cell = (ock_cell){
-        .family = job->roles.family == OCK_FAMILY_BINOMIAL ? OCK_BINOMIAL : OCK_GAUSSIAN,
-        .n = (size_t)item(job->n, at[ROWS]),
-        .p = (size_t)item(curve ? job->degrees : job->p, at[COLUMNS]),
-        .nonzero = curve ? true_degree(job->curve) : (size_t)item(job->nonzero, at[NONZERO]),
-        .rho = item(job->rho, at[RHO]),
-        .snr = item(job->snr, at[NOISE]),
-        .sigma = item(job->sigma, at[NOISE]),
-        .curve = job->curve};
+    *cell = (ock_cell){.family = ock_family_of_word(job->roles.family),
+                       .n = (size_t)item(job->n, at[ROWS]),
+                       .p = (size_t)item(curve ? job->degrees : job->p, at[COLUMNS]),
+                       .nonzero = curve ? true_degree(job->curve)
+                                        : (size_t)item(job->nonzero, at[NONZERO]),
+                       .rho = item(job->rho, at[RHO]),
+                       .snr = item(job->snr, at[NOISE]),
+                       .sigma = item(job->sigma, at[NOISE]),
+                       .curve = job->curve};
     return curve ? OCK_OK : find_pattern(job->beta.items[at[BETA]], &cell->pattern, error);
 }
 

@@ -169,8 +169,10 @@ static ock_status recode_status(const ock_roles *roles, bool from_fam, ock_frame
                                 ock_error *error)
 {
     const ock_field *field = ock_find_any_case(&frame->table, roles->response);
-    const bool is_binomial = roles->family == OCK_FAMILY_BINOMIAL;
-    if (!field || field->type != OCK_REAL || !(is_binomial || roles->family == OCK_FAMILY_AUTO))
+    ock_family family = ock_family_of_word(roles->family);
+    const bool is_binomial = family && family->binary;
+    const bool is_count = roles->trials || roles->exposure || roles->status;
+    if (!field || field->type != OCK_REAL || is_count || (family && !is_binomial))
         return OCK_OK;
     size_t counts[4] = {0}; /* of 0, 1, 2 and all else */
     for (size_t row = 0; row < frame->table.rows; row++) {
