@@ -85,7 +85,6 @@ static void reader_free(reader *self)
 {
     free(self->calls);
     free(self->dosages);
-    free(self->values);
     if (self->record)
         bcf_destroy(self->record);
     if (self->header)
@@ -304,7 +303,7 @@ ock_status ock_vcf_read(const char *path, const ock_read_options *options, const
         ock_table_add_rows(&frame->table, 1);
         ock_put_text(&frame->table, "IID", self.header->samples[row]);
     }
-    self.values = calloc(rows, sizeof *self.values);
+    self.values = OCK_NEW(&self.bank->arena, double, rows);
     if (!(self.record = bcf_init()) || !self.values || frame->table.failed)
         return OCK_NO_MEMORY(error);
     OCK_TRY(read_records(&self, error));
