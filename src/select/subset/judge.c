@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/util.h"
+
 /* The share by which a converged fit's loss may exceed that of a model nested in it. */
 static const double NESTING_TOLERANCE = 1e-6;
 
@@ -98,21 +100,25 @@ static bool is_nested(const size_t *part, size_t part_size, const size_t *whole,
     return matched == part_size;
 }
 
-/* Whether the fit is short of its optimum: by its own account, or because a known model that is
- * nested in it does better. */
-static bool has_failed(const ock_judge *judge, const size_t *columns, size_t size,
-                       const ock_model *fit)
+bool ock_fit_has_failed(const ock_judge *judge, const size_t *columns, size_t size,
+                        const ock_model *fit)
 {
-    const double perfect = judge->problem->perfect;
-    if (!isfinite(fit->loss) || ((fit->flags & OCK_UNCONVERGED) && fit->loss > perfect))
+    const double perfect = judge->problem->perfect, loss = ock_search_loss(judge->problem, fit->loss);
+    if (!isfinite(loss) || ((fit->flags & OCK_UNCONVERGED) && loss > perfect))
         return true;
-    for (size_t smaller = judge->problem->kept; smaller < size; smaller++) {
+    for (size_t smaller = judge->problem->kept; smaller < ock_min(size, judge->problem->largest + 1); smaller++) {
         const ock_finding *known = ock_judge_bar(judge, smaller);
-        if (known && fit->loss > known->key * (1 + NESTING_TOLERANCE) + 10 * perfect &&
+        if (known && loss > known->key * (1 + NESTING_TOLERANCE) + 10 * perfect &&
             is_nested(known->columns, smaller, columns, size))
             return true;
     }
     return false;
+}
+
+double ock_work_of(const ock_subset_problem *problem, size_t size, const ock_path *fit)
+{
+    const bool is_separated = fit->count > 0 && (fit->models->flags & OCK_SEPARATED);
+    return ock_subset_fit_work(problem, size) * (is_separated ? SEPARATED_WORK : 1);
 }
 
 static void keep(ock_judge *judge, const size_t *columns, size_t size, double loss)
@@ -133,15 +139,14 @@ double ock_judge_fit(ock_judge *judge, const size_t *columns, size_t size, ock_p
     double loss = INFINITY;
     const ock_status status =
         ock_subset_loss(judge->problem, columns, size, &loss, fit, judge->error);
-    const bool is_separated = fit->count > 0 && (fit->models->flags & OCK_SEPARATED);
-    judge->work += ock_subset_fit_work(judge->problem, size) * (is_separated ? SEPARATED_WORK : 1);
+    judge->work += ock_work_of(judge->problem, size, fit);
     if (status != OCK_OK) {
         ock_judge_fail(judge, status);
         return INFINITY;
     }
     /* The kept columns alone are the only model of their size, so their fit ranks nothing. */
     if (fit->count > 0 && size > judge->problem->kept &&
-        has_failed(judge, columns, size, fit->models)) {
+        ock_fit_has_failed(judge, columns, size, fit->models)) {
         judge->found.unfitted[size] = true;
         return INFINITY;
     }

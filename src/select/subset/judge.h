@@ -48,4 +48,12 @@ bool ock_judge_offer(ock_judge *judge, const size_t *columns, size_t size);
  * `fit`. */
 double ock_judge_fit(ock_judge *judge, const size_t *columns, size_t size, ock_path *fit);
 
+/* Whether an iterative fit is short of its optimum: by its own account, or because a known model that
+ * is nested in it does better. */
+bool ock_fit_has_failed(const ock_judge *judge, const size_t *columns, size_t size,
+                        const ock_model *fit);
+
+/* The nanoseconds that an exact fit took. `fit` is empty unless it was iterative. */
+double ock_work_of(const ock_subset_problem *problem, size_t size, const ock_path *fit);
+
 #endif

@@ -189,6 +189,8 @@ static ock_status explore(ock_local_search *search, ock_judge *judge, size_t siz
     local_size *own = &search->sizes[size];
     own->explored = true;
     update_rank(search, size);
+    if (problem->iterative && !problem->rows) /* one quadratic cannot stand for several classes */
+        return OCK_OK;
     if (!search->quadratic.problem)
         OCK_TRY(open_quadratic(search, judge->error));
     if (problem->iterative && own->fit.count == 0 &&

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/fast_paths.h"
 #include "base/random.h"
 #include "base/sort.h"
 #include "base/util.h"
@@ -59,22 +60,27 @@ ock_status ock_subset_loss(const ock_subset_problem *problem, const size_t *colu
     if (!problem->iterative || isinf(*loss))
         return OCK_OK;
     OCK_TRY(ock_subset_refit(problem, columns, size, fit, error));
-    *loss = fit->models[fit->count - 1].loss;
+    const ock_model *model = &fit->models[fit->count - 1];
+    /* A loss that ignores constants may ignore a column too, such as one that follows the strata. */
+    const bool is_aliased = model->size < size && size > problem->kept && problem->sample->data->family->shift_invariant;
+    *loss = is_aliased ? INFINITY : ock_search_loss(problem, model->loss);
     return OCK_OK;
 }
 
 double ock_subset_work_of_fit(ock_family family, size_t rows, size_t height, size_t size)
 {
     const double k = (double)size;
-    return family->quadratic ? 1000 + k * k * (double)height / 8
-                             : 6000 + (double)rows * (60 + k * (k + 20) / 4) + k * k * k / 2;
+    if (family->quadratic)
+        return 1000 + k * k * (double)height / 8;
+    const double row = (60 + k * (k + 20) / 4) + (ock_is_by_row(family) ? 0 : 400 + 50 * k);
+    return 6000 + (double)rows * (family->fit_theta ? 3000 + 4 * row : row) + k * k * k / 2;
 }
 
 double ock_subset_fit_work(const ock_subset_problem *problem, size_t size)
 {
-    const ock_sample *sample = problem->sample;
-    return ock_subset_work_of_fit(sample->data->family, sample->count, problem->factor.height,
-                                  size);
+    const ock_dataset *data = problem->sample->data;
+    return ock_subset_work_of_fit(data->family, problem->sample->count, problem->factor.height,
+                                  size * (data->classes > 0 ? data->classes - 1 : 1));
 }
 
 bool ock_is_late(double deadline)
@@ -86,13 +92,12 @@ bool ock_is_late(double deadline)
 double ock_subset_score(const ock_subset_problem *problem, double loss, size_t size)
 {
     return ock_score(&problem->scorer, problem->options->criterion,
-                     fmax(loss, problem->perfect) * problem->unit, (double)size);
+                     ock_true_loss(problem, fmax(loss, problem->perfect)), (double)size);
 }
 
 double ock_subset_loss_at(const ock_subset_problem *problem, double score, size_t size)
 {
-    return ock_loss_at_score(&problem->scorer, problem->options->criterion, score, (double)size) /
-           problem->unit;
+    return ock_search_loss(problem, ock_loss_at_score(&problem->scorer, problem->options->criterion, score, (double)size));
 }
 
 static bool holds_term(const size_t *columns, size_t size, const ock_term *term)
@@ -316,6 +321,27 @@ static void keep_matches(ock_subset_problem *problem, const ock_path *guide)
     }
 }
 
+/* With weights under 1 a partial likelihood can exceed 1, but its log cannot exceed Σ w log(1 / w)
+ * at the least w. */
+static double shift_of(const ock_sample *sample)
+{
+    double least = 1;
+    for (size_t i = 0; sample->data->family->shift_invariant && i < sample->count; i++)
+        least = fmin(least, ock_sample_weight(sample, i));
+    return least < 1 ? -2 * ock_sample_total_weight(sample) * log(least) : 0;
+}
+
+static ock_status copy_rows(ock_subset_problem *problem, ock_arena *arena, ock_error *error)
+{
+    ock_family family = problem->sample->data->family;
+    if (!problem->iterative || family->by_class || problem->options->nested)
+        return OCK_OK;
+    problem->rows = ock_logit_rows_of(problem->sample, &problem->factor, problem->shift, arena);
+    OCK_CHECK_MEMORY(arena, error);
+    problem->has_duals = !family->fit_theta && ock_fast_path("subset.duals");
+    return OCK_OK;
+}
+
 static ock_status set_scales(ock_subset_problem *problem, int threads, ock_error *error)
 {
     const ock_factor *factor = &problem->factor;
@@ -338,7 +364,7 @@ ock_status ock_subset_prepare(const ock_sample *sample, const ock_subset_options
     *problem =
         (ock_subset_problem){.sample = sample,
                              .ops = linear ? &ock_linear_ops : &ock_logistic_ops,
-                             .iterative = !linear,
+                             .iterative = !linear, .shift = shift_of(sample),
                              .scored = options->criterion != OCK_CV && !options->nested && !guide,
                              .options = options,
                              .width = width,
@@ -350,9 +376,7 @@ ock_status ock_subset_prepare(const ock_sample *sample, const ock_subset_options
     double *counts = OCK_NEW(arena, double, width + 1);
     OCK_CHECK_MEMORY(arena, error);
     OCK_TRY(ock_factor_of(sample, NULL, width, threads, arena, &problem->factor, error));
-    if (sample->data->family->binary && !options->nested)
-        problem->rows = ock_logit_rows_of(sample, &problem->factor, arena);
-    OCK_CHECK_MEMORY(arena, error);
+    OCK_TRY(copy_rows(problem, arena, error));
     mark_kept(problem);
     OCK_TRY(check_regular(problem, error));
     if (!problem->regular)

@@ -1,7 +1,7 @@
 /* One sample's search problem: which columns may enter, and the exact loss of a model.
  *
  * A model is its ascending dataset columns, kept ones included. A linear loss is the share of the
- * total sum of squares that is left; a logistic one is the deviance. */
+ * total sum of squares that is left; any other is the family's, shifted so that it is not negative. */
 #ifndef OCK_SELECT_SUBSET_PROBLEM_H
 #define OCK_SELECT_SUBSET_PROBLEM_H
 
@@ -18,7 +18,8 @@ typedef struct {
     const struct ock_node_ops *ops; /* of the family */
     bool iterative;                 /* fits take Newton steps, and so may fail */
     ock_factor factor;              /* of all columns */
-    const ock_logit_rows *rows;     /* in a logistic search */
+    const ock_logit_rows *rows; /* where fits are iterative, and a row has one predictor */
+    bool has_duals; /* the fast path of logistic/trial.h applies */
     size_t width;
     uint8_t *fates;      /* by column: in if kept, out if it can be in no model */
     size_t *term_widths; /* by term: its columns that are not out */
@@ -34,6 +35,7 @@ typedef struct {
     bool scored;       /* the options' criterion will choose among this sample's models */
     ock_scorer scorer; /* if so */
     double unit;       /* the true loss that a loss of 1 stands for */
+    double shift;      /* is added to a true loss that might be negative */
     double perfect;    /* losses up to this tie at zero */
 } ock_subset_problem;
 
@@ -45,6 +47,17 @@ ock_status ock_subset_prepare(const ock_sample *sample, const ock_subset_options
 static inline const ock_term *ock_subset_term(const ock_subset_problem *problem, size_t column)
 {
     return &problem->sample->data->terms[problem->sample->data->columns[column].term];
+}
+
+/* Between a model's true loss and the search's. */
+static inline double ock_search_loss(const ock_subset_problem *problem, double true_loss)
+{
+    return true_loss / problem->unit + problem->shift;
+}
+
+static inline double ock_true_loss(const ock_subset_problem *problem, double loss)
+{
+    return (loss - problem->shift) * problem->unit;
 }
 
 /* The parents that must accompany a term. */

@@ -164,7 +164,7 @@ static ock_status report_model(const ock_search *search, size_t size, size_t ind
     ock_model *model = &path->models[path->count - 1];
     const bool best_of_size = bound_of(search, size) >= finding->key * (1 - 2 * OCK_KEY_SPREAD);
     model->rank = index + 1;
-    model->bound = best_of_size ? model->loss : bound_of(search, size) * problem->unit;
+    model->bound = best_of_size ? model->loss : ock_true_loss(problem, bound_of(search, size));
     if (!best_of_size ||
         (problem->only_best && least_score < ock_board_score(&search->board, size, index)))
         model->flags |= OCK_UNPROVED;

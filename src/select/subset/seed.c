@@ -7,7 +7,7 @@
 #include "select/step.h"
 
 /* Among few terms the tree finds good models as soon as local search would. Among few columns, a
- * linear model's swaps serve other families too. Among many, going backward is slow. */
+ * linear model's swaps serve a logistic one too. Among many, going backward is slow. */
 enum { FEWEST_TERMS = 13, FEWEST_ITERATIVE_COLUMNS = 41, MOST_FOR_BACKWARD = 80 };
 
 /* The most of a search's allowance that goes to each kind of local search. */
@@ -88,6 +88,8 @@ static double step_work(const ock_subset_problem *problem, size_t size)
 {
     const double k = (double)size, rows = (double)problem->sample->count;
     const double width = (double)problem->width, height = (double)problem->factor.height;
+    if (problem->iterative && !(problem->rows && problem->rows->logistic))
+        return k * (double)problem->free_terms * ock_subset_fit_work(problem, size) / 4;
     if (problem->iterative)
         return rows * width * k * (10 + k) * (problem->linked ? 2 : 0.5);
     return rows * width * (1 + fmin(k, width / 30)) +
@@ -124,7 +126,7 @@ static ock_status nominate_steps(ock_search *search, ock_step_settings settings,
         reached = ock_max(reached, model->size);
         if (obeys_fates(problem, model))
             ock_local_nominate(&search->local, model->columns, model->size,
-                               model->loss / problem->unit);
+                               ock_search_loss(problem, model->loss));
     }
     search->spent += step_work(problem, reached);
     return OCK_OK;
@@ -165,12 +167,26 @@ static ock_status search_by_terms(ock_search *search, ock_judge *judge, double s
     return ock_local_improve(&search->local, judge, share * limits->allowance, limits->deadline);
 }
 
+/* Least squares on the response says little of counts, times or classes. Stepwise search is slow
+ * there, and can wait until a size is left unproved, unless there are no moves to take its place. */
+static ock_status search_without_swaps(ock_search *search, ock_judge *judge, int threads)
+{
+    const ock_limits *limits = &search->limits;
+    if (judge->problem->rows)
+        OCK_TRY(ock_local_improve(&search->local, judge, MOVES_SHARE * limits->allowance, limits->deadline));
+    else
+        OCK_TRY(search_by_terms(search, judge, MOVES_SHARE, threads));
+    return ock_local_complete(&search->local, judge, limits->cutoff);
+}
+
 /* Swaps of single columns are far quicker than moves of terms, and enough for most searches. */
 static ock_status search_locally(ock_search *search, ock_judge *judge, int threads)
 {
     const ock_subset_problem *problem = judge->problem;
     const double allowance = EXCHANGE_SHARE * search->limits.allowance;
     const double fits = (double)problem->largest * ock_subset_fit_work(problem, problem->largest);
+    if (problem->iterative && !(problem->rows && problem->rows->logistic))
+        return search_without_swaps(search, judge, threads);
     const bool has_many_terms = problem->free_terms >= FEWEST_TERMS;
     const bool swaps =
         !(problem->linked && has_many_terms) && (!problem->iterative || fits < allowance);

@@ -110,7 +110,7 @@ static ock_status follow_guide(const ock_path *guide, ock_search *search, ock_er
             continue;
         if (model->bound < model->loss)
             ock_search_give_up(search, model->position);
-        has_perfect |= model->loss <= 10 * problem->perfect * problem->unit;
+        has_perfect |= ock_search_loss(problem, model->loss) <= 10 * problem->perfect;
     }
     return has_perfect || ock_search_is_capped(search) ? ock_search_plan(search, error) : OCK_OK;
 }

@@ -28,6 +28,12 @@ static void find_leverages(const ock_trial *trial, double *leverages)
     }
 }
 
+/* The information's ellipsoid would need ρ² = a; the rest allows for Q being flatter. */
+static inline double reach_for(double a)
+{
+    return 0.2 * a + sqrt(0.04 * a * a + a);
+}
+
 /* Turns the leverages into reaches, and sets the curvatures of the rows' weighted parabolas. */
 static void find_parabolas(const ock_trial *trial, double gap, double *reaches, double *parabolas)
 {
@@ -35,8 +41,7 @@ static void find_parabolas(const ock_trial *trial, double gap, double *reaches, 
 #pragma omp simd
     for (size_t i = 0; i < rows->count; i++) {
         const double mean = trial->means[i], rarer = mean < 0.5 ? mean : 1 - mean;
-        /* The information's ellipsoid would need ρ² = a; the rest allows for Q being flatter. */
-        const double a = gap * reaches[i] + 1e-4, reach = 0.2 * a + sqrt(0.04 * a * a + a);
+        const double a = gap * reaches[i] + 1e-4, reach = reach_for(a);
         const double lost = rarer * (1 - exp(reach > 700 ? -700 : -reach));
         const double bend = rarer * reach - lost / sqrt(1 - lost);
         parabolas[i] = 2 * bend / (reach * reach);
@@ -45,6 +50,36 @@ static void find_parabolas(const ock_trial *trial, double gap, double *reaches, 
     for (size_t i = 0; rows->weights && i < rows->count; i++)
         parabolas[i] *= rows->weights[i];
     trial->tree->work += 8 * (double)rows->count;
+}
+
+/* With a canonical link, a step that spreads the predictors by ρ leaves at least exp(-ρ) of the
+ * curvature (Bach 2010). Over the whole step, this share of it is left. */
+static inline double share_left(double spread)
+{
+    return 2 * (exp(spread > 700 ? -700 : -spread) + spread - 1) / (spread * spread) * (1 - 1e-6);
+}
+
+/* As find_parabolas, for any loss that is a sum over rows. */
+static void find_general_parabolas(const ock_trial *trial, double gap, double *reaches, double *parabolas)
+{
+#pragma omp simd
+    for (size_t i = 0; i < trial->point.rows->count; i++) {
+        reaches[i] = reach_for(gap * reaches[i] + 1e-4);
+        parabolas[i] = trial->curvatures[i] * share_left(reaches[i]);
+    }
+    trial->tree->work += 8 * (double)trial->point.rows->count;
+}
+
+/* Where rows are compared with each other, all have one reach, and Q is a share of the information.
+ * Scales the trial's factors to Q's, and returns √g. */
+static double flatten_evenly(const ock_trial *trial, double gap, const double *leverages)
+{
+    const int area = (int)(trial->point.order * trial->point.order);
+    const double most = leverages[cblas_idamax((int)trial->point.rows->count, leverages, 1)];
+    const double spread = reach_for(4 * gap * most + 1e-4), root = sqrt(share_left(spread));
+    cblas_dscal(area, root, trial->root, 1);
+    cblas_dscal(area, 1 / root, trial->inverse_root, 1);
+    return spread / 2 * root / sqrt(most);
 }
 
 /* √g. */
@@ -70,19 +105,30 @@ static double flattening(double gap, double radius, double tilt)
     return rise < gap ? sqrt(rise / gap) : 1;
 }
 
+/* Sets the trial's factors to Q's, and returns √g, or NaN. */
+static double find_quadratic(ock_trial *trial, double gap)
+{
+    const ock_logit_rows *rows = trial->point.rows;
+    double *reaches = trial->spare[0], *parabolas = trial->spare[1];
+    find_leverages(trial, reaches);
+    if (!ock_is_by_row(rows->family))
+        return flatten_evenly(trial, gap, reaches);
+    (rows->logistic ? find_parabolas : find_general_parabolas)(trial, gap, reaches, parabolas);
+    return ock_trial_factor(trial, parabolas) ? safe_radius(trial, reaches, parabolas) : NAN;
+}
+
 double OCK_ISA_NAME(ock_find_minorant)(ock_trial *trial, double ceiling)
 {
     const int order = (int)trial->point.order;
     const double gap = fmax(0, ceiling - ock_trial_safe(trial, trial->loss));
-    double *reaches = trial->spare[0], *parabolas = trial->spare[1], *response = trial->score;
-    find_leverages(trial, reaches);
-    find_parabolas(trial, fmax(gap, ceiling - trial->bound), reaches, parabolas);
-    if (!ock_trial_factor(trial, parabolas))
+    const double radius = find_quadratic(trial, fmax(gap, ceiling - trial->bound));
+    double *response = trial->score;
+    if (isnan(radius))
         return NAN;
     cblas_dtrmv(CblasColMajor, CblasUpper, CblasTrans, CblasNonUnit, order, trial->inverse_root,
                 order, response, 1);
     const double tilt = cblas_dnrm2(order, response, 1);
-    const double scale = (1 - 1e-6) * flattening(gap, safe_radius(trial, reaches, parabolas), tilt);
+    const double scale = (1 - 1e-6) * flattening(gap, radius, tilt);
     if (!(scale > 0))
         return NAN;
     cblas_dscal(order * order, scale, trial->root, 1);

@@ -1,6 +1,6 @@
-/* A logistic node fits the model of all its columns, whose deviance bounds that of every subset.
- * The fit also bounds the deviance without each column and, where the gap to the ceilings is
- * narrow, gives a quadratic under the deviance, on which the linear model's bounds work. */
+/* A node of any family but least squares fits the model of all its columns, whose loss bounds that
+ * of every subset. With exact.c that is all. A trial also bounds the loss without each column and, where the gap to the ceilings is
+ * narrow, gives a quadratic under the loss, on which the linear model's bounds work. */
 #include "select/subset/logistic.h"
 
 #include <cblas.h>
@@ -27,7 +27,7 @@ static void catch_up(const ock_tree *tree, ock_node *node)
         if (tree->fates[column] != OCK_OUT)
             continue;
         state->current = false;
-        state->slack |= state->rows->slots[column] == OCK_MERGED;
+        state->slack |= state->rows && state->rows->slots[column] == OCK_MERGED;
         if (state->floors)
             node->scope.bound = fmax(node->scope.bound, state->floors[column]);
     }
@@ -172,7 +172,7 @@ static bool rules_out(ock_tree *tree, const ock_node *node, const size_t *column
     const ock_logistic_state *state = node->state;
     const double ceiling = tree->judge->ceilings[size];
     ock_trial trial;
-    if (isinf(ceiling) || !ock_trial_open(tree, state->rows, &state->point, size, &trial))
+    if (isinf(ceiling) || !tree->problem->has_duals || !ock_trial_open(tree, state->rows, &state->point, size, &trial))
         return false;
     for (size_t i = 0; i < size; i++)
         ock_trial_add(&trial, columns[i]);

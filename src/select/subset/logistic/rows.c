@@ -25,12 +25,13 @@ ock_logit_rows *ock_logit_rows_lay_out(void *memory, size_t count, size_t width,
     ock_logit_rows *rows = (ock_logit_rows *)(slots + width);
     *rows = (ock_logit_rows){.count = count,
                              .stride = stride,
-                             .values = values,
+.family = &ock_binomial, .logistic = true, .values = values,
                              .response = response,
                              .weights = weighted ? response + stride : NULL,
                              .slots = slots,
                              .fixed = 1,
                              .blur = 1e-11};
+    rows->targets = (ock_targets){.rows = count, .response = response, .weights = rows->weights};
     return rows;
 }
 
@@ -47,7 +48,34 @@ void ock_logit_rows_fit_null(ock_logit_rows *rows)
     rows->null_loss = mixed ? ock_null_deviance(rows->weight, classes[1] / rows->weight) : 0;
 }
 
-const ock_logit_rows *ock_logit_rows_of(const ock_sample *sample, const ock_factor *factor,
+void ock_logit_rows_level(const ock_logit_rows *rows, double level, double *linear)
+{
+    for (size_t i = 0; i < rows->count; i++)
+        linear[i] = level + (rows->targets.offset ? rows->targets.offset[i] : 0);
+}
+
+/* For any other family. The arena records a failure. */
+static void set_targets(const ock_sample *sample, double shift, ock_arena *arena, ock_logit_rows *rows)
+{
+    rows->logistic = false;
+    rows->family = sample->data->family;
+    rows->targets = ock_sample_targets(sample, arena);
+    rows->weight = ock_sample_total_weight(sample);
+    rows->shift = shift;
+    double *linear = OCK_NEW(arena, double, rows->count);
+    double *curvatures = OCK_NEW(arena, double, ock_curvature_size(rows->family, &rows->targets));
+    if (arena->failed)
+        return;
+    rows->family->null_fit(&rows->targets, &rows->null_level);
+    ock_logit_rows_level(rows, rows->null_level, linear);
+    rows->null_loss = ock_logit_rows_evaluate(rows, linear, linear, curvatures);
+    for (size_t i = 0; i < rows->count; i++) {
+        rows->values[i] = 1;
+        rows->null_curvature += curvatures[i];
+    }
+}
+
+const ock_logit_rows *ock_logit_rows_of(const ock_sample *sample, const ock_factor *factor, double shift,
                                         ock_arena *arena)
 {
     const size_t count = sample->count, width = factor->width;
@@ -62,6 +90,10 @@ const ock_logit_rows *ock_logit_rows_of(const ock_sample *sample, const ock_fact
     }
     ock_sample_tile(sample, (ock_block){.count = count, .width = width}, factor->centres, scales,
                     NULL, ock_logit_rows_column(rows, 1), rows->stride);
+    if (!sample->data->family->binary || sample->data->offset) {
+        set_targets(sample, shift, arena, rows);
+        return rows;
+    }
     const double *response =
         ock_sample_read(sample, ock_response_column(sample), 0, count, rows->response);
     for (size_t i = 0; i < count; i++) {

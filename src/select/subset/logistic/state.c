@@ -7,6 +7,10 @@
 #include "base/util.h"
 #include "select/subset/logistic/overlap.h"
 
+/* Outside logistic rows, so many times the rows' total curvature stands in for the loss in judging
+ * whether a gap is narrow. */
+static const double NARROW_CURVATURES = 4;
+
 /* Keeps the trial's point, with its last step taken, and makes room for the floors and merits. */
 static bool keep_point(ock_tree *tree, ock_room *own, const ock_trial *trial,
                        ock_logistic_state *state)
@@ -136,7 +140,10 @@ static void form_inverse(ock_tree *tree, ock_node *node, const ock_trial *trial,
  * a sixth of the loss. Where that product passes six, it is too flat to pay. */
 bool ock_logistic_is_narrow(const ock_logistic_state *state, double gap)
 {
-    return state->point.rows && gap * (double)state->point.order < state->loss;
+    const ock_logit_rows *rows = state->point.rows;
+    if (!rows)
+        return false;
+    return gap * (double)state->point.order < (rows->logistic ? state->loss : NARROW_CURVATURES * rows->null_curvature);
 }
 
 static void bound_subsets(ock_tree *tree, ock_node *node, ock_trial *trial)
@@ -160,6 +167,8 @@ static void bound_subsets(ock_tree *tree, ock_node *node, ock_trial *trial)
 static ock_outcome fit_all(ock_tree *tree, ock_node *node, double ceiling, ock_trial *trial)
 {
     const ock_logistic_state *state = node->state;
+    if (!state->rows->logistic)
+        return ock_trial_fit_node(tree, state->rows, &state->point, ceiling, trial);
     if (state->point.rows && !state->slack) {
         const ock_outcome outcome =
             ock_trial_fit_node(tree, state->rows, &state->point, ceiling, trial);
@@ -173,9 +182,18 @@ void ock_logistic_refit(ock_tree *tree, ock_node *node)
 {
     ock_logistic_state *state = node->state;
     const double ceiling = ock_highest_ceiling(tree, node);
+    /* A trial cannot bound a separated fit, unless it has the overlap of logistic rows. */
+    if (!tree->problem->has_duals || (state->exact && (state->exact->flags & OCK_SEPARATED))) {
+        ock_refit_exactly(tree, node);
+        return;
+    }
     ock_trial trial = {0};
     const ock_outcome outcome = fit_all(tree, node, ceiling, &trial);
     node->scope.bound = fmax(node->scope.bound, trial.bound);
+    if (outcome != OCK_BOUNDED && !state->rows->logistic && !tree->yielding) {
+        ock_refit_exactly(tree, node);
+        return;
+    }
     node->applied = tree->decided;
     *state = (ock_logistic_state){.rows = tree->problem->rows,
                                   .current = true,
@@ -197,10 +215,12 @@ void ock_logistic_restart(ock_tree *tree, ock_node *node)
 {
     ock_logistic_state *state = node->state;
     ock_trial trial;
-    if (!ock_trial_open(tree, state->rows, NULL, tree->in, &trial))
+    if (!tree->problem->has_duals || !ock_trial_open(tree, state->rows, NULL, tree->in, &trial))
         return;
     ock_trial_add_all(&trial, tree, OCK_IN);
     if (OCK_ISA_PICK(ock_trials)->fit(&trial, INFINITY, false) == OCK_BOUNDED &&
-        keep_point(tree, &node->rooms[OCK_ROOM_OWN], &trial, state))
+        keep_point(tree, &node->rooms[OCK_ROOM_OWN], &trial, state)) {
         state->merits = NULL;
+        state->exact = NULL;
+    }
 }

@@ -1,4 +1,4 @@
-/* What a logistic node knows from the last fit of all its columns. */
+/* What a node knows from the last fit of all its columns. */
 #ifndef OCK_SELECT_SUBSET_LOGISTIC_STATE_H
 #define OCK_SELECT_SUBSET_LOGISTIC_STATE_H
 
@@ -15,6 +15,7 @@ typedef struct {
     double loss, gap; /* the node's bound after the fit, and from there to the highest ceiling */
     double *floors;   /* NULL, or by column: no model without it has a smaller deviance */
     double *merits;   /* NULL, or by column: how good a branch it is */
+    const ock_model *exact; /* NULL, or the last fit if that was an exact one */
     size_t noted;     /* decisions that the flags reflect */
 } ock_logistic_state;
 
@@ -28,6 +29,9 @@ static inline double ock_highest_ceiling(const ock_tree *tree, const ock_node *n
 
 /* Fits all the columns that are not out, and renews the node's bound and state. */
 void ock_logistic_refit(ock_tree *tree, ock_node *node);
+
+/* The same by an exact fit, in any family. It gives no floors and no quadratic. */
+void ock_refit_exactly(ock_tree *tree, ock_node *node);
 
 /* Closes sizes at both ends of the range, by the floors. Returns whether there were any. */
 bool ock_logistic_close_sizes(const ock_tree *tree, ock_node *node);

@@ -29,26 +29,27 @@ static void add_slot(ock_trial *trial, size_t slot)
 bool ock_trial_open(ock_tree *tree, const ock_logit_rows *rows, const ock_trial_point *from,
                     size_t count, ock_trial *trial)
 {
-    double **const by_row[] = {&trial->linear,     &trial->changes, &trial->residuals,
-                               &trial->curvatures, &trial->means,   &trial->spare[0],
-                               &trial->spare[1]};
+    double **const by_row[] = {&trial->linear, &trial->changes, &trial->residuals, &trial->means, &trial->spare[0], &trial->spare[1]};
+    const size_t curvatures = 1 + rows->family->state_size;
     from = from && from->rows == rows ? from : NULL;
     const size_t order = ock_max(rows->fixed + count, from ? from->order : 0),
                  stride = rows->stride;
     const size_t numbers =
-        (OCK_COUNT(by_row) + OCK_TRIAL_IMAGES) * stride + order * (3 * order + 7);
+        (OCK_COUNT(by_row) + curvatures + OCK_TRIAL_IMAGES) * stride + order * (3 * order + 7 + OCK_TRIAL_IMAGES);
     double *room = ock_tree_room(tree, &tree->scratch, numbers * sizeof(double));
     if (!room)
         return false;
     *trial = (ock_trial){.point.rows = rows, .from = from, .tree = tree};
     for (size_t i = 0; i < OCK_COUNT(by_row); i++)
         *by_row[i] = take(&room, stride);
+    trial->curvatures = take(&room, curvatures * stride);
     for (size_t i = 0; i < OCK_TRIAL_IMAGES; i++)
         trial->images[i] = take(&room, stride);
     trial->point.covariance = take(&room, order * order);
     trial->inverse_root = take(&room, order * order);
     trial->root = take(&room, order * order);
     trial->point.coefficients = take(&room, order);
+    trial->gathered = take(&room, OCK_TRIAL_IMAGES * order);
     trial->score = take(&room, order);
     trial->step = take(&room, order);
     trial->point.slots = (size_t *)take(&room, order);
@@ -143,9 +144,26 @@ static void sum_products(const ock_trial *trial, const double *factors)
         ock_add_information(order, trial->block, ock_min(BLOCK_ROWS, count - start),
                             factors + start, trial->images[0], trial->root);
     }
-    for (size_t j = 0; j < order; j++)
-        for (size_t i = j + 1; i < order; i++)
-            trial->root[j * order + i] = 0;
+}
+
+/* For a Hessian that is not diagonal. A loss that ignores the constant is given some information
+ * about it, which holds its coefficient still. */
+static void sum_coupled_products(const ock_trial *trial, const double *curvatures)
+{
+    const ock_logit_rows *rows = trial->point.rows;
+    const size_t order = trial->point.order, start = rows->family->shift_invariant;
+    memset(trial->root, 0, order * order * sizeof(double));
+    for (size_t first = start; first < order; first += OCK_TRIAL_IMAGES) {
+        const size_t group = ock_min(OCK_TRIAL_IMAGES, order - first);
+        for (size_t j = 0; j < group; j++)
+            ock_hessian_apply(rows->family, &rows->targets, curvatures, trial->columns[first + j],
+                              trial->images[j]);
+        OCK_ISA_PICK(ock_skinny)
+            ->dots((ock_panel){trial->columns + start, first + group - start, 0, rows->count},
+                   (const double *const *)trial->images, group, trial->root + first * order + start, order);
+    }
+    trial->root[0] += start ? rows->weight : 0;
+    trial->tree->work += 12 * (double)(rows->count * order);
 }
 
 bool ock_trial_factor(ock_trial *trial, const double *factors)
@@ -154,7 +172,12 @@ bool ock_trial_factor(ock_trial *trial, const double *factors)
     const double k = (double)order;
     const int size = (int)order;
     trial->tree->work += 1000 + k * k * k / 3 + (double)trial->point.rows->count * k * (k + 8) / 36;
-    sum_products(trial, factors);
+    if (ock_is_by_row(trial->point.rows->family))
+        sum_products(trial, factors);
+    else
+        sum_coupled_products(trial, factors);
+    for (size_t j = 0; j < order; j++)
+        memset(trial->root + j * (order + 1) + 1, 0, (order - j - 1) * sizeof(double));
     if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', size, trial->root, size) != 0)
         return false;
     memcpy(trial->inverse_root, trial->root, order * order * sizeof(double));

@@ -1,4 +1,5 @@
-/* A logistic fit that goes only as far as a bound needs, which is often one Newton step. */
+/* A fit that goes only as far as a bound needs, which is often one Newton step. This is the fast
+ * path "subset.duals", beside exact.c, for the families with a canonical link. */
 #ifndef OCK_SELECT_SUBSET_LOGISTIC_TRIAL_H
 #define OCK_SELECT_SUBSET_LOGISTIC_TRIAL_H
 
@@ -28,9 +29,11 @@ enum { OCK_TRIAL_IMAGES = 4 };
 typedef struct {
     ock_trial_point point;
     const ock_trial_point *from; /* NULL, or a fit of the same rows to start from */
+    double promise, reach; /* the step's fall in loss, and its overshoot (see trial_isa.c) */
     double loss, bound;          /* at the point, and under every model of its columns */
     double *score, *step;
     double *root, *inverse_root; /* upper triangular, with zeros below */
+    double *gathered; /* scratch for OCK_TRIAL_IMAGES columns of the covariance */
     size_t *dropped;             /* scratch, as is `block` */
     const double **columns, **block;
     /* By row. The step would add `changes` to `linear`. */
@@ -53,7 +56,7 @@ void ock_trial_add_all(ock_trial *trial, const ock_tree *tree, ock_fate fate);
 /* Moves to the null model, and sets the step to where a Newton step from `from` would lead. */
 void ock_trial_aim(ock_trial *trial);
 
-/* Sets `root` to the Cholesky factor of X' diag(factors) X, and `inverse_root` to its inverse.
+/* Sets `root` to the Cholesky factor of X'HX, for the Hessian H of these curvatures, and `inverse_root` to its inverse.
  * Returns false if that would be too rough to bound anything. O(n order²). */
 bool ock_trial_factor(ock_trial *trial, const double *factors);
 

@@ -5,14 +5,18 @@
  * at one column instead, the same holds for fits without it, less 2t times its coefficient.
  *
  * A Newton step that changes the linear predictors by z gives such points: q = μ + μ(1 - μ) z. They
- * are probabilities only if the step is short, which under separation it never is. */
+ * are probabilities only if the step is short, which under separation it never is.
+ *
+ * The same holds for any canonical link, where q is the mean plus the Hessian times z. If that takes
+ * away at most a share m < 1 of any mean or probability, 2 KL is at most (3 - m) / (3 - 2m) times
+ * the fall in loss that the step promises. That share, the overshoot, is at most the largest |z| or,
+ * where rows are compared with each other, the range of z. Logistic rows get a sharper account. */
 #include "select/subset/logistic/trial.h"
 
 #include <cblas.h>
 #include <math.h>
 
 #include "base/util.h"
-#include "kernel/logit.h"
 #include "kernel/skinny.h"
 
 enum { MOST_STEPS = 50, MOST_HALVINGS = 40 };
@@ -25,11 +29,31 @@ static const double SMALL_OVERSHOOT = 0.8, MOST_OVERSHOOT = 0.95;
 /* A step may move a row's linear predictor towards the other class by its own size plus this. */
 static const double MOST_CROSSING = 4;
 
+/* At least the overshoot of these changes, in any family. */
+static double spread_of(const ock_trial *trial, const double *changes)
+{
+    double least = 0, most = 0;
+#pragma omp simd reduction(min : least) reduction(max : most)
+    for (size_t i = 0; i < trial->point.rows->count; i++) {
+        least = changes[i] < least ? changes[i] : least;
+        most = changes[i] > most ? changes[i] : most;
+    }
+    return ock_is_by_row(trial->point.rows->family) ? fmax(most, -least) : most - least;
+}
+
+/* At least 2 KL(q, μ), from z'Hz and the overshoot. */
+static double general_divergence(double square, double overshoot)
+{
+    return square * (3 - overshoot) / (3 - 2 * overshoot) * (1 + 1e-6);
+}
+
 /* The share of the step that takes no row too far onto the wrong side. Newton's method overshoots
  * where curvature is low, as on a rare indicator, and the loss may still fall as a whole. */
 static double safe_length(const ock_trial *trial)
 {
     const ock_logit_rows *rows = trial->point.rows;
+    if (!rows->logistic)
+        return fmin(1, MOST_CROSSING / trial->reach);
     double excess = 1;
 #pragma omp simd reduction(max : excess)
     for (size_t i = 0; i < rows->count; i++) {
@@ -50,9 +74,8 @@ static bool descend(ock_trial *trial, double length)
 #pragma omp simd
         for (size_t i = 0; i < rows->count; i++)
             moved[i] = trial->linear[i] + length * trial->changes[i];
-        const double loss = OCK_ISA_NAME(ock_logit)(
-            rows->count, moved, rows->response, rows->weights, trial->residuals, trial->curvatures);
-        trial->tree->work += 200 + 5 * (double)rows->count;
+        const double loss = ock_logit_rows_evaluate(rows, moved, trial->residuals, trial->curvatures);
+        trial->tree->work += 200 + (ock_is_by_row(rows->family) ? 5 : 50) * (double)rows->count;
         if (loss <= trial->loss * (1 + rows->blur)) {
             cblas_daxpy((int)trial->point.order, length, trial->step, 1, trial->point.coefficients,
                         1);
@@ -139,8 +162,7 @@ static void start(ock_trial *trial)
 {
     const ock_logit_rows *rows = trial->point.rows;
     ock_trial_aim(trial);
-    for (size_t i = 0; i < rows->count; i++)
-        trial->linear[i] = rows->null_level;
+    ock_logit_rows_level(rows, rows->null_level, trial->linear);
     ock_trial_multiply(trial, trial->step, trial->from ? trial->point.order : 0, 1,
                        &trial->changes);
     trial->loss = rows->null_loss;
@@ -151,15 +173,15 @@ static void start(ock_trial *trial)
 static bool concludes(ock_trial *trial, double ceiling, ock_outcome *outcome)
 {
     const ock_logit_rows *rows = trial->point.rows;
-    const double promise = propose(trial);
+    const double promise = trial->promise = propose(trial);
     *outcome = OCK_SEPARATE;
-    if (find_means(trial) < 0.5)
+    if (rows->logistic && find_means(trial) < 0.5)
         return true;
-    const double overshoot = overshoot_of(trial);
-    if (overshoot < MOST_OVERSHOOT)
-        trial->bound =
-            fmax(trial->bound,
-                 ock_trial_safe(trial, trial->loss - divergence(trial, 0, trial->changes)));
+    const double overshoot = trial->reach = rows->logistic ? overshoot_of(trial) : spread_of(trial, trial->changes);
+    if (overshoot < MOST_OVERSHOOT) {
+        const double slack = rows->logistic ? divergence(trial, 0, trial->changes) : general_divergence(promise, overshoot);
+        trial->bound = fmax(trial->bound, ock_trial_safe(trial, trial->loss - slack));
+    }
     const double gap = fmin(ceiling, rows->null_loss) - trial->bound;
     *outcome = trial->bound > ceiling || overshoot < MOST_OVERSHOOT ? OCK_BOUNDED : OCK_SEPARATING;
     return trial->bound > ceiling ||
@@ -217,19 +239,39 @@ static double bound_without_one(const ock_trial *trial, size_t index, const doub
                                      divergence(trial, length, image));
 }
 
+/* The same in any family. The overshoot grows with the length, so a few lengths are tried. */
+static double general_bound_without(const ock_trial *trial, size_t index, const double *image)
+{
+    const ock_trial_point *point = &trial->point;
+    const double variance = point->covariance[index * (point->order + 1)];
+    const double whole = -(point->coefficients[index] + trial->step[index]) / variance;
+    const double spread = spread_of(trial, image), room = 1 - 1e-6 - trial->reach;
+    const double longest = copysign(fmin(fabs(whole), room / spread), whole);
+    double best = 0;
+    for (int tenths = 10; tenths >= 6 && room > 0; tenths--) {
+        const double length = longest * tenths / 10, rise = -2 * length * point->coefficients[index];
+        const double square = trial->promise + length * (2 * trial->step[index] + length * variance);
+        best = fmax(best, trial->loss + rise - 1e-6 * fabs(rise) -
+                              general_divergence(square, trial->reach + fabs(length) * spread));
+    }
+    trial->tree->work += (double)point->rows->count / 2;
+    return ock_trial_safe(trial, best);
+}
+
 static void bound_without(ock_trial *trial, const size_t *listed, size_t count, double *bounds)
 {
     const size_t order = trial->point.order;
-    if (count > 0)
+    const bool logistic = trial->point.rows->logistic;
+    if (count > 0 && logistic)
         find_limits(trial);
     for (size_t first = 0; first < count; first += OCK_TRIAL_IMAGES) {
         const size_t group = ock_min(OCK_TRIAL_IMAGES, count - first);
         for (size_t j = 0; j < group; j++)
             cblas_dcopy((int)order, trial->point.covariance + listed[first + j] * order, 1,
-                        trial->root + j * order, 1);
-        ock_trial_multiply(trial, trial->root, order, group, trial->images);
+                        trial->gathered + j * order, 1);
+        ock_trial_multiply(trial, trial->gathered, order, group, trial->images);
         for (size_t j = 0; j < group; j++)
-            bounds[first + j] = bound_without_one(trial, listed[first + j], trial->images[j]);
+            bounds[first + j] = (logistic ? bound_without_one : general_bound_without)(trial, listed[first + j], trial->images[j]);
     }
 }
 
