@@ -264,6 +264,7 @@ static const char *check_time(double time)
 const struct ock_family ock_cox = {.name = "cox",
                                    .loss_name = "-2 log partial likelihood",
                                    .link_name = "log_risk",
+                                   .canonical = true,
                                    .shift_invariant = true,
                                    .survival = true,
                                    .state_size = STATE_SIZE,

@@ -31,8 +31,9 @@ typedef const struct ock_family {
     const char *loss_name, *link_name; /* such as "deviance" and "logit" */
     bool quadratic;                    /* the loss is a weighted RSS, with a variance to estimate */
     bool binary;                       /* the response is 0 or 1 */
-    bool by_class;                     /* each class has a linear predictor */
-    bool shift_invariant;              /* the loss ignores a constant, so there is no intercept */
+    bool canonical;       /* the link is the canonical logit or log, and there is one predictor */
+    bool by_class;        /* each class has a linear predictor */
+    bool shift_invariant; /* the loss ignores a constant, so there is no intercept */
     bool survival; /* the response is a time, with a status; rows are compared within risk sets */
     bool can_overdisperse; /* the mean fixes the variance, which real counts often exceed */
     const struct ock_family *with_trials; /* NULL, or its form for events out of several trials */

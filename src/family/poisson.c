@@ -67,6 +67,7 @@ static void curvature_slopes(const ock_targets *targets, double *linear)
 const struct ock_family ock_poisson = {.name = "poisson",
                                        .loss_name = "deviance",
                                        .link_name = "log_mean",
+                                       .canonical = true,
                                        .can_overdisperse = true,
                                        .check_response = ock_check_count,
                                        .prepare = prepare,

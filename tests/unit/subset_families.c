@@ -26,7 +26,8 @@ static void check_family(ock_family family, uint64_t seeds, size_t columns, bool
 {
     for (uint64_t seed = 0; seed < count_seeds(seeds); seed++) {
         OCK_SCOPED(ock_arena, arena);
-        problem *made = draw_subset_problem(seed + seed / 7, 80 << seed % 3, columns, family, &arena);
+        problem *made =
+            draw_subset_problem(seed + seed / 7, 80 << seed % 3, columns, family, &arena);
         ock_subset_options options = options_for(seed);
         const double tolerance = vary(made, seed % 7, &options, &arena);
         const bool plain = seed % 5 == 3;
@@ -71,10 +72,8 @@ static void test_multinomial(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_poisson),
-        cmocka_unit_test(test_cox),
-        cmocka_unit_test(test_binomial),
-        cmocka_unit_test(test_negative_binomial),
+        cmocka_unit_test(test_poisson),     cmocka_unit_test(test_cox),
+        cmocka_unit_test(test_binomial),    cmocka_unit_test(test_negative_binomial),
         cmocka_unit_test(test_multinomial),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,6 @@
 /* The logistic subset search, and each of its bounds, against brute force. */
 #include "base/util.h"
-#include "select/subset/logistic/trial.h"
+#include "select/subset/glm/trial.h"
 #include "select/subset/search.h"
 #include "support/subsets.h"
 
@@ -164,21 +164,21 @@ static void test_a_failed_fit_is_not_ranked_and_blocks_the_proof(void **state)
     (void)state;
     OCK_SCOPED(ock_arena, arena);
     OCK_SCOPED(ock_search, search);
-    OCK_SCOPED(ock_judge, judge);
+    OCK_SCOPED(ock_acceptance, acceptance);
     OCK_SCOPED(ock_buffer, found);
     OCK_SCOPED(ock_path, path);
     const problem *made = draw_subset_problem(0, 200, 5, OCK_BINOMIAL, &arena);
     const ock_subset_options options = {.max_size = OCK_NONE, .top = 1};
     search.limits = (ock_limits){INFINITY, INFINITY, INFINITY};
     assert_ok(ock_search_open(&search, &made->sample, &options, NULL, 1, &test_error));
-    assert_ok(ock_judge_open(&search.problem, search.open, NULL, &judge, &test_error));
+    assert_ok(ock_acceptance_open(&search.problem, search.open, NULL, &acceptance, &test_error));
     const size_t columns[] = {0, 1, 2};
-    assert_true(ock_board_add(&judge.found, 1, columns, 1));
-    assert_false(ock_judge_offer(&judge, columns, 2));
-    assert_int_equal(ock_board_count(&judge.found, 2), 0);
-    ock_board_pack(&judge.found, OCK_PACK_ALL, &found);
+    assert_true(ock_incumbents_add(&acceptance.found, 1, columns, 1));
+    assert_false(ock_acceptance_offer(&acceptance, columns, 2));
+    assert_int_equal(ock_incumbents_count(&acceptance.found, 2), 0);
+    ock_incumbents_pack(&acceptance.found, OCK_PACK_ALL, &found);
     ock_reader reader = ock_reader_of(&found);
-    assert_ok(ock_board_unpack(&search.board, &reader, &test_error));
+    assert_ok(ock_incumbents_unpack(&search.incumbents, &reader, &test_error));
     assert_ok(ock_search_report(&search, 1, &path, &test_error));
     assert_true(path.models[2].flags & OCK_UNPROVED);
     assert_false(path.models[3].flags & OCK_UNPROVED);

@@ -24,14 +24,15 @@ static problem *draw_factors(uint64_t seed, size_t rows, size_t columns, ock_fam
 
 static double best_loss(const ock_search *search, size_t size)
 {
-    return ock_board_count(&search->board, size) ? ock_board_entry(&search->board, size, 0)->key
-                                                 : INFINITY;
+    return ock_incumbents_count(&search->incumbents, size)
+               ? ock_incumbents_entry(&search->incumbents, size, 0)->key
+               : INFINITY;
 }
 
 static void check_additions(const ock_search *search, size_t size, double tolerance, uint64_t seed)
 {
     const ock_subset_problem *whole = &search->problem;
-    const size_t *columns = ock_board_entry(&search->board, size, 0)->columns;
+    const size_t *columns = ock_incumbents_entry(&search->incumbents, size, 0)->columns;
     for (size_t t = 0; t < whole->sample->data->term_count; t++) {
         OCK_SCOPED(ock_path, fit);
         size_t larger[128];
@@ -80,7 +81,7 @@ static void test_first_models_beat_steps_and_additions(void **state)
         assert_ok(ock_search_open(&search, &made->sample, &options, NULL, 1, &test_error));
         check_steps(&search, OCK_BIC, &arena);
         for (size_t size = 0; size <= search.problem.largest; size++)
-            if (ock_board_count(&search.board, size) > 0)
+            if (ock_incumbents_count(&search.incumbents, size) > 0)
                 check_additions(&search, size, linear ? 1e-8 : 1e-3, seed);
     }
 }

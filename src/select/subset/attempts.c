@@ -23,7 +23,7 @@ ock_status ock_attempts_plan(ock_search *search, bool looks_quick, ock_error *er
             ock_search_give_up(search, size);
     search->first_goal =
         looks_quick && !problem->only_best ? OCK_EVERY_SIZE : goal_after_every_size(search);
-    ock_judge_brief(&search->board, OCK_PACK_BARS, &search->first_news);
+    ock_acceptance_brief(&search->incumbents, OCK_PACK_BARS, &search->first_news);
     if (problem->scored)
         ock_search_brief_choice(search, &search->choice_news);
     OCK_CHECK_MEMORY(&search->first_news, error);
@@ -93,7 +93,7 @@ static size_t go_on(const ock_search *search, ock_scope scope, const ock_tree *t
 
 ock_status ock_attempt(const ock_search *search, ock_scope scope, ock_task *task, ock_error *error)
 {
-    OCK_SCOPED(ock_judge, judge);
+    OCK_SCOPED(ock_acceptance, acceptance);
     OCK_SCOPED(ock_tree, tree); /* a used one would count less work, having its trunk */
     const bool is_choice = scope.goal == OCK_CHOSEN_MODEL;
     ock_scope sizes = scope;
@@ -101,10 +101,10 @@ ock_status ock_attempt(const ock_search *search, ock_scope scope, ock_task *task
         sizes.low = sizes.high = scope.goal == OCK_HIGHEST_SIZE ? scope.high : scope.low;
     const ock_subset_problem *problem = is_choice ? &search->choice : &search->problem;
     ock_reader news = ock_reader_of(is_choice ? &search->choice_news : &search->first_news);
-    OCK_TRY(ock_judge_open(problem, search->attempted, &news, &judge, error));
-    OCK_TRY(ock_tree_attempt(&tree, &judge, sizes));
+    OCK_TRY(ock_acceptance_open(problem, search->attempted, &news, &acceptance, error));
+    OCK_TRY(ock_tree_attempt(&tree, &acceptance, sizes));
     const size_t proved = go_on(search, scope, &tree, task);
     OCK_PUT(task->result, proved);
-    ock_board_pack(&judge.found, OCK_PACK_ALL, task->result);
+    ock_incumbents_pack(&acceptance.found, OCK_PACK_ALL, task->result);
     return OCK_OK;
 }

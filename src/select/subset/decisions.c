@@ -53,9 +53,9 @@ static void offer_listed(ock_tree *tree, size_t size)
 {
     if (tree->ops->rules_out && tree->ops->rules_out(tree, tree->node, tree->model, size))
         return;
-    const double before = tree->judge->work;
-    ock_judge_offer(tree->judge, tree->model, size);
-    tree->work += 100 + tree->judge->work - before;
+    const double before = tree->acceptance->work;
+    ock_acceptance_offer(tree->acceptance, tree->model, size);
+    tree->work += 100 + tree->acceptance->work - before;
 }
 
 void ock_tree_offer_with(ock_tree *tree, const size_t *added, size_t count)

@@ -16,7 +16,7 @@ static const double LEAST_PIVOT = 1e-10;
 static const double PACE = 2;
 
 typedef struct {
-    ock_judge *judge;
+    ock_acceptance *acceptance;
     const ock_limits *limits;
     const ock_subset_problem *problem;
     size_t order; /* the columns and then the response */
@@ -198,7 +198,7 @@ static bool swap_best(tableau *self)
 
 static void improve_and_offer(tableau *self)
 {
-    ock_judge *judge = self->judge;
+    ock_acceptance *acceptance = self->acceptance;
     for (int swap = 0; swap < MOST_SWAPS && self->effort < self->most_effort &&
                        !ock_is_late(self->limits->deadline);
          swap++)
@@ -206,7 +206,7 @@ static void improve_and_offer(tableau *self)
             break;
     const double loss = self->response[self->order - 1];
     if (loss > self->best[self->size] * (1 - 1e-9) ||
-        judge->ceilings[self->size] < (self->problem->iterative ? 0 : loss - 1e-9))
+        acceptance->ceilings[self->size] < (self->problem->iterative ? 0 : loss - 1e-9))
         return;
     self->best[self->size] = loss;
     for (size_t i = 0; i < self->size; i++) {
@@ -215,7 +215,7 @@ static void improve_and_offer(tableau *self)
             self->model[at] = self->model[at - 1];
         self->model[at] = self->members[i];
     }
-    ock_judge_offer(judge, self->model, self->size);
+    ock_acceptance_offer(acceptance, self->model, self->size);
 }
 
 static void go_forward(tableau *self)
@@ -270,13 +270,14 @@ static bool start(tableau *self, double *rows)
     return true;
 }
 
-ock_status OCK_ISA_NAME(ock_exchange)(ock_judge *judge, const ock_limits *limits, double allowance)
+ock_status OCK_ISA_NAME(ock_exchange)(ock_acceptance *acceptance, const ock_limits *limits,
+                                      double allowance)
 {
-    ock_error *error = judge->error;
+    ock_error *error = acceptance->error;
     OCK_SCOPED(ock_arena, arena);
-    const ock_subset_problem *problem = judge->problem;
+    const ock_subset_problem *problem = acceptance->problem;
     const size_t order = problem->width + 1, sizes = problem->largest + 1;
-    tableau self = {.judge = judge,
+    tableau self = {.acceptance = acceptance,
                     .limits = limits,
                     .most_effort = PACE * allowance,
                     .problem = problem,

@@ -25,7 +25,7 @@ void ock_inverse_fork(ock_tree *tree, const ock_node *parent, ock_node *child)
     if (!from->formed)
         return;
     const size_t bytes = OCK_VECTORS * from->frame.stride * sizeof(double);
-    to->vectors = ock_tree_room(tree, &child->rooms[OCK_ROOM_VECTORS], bytes);
+    to->vectors = ock_tree_workspace(tree, &child->workspaces[OCK_WORKSPACE_VECTORS], bytes);
     to->spare = 0;
     if (to->vectors)
         memcpy(to->vectors, from->vectors, bytes);
@@ -36,8 +36,9 @@ bool ock_inverse_new_frame(ock_tree *tree, ock_node *node, size_t order, ock_inv
     ock_inverse *inverse = node->state;
     const size_t stride = ock_padded(order), area = stride * stride;
     const size_t index = stride + ock_padded(tree->problem->width / 4 + 1);
-    double *room = ock_tree_room(tree, &node->rooms[OCK_ROOM_FRAMES + inverse->spare],
-                                 (index + 4 * area) * sizeof(double));
+    double *room =
+        ock_tree_workspace(tree, &node->workspaces[OCK_WORKSPACE_FRAMES + inverse->spare],
+                           (index + 4 * area) * sizeof(double));
     if (!room)
         return false;
     inverse->spare ^= 1;
@@ -84,7 +85,7 @@ static bool lay_out(ock_tree *tree, ock_node *node, const ock_triangle *triangle
 {
     ock_inverse *inverse = node->state;
     const size_t bytes = OCK_VECTORS * ock_padded(triangle->order) * sizeof(double);
-    inverse->vectors = ock_tree_room(tree, &node->rooms[OCK_ROOM_VECTORS], bytes);
+    inverse->vectors = ock_tree_workspace(tree, &node->workspaces[OCK_WORKSPACE_VECTORS], bytes);
     if (!inverse->vectors || !ock_inverse_new_frame(tree, node, triangle->order, &inverse->frame))
         return false;
     memset(inverse->vectors, 0, bytes);

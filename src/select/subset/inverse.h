@@ -55,13 +55,13 @@ typedef struct {
     double losses[OCK_SIDES]; /* with none and with all of the free columns */
     double *vectors;
     ock_rounding rounding;
-    size_t spare;      /* which of the node's two rooms takes its next frame */
+    size_t spare;      /* which of the node's two workspaces takes its next frame */
     double level;      /* the diagonal bound's last threshold; 0 before it has run */
     size_t scaled_for; /* the diagonal bound's scales serve while more columns than this are free */
 } ock_inverse;
 
-/* A node's rooms. The first two are left to the kind of node. */
-enum { OCK_ROOM_OWN, OCK_ROOM_ROWS, OCK_ROOM_VECTORS, OCK_ROOM_FRAMES };
+/* A node's workspaces. The first two are left to the kind of node. */
+enum { OCK_WORKSPACE_OWN, OCK_WORKSPACE_ROWS, OCK_WORKSPACE_VECTORS, OCK_WORKSPACE_FRAMES };
 
 static inline double *ock_inverse_vector(const ock_inverse *inverse, size_t which)
 {
@@ -84,7 +84,7 @@ void ock_inverse_form(ock_tree *tree, ock_node *node, const ock_triangle *triang
 
 void ock_inverse_fork(ock_tree *tree, const ock_node *parent, ock_node *child);
 
-/* Cuts a frame from the node's spare room. Returns false after a failure. */
+/* Cuts a frame from the node's spare workspace. Returns false after a failure. */
 bool ock_inverse_new_frame(ock_tree *tree, ock_node *node, size_t order, ock_inverse_frame *frame);
 
 /* Applies the decisions made since node->applied. O(order · pivots) each. */

@@ -46,7 +46,7 @@ static void find_gaps_and_costs(const examination *self)
 {
     const ock_inverse *inverse = self->inverse;
     const ock_rounding *rounding = &inverse->rounding;
-    const double *ceilings = self->tree->judge->ceilings + self->tree->in;
+    const double *ceilings = self->tree->acceptance->ceilings + self->tree->in;
     for (size_t s = self->low; s <= self->high; s++)
         self->gaps[s] = ceilings[s] + rounding->drift * fabs(ceilings[s] - rounding->origin) +
                         rounding->noise * sqrt(fabs(ceilings[s])) - inverse->losses[OCK_SIDE_V];
@@ -320,8 +320,8 @@ ock_verdict OCK_ISA_NAME(ock_inverse_examine)(ock_tree *tree, ock_node *node)
 {
     ock_inverse *inverse = node->state;
     const size_t gaps = inverse->frame.stride + 8;
-    double *room = ock_tree_room(tree, &tree->room,
-                                 gaps * sizeof(double) + ock_diagonal_bytes(inverse->frame.stride));
+    double *room = ock_tree_workspace(
+        tree, &tree->workspace, gaps * sizeof(double) + ock_diagonal_bytes(inverse->frame.stride));
     if (!room)
         return OCK_SETTLED;
     examination self = {

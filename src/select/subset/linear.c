@@ -34,8 +34,8 @@ static double *column_at(const reflected *free, size_t slot)
 static bool make_room(ock_tree *tree, ock_node *node, size_t count, size_t rows)
 {
     reflected *free = &((linear_state *)node->state)->free;
-    free->x = ock_tree_room(tree, &node->rooms[OCK_ROOM_OWN],
-                            (count + 1) * rows * sizeof(double) + count * sizeof(size_t));
+    free->x = ock_tree_workspace(tree, &node->workspaces[OCK_WORKSPACE_OWN],
+                                 (count + 1) * rows * sizeof(double) + count * sizeof(size_t));
     if (!free->x)
         return false;
     free->count = count;
@@ -93,7 +93,7 @@ static double reflect(ock_tree *tree, size_t rows, double *pivot, size_t count, 
 /* Returns false if the columns that are in are aliased. */
 static bool catch_up(ock_tree *tree, reflected *free)
 {
-    double *pivot = ock_tree_room(tree, &tree->scratch, free->rows * sizeof(double));
+    double *pivot = ock_tree_workspace(tree, &tree->scratch, free->rows * sizeof(double));
     for (size_t slot = 0; pivot && slot < free->count; slot++) {
         if (tree->fates[free->columns[slot]] != OCK_IN)
             continue;
@@ -253,7 +253,7 @@ static bool invert(ock_tree *tree, ock_node *node, const double *squares)
     const linear_state *state = node->state;
     const reflected *free = &state->free;
     double *room =
-        ock_tree_room(tree, &tree->scratch, (free->count + 1) * free->rows * sizeof(double));
+        ock_tree_workspace(tree, &tree->scratch, (free->count + 1) * free->rows * sizeof(double));
     if (!room)
         return false;
     const ock_triangle triangle = triangularise(tree, free, squares, room);
@@ -266,7 +266,7 @@ static bool invert(ock_tree *tree, ock_node *node, const double *squares)
 static ock_verdict examine_inverted(ock_tree *tree, ock_node *node, const double *squares)
 {
     const ock_inverse *inverse = node->state;
-    if (invert(tree, node, squares) || tree->judge->status != OCK_OK)
+    if (invert(tree, node, squares) || tree->acceptance->status != OCK_OK)
         return OCK_CHANGED;
     return inverse->fragile ? OCK_ISA_PICK(ock_inverse_examine)(tree, node) : OCK_BRANCH;
 }
@@ -276,8 +276,8 @@ static ock_verdict examine_inverted(ock_tree *tree, ock_node *node, const double
 static bool is_worth_listing(const ock_tree *tree, size_t added, bool fragile)
 {
     const size_t size = tree->in + added;
-    if (added > 1 && tree->judge->ties[size] == 0 &&
-        (tree->judge->ties[size - 1] == 0 || size + 1 == tree->problem->sample->count))
+    if (added > 1 && tree->acceptance->ties[size] == 0 &&
+        (tree->acceptance->ties[size - 1] == 0 || size + 1 == tree->problem->sample->count))
         return false;
     return added <= OCK_MOST_TILED || (!fragile && added <= OCK_MOST_LISTED &&
                                        ock_listing_work(tree->free, added) < SHORT_LISTING);
@@ -290,7 +290,8 @@ static double *refresh(ock_tree *tree, ock_node *node, ock_listing *listing)
     reflected *free = &((linear_state *)node->state)->free;
     node->applied = tree->decided;
     const size_t padded = ock_padded(free->count), most = ock_min(padded, MOST_MULTIPLIED);
-    double *room = ock_tree_room(tree, &tree->room, (2 * padded + most * most) * sizeof(double));
+    double *room =
+        ock_tree_workspace(tree, &tree->workspace, (2 * padded + most * most) * sizeof(double));
     if (!room || !catch_up(tree, free))
         return NULL;
     *listing = measure(tree, free, room);

@@ -35,7 +35,7 @@ typedef struct {
 
 static inline double ock_needed_fall(const ock_tree *tree, const ock_listing *listing, size_t size)
 {
-    return listing->loss - tree->judge->ceilings[tree->in + size];
+    return listing->loss - tree->acceptance->ceilings[tree->in + size];
 }
 
 /* Offers the model of these descending slots, if it passes against the latest ceiling. */

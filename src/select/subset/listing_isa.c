@@ -172,8 +172,8 @@ void OCK_ISA_NAME(ock_list_products)(ock_tree *tree, const ock_listing *listing,
             ock_listing_confirm(tree, listing, &slot, size);
         return;
     }
-    floats *room = ock_tree_room(tree, &tree->scratch,
-                                 (2 * count + size * (count + 1) * vectors) * sizeof(floats));
+    floats *room = ock_tree_workspace(tree, &tree->scratch,
+                                      (2 * count + size * (count + 1) * vectors) * sizeof(floats));
     if (!room)
         return;
     lister self = {tree, listing, size, vectors, .parts = room, .rests = room + count};

@@ -126,12 +126,12 @@ const ock_model *ock_local_fit(const ock_local_search *search, const size_t *col
     return own && own->fit.count > 0 && is_best(own, columns, size) ? own->fit.models : NULL;
 }
 
-static void adopt_found(ock_local_search *search, const ock_judge *judge)
+static void adopt_found(ock_local_search *search, const ock_acceptance *acceptance)
 {
     for (size_t size = 0; size <= search->problem->largest; size++) {
-        if (ock_board_count(&judge->found, size) == 0)
+        if (ock_incumbents_count(&acceptance->found, size) == 0)
             continue;
-        const ock_finding *found = ock_board_entry(&judge->found, size, 0);
+        const ock_incumbent *found = ock_incumbents_entry(&acceptance->found, size, 0);
         if (is_promising(search, size, found->key))
             set_best(search, found->columns, size, found->key);
     }
@@ -140,14 +140,14 @@ static void adopt_found(ock_local_search *search, const ock_judge *judge)
 /* ---- Steps ---- */
 
 /* Returns whether the model is a valid one. */
-static bool try_model(ock_local_search *search, ock_judge *judge, const size_t *columns,
+static bool try_model(ock_local_search *search, ock_acceptance *acceptance, const size_t *columns,
                       size_t size)
 {
     local_size *own = &search->sizes[size];
     if (is_best(own, columns, size))
         return true;
     OCK_SCOPED(ock_path, fit);
-    const double loss = ock_judge_fit(judge, columns, size, &fit);
+    const double loss = ock_acceptance_fit(acceptance, columns, size, &fit);
     if (loss < own->best.loss) {
         set_best(search, columns, size, loss);
         own->fit = fit;
@@ -156,10 +156,11 @@ static bool try_model(ock_local_search *search, ock_judge *judge, const size_t *
     return isfinite(loss);
 }
 
-static void try_nominee(ock_local_search *search, ock_judge *judge, entry *nominee, size_t size)
+static void try_nominee(ock_local_search *search, ock_acceptance *acceptance, entry *nominee,
+                        size_t size)
 {
     nominee->loss = INFINITY;
-    try_model(search, judge, nominee->columns, size);
+    try_model(search, acceptance, nominee->columns, size);
     update_rank(search, size);
 }
 
@@ -183,7 +184,7 @@ static ock_status open_quadratic(ock_local_search *search, ock_error *error)
 }
 
 /* Nominates the neighbours of the size's best model. */
-static ock_status explore(ock_local_search *search, ock_judge *judge, size_t size)
+static ock_status explore(ock_local_search *search, ock_acceptance *acceptance, size_t size)
 {
     const ock_subset_problem *problem = search->problem;
     local_size *own = &search->sizes[size];
@@ -192,14 +193,14 @@ static ock_status explore(ock_local_search *search, ock_judge *judge, size_t siz
     if (problem->iterative && !problem->rows) /* one quadratic cannot stand for several classes */
         return OCK_OK;
     if (!search->quadratic.problem)
-        OCK_TRY(open_quadratic(search, judge->error));
+        OCK_TRY(open_quadratic(search, acceptance->error));
     if (problem->iterative && own->fit.count == 0 &&
-        isinf(ock_judge_fit(judge, own->best.columns, size, &own->fit)))
+        isinf(ock_acceptance_fit(acceptance, own->best.columns, size, &own->fit)))
         return OCK_OK;
     search->quadratic.size = size;
     search->quadratic.columns = own->best.columns;
-    OCK_TRY(problem->ops->expand(&search->quadratic, own->fit.models, judge->error));
-    OCK_TRY(ock_find_moves(&search->quadratic, search->moves, judge->error));
+    OCK_TRY(problem->ops->expand(&search->quadratic, own->fit.models, acceptance->error));
+    OCK_TRY(ock_find_moves(&search->quadratic, search->moves, acceptance->error));
     for (size_t other = 0; other <= problem->largest; other++)
         for (size_t kind = 0; problem->wanted[other] && kind < OCK_MOVE_KINDS; kind++) {
             const ock_move move = search->moves[other][kind];
@@ -235,24 +236,24 @@ static size_t next_size(const ock_local_search *search)
     return next;
 }
 
-ock_status ock_local_improve(ock_local_search *search, ock_judge *judge, double allowance,
+ock_status ock_local_improve(ock_local_search *search, ock_acceptance *acceptance, double allowance,
                              double deadline)
 {
-    adopt_found(search, judge);
-    const double end = judge->work + search->quadratic.work + allowance;
-    while (judge->work + search->quadratic.work < end && judge->status == OCK_OK &&
+    adopt_found(search, acceptance);
+    const double end = acceptance->work + search->quadratic.work + allowance;
+    while (acceptance->work + search->quadratic.work < end && acceptance->status == OCK_OK &&
            !ock_is_late(deadline)) {
         const size_t size = next_size(search);
         if (size == OCK_NONE)
             break;
         entry *nominee = next_nominee(search, size);
         if (nominee)
-            try_nominee(search, judge, nominee, size);
+            try_nominee(search, acceptance, nominee, size);
         else
-            OCK_TRY(explore(search, judge, size));
+            OCK_TRY(explore(search, acceptance, size));
     }
-    OCK_CHECK_MEMORY(&search->arena, judge->error);
-    return judge->status;
+    OCK_CHECK_MEMORY(&search->arena, acceptance->error);
+    return acceptance->status;
 }
 
 /* ---- Completion ---- */
@@ -266,7 +267,8 @@ static bool holds_column(const entry *model, size_t size, size_t column)
 }
 
 /* Tries the best smaller models plus a term, as long as one of them is better than this size's. */
-static void extend_to(ock_local_search *search, ock_judge *judge, size_t size, size_t *larger)
+static void extend_to(ock_local_search *search, ock_acceptance *acceptance, size_t size,
+                      size_t *larger)
 {
     const ock_subset_problem *problem = search->problem;
     const ock_dataset *data = problem->sample->data;
@@ -281,23 +283,23 @@ static void extend_to(ock_local_search *search, ock_judge *judge, size_t size, s
             holds_column(smaller, size - width, (size_t)(free - problem->fates)))
             continue;
         ock_apply_move(problem, smaller->columns, size - width, (ock_move){OCK_NONE, t, 0}, larger);
-        tried += try_model(search, judge, larger, size);
+        tried += try_model(search, acceptance, larger, size);
     }
 }
 
-ock_status ock_local_complete(ock_local_search *search, ock_judge *judge, double deadline)
+ock_status ock_local_complete(ock_local_search *search, ock_acceptance *acceptance, double deadline)
 {
     const ock_subset_problem *problem = search->problem;
     size_t *larger = OCK_NEW(&search->arena, size_t, problem->largest + 1);
-    OCK_CHECK_MEMORY(&search->arena, judge->error);
-    adopt_found(search, judge);
+    OCK_CHECK_MEMORY(&search->arena, acceptance->error);
+    adopt_found(search, acceptance);
     for (size_t size = 0; size <= problem->largest && ock_now() < deadline; size++) {
         entry *nominee = next_nominee(search, size);
-        if (nominee && nominee->loss <= judge->ceilings[size])
-            try_nominee(search, judge, nominee, size);
+        if (nominee && nominee->loss <= acceptance->ceilings[size])
+            try_nominee(search, acceptance, nominee, size);
         if (!problem->only_best && problem->wanted[size])
-            extend_to(search, judge, size, larger);
+            extend_to(search, acceptance, size, larger);
     }
-    OCK_CHECK_MEMORY(&search->arena, judge->error);
-    return judge->status;
+    OCK_CHECK_MEMORY(&search->arena, acceptance->error);
+    return acceptance->status;
 }

@@ -6,7 +6,7 @@
 #ifndef OCK_SELECT_SUBSET_LOCAL_H
 #define OCK_SELECT_SUBSET_LOCAL_H
 
-#include "select/subset/judge.h"
+#include "select/subset/acceptance.h"
 #include "select/subset/moves.h"
 
 /* A zeroed search may be freed. It must not be moved. */
@@ -25,14 +25,15 @@ void ock_local_search_free(ock_local_search *search);
 /* Nominates a model whose loss is about `loss`. */
 void ock_local_nominate(ock_local_search *search, const size_t *columns, size_t size, double loss);
 
-/* Starts from the nominees and the judge's models, and offers it what it finds. It ends when no
+/* Starts from the nominees and the incumbents, and offers what it finds. It ends when no
  * move helps, after `allowance` nanoseconds of counted work, or at the deadline. */
-ock_status ock_local_improve(ock_local_search *search, ock_judge *judge, double allowance,
+ock_status ock_local_improve(ock_local_search *search, ock_acceptance *acceptance, double allowance,
                              double deadline);
 
 /* Fits the nominees that are left, and adds a term to each model wherever the larger size has none
  * or a worse one. That takes about one fit for each size. */
-ock_status ock_local_complete(ock_local_search *search, ock_judge *judge, double deadline);
+ock_status ock_local_complete(ock_local_search *search, ock_acceptance *acceptance,
+                              double deadline);
 
 /* The fit of this model, if the search has kept it; or NULL. */
 const ock_model *ock_local_fit(const ock_local_search *search, const size_t *columns, size_t size);

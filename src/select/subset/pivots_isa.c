@@ -132,7 +132,8 @@ bool OCK_ISA_NAME(ock_inverse_settle)(ock_tree *tree, ock_node *node, bool for_l
     if (order == inverse->frame.order)
         return true;
     ock_inverse_frame frame;
-    double *room = ock_tree_room(tree, &tree->scratch, 2 * inverse->frame.stride * sizeof(double));
+    double *room =
+        ock_tree_workspace(tree, &tree->scratch, 2 * inverse->frame.stride * sizeof(double));
     if (!room || !ock_inverse_new_frame(tree, node, order, &frame))
         return false;
     const moves plan = plan_moves(inverse, order, room);

@@ -10,8 +10,8 @@
 #include "base/sort.h"
 #include "base/util.h"
 #include "model/glm.h"
+#include "select/subset/glm/node.h"
 #include "select/subset/linear.h"
-#include "select/subset/logistic.h"
 
 /* The least length that a column of the triangle has outside the span of all the others, or a lower
  * bound of it that exceeds `enough`. It overwrites the triangle. */
@@ -61,8 +61,10 @@ ock_status ock_subset_loss(const ock_subset_problem *problem, const size_t *colu
         return OCK_OK;
     OCK_TRY(ock_subset_refit(problem, columns, size, fit, error));
     const ock_model *model = &fit->models[fit->count - 1];
-    /* A loss that ignores constants may ignore a column too, such as one that follows the strata. */
-    const bool is_aliased = model->size < size && size > problem->kept && problem->sample->data->family->shift_invariant;
+    /* A loss that ignores constants may ignore a column too, such as one that follows the strata.
+     */
+    const bool is_aliased = model->size < size && size > problem->kept &&
+                            problem->sample->data->family->shift_invariant;
     *loss = is_aliased ? INFINITY : ock_search_loss(problem, model->loss);
     return OCK_OK;
 }
@@ -97,7 +99,8 @@ double ock_subset_score(const ock_subset_problem *problem, double loss, size_t s
 
 double ock_subset_loss_at(const ock_subset_problem *problem, double score, size_t size)
 {
-    return ock_search_loss(problem, ock_loss_at_score(&problem->scorer, problem->options->criterion, score, (double)size));
+    return ock_search_loss(problem, ock_loss_at_score(&problem->scorer, problem->options->criterion,
+                                                      score, (double)size));
 }
 
 static bool holds_term(const size_t *columns, size_t size, const ock_term *term)
@@ -336,9 +339,9 @@ static ock_status copy_rows(ock_subset_problem *problem, ock_arena *arena, ock_e
     ock_family family = problem->sample->data->family;
     if (!problem->iterative || family->by_class || problem->options->nested)
         return OCK_OK;
-    problem->rows = ock_logit_rows_of(problem->sample, &problem->factor, problem->shift, arena);
+    problem->rows = ock_working_rows_of(problem->sample, &problem->factor, problem->shift, arena);
     OCK_CHECK_MEMORY(arena, error);
-    problem->has_duals = !family->fit_theta && ock_fast_path("subset.duals");
+    problem->has_duals = family->canonical && ock_fast_path("subset.duals");
     return OCK_OK;
 }
 
@@ -363,8 +366,9 @@ ock_status ock_subset_prepare(const ock_sample *sample, const ock_subset_options
     const bool linear = sample->data->family->quadratic;
     *problem =
         (ock_subset_problem){.sample = sample,
-                             .ops = linear ? &ock_linear_ops : &ock_logistic_ops,
-                             .iterative = !linear, .shift = shift_of(sample),
+                             .ops = linear ? &ock_linear_ops : &ock_glm_node_ops,
+                             .iterative = !linear,
+                             .shift = shift_of(sample),
                              .scored = options->criterion != OCK_CV && !options->nested && !guide,
                              .options = options,
                              .width = width,

@@ -1,12 +1,13 @@
 /* One sample's search problem: which columns may enter, and the exact loss of a model.
  *
  * A model is its ascending dataset columns, kept ones included. A linear loss is the share of the
- * total sum of squares that is left; any other is the family's, shifted so that it is not negative. */
+ * total sum of squares that is left; any other is the family's, shifted so that it is not negative.
+ */
 #ifndef OCK_SELECT_SUBSET_PROBLEM_H
 #define OCK_SELECT_SUBSET_PROBLEM_H
 
 #include "model/least_squares.h"
-#include "select/subset/logistic/rows.h"
+#include "select/subset/glm/rows.h"
 #include "select/subset/subset.h"
 
 typedef enum { OCK_FREE, OCK_IN, OCK_OUT } ock_fate;
@@ -18,8 +19,8 @@ typedef struct {
     const struct ock_node_ops *ops; /* of the family */
     bool iterative;                 /* fits take Newton steps, and so may fail */
     ock_factor factor;              /* of all columns */
-    const ock_logit_rows *rows; /* where fits are iterative, and a row has one predictor */
-    bool has_duals; /* the fast path of logistic/trial.h applies */
+    const ock_working_rows *rows;   /* where fits are iterative, and a row has one predictor */
+    bool has_duals;                 /* the fast path of glm/trial.h applies */
     size_t width;
     uint8_t *fates;      /* by column: in if kept, out if it can be in no model */
     size_t *term_widths; /* by term: its columns that are not out */

@@ -21,6 +21,6 @@ typedef struct ock_quadratic {
 /* Fills in the products, responses and blocks. `fit` is the model's, unless the loss is linear. */
 typedef ock_status ock_expander(ock_quadratic *quadratic, const ock_model *fit, ock_error *error);
 
-ock_expander ock_expand_linear, ock_expand_logistic;
+ock_expander ock_expand_linear, ock_expand_glm;
 
 #endif

@@ -33,50 +33,52 @@ ock_status ock_search_open(ock_search *search, const ock_sample *sample,
 void ock_search_free(ock_search *search)
 {
     ock_local_search_free(&search->local);
-    ock_board_free(&search->board);
+    ock_incumbents_free(&search->incumbents);
     ock_buffer_free(&search->first_news);
     ock_buffer_free(&search->choice_news);
     ock_arena_free(&search->arena);
     *search = (ock_search){0};
 }
 
-static ock_status open_judge(const ock_search *search, ock_judge *judge, ock_error *error)
+static ock_status open_acceptance(const ock_search *search, ock_acceptance *acceptance,
+                                  ock_error *error)
 {
     OCK_SCOPED(ock_buffer, news);
-    ock_judge_brief(&search->board, OCK_PACK_LAST, &news);
+    ock_acceptance_brief(&search->incumbents, OCK_PACK_LAST, &news);
     OCK_CHECK_MEMORY(&news, error);
     ock_reader reader = ock_reader_of(&news);
-    return ock_judge_open(&search->problem, search->problem.wanted, &reader, judge, error);
+    return ock_acceptance_open(&search->problem, search->problem.wanted, &reader, acceptance,
+                               error);
 }
 
 ock_status ock_search_probe(const ock_search *search, size_t size, ock_tree *tree, ock_probe *probe,
                             ock_error *error)
 {
-    OCK_SCOPED(ock_judge, judge);
-    OCK_TRY(open_judge(search, &judge, error));
-    OCK_TRY(ock_tree_probe(tree, &judge, size, probe));
-    if (judge.found.unfitted[size])
+    OCK_SCOPED(ock_acceptance, acceptance);
+    OCK_TRY(open_acceptance(search, &acceptance, error));
+    OCK_TRY(ock_tree_probe(tree, &acceptance, size, probe));
+    if (acceptance.found.unfitted[size])
         probe->bound = 0;
-    probe->bound = fmin(probe->bound, fmax(judge.ceilings[size], 0));
-    if (ock_board_count(&judge.found, size) > 0)
-        probe->bound =
-            fmin(probe->bound, ock_board_entry(&judge.found, size, 0)->key * (1 - OCK_KEY_SPREAD));
+    probe->bound = fmin(probe->bound, fmax(acceptance.ceilings[size], 0));
+    if (ock_incumbents_count(&acceptance.found, size) > 0)
+        probe->bound = fmin(probe->bound, ock_incumbents_entry(&acceptance.found, size, 0)->key *
+                                              (1 - OCK_KEY_SPREAD));
     return OCK_OK;
 }
 
-/* The board as a search for the chosen model sees it. It shares the board's memory. */
-static ock_board board_for_choice(const ock_search *search)
+/* The incumbents as a search for the chosen model sees them, in the same memory. */
+static ock_incumbents incumbents_for_choice(const ock_search *search)
 {
-    ock_board board = search->board;
-    board.problem = &search->choice;
-    board.top = search->choice.top;
-    return board;
+    ock_incumbents incumbents = search->incumbents;
+    incumbents.problem = &search->choice;
+    incumbents.top = search->choice.top;
+    return incumbents;
 }
 
 void ock_search_brief_choice(const ock_search *search, ock_buffer *news)
 {
-    const ock_board board = board_for_choice(search);
-    ock_judge_brief(&board, OCK_PACK_BARS, news);
+    const ock_incumbents incumbents = incumbents_for_choice(search);
+    ock_acceptance_brief(&incumbents, OCK_PACK_BARS, news);
 }
 
 bool ock_search_is_complete(const ock_search *search)
@@ -93,8 +95,8 @@ static double least_loss(const ock_search *search)
     const ock_subset_problem *problem = &search->problem;
     const ock_factor *factor = &problem->factor;
     const size_t all = problem->kept + problem->free;
-    if (all == problem->largest && ock_board_count(&search->board, all) > 0)
-        return ock_board_entry(&search->board, all, 0)->key * (1 - 1e-6);
+    if (all == problem->largest && ock_incumbents_count(&search->incumbents, all) > 0)
+        return ock_incumbents_entry(&search->incumbents, all, 0)->key * (1 - 1e-6);
     if (problem->iterative || factor->height <= factor->width)
         return 0;
     return pow(factor->r[factor->height * factor->height - 1], 2) * (1 - 1e-6);
@@ -103,8 +105,8 @@ static double least_loss(const ock_search *search)
 /* No model left unsearched has a better criterion than the chosen one. */
 static void apply_proof_of_choice(ock_search *search)
 {
-    const ock_board board = board_for_choice(search);
-    const double score = ock_board_score_bar(&board);
+    const ock_incumbents incumbents = incumbents_for_choice(search);
+    const double score = ock_incumbents_score_bar(&incumbents);
     for (size_t size = 0; size <= search->problem.largest; size++)
         search->bounds[size] =
             search->problem.only_best
@@ -136,8 +138,8 @@ ock_status ock_search_tighten(ock_search *search, ock_error *error)
 /* Nothing is known of a model whose fit failed. */
 static double bound_of(const ock_search *search, size_t size)
 {
-    return search->board.unfitted[size] ? fmin(search->bounds[size], least_loss(search))
-                                        : search->bounds[size];
+    return search->incumbents.unfitted[size] ? fmin(search->bounds[size], least_loss(search))
+                                             : search->bounds[size];
 }
 
 /* The least score that a model left unsearched might have. */
@@ -155,7 +157,7 @@ static ock_status report_model(const ock_search *search, size_t size, size_t ind
                                double least_score, ock_path *path, ock_error *error)
 {
     const ock_subset_problem *problem = &search->problem;
-    const ock_finding *finding = ock_board_entry(&search->board, size, index);
+    const ock_incumbent *finding = ock_incumbents_entry(&search->incumbents, size, index);
     const ock_model *known = ock_local_fit(&search->local, finding->columns, size);
     if (!known)
         OCK_TRY(ock_subset_refit(problem, finding->columns, size, path, error));
@@ -165,8 +167,8 @@ static ock_status report_model(const ock_search *search, size_t size, size_t ind
     const bool best_of_size = bound_of(search, size) >= finding->key * (1 - 2 * OCK_KEY_SPREAD);
     model->rank = index + 1;
     model->bound = best_of_size ? model->loss : ock_true_loss(problem, bound_of(search, size));
-    if (!best_of_size ||
-        (problem->only_best && least_score < ock_board_score(&search->board, size, index)))
+    if (!best_of_size || (problem->only_best &&
+                          least_score < ock_incumbents_score(&search->incumbents, size, index)))
         model->flags |= OCK_UNPROVED;
     return OCK_OK;
 }
@@ -235,9 +237,9 @@ ock_status ock_search_report(const ock_search *search, int threads, ock_path *pa
     size_t *counts = OCK_NEW(&arena, size_t, problem->largest + 1), last = problem->largest;
     OCK_CHECK_MEMORY(&arena, error);
     for (size_t size = 0; size <= problem->largest; size++)
-        counts[size] = ock_board_count(&search->board, size);
+        counts[size] = ock_incumbents_count(&search->incumbents, size);
     if (problem->only_best)
-        ock_board_winners(&search->board, counts);
+        ock_incumbents_winners(&search->incumbents, counts);
     OCK_TRY(report_all(search, counts, threads, path, error));
     while (!problem->wanted[last])
         last--;

@@ -16,7 +16,7 @@ typedef struct {
     ock_subset_problem problem;
     ock_subset_problem choice; /* the same, for the model that the criterion chooses alone */
     ock_limits limits;
-    ock_board board;
+    ock_incumbents incumbents;
     ock_local_search local;
     bool has_stepped; /* stepwise search has made its nominations */
     double spent;     /* nanoseconds of work before the trees */
@@ -29,9 +29,9 @@ typedef struct {
 
     bool *attempted; /* NULL, or by size: attempts may search it */
     uint8_t first_goal;
-    ock_buffer first_news, choice_news; /* what their judges know */
+    ock_buffer first_news, choice_news; /* what they know of the incumbents */
     bool *proved;                       /* by size: an attempt has searched it in full */
-    bool proved_choice;                 /* no model has a better criterion than the board's best */
+    bool proved_choice; /* no model has a better criterion than the best incumbent */
     ock_arena arena;
 } ock_search;
 
@@ -41,8 +41,8 @@ ock_status ock_search_open(ock_search *search, const ock_sample *sample,
                            ock_error *error);
 void ock_search_free(ock_search *search);
 
-/* Samples the tree of one size, against the last models on the board. The probe's bound then holds
- * for every model of that size that is not on the board. */
+/* Samples the tree of one size, against the last incumbents. The probe's bound then holds
+ * for every model of that size that is not an incumbent. */
 ock_status ock_search_probe(const ock_search *search, size_t size, ock_tree *tree, ock_probe *probe,
                             ock_error *error);
 
@@ -65,7 +65,7 @@ ock_status ock_search_predict(ock_search *search, ock_error *error);
 /* Under a time limit: hands back the first tasks of the small sizes, or of the `large` ones. */
 void ock_search_start_end(const ock_search *search, bool large, ock_task *task);
 
-/* What a judge of `search->choice` needs to know. */
+/* What a search of `search->choice` needs to know. */
 void ock_search_brief_choice(const ock_search *search, ock_buffer *news);
 
 /* Whether every model that is asked for is proved, once the trees have been searched. */
@@ -74,7 +74,7 @@ bool ock_search_is_complete(const ock_search *search);
 /* Raises the bounds of unfinished sizes to what their roots and the proofs show. */
 ock_status ock_search_tighten(ock_search *search, ock_error *error);
 
-/* Refits the models on the board, with their ranks, bounds and flags. */
+/* Refits the incumbents, with their ranks, bounds and flags. */
 ock_status ock_search_report(const ock_search *search, int threads, ock_path *path,
                              ock_error *error);
 

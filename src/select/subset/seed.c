@@ -16,7 +16,7 @@ static const double EXCHANGE_SHARE = 0.125, STEP_SHARE = 0.5, PAST_STOP_SHARE = 
 
 /* Builds one model of each size from whole terms, as the 0/1 knapsack's table is filled. */
 typedef struct {
-    ock_judge *judge;
+    ock_acceptance *acceptance;
     size_t **models; /* by size; NULL while there is none */
     size_t missing;
     double cutoff;
@@ -26,7 +26,7 @@ typedef struct {
 
 static void pack_term(packer *self, size_t index)
 {
-    const ock_subset_problem *problem = self->judge->problem;
+    const ock_subset_problem *problem = self->acceptance->problem;
     const ock_term *term = &problem->sample->data->terms[index];
     if (!memchr(problem->fates + term->first, OCK_FREE, term->width))
         return;
@@ -37,21 +37,22 @@ static void pack_term(packer *self, size_t index)
         ock_apply_move(problem, self->models[size - width], size - width,
                        (ock_move){OCK_NONE, index, 0}, self->trial);
         /* Where the size has a model already, this one is needed only to build on. */
-        if (ock_board_count(&self->judge->found, size) > 0 && problem->regular
+        if (ock_incumbents_count(&self->acceptance->found, size) > 0 && problem->regular
                 ? ock_subset_is_whole(problem, self->trial, size)
-                : ock_judge_offer(self->judge, self->trial, size)) {
+                : ock_acceptance_offer(self->acceptance, self->trial, size)) {
             self->models[size] = ock_arena_copy(self->arena, self->trial, size, sizeof(size_t));
             self->missing--;
         }
     }
 }
 
-static ock_status pack(ock_judge *judge, const size_t *kept, double cutoff, ock_arena *arena)
+static ock_status pack(ock_acceptance *acceptance, const size_t *kept, double cutoff,
+                       ock_arena *arena)
 {
-    ock_error *error = judge->error;
-    const ock_subset_problem *problem = judge->problem;
+    ock_error *error = acceptance->error;
+    const ock_subset_problem *problem = acceptance->problem;
     const ock_dataset *data = problem->sample->data;
-    packer self = {.judge = judge,
+    packer self = {.acceptance = acceptance,
                    .models = OCK_NEW(arena, size_t *, problem->largest + 1),
                    .cutoff = cutoff,
                    .missing = problem->largest - problem->kept,
@@ -65,10 +66,11 @@ static ock_status pack(ock_judge *judge, const size_t *kept, double cutoff, ock_
     return OCK_OK;
 }
 
-static bool lacks_a_size(const ock_judge *judge)
+static bool lacks_a_size(const ock_acceptance *acceptance)
 {
-    for (size_t size = 0; size <= judge->problem->largest; size++)
-        if (isinf(judge->ceilings[size]) && ock_board_count(&judge->found, size) == 0)
+    for (size_t size = 0; size <= acceptance->problem->largest; size++)
+        if (isinf(acceptance->ceilings[size]) &&
+            ock_incumbents_count(&acceptance->found, size) == 0)
             return true;
     return false;
 }
@@ -158,68 +160,72 @@ static ock_status nominate_all_steps(ock_search *search, int threads, ock_error 
     return OCK_OK;
 }
 
-static ock_status search_by_terms(ock_search *search, ock_judge *judge, double share, int threads)
+static ock_status search_by_terms(ock_search *search, ock_acceptance *acceptance, double share,
+                                  int threads)
 {
     const ock_limits *limits = &search->limits;
     if (!search->has_stepped)
-        OCK_TRY(nominate_all_steps(search, threads, judge->error));
+        OCK_TRY(nominate_all_steps(search, threads, acceptance->error));
     search->has_stepped = true;
-    return ock_local_improve(&search->local, judge, share * limits->allowance, limits->deadline);
+    return ock_local_improve(&search->local, acceptance, share * limits->allowance,
+                             limits->deadline);
 }
 
 /* Least squares on the response says little of counts, times or classes. Stepwise search is slow
- * there, and can wait until a size is left unproved, unless there are no moves to take its place. */
-static ock_status search_without_swaps(ock_search *search, ock_judge *judge, int threads)
+ * there, and can wait until a size is left unproved, unless there are no moves to take its place.
+ */
+static ock_status search_without_swaps(ock_search *search, ock_acceptance *acceptance, int threads)
 {
     const ock_limits *limits = &search->limits;
-    if (judge->problem->rows)
-        OCK_TRY(ock_local_improve(&search->local, judge, MOVES_SHARE * limits->allowance, limits->deadline));
+    if (acceptance->problem->rows)
+        OCK_TRY(ock_local_improve(&search->local, acceptance, MOVES_SHARE * limits->allowance,
+                                  limits->deadline));
     else
-        OCK_TRY(search_by_terms(search, judge, MOVES_SHARE, threads));
-    return ock_local_complete(&search->local, judge, limits->cutoff);
+        OCK_TRY(search_by_terms(search, acceptance, MOVES_SHARE, threads));
+    return ock_local_complete(&search->local, acceptance, limits->cutoff);
 }
 
 /* Swaps of single columns are far quicker than moves of terms, and enough for most searches. */
-static ock_status search_locally(ock_search *search, ock_judge *judge, int threads)
+static ock_status search_locally(ock_search *search, ock_acceptance *acceptance, int threads)
 {
-    const ock_subset_problem *problem = judge->problem;
+    const ock_subset_problem *problem = acceptance->problem;
     const double allowance = EXCHANGE_SHARE * search->limits.allowance;
     const double fits = (double)problem->largest * ock_subset_fit_work(problem, problem->largest);
     if (problem->iterative && !(problem->rows && problem->rows->logistic))
-        return search_without_swaps(search, judge, threads);
+        return search_without_swaps(search, acceptance, threads);
     const bool has_many_terms = problem->free_terms >= FEWEST_TERMS;
     const bool swaps =
         !(problem->linked && has_many_terms) && (!problem->iterative || fits < allowance);
     if (swaps)
-        OCK_TRY(OCK_ISA_PICK(ock_exchange)(judge, &search->limits, allowance));
+        OCK_TRY(OCK_ISA_PICK(ock_exchange)(acceptance, &search->limits, allowance));
     if (has_many_terms &&
         (!swaps || (problem->iterative && problem->free >= FEWEST_ITERATIVE_COLUMNS)))
-        OCK_TRY(search_by_terms(search, judge, MOVES_SHARE, threads));
-    return ock_local_complete(&search->local, judge, search->limits.cutoff);
+        OCK_TRY(search_by_terms(search, acceptance, MOVES_SHARE, threads));
+    return ock_local_complete(&search->local, acceptance, search->limits.cutoff);
 }
 
-/* Gives the board to a judge, whose ceilings then follow it. */
-static ock_status lend_board(ock_search *search, ock_judge *judge, ock_error *error)
+/* Opens an acceptance test that takes over the incumbents. */
+static ock_status lend_incumbents(ock_search *search, ock_acceptance *acceptance, ock_error *error)
 {
-    OCK_TRY(ock_judge_open(&search->problem, search->problem.wanted, NULL, judge, error));
-    if (search->board.lists)
-        ock_judge_adopt(judge, &search->board);
+    OCK_TRY(ock_acceptance_open(&search->problem, search->problem.wanted, NULL, acceptance, error));
+    if (search->incumbents.lists)
+        ock_acceptance_adopt(acceptance, &search->incumbents);
     return OCK_OK;
 }
 
-static ock_status take_board(ock_search *search, ock_judge *judge)
+static ock_status take_incumbents(ock_search *search, ock_acceptance *acceptance)
 {
-    search->board = judge->found;
-    judge->found = (ock_board){0};
-    search->spent += judge->work + search->local.quadratic.work;
+    search->incumbents = acceptance->found;
+    acceptance->found = (ock_incumbents){0};
+    search->spent += acceptance->work + search->local.quadratic.work;
     search->local.quadratic.work = 0;
-    return judge->status;
+    return acceptance->status;
 }
 
 ock_status ock_search_seed(ock_search *search, int threads, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
-    OCK_SCOPED(ock_judge, judge);
+    OCK_SCOPED(ock_acceptance, acceptance);
     const ock_subset_problem *problem = &search->problem;
     size_t *kept = OCK_NEW(&arena, size_t, problem->kept), count = 0;
     OCK_CHECK_MEMORY(&arena, error);
@@ -227,22 +233,22 @@ ock_status ock_search_seed(ock_search *search, int threads, ock_error *error)
         if (problem->fates[j] == OCK_IN)
             kept[count++] = j;
     OCK_TRY(ock_local_open(problem, &search->local, error));
-    OCK_TRY(lend_board(search, &judge, error));
-    ock_judge_offer(&judge, kept, count);
+    OCK_TRY(lend_incumbents(search, &acceptance, error));
+    ock_acceptance_offer(&acceptance, kept, count);
     if (!problem->options->cold)
-        OCK_TRY(search_locally(search, &judge, threads));
-    if (lacks_a_size(&judge))
-        OCK_TRY(pack(&judge, kept, search->limits.cutoff, &arena));
-    return take_board(search, &judge);
+        OCK_TRY(search_locally(search, &acceptance, threads));
+    if (lacks_a_size(&acceptance))
+        OCK_TRY(pack(&acceptance, kept, search->limits.cutoff, &arena));
+    return take_incumbents(search, &acceptance);
 }
 
 ock_status ock_search_polish(ock_search *search, int threads, ock_error *error)
 {
     if (search->problem.options->cold)
         return OCK_OK;
-    OCK_SCOPED(ock_judge, judge);
-    OCK_TRY(lend_board(search, &judge, error));
-    OCK_TRY(search_by_terms(search, &judge, POLISH_SHARE, threads));
-    OCK_TRY(ock_local_complete(&search->local, &judge, search->limits.cutoff));
-    return take_board(search, &judge);
+    OCK_SCOPED(ock_acceptance, acceptance);
+    OCK_TRY(lend_incumbents(search, &acceptance, error));
+    OCK_TRY(search_by_terms(search, &acceptance, POLISH_SHARE, threads));
+    OCK_TRY(ock_local_complete(&search->local, &acceptance, search->limits.cutoff));
+    return take_incumbents(search, &acceptance);
 }

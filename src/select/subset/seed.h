@@ -6,17 +6,18 @@
 #include "kernel/isa.h"
 #include "select/subset/search.h"
 
-/* Puts on the board a model of every size that can be reached greedily. Past the deadline, or after
+/* Makes incumbent a model of every size that can be reached greedily. Past the deadline, or after
  * a request to stop, it spends no time on making them good. */
 ock_status ock_search_seed(ock_search *search, int threads, ock_error *error);
 
-/* For a search with unproved sizes: goes on with local search from the models on the board. */
+/* For a search with unproved sizes: goes on with local search from the incumbents. */
 ock_status ock_search_polish(ock_search *search, int threads, ock_error *error);
 
 /* Forward and then backward selection by least squares among the columns that can enter alone, with
  * each model improved by swaps and offered. A binary response is treated as a number. Swaps stop
  * after `allowance` nanoseconds of counted work. */
-typedef ock_status ock_exchanger(ock_judge *judge, const ock_limits *limits, double allowance);
+typedef ock_status ock_exchanger(ock_acceptance *acceptance, const ock_limits *limits,
+                                 double allowance);
 OCK_ISA_DECLARE(ock_exchanger, ock_exchange);
 
 #endif

@@ -180,13 +180,13 @@ static ock_status run(void *context, ock_task *task, ock_error *error)
     const ock_scope scope = ock_tree_scope(&search->problem, &input);
     if (scope.allowance > 0)
         return ock_attempt(search, scope, task, error);
-    OCK_SCOPED(ock_judge, judge);
-    OCK_TRY(ock_judge_open(turn == CHOSEN_MODEL ? &search->choice : &search->problem, search->open,
-                           &task->news, &judge, error));
-    OCK_TRY(ock_tree_search(&self->trees[task->thread], &judge, task, self->limits.deadline));
+    OCK_SCOPED(ock_acceptance, acceptance);
+    OCK_TRY(ock_acceptance_open(turn == CHOSEN_MODEL ? &search->choice : &search->problem,
+                                search->open, &task->news, &acceptance, error));
+    OCK_TRY(ock_tree_search(&self->trees[task->thread], &acceptance, task, self->limits.deadline));
     const size_t proved = OCK_NONE;
     OCK_PUT(task->result, proved);
-    ock_board_pack(&judge.found, OCK_PACK_ALL, task->result);
+    ock_incumbents_pack(&acceptance.found, OCK_PACK_ALL, task->result);
     return OCK_OK;
 }
 
@@ -200,7 +200,7 @@ static ock_status merge(void *context, size_t number, ock_reader *result, ock_er
         search->proved[size] |= (proved == size || proved == OCK_PROVED_ALL) && search->attempted &&
                                 search->attempted[size];
     search->proved_choice |= proved == OCK_PROVED_CHOICE;
-    return ock_board_unpack(&search->board, result, error);
+    return ock_incumbents_unpack(&search->incumbents, result, error);
 }
 
 static void brief(void *context, size_t number, ock_buffer *news)
@@ -209,7 +209,7 @@ static void brief(void *context, size_t number, ock_buffer *news)
     if (turn_of(context, number) == CHOSEN_MODEL)
         ock_search_brief_choice(search, news);
     else
-        ock_judge_brief(&search->board, OCK_PACK_BARS, news);
+        ock_acceptance_brief(&search->incumbents, OCK_PACK_BARS, news);
 }
 
 static void abandon(void *context, size_t number, ock_reader *input)
@@ -233,7 +233,7 @@ static void save(void *context, ock_buffer *state)
         OCK_SCOPED(ock_buffer, models);
         const ock_search *search = &self->searches[i];
         ock_buffer_put(&models, search->proved, (search->problem.largest + 1) * sizeof(bool));
-        ock_board_pack(&search->board, OCK_PACK_ALL, &models);
+        ock_incumbents_pack(&search->incumbents, OCK_PACK_ALL, &models);
         OCK_PUT(&models, search->proved_choice);
         ock_buffer_put_block(state, models.data, models.size);
         state->failed |= models.failed;
@@ -247,7 +247,7 @@ static ock_status load(void *context, ock_reader *state, ock_error *error)
         ock_reader models = ock_reader_block(state);
         ock_search *search = &self->searches[i];
         ock_reader_get(&models, search->proved, (search->problem.largest + 1) * sizeof(bool));
-        OCK_TRY(ock_board_unpack(&search->board, &models, error));
+        OCK_TRY(ock_incumbents_unpack(&search->incumbents, &models, error));
         if (models.left > 0)
             OCK_GET(&models, search->proved_choice);
     }
@@ -266,7 +266,7 @@ static ock_status share_paths(batch *self, ock_executor *executor, ock_error *er
     return OCK_OK;
 }
 
-/* These steps are not tasks, and on logistic models they can take seconds. */
+/* These steps are not tasks, and with iterative fits they can take seconds. */
 static ock_status announce_step(batch *self, const ock_executor *executor, const char *label,
                                 sample_step *step, ock_error *error)
 {

@@ -129,8 +129,8 @@ bool OCK_ISA_NAME(ock_list_by_tiles)(ock_tree *tree, const ock_listing *listing,
 {
     const size_t count = listing->count, padded = ock_padded(count), area = (size_t)TILE * TILE;
     const size_t most = size == 2 ? 1 : PIVOTS, products = ock_max(area, most * padded);
-    float *room = ock_tree_room(tree, &tree->scratch,
-                                (area + 3 * most * padded + 2 * products) * sizeof(float));
+    float *room = ock_tree_workspace(tree, &tree->scratch,
+                                     (area + 3 * most * padded + 2 * products) * sizeof(float));
     if (!room)
         return false;
     lister self = {tree, listing, size, .strips = (floats *)room,

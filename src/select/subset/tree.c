@@ -15,23 +15,23 @@ static const double POLL_INTERVAL = 2e4;
 /* Nanoseconds of work after which a probe starts no new dive, and the estimate that ends one. */
 static const double MOST_PROBING = 2e7, MOST_ESTIMATED = 1e16;
 
-void *ock_tree_room(ock_tree *tree, ock_room *room, size_t bytes)
+void *ock_tree_workspace(ock_tree *tree, ock_workspace *workspace, size_t bytes)
 {
-    if (bytes <= room->bytes && room->data)
-        return room->data;
-    if (!ock_room_grow(room, bytes, &tree->estate))
-        ock_judge_fail(tree->judge, OCK_NO_MEMORY(tree->judge->error));
-    return room->data;
+    if (bytes <= workspace->bytes && workspace->data)
+        return workspace->data;
+    if (!ock_workspace_grow(workspace, bytes, &tree->page_pool))
+        ock_acceptance_fail(tree->acceptance, OCK_NO_MEMORY(tree->acceptance->error));
+    return workspace->data;
 }
 
 void ock_tree_free(ock_tree *tree)
 {
     for (ock_node **node = tree->nodes; node && *node; node++)
-        for (size_t i = 0; i < OCK_NODE_ROOMS; i++)
-            ock_room_free(&(*node)->rooms[i]);
-    ock_room_free(&tree->scratch);
-    ock_room_free(&tree->room);
-    ock_estate_free(&tree->estate);
+        for (size_t i = 0; i < OCK_NODE_WORKSPACES; i++)
+            ock_workspace_free(&(*node)->workspaces[i]);
+    ock_workspace_free(&tree->scratch);
+    ock_workspace_free(&tree->workspace);
+    ock_page_pool_free(&tree->page_pool);
     ock_buffer_free(&tree->left);
     ock_arena_free(&tree->arena);
     *tree = (ock_tree){0};
@@ -42,7 +42,7 @@ void ock_tree_free(ock_tree *tree)
 /* Whether the node's first model of this size, in column order, comes before the bar. */
 static bool can_win_tie(const ock_tree *tree, size_t size)
 {
-    const ock_finding *bar = ock_judge_bar(tree->judge, size);
+    const ock_incumbent *bar = ock_acceptance_bar(tree->acceptance, size);
     for (size_t j = 0, taken = 0, spare = size - tree->in; taken < size; j++) {
         if (tree->fates[j] == OCK_OUT || (tree->fates[j] == OCK_FREE && spare == 0))
             continue;
@@ -56,7 +56,7 @@ static bool can_win_tie(const ock_tree *tree, size_t size)
 
 static bool is_open(const ock_tree *tree, const ock_node *node, size_t size)
 {
-    return node->scope.bound <= tree->judge->ceilings[size] &&
+    return node->scope.bound <= tree->acceptance->ceilings[size] &&
            (!ock_can_only_tie(tree, node, size) || can_win_tie(tree, size));
 }
 
@@ -183,7 +183,7 @@ static ock_node *node_at(ock_tree *tree, size_t depth)
     ock_node *node = OCK_NEW(&tree->arena, ock_node, 1);
     void *state = ock_arena_alloc(&tree->arena, 1, tree->ops->state_bytes);
     if (tree->arena.failed) {
-        ock_judge_fail(tree->judge, OCK_NO_MEMORY(tree->judge->error));
+        ock_acceptance_fail(tree->acceptance, OCK_NO_MEMORY(tree->acceptance->error));
         return NULL;
     }
     node->state = state;
@@ -298,13 +298,13 @@ static void record_all(ock_tree *tree, const uint8_t *fates)
 }
 
 /* Takes the tree back to the problem's own decisions. */
-static ock_status reset(ock_tree *tree, ock_judge *judge)
+static ock_status reset(ock_tree *tree, ock_acceptance *acceptance)
 {
-    const ock_subset_problem *problem = judge->problem;
+    const ock_subset_problem *problem = acceptance->problem;
     const size_t width = problem->width;
     if (problem != tree->problem)
         tree->tried_trunk = tree->has_trunk = false;
-    tree->judge = judge;
+    tree->acceptance = acceptance;
     tree->problem = problem;
     tree->ops = problem->ops;
     if (!tree->nodes) {
@@ -313,9 +313,9 @@ static ock_status reset(ock_tree *tree, ock_judge *judge)
         tree->model = OCK_NEW(&tree->arena, size_t, width);
         tree->nodes = OCK_NEW(&tree->arena, ock_node *, 2 * width + 4);
     }
-    OCK_CHECK_MEMORY(&tree->arena, judge->error);
+    OCK_CHECK_MEMORY(&tree->arena, acceptance->error);
     if (!node_at(tree, TRUNK) || !node_at(tree, ROOT))
-        return judge->status;
+        return acceptance->status;
     memset(tree->fates, OCK_FREE, width);
     tree->decided = tree->in = 0;
     tree->free = width;
@@ -331,9 +331,10 @@ static ock_status reset(ock_tree *tree, ock_judge *judge)
 
 /* Where the kind of node allows it, a task's root is forked from the whole problem's node, which
  * the tree keeps. That is much quicker than building it anew. */
-static ock_status plant(ock_tree *tree, ock_judge *judge, ock_scope scope, const uint8_t *fates)
+static ock_status plant(ock_tree *tree, ock_acceptance *acceptance, ock_scope scope,
+                        const uint8_t *fates)
 {
-    OCK_TRY(reset(tree, judge));
+    OCK_TRY(reset(tree, acceptance));
     ock_node *trunk = tree->nodes[TRUNK], *root = tree->nodes[ROOT];
     const bool is_deep = scope.high > tree->in + SHALLOW && tree->ops->build_trunk;
     if (is_deep && !tree->tried_trunk) {
@@ -349,41 +350,43 @@ static ock_status plant(ock_tree *tree, ock_judge *judge, ock_scope scope, const
         tree->ops->fork(tree, trunk, root);
     }
     record_all(tree, fates);
-    return judge->status;
+    return acceptance->status;
 }
 
-ock_status ock_tree_search(ock_tree *tree, ock_judge *judge, ock_task *task, double deadline)
+ock_status ock_tree_search(ock_tree *tree, ock_acceptance *acceptance, ock_task *task,
+                           double deadline)
 {
-    const ock_scope scope = ock_tree_scope(judge->problem, &task->input);
-    const void *fates =
-        task->input.left > 0 ? (const void *)task->input.next : (const void *)judge->problem->fates;
-    OCK_TRY(plant(tree, judge, scope, fates));
+    const ock_scope scope = ock_tree_scope(acceptance->problem, &task->input);
+    const void *fates = task->input.left > 0 ? (const void *)task->input.next
+                                             : (const void *)acceptance->problem->fates;
+    OCK_TRY(plant(tree, acceptance, scope, fates));
     tree->work = 0; /* the trunk is built once, and is no reason to keep others waiting */
     tree->task = task;
     tree->deadline = deadline;
     explore(tree, ROOT);
-    OCK_CHECK_MEMORY(&tree->left, judge->error);
+    OCK_CHECK_MEMORY(&tree->left, acceptance->error);
     hand_back(tree);
-    return judge->status;
+    return acceptance->status;
 }
 
-ock_status ock_tree_attempt(ock_tree *tree, ock_judge *judge, ock_scope scope)
+ock_status ock_tree_attempt(ock_tree *tree, ock_acceptance *acceptance, ock_scope scope)
 {
     const ock_scope sizes = {.low = scope.low, .high = scope.high};
-    OCK_TRY(plant(tree, judge, sizes, judge->problem->fates));
+    OCK_TRY(plant(tree, acceptance, sizes, acceptance->problem->fates));
     tree->most_work = scope.allowance;
     explore(tree, ROOT);
-    return judge->status;
+    return acceptance->status;
 }
 
-ock_status ock_tree_probe(ock_tree *tree, ock_judge *judge, size_t size, ock_probe *probe)
+ock_status ock_tree_probe(ock_tree *tree, ock_acceptance *acceptance, size_t size, ock_probe *probe)
 {
-    OCK_TRY(plant(tree, judge, (ock_scope){.low = size, .high = size}, judge->problem->fates));
+    OCK_TRY(plant(tree, acceptance, (ock_scope){.low = size, .high = size},
+                  acceptance->problem->fates));
     tree->probe = probe;
     tree->most_work = probe->most_work;
     tree->deadline = probe->deadline;
     probe->weight = 1;
     probe->bound = INFINITY;
     explore(tree, ROOT);
-    return judge->status;
+    return acceptance->status;
 }

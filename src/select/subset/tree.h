@@ -6,9 +6,9 @@
 #define OCK_SELECT_SUBSET_TREE_H
 
 #include "base/random.h"
-#include "select/subset/judge.h"
+#include "select/subset/acceptance.h"
 #include "select/subset/quadratic.h"
-#include "select/subset/room.h"
+#include "select/subset/workspace.h"
 
 /* What a task with an allowance attempts (see attempts.h). */
 enum { OCK_LOWEST_SIZE, OCK_HIGHEST_SIZE, OCK_CHOSEN_MODEL, OCK_EVERY_SIZE };
@@ -23,7 +23,7 @@ typedef struct {
     uint8_t goal;     /* ...for this */
 } ock_scope;
 
-enum { OCK_NODE_ROOMS = 5 };
+enum { OCK_NODE_WORKSPACES = 5 };
 
 typedef struct {
     ock_scope scope;
@@ -31,7 +31,7 @@ typedef struct {
     size_t pick;    /* the column to branch on, or the last size before a split */
     double share;   /* of the task, as a guess */
     void *state;
-    ock_room rooms[OCK_NODE_ROOMS]; /* for the state's arrays */
+    ock_workspace workspaces[OCK_NODE_WORKSPACES]; /* for the state's arrays */
 } ock_node;
 
 typedef enum {
@@ -63,15 +63,15 @@ typedef struct ock_node_ops {
 struct ock_tree {
     const ock_subset_problem *problem;
     const ock_node_ops *ops;
-    ock_judge *judge;
+    ock_acceptance *acceptance;
     uint8_t *fates;
-    size_t *trail, decided; /* the columns that are not free, in the order of their decisions */
-    size_t in, free;        /* counts of columns */
-    bool conflict;          /* the decisions split a term, or part it from a parent */
-    double work;            /* predicted nanoseconds so far, counted alike on every machine */
-    const ock_node *node;   /* under examination */
-    ock_room room;          /* for one examination... */
-    ock_room scratch;       /* ...and for one step of it */
+    size_t *trail, decided;  /* the columns that are not free, in the order of their decisions */
+    size_t in, free;         /* counts of columns */
+    bool conflict;           /* the decisions split a term, or part it from a parent */
+    double work;             /* predicted nanoseconds so far, counted alike on every machine */
+    const ock_node *node;    /* under examination */
+    ock_workspace workspace; /* for one examination... */
+    ock_workspace scratch;   /* ...and for one step of it */
 
     ock_task *task;  /* NULL in a probe or an attempt */
     double deadline; /* on ock_now's clock */
@@ -82,7 +82,7 @@ struct ock_tree {
     ock_node **nodes; /* by depth */
     bool tried_trunk, has_trunk;
     size_t *model;
-    ock_estate estate;
+    ock_page_pool page_pool;
     ock_arena arena;
 };
 
@@ -93,11 +93,12 @@ ock_scope ock_tree_whole(const ock_subset_problem *problem);
 ock_scope ock_tree_scope(const ock_subset_problem *problem, ock_reader *input);
 
 /* Searches the task's subtree until it is done or should yield, and hands back what is left. */
-ock_status ock_tree_search(ock_tree *tree, ock_judge *judge, ock_task *task, double deadline);
+ock_status ock_tree_search(ock_tree *tree, ock_acceptance *acceptance, ock_task *task,
+                           double deadline);
 
 /* Searches the scope's sizes in the calling thread, within its allowance. It has given up if it
  * leaves the tree `yielding`. */
-ock_status ock_tree_attempt(ock_tree *tree, ock_judge *judge, ock_scope scope);
+ock_status ock_tree_attempt(ock_tree *tree, ock_acceptance *acceptance, ock_scope scope);
 
 /* A sample of a tree, from which its size is estimated (Knuth 1975). */
 typedef struct ock_probe {
@@ -109,7 +110,8 @@ typedef struct ock_probe {
     double bound;               /* at the first branching; infinite if there is none */
 } ock_probe;
 
-ock_status ock_tree_probe(ock_tree *tree, ock_judge *judge, size_t size, ock_probe *probe);
+ock_status ock_tree_probe(ock_tree *tree, ock_acceptance *acceptance, size_t size,
+                          ock_probe *probe);
 
 /* Sets the fate of one free column, and takes back all but the first `decided` decisions. */
 void ock_tree_record(ock_tree *tree, size_t column, ock_fate fate);
@@ -122,7 +124,7 @@ void ock_tree_decide(ock_tree *tree, size_t column, ock_fate fate);
 
 static inline bool ock_can_only_tie(const ock_tree *tree, const ock_node *node, size_t size)
 {
-    return node->scope.bound >= tree->judge->ties[size];
+    return node->scope.bound >= tree->acceptance->ties[size];
 }
 
 /* Offers the model of the columns that are in and `count` free ones. */
@@ -140,7 +142,7 @@ bool ock_tree_must_stop(ock_tree *tree);
  * ock_tree_must_stop it ignores requests to stop, after which bounds are still wanted. */
 bool ock_tree_is_spent(ock_tree *tree);
 
-/* The room's memory, aligned for vectors; growing loses its contents. NULL after a failure. */
-void *ock_tree_room(ock_tree *tree, ock_room *room, size_t bytes);
+/* The workspace's memory, aligned for vectors; growing loses its contents. NULL after a failure. */
+void *ock_tree_workspace(ock_tree *tree, ock_workspace *workspace, size_t bytes);
 
 #endif

@@ -205,7 +205,7 @@ bool OCK_ISA_NAME(ock_plain_search)(const ock_plain_task *task, double most_work
     node at = start(task, &root);
     const size_t stride = task->inverse->frame.stride;
     const size_t matrices = task->high + 3 * stride / FEWEST_SAVED; /* taken, and gathered */
-    at.room = ock_tree_room(tree, &tree->scratch, matrices * stride * stride * sizeof(double));
+    at.room = ock_tree_workspace(tree, &tree->scratch, matrices * stride * stride * sizeof(double));
     if (!at.room)
         return true;
     load_side(task->inverse, OCK_SIDE_A, &root.in);
@@ -213,7 +213,7 @@ bool OCK_ISA_NAME(ock_plain_search)(const ock_plain_task *task, double most_work
         root.in.diagonal[v] -= 2 * OCK_PRODUCT_BLUR;
     searcher self;
     self.task = *task;
-    self.ceilings = tree->judge->ceilings + tree->in;
+    self.ceilings = tree->acceptance->ceilings + tree->in;
     self.work_left = most_work;
     visit(&self, at);
     tree->work += most_work - self.work_left;

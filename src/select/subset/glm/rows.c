@@ -1,4 +1,4 @@
-#include "select/subset/logistic/rows.h"
+#include "select/subset/glm/rows.h"
 
 #include <math.h>
 
@@ -11,31 +11,33 @@ static size_t stride_for(size_t count)
     return 8 * (ock_ceil_div(count, 8) | 1);
 }
 
-size_t ock_logit_rows_bytes(size_t count, size_t width)
+size_t ock_working_rows_bytes(size_t count, size_t width)
 {
     return (width + 3) * stride_for(count) * sizeof(double) + width * sizeof(size_t) +
-           sizeof(ock_logit_rows);
+           sizeof(ock_working_rows);
 }
 
-ock_logit_rows *ock_logit_rows_lay_out(void *memory, size_t count, size_t width, bool weighted)
+ock_working_rows *ock_working_rows_lay_out(void *memory, size_t count, size_t width, bool weighted)
 {
     const size_t stride = stride_for(count);
     double *values = memory, *response = values + (width + 1) * stride;
     size_t *slots = (size_t *)(response + 2 * stride);
-    ock_logit_rows *rows = (ock_logit_rows *)(slots + width);
-    *rows = (ock_logit_rows){.count = count,
-                             .stride = stride,
-.family = &ock_binomial, .logistic = true, .values = values,
-                             .response = response,
-                             .weights = weighted ? response + stride : NULL,
-                             .slots = slots,
-                             .fixed = 1,
-                             .blur = 1e-11};
+    ock_working_rows *rows = (ock_working_rows *)(slots + width);
+    *rows = (ock_working_rows){.count = count,
+                               .stride = stride,
+                               .family = &ock_binomial,
+                               .logistic = true,
+                               .values = values,
+                               .response = response,
+                               .weights = weighted ? response + stride : NULL,
+                               .slots = slots,
+                               .fixed = 1,
+                               .blur = 1e-11};
     rows->targets = (ock_targets){.rows = count, .response = response, .weights = rows->weights};
     return rows;
 }
 
-void ock_logit_rows_fit_null(ock_logit_rows *rows)
+void ock_working_rows_fit_null(ock_working_rows *rows)
 {
     double classes[2] = {0, 0};
     for (size_t i = 0; i < rows->count; i++) {
@@ -48,14 +50,15 @@ void ock_logit_rows_fit_null(ock_logit_rows *rows)
     rows->null_loss = mixed ? ock_null_deviance(rows->weight, classes[1] / rows->weight) : 0;
 }
 
-void ock_logit_rows_level(const ock_logit_rows *rows, double level, double *linear)
+void ock_working_rows_level(const ock_working_rows *rows, double level, double *linear)
 {
     for (size_t i = 0; i < rows->count; i++)
         linear[i] = level + (rows->targets.offset ? rows->targets.offset[i] : 0);
 }
 
 /* For any other family. The arena records a failure. */
-static void set_targets(const ock_sample *sample, double shift, ock_arena *arena, ock_logit_rows *rows)
+static void set_targets(const ock_sample *sample, double shift, ock_arena *arena,
+                        ock_working_rows *rows)
 {
     rows->logistic = false;
     rows->family = sample->data->family;
@@ -67,29 +70,30 @@ static void set_targets(const ock_sample *sample, double shift, ock_arena *arena
     if (arena->failed)
         return;
     rows->family->null_fit(&rows->targets, &rows->null_level);
-    ock_logit_rows_level(rows, rows->null_level, linear);
-    rows->null_loss = ock_logit_rows_evaluate(rows, linear, linear, curvatures);
+    ock_working_rows_level(rows, rows->null_level, linear);
+    rows->null_loss = ock_working_rows_evaluate(rows, linear, linear, curvatures);
     for (size_t i = 0; i < rows->count; i++) {
         rows->values[i] = 1;
         rows->null_curvature += curvatures[i];
     }
 }
 
-const ock_logit_rows *ock_logit_rows_of(const ock_sample *sample, const ock_factor *factor, double shift,
-                                        ock_arena *arena)
+const ock_working_rows *ock_working_rows_of(const ock_sample *sample, const ock_factor *factor,
+                                            double shift, ock_arena *arena)
 {
     const size_t count = sample->count, width = factor->width;
-    void *memory = ock_arena_alloc_dense(arena, 1, ock_logit_rows_bytes(count, width));
+    void *memory = ock_arena_alloc_dense(arena, 1, ock_working_rows_bytes(count, width));
     double *scales = OCK_NEW(arena, double, width);
     if (arena->failed)
         return NULL;
-    ock_logit_rows *rows = ock_logit_rows_lay_out(memory, count, width, sample->weights != NULL);
+    ock_working_rows *rows =
+        ock_working_rows_lay_out(memory, count, width, sample->weights != NULL);
     for (size_t j = 0; j < width; j++) {
         scales[j] = factor->lengths[j] > 0 ? sqrt(factor->weight) / factor->lengths[j] : 0;
         rows->slots[j] = j + 1;
     }
     ock_sample_tile(sample, (ock_block){.count = count, .width = width}, factor->centres, scales,
-                    NULL, ock_logit_rows_column(rows, 1), rows->stride);
+                    NULL, ock_working_rows_column(rows, 1), rows->stride);
     if (!sample->data->family->binary || sample->data->offset) {
         set_targets(sample, shift, arena, rows);
         return rows;
@@ -101,6 +105,6 @@ const ock_logit_rows *ock_logit_rows_of(const ock_sample *sample, const ock_fact
         if (sample->weights)
             rows->weights[i] = sample->weights[i];
     }
-    ock_logit_rows_fit_null(rows);
+    ock_working_rows_fit_null(rows);
     return rows;
 }

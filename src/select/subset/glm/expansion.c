@@ -9,7 +9,7 @@ enum { BATCH = 32 }; /* columns that are multiplied by the Hessian at a time */
 
 typedef struct {
     ock_quadratic *quadratic;
-    const ock_logit_rows *rows;
+    const ock_working_rows *rows;
     ock_targets targets;
     double *curvatures;
     double *shares; /* by row: of the intercept's information; 0 where there is no intercept */
@@ -18,7 +18,7 @@ typedef struct {
 
 static const double *column_of(const expansion *self, size_t column)
 {
-    return ock_logit_rows_column(self->rows, self->rows->slots[column]);
+    return ock_working_rows_column(self->rows, self->rows->slots[column]);
 }
 
 /* The Hessian times the values, with the intercept projected out. */
@@ -35,17 +35,18 @@ static void apply(const expansion *self, const double *values, double *image)
 /* Sets the curvatures and shares at the fit, and the products with the working response. */
 static void weigh_rows(expansion *self, const ock_model *fit, double *linear, double *residuals)
 {
-    const ock_logit_rows *rows = self->rows;
+    const ock_working_rows *rows = self->rows;
     const ock_factor *factor = &self->quadratic->problem->factor;
     const int count = (int)rows->count;
     for (size_t j = 0; j < fit->size; j++)
         cblas_daxpy(count, fit->slopes[j] * factor->lengths[fit->columns[j]] / sqrt(factor->weight),
                     column_of(self, fit->columns[j]), 1, linear, 1);
-    ock_logit_rows_level(rows, fit->level, residuals);
+    ock_working_rows_level(rows, fit->level, residuals);
     cblas_daxpy(count, 1, linear, 1, residuals, 1);
     rows->family->evaluate(&self->targets, residuals, residuals, self->curvatures);
     if (!rows->family->shift_invariant)
-        cblas_daxpy(count, 1 / cblas_dasum(count, self->curvatures, 1), self->curvatures, 1, self->shares, 1);
+        cblas_daxpy(count, 1 / cblas_dasum(count, self->curvatures, 1), self->curvatures, 1,
+                    self->shares, 1);
     apply(self, linear, self->images);
     cblas_daxpy(count, 1, self->images, 1, residuals, 1);
     cblas_dgemv(CblasColMajor, CblasTrans, count, (int)factor->width, 1, column_of(self, 0),
@@ -62,27 +63,29 @@ static void multiply(const expansion *self, const size_t *columns, size_t height
     for (size_t start = 0; start < height; start += BATCH) {
         const size_t batch = ock_min(BATCH, height - start);
         for (size_t j = start; j < start + batch; j++)
-            apply(self, column_of(self, columns ? columns[j] : first + j), self->images + (j - start) * count);
+            apply(self, column_of(self, columns ? columns[j] : first + j),
+                  self->images + (j - start) * count);
         if (width == 1 && height == 1)
             *out = cblas_ddot((int)count, self->images, 1, column_of(self, first), 1);
         else
-            cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, (int)batch, (int)width, (int)count, 1,
-                    self->images, (int)count, column_of(self, first), (int)self->rows->stride, 0,
-                    out + start, (int)height);
+            cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, (int)batch, (int)width, (int)count,
+                        1, self->images, (int)count, column_of(self, first),
+                        (int)self->rows->stride, 0, out + start, (int)height);
         self->quadratic->work += (double)(count * width * (batch + 8)) / 14;
     }
 }
 
-ock_status ock_expand_logistic(ock_quadratic *quadratic, const ock_model *fit, ock_error *error)
+ock_status ock_expand_glm(ock_quadratic *quadratic, const ock_model *fit, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
-    const ock_logit_rows *rows = quadratic->problem->rows;
+    const ock_working_rows *rows = quadratic->problem->rows;
     const ock_dataset *data = quadratic->problem->sample->data;
     const size_t width = data->column_count, size = quadratic->size;
     expansion self = {.quadratic = quadratic,
                       .rows = rows,
                       .targets = rows->targets,
-                      .curvatures = OCK_NEW(&arena, double, ock_curvature_size(rows->family, &rows->targets)),
+                      .curvatures =
+                          OCK_NEW(&arena, double, ock_curvature_size(rows->family, &rows->targets)),
                       .shares = OCK_NEW(&arena, double, rows->count),
                       .centred = OCK_NEW(&arena, double, rows->count),
                       .images = OCK_NEW(&arena, double, BATCH * rows->count)};
@@ -94,6 +97,7 @@ ock_status ock_expand_logistic(ock_quadratic *quadratic, const ock_model *fit, o
     for (size_t i = 0; i < size; i++)
         quadratic->products[width * size + i] = quadratic->responses[quadratic->columns[i]];
     for (const ock_term *term = data->terms; term != data->terms + data->term_count; term++)
-        multiply(&self, NULL, term->width, term->first, term->width, quadratic->blocks[term - data->terms]);
+        multiply(&self, NULL, term->width, term->first, term->width,
+                 quadratic->blocks[term - data->terms]);
     return OCK_OK;
 }

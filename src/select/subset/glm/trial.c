@@ -1,5 +1,5 @@
 /* A trial's memory, its start, and its products with the working columns. */
-#include "select/subset/logistic/trial.h"
+#include "select/subset/glm/trial.h"
 
 #include <cblas.h>
 #include <lapacke.h>
@@ -22,21 +22,22 @@ static double *take(double **room, size_t count)
 
 static void add_slot(ock_trial *trial, size_t slot)
 {
-    trial->columns[trial->point.order] = ock_logit_rows_column(trial->point.rows, slot);
+    trial->columns[trial->point.order] = ock_working_rows_column(trial->point.rows, slot);
     trial->point.slots[trial->point.order++] = slot;
 }
 
-bool ock_trial_open(ock_tree *tree, const ock_logit_rows *rows, const ock_trial_point *from,
+bool ock_trial_open(ock_tree *tree, const ock_working_rows *rows, const ock_trial_point *from,
                     size_t count, ock_trial *trial)
 {
-    double **const by_row[] = {&trial->linear, &trial->changes, &trial->residuals, &trial->means, &trial->spare[0], &trial->spare[1]};
+    double **const by_row[] = {&trial->linear, &trial->changes,  &trial->residuals,
+                               &trial->means,  &trial->spare[0], &trial->spare[1]};
     const size_t curvatures = 1 + rows->family->state_size;
     from = from && from->rows == rows ? from : NULL;
     const size_t order = ock_max(rows->fixed + count, from ? from->order : 0),
                  stride = rows->stride;
-    const size_t numbers =
-        (OCK_COUNT(by_row) + curvatures + OCK_TRIAL_IMAGES) * stride + order * (3 * order + 7 + OCK_TRIAL_IMAGES);
-    double *room = ock_tree_room(tree, &tree->scratch, numbers * sizeof(double));
+    const size_t numbers = (OCK_COUNT(by_row) + curvatures + OCK_TRIAL_IMAGES) * stride +
+                           order * (3 * order + 7 + OCK_TRIAL_IMAGES);
+    double *room = ock_tree_workspace(tree, &tree->scratch, numbers * sizeof(double));
     if (!room)
         return false;
     *trial = (ock_trial){.point.rows = rows, .from = from, .tree = tree};
@@ -74,7 +75,7 @@ void ock_trial_add_all(ock_trial *trial, const ock_tree *tree, ock_fate fate)
             ock_trial_add(trial, j);
 }
 
-ock_outcome ock_trial_fit_node(ock_tree *tree, const ock_logit_rows *rows,
+ock_outcome ock_trial_fit_node(ock_tree *tree, const ock_working_rows *rows,
                                const ock_trial_point *from, double ceiling, ock_trial *trial)
 {
     if (!ock_trial_open(tree, rows, from, tree->in + tree->free, trial))
@@ -150,7 +151,7 @@ static void sum_products(const ock_trial *trial, const double *factors)
  * about it, which holds its coefficient still. */
 static void sum_coupled_products(const ock_trial *trial, const double *curvatures)
 {
-    const ock_logit_rows *rows = trial->point.rows;
+    const ock_working_rows *rows = trial->point.rows;
     const size_t order = trial->point.order, start = rows->family->shift_invariant;
     memset(trial->root, 0, order * order * sizeof(double));
     for (size_t first = start; first < order; first += OCK_TRIAL_IMAGES) {
@@ -160,7 +161,8 @@ static void sum_coupled_products(const ock_trial *trial, const double *curvature
                               trial->images[j]);
         OCK_ISA_PICK(ock_skinny)
             ->dots((ock_panel){trial->columns + start, first + group - start, 0, rows->count},
-                   (const double *const *)trial->images, group, trial->root + first * order + start, order);
+                   (const double *const *)trial->images, group, trial->root + first * order + start,
+                   order);
     }
     trial->root[0] += start ? rows->weight : 0;
     trial->tree->work += 12 * (double)(rows->count * order);

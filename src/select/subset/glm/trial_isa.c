@@ -7,11 +7,12 @@
  * A Newton step that changes the linear predictors by z gives such points: q = μ + μ(1 - μ) z. They
  * are probabilities only if the step is short, which under separation it never is.
  *
- * The same holds for any canonical link, where q is the mean plus the Hessian times z. If that takes
- * away at most a share m < 1 of any mean or probability, 2 KL is at most (3 - m) / (3 - 2m) times
- * the fall in loss that the step promises. That share, the overshoot, is at most the largest |z| or,
- * where rows are compared with each other, the range of z. Logistic rows get a sharper account. */
-#include "select/subset/logistic/trial.h"
+ * The same holds for any canonical link, where q is the mean plus the Hessian times z. If that
+ * takes away at most a share m < 1 of any mean or probability, 2 KL is at most (3 - m) / (3 - 2m)
+ * times the fall in loss that the step promises. That share, the overshoot, is at most the largest
+ * |z| or, where rows are compared with each other, the range of z. Logistic rows get a sharper
+ * account. */
+#include "select/subset/glm/trial.h"
 
 #include <cblas.h>
 #include <math.h>
@@ -51,7 +52,7 @@ static double general_divergence(double square, double overshoot)
  * where curvature is low, as on a rare indicator, and the loss may still fall as a whole. */
 static double safe_length(const ock_trial *trial)
 {
-    const ock_logit_rows *rows = trial->point.rows;
+    const ock_working_rows *rows = trial->point.rows;
     if (!rows->logistic)
         return fmin(1, MOST_CROSSING / trial->reach);
     double excess = 1;
@@ -68,13 +69,14 @@ static double safe_length(const ock_trial *trial)
  * does. The point moves only once, so that a huge step that is refused costs it no digits. */
 static bool descend(ock_trial *trial, double length)
 {
-    const ock_logit_rows *rows = trial->point.rows;
+    const ock_working_rows *rows = trial->point.rows;
     double *moved = trial->spare[0];
     for (int halving = 0; halving < MOST_HALVINGS; halving++) {
 #pragma omp simd
         for (size_t i = 0; i < rows->count; i++)
             moved[i] = trial->linear[i] + length * trial->changes[i];
-        const double loss = ock_logit_rows_evaluate(rows, moved, trial->residuals, trial->curvatures);
+        const double loss =
+            ock_working_rows_evaluate(rows, moved, trial->residuals, trial->curvatures);
         trial->tree->work += 200 + (ock_is_by_row(rows->family) ? 5 : 50) * (double)rows->count;
         if (loss <= trial->loss * (1 + rows->blur)) {
             cblas_daxpy((int)trial->point.order, length, trial->step, 1, trial->point.coefficients,
@@ -112,7 +114,7 @@ static double propose(ock_trial *trial)
 /* Sets μ, and returns the most by which it misses a row's response. */
 static double find_means(const ock_trial *trial)
 {
-    const ock_logit_rows *rows = trial->point.rows;
+    const ock_working_rows *rows = trial->point.rows;
     const double *restrict weights = rows->weights;
     double worst = 0;
     if (weights)
@@ -160,9 +162,9 @@ static double divergence(const ock_trial *trial, double length, const double *ot
 
 static void start(ock_trial *trial)
 {
-    const ock_logit_rows *rows = trial->point.rows;
+    const ock_working_rows *rows = trial->point.rows;
     ock_trial_aim(trial);
-    ock_logit_rows_level(rows, rows->null_level, trial->linear);
+    ock_working_rows_level(rows, rows->null_level, trial->linear);
     ock_trial_multiply(trial, trial->step, trial->from ? trial->point.order : 0, 1,
                        &trial->changes);
     trial->loss = rows->null_loss;
@@ -172,14 +174,16 @@ static void start(ock_trial *trial)
 /* Proposes the next step, and raises the bound by it. Returns whether that ends the fit. */
 static bool concludes(ock_trial *trial, double ceiling, ock_outcome *outcome)
 {
-    const ock_logit_rows *rows = trial->point.rows;
+    const ock_working_rows *rows = trial->point.rows;
     const double promise = trial->promise = propose(trial);
     *outcome = OCK_SEPARATE;
     if (rows->logistic && find_means(trial) < 0.5)
         return true;
-    const double overshoot = trial->reach = rows->logistic ? overshoot_of(trial) : spread_of(trial, trial->changes);
+    const double overshoot = trial->reach =
+        rows->logistic ? overshoot_of(trial) : spread_of(trial, trial->changes);
     if (overshoot < MOST_OVERSHOOT) {
-        const double slack = rows->logistic ? divergence(trial, 0, trial->changes) : general_divergence(promise, overshoot);
+        const double slack = rows->logistic ? divergence(trial, 0, trial->changes)
+                                            : general_divergence(promise, overshoot);
         trial->bound = fmax(trial->bound, ock_trial_safe(trial, trial->loss - slack));
     }
     const double gap = fmin(ceiling, rows->null_loss) - trial->bound;
@@ -249,8 +253,10 @@ static double general_bound_without(const ock_trial *trial, size_t index, const 
     const double longest = copysign(fmin(fabs(whole), room / spread), whole);
     double best = 0;
     for (int tenths = 10; tenths >= 6 && room > 0; tenths--) {
-        const double length = longest * tenths / 10, rise = -2 * length * point->coefficients[index];
-        const double square = trial->promise + length * (2 * trial->step[index] + length * variance);
+        const double length = longest * tenths / 10,
+                     rise = -2 * length * point->coefficients[index];
+        const double square =
+            trial->promise + length * (2 * trial->step[index] + length * variance);
         best = fmax(best, trial->loss + rise - 1e-6 * fabs(rise) -
                               general_divergence(square, trial->reach + fabs(length) * spread));
     }
@@ -271,7 +277,8 @@ static void bound_without(ock_trial *trial, const size_t *listed, size_t count, 
                         trial->gathered + j * order, 1);
         ock_trial_multiply(trial, trial->gathered, order, group, trial->images);
         for (size_t j = 0; j < group; j++)
-            bounds[first + j] = (logistic ? bound_without_one : general_bound_without)(trial, listed[first + j], trial->images[j]);
+            bounds[first + j] = (logistic ? bound_without_one : general_bound_without)(
+                trial, listed[first + j], trial->images[j]);
     }
 }
 

@@ -10,7 +10,7 @@
 
 #include "base/util.h"
 #include "kernel/vector_math.h"
-#include "select/subset/logistic/trial.h"
+#include "select/subset/glm/trial.h"
 
 /* Each row's x'M⁻¹x, for the matrix M that was last factored. */
 static void find_leverages(const ock_trial *trial, double *leverages)
@@ -37,7 +37,7 @@ static inline double reach_for(double a)
 /* Turns the leverages into reaches, and sets the curvatures of the rows' weighted parabolas. */
 static void find_parabolas(const ock_trial *trial, double gap, double *reaches, double *parabolas)
 {
-    const ock_logit_rows *rows = trial->point.rows;
+    const ock_working_rows *rows = trial->point.rows;
 #pragma omp simd
     for (size_t i = 0; i < rows->count; i++) {
         const double mean = trial->means[i], rarer = mean < 0.5 ? mean : 1 - mean;
@@ -60,7 +60,8 @@ static inline double share_left(double spread)
 }
 
 /* As find_parabolas, for any loss that is a sum over rows. */
-static void find_general_parabolas(const ock_trial *trial, double gap, double *reaches, double *parabolas)
+static void find_general_parabolas(const ock_trial *trial, double gap, double *reaches,
+                                   double *parabolas)
 {
 #pragma omp simd
     for (size_t i = 0; i < trial->point.rows->count; i++) {
@@ -108,7 +109,7 @@ static double flattening(double gap, double radius, double tilt)
 /* Sets the trial's factors to Q's, and returns √g, or NaN. */
 static double find_quadratic(ock_trial *trial, double gap)
 {
-    const ock_logit_rows *rows = trial->point.rows;
+    const ock_working_rows *rows = trial->point.rows;
     double *reaches = trial->spare[0], *parabolas = trial->spare[1];
     find_leverages(trial, reaches);
     if (!ock_is_by_row(rows->family))

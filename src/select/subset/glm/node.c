@@ -1,27 +1,28 @@
 /* A node of any family but least squares fits the model of all its columns, whose loss bounds that
- * of every subset. With exact.c that is all. A trial also bounds the loss without each column and, where the gap to the ceilings is
- * narrow, gives a quadratic under the loss, on which the linear model's bounds work. */
-#include "select/subset/logistic.h"
+ * of every subset. With exact.c that is all. A trial also bounds the loss without each column and,
+ * where the gap to the ceilings is narrow, gives a quadratic under the loss, on which the linear
+ * model's bounds work. */
+#include "select/subset/glm/node.h"
 
 #include <cblas.h>
 #include <math.h>
 
 #include "base/util.h"
-#include "select/subset/logistic/state.h"
+#include "select/subset/glm/state.h"
 
 enum { FEWEST_PARTED = 2 }; /* sizes */
 
-static void fork_logistic(ock_tree *tree, const ock_node *parent, ock_node *child)
+static void fork_glm(ock_tree *tree, const ock_node *parent, ock_node *child)
 {
-    *(ock_logistic_state *)child->state = *(const ock_logistic_state *)parent->state;
+    *(ock_glm_node *)child->state = *(const ock_glm_node *)parent->state;
     ock_inverse_fork(tree, parent, child);
 }
 
 static void catch_up(const ock_tree *tree, ock_node *node)
 {
-    ock_logistic_state *state = node->state;
+    ock_glm_node *state = node->state;
     if (node->applied == OCK_NONE)
-        *state = (ock_logistic_state){.rows = tree->problem->rows};
+        *state = (ock_glm_node){.rows = tree->problem->rows};
     for (; state->noted < tree->decided; state->noted++) {
         const size_t column = tree->trail[state->noted];
         if (tree->fates[column] != OCK_OUT)
@@ -38,8 +39,8 @@ static void catch_up(const ock_tree *tree, ock_node *node)
 /* Closes sizes and takes indispensable columns in. Returns whether it did either. */
 static bool apply_floors(ock_tree *tree, ock_node *node)
 {
-    const ock_logistic_state *state = node->state;
-    if (ock_logistic_close_sizes(tree, node))
+    const ock_glm_node *state = node->state;
+    if (ock_glm_node_close_sizes(tree, node))
         return true;
     const double ceiling = ock_highest_ceiling(tree, node);
     for (size_t j = 0; j < tree->problem->width; j++)
@@ -49,7 +50,7 @@ static bool apply_floors(ock_tree *tree, ock_node *node)
 }
 
 /* The free column of most merit or, before any fit, of most correlation with the response. */
-static size_t best_column(const ock_tree *tree, const ock_logistic_state *state)
+static size_t best_column(const ock_tree *tree, const ock_glm_node *state)
 {
     const ock_factor *factor = &tree->problem->factor;
     const double *response = factor->r + factor->width * factor->height;
@@ -72,7 +73,7 @@ static size_t best_column(const ock_tree *tree, const ock_logistic_state *state)
 /* Fits each model of one more column. */
 static ock_verdict list_singles(ock_tree *tree, ock_node *node)
 {
-    ock_logistic_restart(tree, node);
+    ock_glm_node_restart(tree, node);
     for (size_t j = 0; j < tree->problem->width; j++) {
         if (tree->fates[j] != OCK_FREE)
             continue;
@@ -92,21 +93,21 @@ static ock_verdict list_singles(ock_tree *tree, ock_node *node)
 /* A quadratic is flatter the wider its gap, so it is also renewed once half of that has gone. */
 static bool needs_fit(const ock_tree *tree, const ock_node *node)
 {
-    const ock_logistic_state *state = node->state;
+    const ock_glm_node *state = node->state;
     const double gap = ock_highest_ceiling(tree, node) - state->loss;
-    return !state->current || (gap < state->gap / 2 && ock_logistic_is_narrow(state, gap));
+    return !state->current || (gap < state->gap / 2 && ock_glm_node_is_narrow(state, gap));
 }
 
 /* Sizes whose gaps are narrow are parted from the others, if there are enough of them to pay for
  * their own fits. Returns the last of the others, or OCK_NONE. */
 static size_t last_wide_size(const ock_tree *tree, const ock_node *node)
 {
-    const ock_logistic_state *state = node->state;
+    const ock_glm_node *state = node->state;
     size_t last = node->scope.high;
     if (state->inverse.formed || !state->point.rows || node->scope.bound <= 0)
         return OCK_NONE;
     while (last > node->scope.low &&
-           ock_logistic_is_narrow(state, tree->judge->ceilings[last] - node->scope.bound))
+           ock_glm_node_is_narrow(state, tree->acceptance->ceilings[last] - node->scope.bound))
         last--;
     return node->scope.high - last >= FEWEST_PARTED ? last : OCK_NONE;
 }
@@ -127,13 +128,13 @@ static ock_verdict examine_blindly(ock_tree *tree, ock_node *node)
 
 static ock_verdict fit_or_branch(ock_tree *tree, ock_node *node)
 {
-    const ock_logistic_state *state = node->state;
+    const ock_glm_node *state = node->state;
     const ock_scope *scope = &node->scope;
     const bool unbounded = state->current && state->loss == 0;
     if (unbounded && scope->low == tree->in + 1 && scope->low == scope->high)
         return list_singles(tree, node);
     if (needs_fit(tree, node)) {
-        ock_logistic_refit(tree, node);
+        ock_glm_node_refit(tree, node);
         return OCK_CHANGED;
     }
     node->pick = last_wide_size(tree, node);
@@ -143,9 +144,9 @@ static ock_verdict fit_or_branch(ock_tree *tree, ock_node *node)
     return OCK_BRANCH;
 }
 
-static ock_verdict examine_logistic(ock_tree *tree, ock_node *node)
+static ock_verdict examine_glm(ock_tree *tree, ock_node *node)
 {
-    const ock_logistic_state *state = node->state;
+    const ock_glm_node *state = node->state;
     ock_scope *scope = &node->scope;
     catch_up(tree, node);
     tree->work += 4 * (double)tree->problem->width;
@@ -169,10 +170,11 @@ static ock_verdict examine_logistic(ock_tree *tree, ock_node *node)
 
 static bool rules_out(ock_tree *tree, const ock_node *node, const size_t *columns, size_t size)
 {
-    const ock_logistic_state *state = node->state;
-    const double ceiling = tree->judge->ceilings[size];
+    const ock_glm_node *state = node->state;
+    const double ceiling = tree->acceptance->ceilings[size];
     ock_trial trial;
-    if (isinf(ceiling) || !tree->problem->has_duals || !ock_trial_open(tree, state->rows, &state->point, size, &trial))
+    if (isinf(ceiling) || !tree->problem->has_duals ||
+        !ock_trial_open(tree, state->rows, &state->point, size, &trial))
         return false;
     for (size_t i = 0; i < size; i++)
         ock_trial_add(&trial, columns[i]);
@@ -182,6 +184,6 @@ static bool rules_out(ock_tree *tree, const ock_node *node, const size_t *column
 
 /* These bounds are weaker than a linear model's, which leaves more of the work where a column is
  * out. */
-const ock_node_ops ock_logistic_ops = {
-    sizeof(ock_logistic_state),    fork_logistic,        examine_logistic, .rules_out = rules_out,
-    .expand = ock_expand_logistic, .most_share_in = 0.65};
+const ock_node_ops ock_glm_node_ops = {
+    sizeof(ock_glm_node), fork_glm, examine_glm, .rules_out = rules_out, .expand = ock_expand_glm,
+    .most_share_in = 0.65};

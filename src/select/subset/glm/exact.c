@@ -5,7 +5,7 @@
 
 #include "base/util.h"
 #include "model/glm.h"
-#include "select/subset/logistic/state.h"
+#include "select/subset/glm/state.h"
 
 /* The shares by which a fit's loss may lie over the least, and over the limit under separation. */
 static const double CONVERGED_MARGIN = 1e-9, SEPARATED_MARGIN = 1e-6;
@@ -22,7 +22,8 @@ static void rate_columns(const ock_model *fit, double *root, size_t width, doubl
         double merit = 0;
         for (size_t block = 0; block < blocks; block++) {
             const size_t index = block * (fit->size + 1) + 1 + i;
-            const double error = cblas_dnrm2((int)(order - index), root + index * (order + 1), (int)order);
+            const double error =
+                cblas_dnrm2((int)(order - index), root + index * (order + 1), (int)order);
             merit += pow(ock_model_of_class(fit, block + 1).slopes[i] / error, 2);
         }
         merits[fit->columns[i]] = merit >= 0 ? merit : 0;
@@ -34,7 +35,8 @@ static bool keep_fit(ock_tree *tree, ock_node *node, const ock_model *fit)
 {
     const size_t size = fit->size, predictors = ock_predictors(fit->classes);
     const size_t numbers = tree->problem->width + (size + 1) * (predictors + 2);
-    ock_model *copy = ock_tree_room(tree, &node->rooms[OCK_ROOM_OWN], sizeof *copy + numbers * sizeof(double));
+    ock_model *copy = ock_tree_workspace(tree, &node->workspaces[OCK_WORKSPACE_OWN],
+                                         sizeof *copy + numbers * sizeof(double));
     if (!copy)
         return false;
     *copy = *fit;
@@ -43,16 +45,16 @@ static bool keep_fit(ock_tree *tree, ock_node *node, const ock_model *fit)
     copy->slopes = copy->centres + size;
     copy->levels = copy->slopes + size * predictors;
     ock_model_assign(copy, fit);
-    ock_logistic_state *state = node->state;
+    ock_glm_node *state = node->state;
     state->exact = copy;
     state->merits = copy->levels + predictors;
     return true;
 }
 
-void ock_refit_exactly(ock_tree *tree, ock_node *node)
+void ock_glm_node_refit_exactly(ock_tree *tree, ock_node *node)
 {
     const ock_subset_problem *problem = tree->problem;
-    ock_logistic_state *state = node->state;
+    ock_glm_node *state = node->state;
     size_t size = 0;
     for (size_t j = 0; j < problem->width; j++)
         if (tree->fates[j] != OCK_OUT)
@@ -60,17 +62,19 @@ void ock_refit_exactly(ock_tree *tree, ock_node *node)
     const size_t order = (size + 1) * ock_predictors(problem->sample->data->classes);
     const ock_glm_options options = {
         .start = state->exact,
-        .information = ock_tree_room(tree, &tree->scratch, order * order * sizeof(double))};
+        .information = ock_tree_workspace(tree, &tree->scratch, order * order * sizeof(double))};
     node->applied = tree->decided;
-    *state = (ock_logistic_state){.rows = problem->rows, .current = true, .loss = node->scope.bound, .noted = tree->decided};
+    *state = (ock_glm_node){
+        .rows = problem->rows, .current = true, .loss = node->scope.bound, .noted = tree->decided};
     if (!options.information)
         return;
     OCK_SCOPED(ock_path, path);
-    const ock_status status = ock_glm_fit(problem->sample, tree->model, size, options, 0, &path, tree->judge->error);
+    const ock_status status =
+        ock_glm_fit(problem->sample, tree->model, size, options, 0, &path, tree->acceptance->error);
     tree->work += ock_work_of(problem, size, &path);
     if (status != OCK_OK)
-        ock_judge_fail(tree->judge, status);
-    if (status != OCK_OK || ock_fit_has_failed(tree->judge, tree->model, size, path.models))
+        ock_acceptance_fail(tree->acceptance, status);
+    if (status != OCK_OK || ock_fit_has_failed(tree->acceptance, tree->model, size, path.models))
         return;
     const ock_model *fit = path.models;
     const double margin = fit->flags & OCK_SEPARATED ? SEPARATED_MARGIN : CONVERGED_MARGIN;

@@ -1,4 +1,4 @@
-#include "select/subset/logistic/overlap.h"
+#include "select/subset/glm/overlap.h"
 
 #include <cblas.h>
 #include <lapacke.h>
@@ -17,13 +17,13 @@ static const double WEAK = 1e-6;
 
 typedef struct {
     ock_tree *tree;
-    const ock_logit_rows *plain;
+    const ock_working_rows *plain;
     size_t count, *kept; /* rows of the plain ones */
     bool *merged;        /* by column */
     size_t *loose;       /* the free columns that are not merged, by slot after the fixed ones */
     double *products, *work;
     int *order;
-    ock_logit_rows *rows;
+    ock_working_rows *rows;
 } reduction;
 
 static void gather(const reduction *self, const double *from, double *to)
@@ -35,9 +35,9 @@ static void gather(const reduction *self, const double *from, double *to)
 /* Puts the column's part outside the fixed slots at `slot`, with length 1, or 0 if it has none. */
 static bool put_outside(const reduction *self, size_t column, size_t slot)
 {
-    ock_logit_rows *rows = self->rows;
-    const double *source = ock_logit_rows_column(self->plain, self->plain->slots[column]);
-    double *values = ock_logit_rows_column(rows, slot);
+    ock_working_rows *rows = self->rows;
+    const double *source = ock_working_rows_column(self->plain, self->plain->slots[column]);
+    double *values = ock_working_rows_column(rows, slot);
     gather(self, source, values);
     const double whole = cblas_dnrm2((int)rows->count, values, 1);
     const double length =
@@ -54,7 +54,7 @@ static bool put_outside(const reduction *self, size_t column, size_t slot)
 static size_t put_columns(const reduction *self)
 {
     const ock_tree *tree = self->tree;
-    ock_logit_rows *rows = self->rows;
+    ock_working_rows *rows = self->rows;
     rows->fixed = 1;
     for (size_t j = 0; j < tree->problem->width; j++) {
         rows->slots[j] = OCK_MERGED;
@@ -74,13 +74,13 @@ static size_t put_columns(const reduction *self)
 /* Merges the loose columns that a pivoted Cholesky factorisation leaves weak, if there are any. */
 static bool merge_weak(const reduction *self, size_t count)
 {
-    const ock_logit_rows *rows = self->rows;
+    const ock_working_rows *rows = self->rows;
     const int order = (int)count;
     int rank = 0;
     if (count == 0)
         return false;
     cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, order, (int)rows->count, 1,
-                ock_logit_rows_column(rows, rows->fixed), (int)rows->stride, 0, self->products,
+                ock_working_rows_column(rows, rows->fixed), (int)rows->stride, 0, self->products,
                 order);
     LAPACKE_dpstrf_work(LAPACK_COL_MAJOR, 'U', order, self->products, order, self->order, &rank,
                         WEAK, self->work);
@@ -90,14 +90,14 @@ static bool merge_weak(const reduction *self, size_t count)
     return rank < order;
 }
 
-static bool reduce(reduction *self, ock_room *room, bool merge_all)
+static bool reduce(reduction *self, ock_workspace *workspace, bool merge_all)
 {
     const size_t width = self->tree->problem->width,
-                 bytes = ock_logit_rows_bytes(self->count, width);
-    void *memory = ock_tree_room(self->tree, room, bytes);
+                 bytes = ock_working_rows_bytes(self->count, width);
+    void *memory = ock_tree_workspace(self->tree, workspace, bytes);
     if (!memory)
         return false;
-    ock_logit_rows *rows = self->rows = ock_logit_rows_lay_out(
+    ock_working_rows *rows = self->rows = ock_working_rows_lay_out(
         memset(memory, 0, bytes), self->count, width, self->plain->weights != NULL);
     gather(self, self->plain->response, rows->response);
     if (self->plain->weights)
@@ -109,7 +109,7 @@ static bool reduce(reduction *self, ock_room *room, bool merge_all)
             merge_all ? self->tree->fates[j] != OCK_OUT : self->tree->fates[j] == OCK_IN;
     while (merge_weak(self, put_columns(self)))
         continue;
-    ock_logit_rows_fit_null(rows);
+    ock_working_rows_fit_null(rows);
     return true;
 }
 
@@ -126,28 +126,30 @@ static bool drop_separated(reduction *self, const ock_trial *trial)
     return self->count < before;
 }
 
-static ock_outcome fit_reduced(reduction *self, ock_room *room, double ceiling, ock_trial *trial)
+static ock_outcome fit_reduced(reduction *self, ock_workspace *workspace, double ceiling,
+                               ock_trial *trial)
 {
     ock_outcome outcome = ock_trial_fit_node(self->tree, self->plain, NULL, ceiling, trial);
     bool merge_all = false;
     for (int round = 0; round < MOST_ROUNDS && outcome >= OCK_SEPARATING; round++) {
-        if (self->tree->judge->status != OCK_OK || ock_tree_is_spent(self->tree))
+        if (self->tree->acceptance->status != OCK_OK || ock_tree_is_spent(self->tree))
             break;
         const bool dropped = drop_separated(self, trial);
         if (self->count == 0 || (merge_all && !dropped))
             break;
         merge_all = round > 0 && !dropped;
-        if (!reduce(self, room, merge_all) || self->rows->null_loss == 0)
+        if (!reduce(self, workspace, merge_all) || self->rows->null_loss == 0)
             return OCK_SINGULAR;
         outcome = ock_trial_fit_node(self->tree, self->rows, NULL, ceiling, trial);
     }
     return outcome;
 }
 
-ock_outcome ock_fit_overlap(ock_tree *tree, ock_room *room, double ceiling, ock_trial *trial)
+ock_outcome ock_fit_overlap(ock_tree *tree, ock_workspace *workspace, double ceiling,
+                            ock_trial *trial)
 {
     OCK_SCOPED(ock_arena, arena);
-    const ock_logit_rows *plain = tree->problem->rows;
+    const ock_working_rows *plain = tree->problem->rows;
     const size_t count = tree->in + tree->free;
     reduction self = {.tree = tree,
                       .plain = plain,
@@ -159,10 +161,10 @@ ock_outcome ock_fit_overlap(ock_tree *tree, ock_room *room, double ceiling, ock_
                       .work = OCK_NEW(&arena, double, 2 * count + 1),
                       .order = OCK_NEW(&arena, int, count)};
     if (arena.failed) {
-        ock_judge_fail(tree->judge, OCK_NO_MEMORY(tree->judge->error));
+        ock_acceptance_fail(tree->acceptance, OCK_NO_MEMORY(tree->acceptance->error));
         return OCK_SINGULAR;
     }
     for (size_t i = 0; i < plain->count; i++)
         self.kept[i] = i;
-    return fit_reduced(&self, room, ceiling, trial);
+    return fit_reduced(&self, workspace, ceiling, trial);
 }
