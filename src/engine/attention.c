@@ -1,5 +1,9 @@
 #include "engine/attention.h"
 
+#include <ctype.h>
+
+#include "base/dictionary.h"
+#include "base/sort.h"
 #include "base/util.h"
 #include "job/command_line.h"
 #include "job/values.h"
@@ -10,7 +14,8 @@ enum {
     TAIL_BYTES = 24      /* for "and 123456 more" */
 };
 
-typedef enum { WHOLE_REASON, CAUSE, NAME } detail;
+/* From the longest. At SHARED_CAUSE, columns with one kind of cause follow the first of them. */
+typedef enum { WHOLE_REASON, SHARED_CAUSE, NAME } detail;
 
 /* The job with the refused columns dropped and the gaps marked. False if --drop cannot help. */
 static bool amend(ock_job *job, const ock_attention *attention, ock_arena *arena)
@@ -55,21 +60,71 @@ static void write_remedy(const ock_job *job, const ock_attention *attention, ock
     }
 }
 
-/* Returns how many fit into `room` bytes. A reason reads: FILE line N, column "c": cause; remedy */
+/* A reason reads: FILE line N, column "c": cause; remedy. This skips the file. */
+static const char *without_source(const char *reason, const char *source)
+{
+    const size_t length = strlen(source);
+    return strncmp(reason, source, length) ? reason
+                                           : reason + length + strspn(reason + length, ", ");
+}
+
+/* Appends a reason without its remedy, and with long values cut short. `of_kind` leaves out values,
+ * numbers and the place, so that causes of one kind read the same. */
+static void put_cause(const char *reason, bool of_kind, ock_buffer *text)
+{
+    enum { VALUE_BYTES = 24 };
+    const char *cause = strstr(reason, "\": ");
+    cause = cause ? cause + strlen("\": ") : reason;
+    ock_buffer_put(text, reason, of_kind ? 0 : (size_t)(cause - reason));
+    for (const char *at = cause; *at && *at != ';'; at++) {
+        const char *closing = *at == '"' ? strchr(at + 1, '"') : NULL;
+        if (closing && !of_kind) {
+            int length = (int)ock_min((size_t)(closing - at), VALUE_BYTES);
+            while ((at[length] & 0xc0) == 0x80) /* inside a UTF-8 character */
+                length--;
+            ock_buffer_print(text, "%.*s%s\"", length, at, at + length < closing ? "..." : "");
+        } else if (!closing && !(of_kind && isdigit((unsigned char)*at))) {
+            ock_buffer_put(text, at, 1);
+        }
+        at = closing ? closing : at;
+    }
+}
+
+/* The refusals in the order of the kinds of their causes. A key numbers the kind. */
+static ock_keyed *sort_by_kind(const ock_attention *attention, ock_arena *arena)
+{
+    OCK_SCOPED(ock_dictionary, kinds);
+    ock_keyed *order = OCK_NEW(arena, ock_keyed, attention->refusal_count);
+    for (size_t i = 0; order && i < attention->refusal_count; i++) {
+        OCK_SCOPED(ock_buffer, kind);
+        put_cause(attention->refusals[i].reason, true, &kind);
+        order[i] =
+            (ock_keyed){(double)ock_dictionary_add(&kinds, ock_buffer_text(&kind), kind.size), i};
+    }
+    if (order)
+        ock_sort_keyed(attention->refusal_count, order);
+    return order;
+}
+
+/* Returns how many fit into `room` bytes. */
 static size_t write_refusals(const char *source, const ock_attention *attention, detail wanted,
                              size_t room, ock_buffer *text)
 {
-    for (size_t i = 0; i < attention->refusal_count; i++) {
-        const char *reason = attention->refusals[i].reason;
-        if (strncmp(reason, source, strlen(source)) == 0)
-            reason += strlen(source) + strspn(reason + strlen(source), ", ");
-        const char *remedy = wanted == CAUSE ? strstr(reason, "; ") : NULL;
+    OCK_SCOPED(ock_arena, arena);
+    const ock_keyed *order = sort_by_kind(attention, &arena);
+    for (size_t i = 0, number = 1, alike = 0; order && i < attention->refusal_count; i++) {
+        const ock_refusal *refusal = &attention->refusals[order[i].index];
+        const char *reason = without_source(refusal->reason, source);
+        alike = i > 0 && order[i].key == order[i - 1].key ? alike + 1 : 0;
         OCK_SCOPED(ock_buffer, item);
-        if (wanted == NAME)
-            ock_buffer_print(&item, "%s \"%s\"", i ? "," : "", attention->refusals[i].column);
-        else
-            ock_buffer_print(&item, " (%zu) %.*s", i + 1,
-                             (int)(remedy ? (size_t)(remedy - reason) : strlen(reason)), reason);
+        if (wanted == NAME) {
+            ock_buffer_print(&item, "%s \"%s\"", i ? "," : "", refusal->column);
+        } else if (wanted == SHARED_CAUSE && alike > 0) {
+            ock_buffer_print(&item, "%s \"%s\"", alike == 1 ? "; likewise" : ",", refusal->column);
+        } else {
+            ock_buffer_print(&item, " (%zu) %s", number++, wanted == WHOLE_REASON ? reason : "");
+            put_cause(wanted == WHOLE_REASON ? "" : reason, false, &item);
+        }
         if (text->size + item.size + TAIL_BYTES > room) {
             ock_buffer_print(text, " and %zu more", attention->refusal_count - i);
             return i;

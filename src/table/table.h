@@ -15,6 +15,7 @@ typedef struct {
     double *values;
     ock_buffer labels;   /* an array of const char * */
     bool is_factor;      /* the labels are levels that the user declared, in their order */
+    const char *unit;    /* NULL, or the % or currency that a reader took off the numbers */
     size_t mapped_bytes; /* not 0 if `values` maps a spool's file */
 } ock_field;
 

@@ -175,6 +175,7 @@ class Columns(Case):
         self.assertRegex(self.follow(message).stdout, "12 rows, 3 candidates, 9 cells imputed")
         many = {f"text{j}": [f"t{j}-{letter}" for letter in "abcdefghijkl"] for j in range(30)}
         message = self.refused([f'"{name}"' for name in many], "fit", self.data(**many), "-y", "y")
+        self.assertIn("like a name or an ID", message.stderr)
         self.assertIn("1 candidate", self.follow(message.stderr).stdout)
 
     def test_heavy_loss_or_imputation_must_be_asked_for(self):
@@ -185,6 +186,23 @@ class Columns(Case):
         self.assertEqual(self.summary("fit", path, "-y", "c", "-x", "y")["n"], 5)
         self.assertEqual(self.summary(*job, "--drop", "c", "--missing", "mean")["imputed_cells"], 7)
         self.refused(['"c" 7', "--missing indicator"], *job, "--missing", "mean")
+
+    def test_new_rows_must_be_in_the_units_of_the_training_rows(self):
+        path = self.data(rate=[f"{i * i}%" for i in range(12)], cost=[f"${y * y}" for y in Y])
+        for formula in ["y ~ .", "y ~ log1p(rate) + cost"]:
+            job = "fit", path, "--formula", formula
+            self.ockham(*job, "-o", "m.h5", "--overwrite", ranks=2 if formula == "y ~ ." else None)
+            same = [
+                self.predicted("m.h5", self.write("new.csv", f"y,x,rate,cost\n1,1,20%,{cost}\n"))
+                for cost in ["$5", "5"]
+            ]
+            self.assertEqual(same[0], same[1])
+            for row, column in [("0.2,$5", '"rate"'), ("20%,€5", '"cost"')]:
+                new = self.write("new.csv", f"y,x,rate,cost\n1,1,{row}\n")
+                self.refused([column, "unit"], "predict", "m.h5", new)
+                self.refused([column, "unit"], *job, "--test", new)
+        new = self.write("new.csv", "y,x\n1,20%\n")
+        self.refused(['"x"', "unit"], "fit", self.data(), "-y", "y", "--test", new)
 
     def test_classes_are_never_fitted_as_numbers(self):
         path = self.data(k=[1, 2, 3] * 4)

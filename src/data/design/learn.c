@@ -148,6 +148,8 @@ ock_status ock_plan_variables(ock_plan *plan, const bool *training, const ock_ro
 {
     ock_recipe *recipe = &plan->recipe;
     recipe->variables = OCK_NEW_DENSE(plan->scratch, ock_variable, recipe->variable_count);
+    ock_units_learn(plan->frame, plan->scratch, &recipe->units);
+    recipe->response = plan->serving[OCK_RESPONSE].name;
     OCK_CHECK_MEMORY(plan->scratch, error);
     for (size_t v = 0; v < recipe->variable_count; v++) {
         ock_variable *variable = &recipe->variables[v];

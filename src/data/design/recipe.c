@@ -83,16 +83,29 @@ ock_status ock_bound_load(const ock_binding *bound, size_t variable, ock_arena *
     return OCK_OK;
 }
 
-static ock_status bind_variable(const ock_variable *variable, const ock_sources *sources,
-                                ock_arena *arena, size_t *source, ock_field *computed,
-                                ock_error *error)
+static ock_status check_units_in(const ock_node *node, ock_units units, const ock_sources *sources,
+                                 ock_error *error)
 {
-    if (!variable->computed)
-        return ock_sources_find(sources, variable->name, source, error);
+    for (const ock_node *operand = node->operands; operand; operand = operand->next)
+        OCK_TRY(check_units_in(operand, units, sources, error));
+    return node->kind == OCK_NODE_NAME ? ock_check_unit(units, sources, node->text, error) : OCK_OK;
+}
+
+static ock_status bind_variable(const ock_variable *variable, ock_units units,
+                                const ock_sources *sources, ock_arena *arena, size_t *source,
+                                ock_field *computed, ock_error *error)
+{
+    if (!variable->computed) {
+        OCK_TRY(ock_sources_find(sources, variable->name, source, error));
+        const bool is_number =
+            variable->levels.count == 0 && ock_source_field(sources->frame, *source);
+        return is_number ? ock_check_unit(units, sources, variable->name, error) : OCK_OK;
+    }
     OCK_SCOPED(ock_arena, scratch);
     ock_node *tree = NULL;
     *source = OCK_NONE;
     OCK_TRY(ock_parse_expression(variable->name, &scratch, &tree, error));
+    OCK_TRY(check_units_in(tree, units, sources, error));
     return ock_compute(tree, sources, arena, computed, error);
 }
 
@@ -103,10 +116,11 @@ ock_status ock_recipe_bind(const ock_recipe *recipe, const ock_sources *sources,
                            OCK_NEW(arena, ock_field, recipe->variable_count)};
     OCK_CHECK_MEMORY(arena, error);
     for (size_t v = 0; v < recipe->variable_count; v++)
-        if (bind_variable(&recipe->variables[v], sources, arena, &bound->sources[v],
+        if (bind_variable(&recipe->variables[v], recipe->units, sources, arena, &bound->sources[v],
                           &bound->computed[v], error) != OCK_OK)
             return OCK_FAILED; /* the fault lies in the data, not in the command */
-    return OCK_OK;
+    return recipe->response ? ock_check_unit(recipe->units, sources, recipe->response, error)
+                            : OCK_OK;
 }
 
 static void expand_numbers(const ock_variable *variable, size_t rows, const double *values,

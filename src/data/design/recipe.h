@@ -17,9 +17,29 @@ typedef struct {
 } ock_product;
 
 typedef struct {
+    const char *column, *unit;
+} ock_unit;
+
+/* Of the training file's columns that have one. */
+typedef struct {
+    size_t count;
+    ock_unit *items;
+} ock_units;
+
+/* The arena records a failure. */
+void ock_units_learn(const ock_frame *frame, ock_arena *arena, ock_units *units);
+void ock_units_recall(const ock_result *result, ock_arena *arena, ock_units *units);
+void ock_units_record(ock_units units, ock_result *result);
+/* Refuses a column of new rows whose unit gives its numbers another meaning. */
+ock_status ock_check_unit(ock_units units, const ock_sources *sources, const char *column,
+                          ock_error *error);
+
+typedef struct {
     size_t variable_count, column_count;
     ock_variable *variables;
     ock_product *products; /* by column */
+    ock_units units;
+    const char *response; /* the column's name, for a test file; else NULL */
 } ock_recipe;
 
 static inline bool ock_variable_is_plain(const ock_variable *variable)

@@ -62,6 +62,7 @@ static void record_product(const ock_recipe *recipe, const char *name, ock_produ
 
 void ock_recipe_record(const ock_recipe *recipe, const ock_column *columns, ock_result *result)
 {
+    ock_units_record(recipe->units, result);
     for (size_t v = 0; v < recipe->variable_count; v++)
         if (is_recorded(&recipe->variables[v]))
             record_coding(&recipe->variables[v], ock_result_add(result, "_codings"));
@@ -255,6 +256,7 @@ ock_status ock_recipe_recall(const ock_result *result, ock_names columns, ock_ar
     *recipe = (ock_recipe){.column_count = columns.count,
                            .variables = OCK_NEW(arena, ock_variable, most_variables),
                            .products = OCK_NEW(arena, ock_product, columns.count)};
+    ock_units_recall(result, arena, &recipe->units);
     OCK_CHECK_MEMORY(arena, error);
     for (size_t j = 0; j < columns.count; j++)
         OCK_TRY(recall_product(&from, columns.items[j], &recipe->products[j], error));

@@ -246,6 +246,10 @@ static ock_status settle_numbers(ock_csv_words *words, double *meanings, ock_fie
              !are_numbers(field, ock_other_decimal(csv->decimal), meanings))
         return OCK_OK;
     note_unit(words, field, meanings);
+    const ock_amount amount = find_unit(field);
+    if (*amount.unit)
+        field->unit =
+            ock_arena_string(&words->frame->table.arena, amount.unit, strlen(amount.unit));
     replace_labels(words->rows->count, meanings, OCK_REAL, field);
     return OCK_OK;
 }
