@@ -1,5 +1,6 @@
 #include "data/design.h"
 
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
@@ -315,8 +316,8 @@ static bool pools_levels(const ock_result *saved)
 }
 
 ock_status ock_design_rebuild(const ock_result *saved, ock_names names, const ock_frame *frame,
-                              ock_arena *arena, ock_dataset *data, ock_result *result,
-                              ock_error *error)
+                              ock_arena *arena, ock_dataset *data, const bool **lacking,
+                              ock_result *result, ock_error *error)
 {
     OCK_SCOPED(ock_arena, scratch);
     ock_recipe recipe;
@@ -337,6 +338,12 @@ ock_status ock_design_rebuild(const ock_result *saved, ock_names names, const oc
                           .bank = frame->bank,
                           .imputes = true};
     OCK_TRY(ock_recipe_apply(&recipe, &bound, NULL, arena, columns, &unseen, error));
+    for (size_t v = 0; v < recipe.variable_count; v++) {
+        const ock_field *field = ock_bound_field(&bound, v);
+        for (size_t row = 0; field && row < data->rows; row++)
+            unseen.rows[row] |= isnan(field->values[row]) != 0;
+    }
+    *lacking = unseen.rows;
     note_unseen(result, &unseen, pools_levels(saved),
                 ock_design_imputed(saved) ? "is imputed as a missing value" : "gives NA");
     return OCK_OK;

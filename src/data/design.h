@@ -117,10 +117,11 @@ const char *ock_counted_allele(const ock_bank *bank, const ock_column *column);
 
 /* The named columns of the design that `saved` records, on the rows of another frame. The dataset
  * has neither terms nor a response, and NaN where a value is missing. Unseen levels and imputed
- * cells are counted in the notes of `result`. */
+ * cells are counted in the notes of `result`. `lacking` flags the rows with an unseen level, or a
+ * missing value outside the bank. */
 ock_status ock_design_rebuild(const ock_result *saved, ock_names names, const ock_frame *frame,
-                              ock_arena *arena, ock_dataset *data, ock_result *result,
-                              ock_error *error);
+                              ock_arena *arena, ock_dataset *data, const bool **lacking,
+                              ock_result *result, ock_error *error);
 /* Whether the run that made this result filled in missing values. */
 bool ock_design_imputed(const ock_result *saved);
 

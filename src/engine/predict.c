@@ -16,6 +16,7 @@ typedef struct {
     ock_dataset data;
     ock_sample sample;
     bool imputes;
+    const bool *lacking;   /* by row: something is missing that is not in the bank */
     bool lacks_covariates; /* the rows then get only a score */
     ock_numbers times;
     double quantile;           /* an interval's half-width in standard errors */
@@ -38,7 +39,8 @@ static size_t blank_incomplete(const prediction *self, double *scratch)
                                    ? NULL
                                    : ock_sample_read(&self->sample, j, 0, data->rows, scratch);
         for (size_t row = 0; values && row < data->rows; row++)
-            if (isnan(values[row]) && !isnan(self->linear[row])) {
+            if (isnan(values[row]) && !isnan(self->linear[row]) &&
+                (self->lacking[row] || !ock_has_genotypes(data))) {
                 self->linear[row] = NAN;
                 count++;
             }
@@ -238,7 +240,8 @@ ock_status ock_predict(const ock_job *job, int threads, ock_result *result, ock_
                                &self.lacks_covariates, error));
     for (const char *note = NULL; (note = ock_frame_next_note(frame, note));)
         ock_result_note(result, "%s", note);
-    OCK_TRY(ock_design_rebuild(saved, names, frame, &arena, &self.data, result, error));
+    OCK_TRY(
+        ock_design_rebuild(saved, names, frame, &arena, &self.data, &self.lacking, result, error));
     OCK_TRY(rebuild_targets(saved, frame, &self, &arena, result, error));
     add_notes(saved, stored, result);
     const ock_field *row_names = NULL;

@@ -79,6 +79,18 @@ class Formula(Case):
         self.assert_close(rows[0]["prediction"], 5.5)
         self.assert_close(rows[1]["prediction"], 1.5)
 
+    def test_a_missing_genotype_takes_the_mean_in_an_interaction(self):
+        self.write("g.fam", "".join(f"f p{i} 0 0 1 -9\n" for i in range(8)))
+        self.write("g.bim", "1 rs1 0 100 A G\n")
+        bed = self.write("g.bed", bytes([0x6C, 0x1B, 1, 0b01_11_10_00, 0b10_11_10_00]))
+        y, age = [5, 3, 1, 3, 9, 2, 4, 7], [1, 2, 3, 5, 4, 2, 6, "NA"]
+        ids = [f"p{i}" for i in range(8)]
+        pheno = "--pheno", self.write_columns("pheno.csv", {"IID": ids, "y": y, "age": age})
+        loss = self.summary("fit", bed, *pheno, "--formula", "y ~ rs1 * age", "-o", "m.h5")["loss"]
+        rows = self.table("predictions", "predict", "m.h5", bed, *pheno)
+        self.assertIsNone(rows[7]["prediction"])
+        self.assert_close(sum((rows[i]["prediction"] - y[i]) ** 2 for i in range(7)), loss)
+
     def test_a_value_outside_a_function_is_located(self):
         for formula, words in [
             ("age ~ log(days - 1)", ["line", "log(0)"]),

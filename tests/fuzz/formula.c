@@ -23,7 +23,7 @@ static void check_rebuilt(const ock_frame *frame, const ock_design *design, ock_
     for (size_t j = 0; j < data->column_count; j++)
         names[j] = data->columns[j].name;
     if (ock_design_rebuild(result, (ock_names){data->column_count, names}, frame, &arena, &again,
-                           result, &error) != OCK_OK) {
+                           &(const bool *){NULL}, result, &error) != OCK_OK) {
         must(design->dropped_rows > 0); /* only a dropped row can overflow now */
         return;
     }

@@ -180,7 +180,8 @@ static void recorded_columns_are_rebuilt_exactly(void **state)
     for (size_t j = 0; j < data->column_count; j++) {
         ock_dataset again;
         assert_ok(ock_design_rebuild(&made.result, NAMES(data->columns[j].name), &made.frame,
-                                     &made.arena, &again, &made.result, &test_error));
+                                     &made.arena, &again, &(const bool *){NULL}, &made.result,
+                                     &test_error));
         assert_memory_equal(again.columns[0].values, data->columns[j].values, 6 * sizeof(double));
     }
 }

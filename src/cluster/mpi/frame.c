@@ -74,6 +74,7 @@ static void pack(image *out, const ock_frame *frame)
         const field_head about = {field->type, ock_field_label_count(field)};
         put(out, &about, sizeof about, sizeof(size_t));
         put_text(out, field->name);
+        put_text(out, field->unit ? field->unit : "");
         for (size_t label = 0; label < about.labels; label++)
             put_text(out, ock_field_label(field, label));
         put(out, field->values, column, COLUMN_ALIGNMENT);
@@ -94,6 +95,7 @@ static ock_status unpack(image *in, ock_frame *frame, ock_error *error)
     for (size_t f = 0; f < head->fields; f++) {
         const field_head *about = (field_head *)take(in, sizeof *about, sizeof(size_t));
         const char *name = take_text(in);
+        const char *unit = take_text(in);
         OCK_SCOPED(ock_buffer, labels);
         for (size_t label = 0; label < about->labels; label++) {
             const char *text = take_text(in);
@@ -103,6 +105,7 @@ static ock_status unpack(image *in, ock_frame *frame, ock_error *error)
         ock_field *field = ock_table_add_field(&frame->table, name, (ock_type)about->type, values);
         if (!field || labels.failed)
             return OCK_NO_MEMORY(error);
+        field->unit = *unit ? unit : NULL;
         field->labels = labels;
         labels = (ock_buffer){0};
     }
