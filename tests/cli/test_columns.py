@@ -207,7 +207,7 @@ class Columns(Case):
     def test_classes_are_never_fitted_as_numbers(self):
         path = self.data(k=[1, 2, 3] * 4)
         for job in [("-y", "k", "--factor", "k"), ("--formula", "factor(k) ~ x")]:
-            done = self.refused("classes", "lasso", path, *job, "--family", "gaussian")
+            done = self.refused("not a class", "lasso", path, *job, "--family", "gaussian")
             self.assertNotIn("numbers", done.stderr)
 
     def test_terms_of_format_1_still_predict(self):
