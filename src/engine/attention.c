@@ -106,6 +106,23 @@ static ock_keyed *sort_by_kind(const ock_attention *attention, ock_arena *arena)
     return order;
 }
 
+/* What goes before the name of the index-th column, which follows `alike` others of its kind. */
+static const char *joiner(detail wanted, size_t index, size_t alike)
+{
+    if (wanted == SHARED_CAUSE && alike == 1)
+        return "; likewise";
+    return index > 0 ? "," : "";
+}
+
+static void put_reason(const char *reason, size_t number, detail wanted, ock_buffer *text)
+{
+    ock_buffer_print(text, " (%zu) ", number);
+    if (wanted == WHOLE_REASON)
+        ock_buffer_print(text, "%s", reason);
+    else
+        put_cause(reason, false, text);
+}
+
 /* Returns how many fit into `room` bytes. */
 static size_t write_refusals(const char *source, const ock_attention *attention, detail wanted,
                              size_t room, ock_buffer *text)
@@ -117,14 +134,10 @@ static size_t write_refusals(const char *source, const ock_attention *attention,
         const char *reason = without_source(refusal->reason, source);
         alike = i > 0 && order[i].key == order[i - 1].key ? alike + 1 : 0;
         OCK_SCOPED(ock_buffer, item);
-        if (wanted == NAME) {
-            ock_buffer_print(&item, "%s \"%s\"", i ? "," : "", refusal->column);
-        } else if (wanted == SHARED_CAUSE && alike > 0) {
-            ock_buffer_print(&item, "%s \"%s\"", alike == 1 ? "; likewise" : ",", refusal->column);
-        } else {
-            ock_buffer_print(&item, " (%zu) %s", number++, wanted == WHOLE_REASON ? reason : "");
-            put_cause(wanted == WHOLE_REASON ? "" : reason, false, &item);
-        }
+        if (wanted == NAME || (wanted == SHARED_CAUSE && alike > 0))
+            ock_buffer_print(&item, "%s \"%s\"", joiner(wanted, i, alike), refusal->column);
+        else
+            put_reason(reason, number++, wanted, &item);
         if (text->size + item.size + TAIL_BYTES > room) {
             ock_buffer_print(text, " and %zu more", attention->refusal_count - i);
             return i;
