@@ -2,6 +2,7 @@
 # core; then two threads, two ranks and peak memory. Run it with each installed version of glmnet.
 # methods=lasso,ridge picks the methods, and parts=peer,parallel,genotypes the tables. Ridge is
 # timed on the linear cases only. The genotypes part is not run by default, and needs plink2.
+# parts=families,sparse,shapes,groups,huge are the tables of penalised.R, and not run by default.
 source("bench/common.R")
 
 simulated <- c("tall", "square", "wide", "tall_logistic", "wide_logistic")
@@ -85,3 +86,4 @@ for (method in setting("methods", c("lasso", "ridge"))) {
     for (name in intersect(wanted, simulated)) in_parallel(method, name, load_case(name))
 }
 if ("genotypes" %in% parts) on_genotypes(setting("samples", 10000L), setting("variants", 100000L))
+source("bench/penalised.R")
