@@ -5,13 +5,27 @@
 
 static const double rss_factor = 2;
 
+static ock_lasso_settings settings_of(const ock_job *job)
+{
+    return (ock_lasso_settings){.grid = ock_grid_spec_of(job, rss_factor),
+                                .alpha = job->alpha,
+                                .relax = job->relax,
+                                .grouped = job->grouped,
+                                .nonnegative = job->nonnegative,
+                                .unstandardised = !job->standardize};
+}
+
 static ock_status make(const ock_job *job, const ock_choice *choice, const ock_shape *shape,
                        ock_arena *arena, const ock_selector **selector, ock_error *error)
 {
     (void)choice;
     (void)shape;
-    const ock_lasso_settings settings = {
-        .grid = ock_grid_spec_of(job, rss_factor), .alpha = job->alpha, .relax = job->relax};
+    const ock_lasso_settings settings = settings_of(job);
+    if (job->nonnegative && job->grouped)
+        return OCK_MISUSE(error, "--nonnegative and --grouped cannot be combined; drop one");
+    if (job->nonnegative && job->relax)
+        return OCK_MISUSE(error, "--nonnegative cannot be combined with --relax, whose refits may "
+                                 "be negative; drop one");
     *selector = ock_lasso_selector(&settings, arena);
     return *selector ? OCK_OK : OCK_NO_MEMORY(error);
 }
@@ -25,12 +39,12 @@ static ock_status tabulate(ock_run_context *run, const ock_choice *choice, const
 }
 
 /* The size of the largest model is guessed as that of a path through pure noise. */
-static ock_cost cost(const ock_job *job, const ock_shape *shape)
+static ock_cost active_set_cost(const ock_job *job, const ock_shape *shape)
 {
     const double n = (double)shape->rows, p = (double)shape->columns, fits = (double)shape->fits;
     const double lambdas = (double)(job->lambda.count ? job->lambda.count : job->lambda_count);
     const bool gram = ock_lasso_uses_gram(shape->family, shape->rows, shape->columns);
-    const bool linear = shape->family == OCK_GAUSSIAN;
+    const bool linear = shape->family->quadratic;
     const double size = fmin(p, (linear ? 0.9 : 0.6) * n / fmax(job->alpha, 0.25));
     const double busy = fmin(fits, shape->threads), factor = 4.5 * size * size;
     const double steps = lambdas * (linear && job->alpha == 1 ? 2 : 5);
@@ -54,6 +68,15 @@ static ock_cost cost(const ock_job *job, const ock_shape *shape)
                      : "active-set Newton steps on the rows, verified on all columns in batches",
         .caveat = "a path that keeps few columns takes far less",
         .remedy = "use fewer --threads, or pass --screen-top"};
+}
+
+static ock_cost cost(const ock_job *job, const ock_shape *shape)
+{
+    const ock_lasso_settings settings = settings_of(job);
+    const bool few = shape->family->quadratic && shape->columns <= OCK_ALWAYS_GRAM;
+    return ock_lasso_has_active_set(&settings, shape->family) && (shape->entries == 0 || few)
+               ? active_set_cost(job, shape)
+               : ock_proximal_cost(job, shape, job->alpha);
 }
 
 const ock_method ock_lasso_method = {.make = make, .tabulate = tabulate, .cost = cost};

@@ -15,6 +15,28 @@ ock_grid_spec ock_grid_spec_of(const ock_job *job, double rss_factor)
                            .ratio = job->lambda_ratio > 0 ? job->lambda_ratio : 0};
 }
 
+/* The largest model is guessed as that of a path through pure noise. */
+ock_cost ock_proximal_cost(const ock_job *job, const ock_shape *shape, double alpha)
+{
+    static const double passes = 25, per_row = 1.5e-10, per_entry = 1e-9;
+    const double n = (double)shape->rows, p = (double)shape->columns, fits = (double)shape->fits;
+    const double lambdas = (double)(job->lambda.count ? job->lambda.count : job->lambda_count);
+    const double classes = (double)ock_predictors(shape->classes), entries = (double)shape->entries;
+    const double size = fmin(p, (job->grouped ? 2 : 0.8) * n / fmax(alpha, 1e-9));
+    const double pass =
+        entries > 0 ? entries * classes * per_entry : n * p * sqrt(classes) * per_row;
+    const double columns = entries > 0 ? 12 * entries : fmin(8 * n * p, 2e8 + 2 * n * p);
+    const double models = lambdas * size * (16 + 8 * classes) / 2;
+    const double own =
+        columns + models + classes * (400 * p + 300 * n) + 12 * pow(fmin(size * classes, 3000), 2);
+    return (ock_cost){.bytes = 4 * models + fmin(fits, shape->threads) * own,
+                      .seconds = fits * lambdas *
+                                 (pass + passes * (pass * size / fmax(p, 1) + 5e-9 * n * classes)),
+                      .plan = "proximal Newton steps on a working set of the columns",
+                      .caveat = "a path that keeps few columns takes far less",
+                      .remedy = "use fewer --threads, or lower --lambda-count"};
+}
+
 /* The columns that are in some model of a path. */
 typedef struct {
     size_t count;
@@ -52,15 +74,15 @@ static ock_status find_used(const ock_run_context *run, const ock_path *path,
     return ock_sample_moments(sample, block, run->executor->threads, used->moments, error);
 }
 
-/* Of the penalised coefficients on the standardised scale: the bounds that give the same fit. */
+/* Of the penalised coefficients on the penalty's scale: the bounds that give the same fit. */
 static void put_norms(ock_table *table, const ock_dataset *data, const used_columns *used,
-                      double weight, const ock_model *model)
+                      double weight, bool standardised, const ock_model *model)
 {
     double absolute = 0, squares = 0;
-    for (size_t i = 0; i < model->size; i++) {
-        const size_t column = model->columns[i];
+    for (size_t i = 0; i < model->size * ock_predictors(model->classes); i++) {
+        const size_t column = model->columns[i % model->size];
         const double spread = sqrt(used->moments[used->index_of[column]].squares / weight);
-        const double size = fabs(model->slopes[i]) * spread;
+        const double size = fabs(model->slopes[i]) * (standardised ? spread : 1);
         absolute += data->columns[column].penalty * size;
         squares += data->columns[column].penalty * size * size;
     }
@@ -81,43 +103,68 @@ static void put_path(ock_run_context *run, const ock_choice *choice, const ock_t
         ock_put_real(table, "lambda_rss", rss_factor * weight * model->lambda);
         ock_put_model(table, choice, tuning, m);
         ock_put_real(table, "df", model->df);
-        put_norms(table, &run->design->data, used, weight, model);
+        put_norms(table, &run->design->data, used, weight, run->job->standardize, model);
         ock_put_real(table, "kkt", model->kkt);
     }
 }
 
-/* The table can have millions of rows, so its fields are filled in place. */
+/* The fields of path_coefficients, which can have millions of rows and so are filled in place. */
+typedef struct {
+    ock_field *index, *class, *term, *estimate; /* `class` may be NULL */
+    size_t rows;
+} coefficient_fields;
+
+/* Adds the intercept, if the family has one, and the slopes that are not 0. */
+static void put_class(coefficient_fields *fields, const used_columns *used, const ock_model *whole,
+                      size_t index, size_t class, bool has_intercept)
+{
+    const ock_model model = ock_model_of_class(whole, class);
+    for (size_t i = !has_intercept; i <= model.size; i++) {
+        if (i > 0 && model.slopes[i - 1] == 0)
+            continue;
+        const size_t row = fields->rows++;
+        fields->index->values[row] = (double)index;
+        if (fields->class)
+            fields->class->values[row] = (double)class;
+        fields->term->values[row] = i ? (double)(1 + used->index_of[model.columns[i - 1]]) : 0;
+        const double value = i ? model.slopes[i - 1] : ock_model_intercept(&model);
+        fields->estimate->values[row] = model.flags & OCK_SEPARATED ? NAN : value;
+    }
+}
+
 static ock_status put_coefficients(ock_run_context *run, const ock_path *path,
                                    const used_columns *used, ock_error *error)
 {
     static const char intercept[] = OCK_INTERCEPT_NAME;
+    const ock_dataset *data = &run->design->data;
+    const size_t classes = ock_predictors(data->classes);
+    const bool has_intercept = !data->family->shift_invariant;
     ock_table *table = ock_result_add(run->result, "path_coefficients");
-    size_t rows = path->count;
+    size_t rows = path->count * classes * has_intercept;
     for (size_t m = 0; m < path->count; m++)
-        for (size_t i = 0; i < path->models[m].size; i++)
+        for (size_t i = 0; i < path->models[m].size * classes; i++)
             rows += path->models[m].slopes[i] != 0;
     ock_table_add_rows(table, rows);
     ock_table_add_field(table, "index", OCK_INTEGER, NULL);
+    if (data->classes > 0)
+        ock_table_add_field(table, "class", OCK_TEXT, NULL);
     ock_table_add_field(table, "term", OCK_TEXT, NULL);
     ock_table_add_field(table, "estimate", OCK_REAL, NULL);
     OCK_CHECK_MEMORY(table, error);
-    ock_field *index = table->fields, *term = index + 1, *estimate = index + 2;
+    ock_field *term = table->fields + 1 + (data->classes > 0);
+    coefficient_fields fields = {table->fields, data->classes > 0 ? term - 1 : NULL, term, term + 1,
+                                 0};
+    for (size_t k = 0; k < data->classes; k++)
+        ock_field_add_label(table, fields.class, data->class_names[k],
+                            strlen(data->class_names[k]));
     ock_field_add_label(table, term, intercept, strlen(intercept));
     for (size_t u = 0; u < used->count; u++) {
-        const char *name = run->design->data.columns[used->columns[u]].name;
+        const char *name = data->columns[used->columns[u]].name;
         ock_field_add_label(table, term, name, strlen(name));
     }
-    for (size_t m = 0, row = 0; m < path->count; m++) {
-        const ock_model *model = &path->models[m];
-        for (size_t i = 0; i <= model->size; i++) {
-            if (i > 0 && model->slopes[i - 1] == 0)
-                continue;
-            index->values[row] = (double)(m + 1);
-            term->values[row] = i ? (double)(1 + used->index_of[model->columns[i - 1]]) : 0;
-            const double value = i ? model->slopes[i - 1] : ock_model_intercept(model);
-            estimate->values[row++] = model->flags & OCK_SEPARATED ? NAN : value;
-        }
-    }
+    for (size_t m = 0; m < path->count * classes; m++)
+        put_class(&fields, used, &path->models[m / classes], m / classes + 1, m % classes,
+                  has_intercept);
     OCK_CHECK_MEMORY(table, error);
     return OCK_OK;
 }

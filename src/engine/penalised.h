@@ -18,4 +18,7 @@ ock_status ock_tabulate_path(ock_run_context *run, const ock_choice *choice,
 /* Adds some rows of `path`, and the choice among them, to the readable summary. */
 void ock_print_path(ock_run_context *run, const ock_choice *choice, const ock_tuning *tuning);
 
+/* Of a path that solve/proximal.h follows. */
+ock_cost ock_proximal_cost(const ock_job *job, const ock_shape *shape, double alpha);
+
 #endif

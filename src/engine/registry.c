@@ -51,10 +51,6 @@ ock_status ock_refuse_unserved(ock_command command, const ock_design *design, oc
     static const bool unserved[OCK_COMMAND_COUNT] = {
         [OCK_SUBSET] = true,
 
-        [OCK_LASSO] = true,
-
-        [OCK_RIDGE] = true,
-
         [OCK_SCREEN] = true,
     };
     const ock_dataset *data = design ? &design->data : NULL;

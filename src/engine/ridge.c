@@ -11,7 +11,9 @@ static const double rss_factor = 1;
 static ock_ridge_settings settings_of(const ock_job *job)
 {
     return (ock_ridge_settings){.grid = ock_grid_spec_of(job, rss_factor),
-                                .distribute = job->distribute};
+                                .distribute = job->distribute,
+                                .nonnegative = job->nonnegative,
+                                .unstandardised = !job->standardize};
 }
 
 static ock_status make(const ock_job *job, const ock_choice *choice, const ock_shape *shape,

@@ -20,6 +20,7 @@ typedef struct {
     size_t rows, columns, terms;
     ock_family family;
     bool packed;
+    size_t entries; /* the non-zeros, where the columns are sparse; else 0 */
     size_t fits;    /* the whole sample and every split */
     size_t repeats; /* how often a study solves it all; 0 outside one */
     int ranks, threads;

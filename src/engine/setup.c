@@ -137,6 +137,10 @@ ock_shape ock_shape_of(const ock_run_context *run)
         shape.classes = data->classes;
         shape.rarer_rows = count_rarer_rows(&run->design->training);
         shape.packed = ock_has_genotypes(data);
+        for (size_t j = 0; ock_has_nonzeros(data) && j < data->column_count; j++) {
+            const ock_nonzeros column = ock_sample_nonzeros(&run->design->training, j);
+            shape.entries += column.rows ? column.count : data->rows;
+        }
     }
     return shape;
 }

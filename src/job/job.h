@@ -62,7 +62,7 @@ struct ock_job {
     bool past_stop;
 
     double alpha, lambda_ratio;
-    bool relax;
+    bool relax, grouped, nonnegative, standardize;
     ock_numbers lambda;
     size_t lambda_count;
     int lambda_scale;

@@ -73,12 +73,19 @@ bool ock_grid_is_saturated(const ock_path *path, ock_family family, double null_
            gain < least_gain * (family == OCK_GAUSSIAN ? explained : null_loss);
 }
 
-static bool last_decade_gained(const ock_path *path)
+/* Or the first model, if the path is shorter. */
+static const ock_model *a_decade_before(const ock_path *path)
 {
     const ock_model *last = &path->models[path->count - 1], *earlier = last;
     while (earlier != path->models && earlier->lambda < 10 * last->lambda)
         earlier--;
-    return earlier->held_out.mean > last->held_out.mean * (1 + OCK_LEAST_GRID_GAIN);
+    return earlier;
+}
+
+static bool last_decade_gained(const ock_path *path)
+{
+    return a_decade_before(path)->held_out.mean >
+           path->models[path->count - 1].held_out.mean * (1 + OCK_LEAST_GRID_GAIN);
 }
 
 size_t ock_grid_extension(const ock_grid *grid, const ock_path *path)
@@ -96,6 +103,14 @@ size_t ock_grid_extension(const ock_grid *grid, const ock_path *path)
 
 void ock_grid_mark_end(ock_path *path)
 {
-    if (path->count > 1 && path->models[path->count - 1].lambda > 0)
-        path->models[path->count - 1].flags |= OCK_AT_LIMIT;
+    if (path->count < 2)
+        return;
+    ock_model *last = &path->models[path->count - 1];
+    const ock_model *earlier = a_decade_before(path);
+    /* Near the unpenalised fit, each decade changes the error a tenth as much as the one before. */
+    const double change = fabs(earlier->held_out.mean - last->held_out.mean) / 10;
+    const bool level = last->held_out.count > 0 && earlier->lambda >= 10 * last->lambda &&
+                       change < OCK_LEAST_GRID_GAIN * last->held_out.mean &&
+                       last->size == earlier->size && last->df > 0.9 * (double)last->size;
+    last->flags |= last->lambda > 0 && !level ? OCK_AT_LIMIT : 0;
 }

@@ -44,7 +44,8 @@ bool ock_grid_is_saturated(const ock_path *path, ock_family family, double null_
  * error is the last, it is still falling, and the grid has values left. */
 size_t ock_grid_extension(const ock_grid *grid, const ock_path *path);
 
-/* Flags the last model of a finished path OCK_AT_LIMIT, unless it is alone or unpenalised. */
+/* Flags the last model of a finished path OCK_AT_LIMIT, unless it is alone or unpenalised, or
+ * so little shrunken that another decade of λ would hardly change the held-out error. */
 void ock_grid_mark_end(ock_path *path);
 
 #endif

@@ -24,6 +24,17 @@ typedef struct {
  * has run out. */
 const ock_selector *ock_lasso_selector(const ock_lasso_settings *settings, ock_arena *arena);
 
+/* Whether the fast path serves this penalty and family, on columns that are not sparse. */
+static inline bool ock_lasso_has_active_set(const ock_lasso_settings *settings, ock_family family)
+{
+    return !settings->grouped && !settings->nonnegative && !settings->unstandardised &&
+           !settings->ridge_grid && !family->by_class && !family->fit_theta;
+}
+
+/* A linear model with no more columns than this uses its cross-products, even if they are sparse.
+ */
+enum { OCK_ALWAYS_GRAM = 128 };
+
 /* Whether a dense elastic net is solved from its cross-products rather than its rows. */
 bool ock_lasso_uses_gram(ock_family family, size_t rows, size_t columns);
 

@@ -47,7 +47,11 @@ static bool gather(ock_canvas *canvas, coefficients *all)
     all->standardised = deviations;
     const size_t intercept = number_of(all, OCK_INTERCEPT_NAME);
     for (size_t e = 0; e < all->entries.count; e++) {
-        const size_t term = all->terms[e] = number_of(all, ock_rows_text(all->entries, "term", e));
+        const char *name = ock_rows_text(all->entries, "term", e);
+        const char *class = ock_rows_text(all->entries, "class", e);
+        const char *label = *class ? ock_arena_format(arena, "%s: %s", class, name) : name;
+        const size_t term = number_of(all, name);
+        all->terms[e] = label && *class ? number_of(all, label) : term;
         if (term == intercept ||
             !(all->indices[e] >= 1 && all->indices[e] <= (double)all->path.count))
             all->estimates[e] = NAN;

@@ -5,21 +5,21 @@
 #include "columns/sparse.h"
 
 /* Past this order a few cross-product matrices outweigh most data, and a path seldom uses them. */
-enum { LARGEST_GRAM = 5000, ALWAYS_GRAM = 128, FEWEST_INVERTED = 200 };
+enum { LARGEST_GRAM = 5000, FEWEST_INVERTED = 200 };
 
 bool ock_lasso_uses_gram(ock_family family, size_t rows, size_t columns)
 {
     return family->quadratic && columns <= LARGEST_GRAM &&
-           columns <= ock_max(rows + rows / 2, ALWAYS_GRAM);
+           columns <= ock_max(rows + rows / 2, OCK_ALWAYS_GRAM);
 }
 
 /* The matrix is formed as if the columns were dense. */
 bool ock_lasso_shares_gram(const ock_lasso_settings *settings, const ock_sample *sample)
 {
     const ock_dataset *data = sample->data;
-    return ock_active_set_applies(settings, data->family) &&
+    return ock_lasso_has_active_set(settings, data->family) &&
            ock_lasso_uses_gram(data->family, sample->count, data->column_count) &&
-           (!ock_has_nonzeros(data) || data->column_count <= ALWAYS_GRAM);
+           (!ock_has_nonzeros(data) || data->column_count <= OCK_ALWAYS_GRAM);
 }
 
 /* The copies of columns on one rank stay within a quarter of the dense data and 128 MB. */
@@ -72,11 +72,10 @@ ock_status ock_lasso_share(const ock_lasso_settings *settings, const ock_sample 
     shared->whole.data = ock_with_sparse_columns(sample->data, &shared->arena);
     OCK_CHECK_MEMORY(&shared->arena, error);
     const bool sparse = ock_has_nonzeros(shared->whole.data);
-    shared->by_active_set = ock_active_set_applies(settings, sample->data->family) &&
-                            (!sparse || columns <= ALWAYS_GRAM) &&
+    shared->by_active_set = ock_lasso_has_active_set(settings, sample->data->family) && !sparse &&
                             ock_fast_path("lasso.active_set");
     const bool screens = !settings->grouped && !settings->unstandardised && !settings->ridge_grid;
-    if (screens && !sparse && columns > ALWAYS_GRAM &&
+    if (screens && !sparse && columns > OCK_ALWAYS_GRAM &&
         (columns > sample->count / 4 || sample->data->bank) && ock_fast_path("lasso.quantised"))
         OCK_TRY(ock_quantise(sample, executor->threads, &shared->arena, &shared->quantised, error));
     return OCK_OK;

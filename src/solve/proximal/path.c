@@ -400,6 +400,11 @@ ock_proximal_solution ock_proximal_read(ock_proximal *solver)
     }
     double *levels = beta + last * classes;
     centre_classes(classes, 1, levels);
+    double at_zero = 0; /* the intercepts in the data's units are the ones to sum to 0 */
+    for (size_t i = 0; classes > 1 && i < classes * size; i++)
+        at_zero += slopes[i] * centres[i % size] / (double)classes;
+    for (size_t k = 0; k < classes; k++)
+        levels[k] += at_zero;
     levels[0] += solver->origin;
     return (ock_proximal_solution){.size = size,
                                    .columns = columns,

@@ -21,12 +21,6 @@ typedef struct {
     ock_arena arena;
 } ock_active_set;
 
-static inline bool ock_active_set_applies(const ock_lasso_settings *settings, ock_family family)
-{
-    return !settings->grouped && !settings->nonnegative && !settings->unstandardised &&
-           !settings->ridge_grid && !family->by_class && !family->fit_theta;
-}
-
 /* Fits the unpenalised columns, or sets solver.gave_up. */
 ock_status ock_active_set_open(const ock_lasso_problem *problem, ock_active_set *self,
                                ock_error *error);

@@ -1,0 +1,102 @@
+"""Penalised paths in other families and with other penalties. Reference values are glmnet 4.1-6's
+with thresh = 1e-18."""
+
+import csv
+
+import numpy as np
+from harness import PROSTATE, Case
+
+COLUMNS = ["lcavol", "lweight", "lbph", "lcp"]
+TERMS = ["(Intercept)", *COLUMNS]
+CLASSES = {
+    "g6": [-0.070972242, -0.474559238, 0, -0.124613195, -0.679607659],
+    "g7": [0.520273094, 0.000754962, -0.183027202, 0, 0],
+    "g8": [-0.449300852, 0, 0, 0.011969301, 0.666634402],
+}
+
+
+class Penalties(Case):
+    def prostate(self):
+        with PROSTATE.open() as file:
+            rows = list(csv.DictReader(file))
+        columns = {name: [row[name] for row in rows] for name in rows[0]}
+        grades = [min(int(row["gleason"]), 7) + (int(row["pgg45"]) > 30) for row in rows]
+        columns["grade"] = [f"g{grade}" for grade in grades]
+        return self.write_columns("p.csv", columns), "-x", ",".join(COLUMNS)
+
+    def assert_path(self, words, expected):
+        """`expected` maps each class, or None, to a value for each of TERMS."""
+        command, *options = words.split()
+        rows = self.table("path_coefficients", command, *self.prostate(), *options)
+        found = {(row.get("class"), row["term"]): row["estimate"] for row in rows}
+        wanted = {
+            (name, term): value
+            for name, values in expected.items()
+            for term, value in zip(TERMS, values, strict=True)
+            if value
+        }
+        self.assertEqual(found.keys(), wanted.keys())
+        for key, value in wanted.items():
+            self.assert_close(found[key], value, 1e-5, 1e-6)
+
+    def test_poisson_with_exposure(self):
+        self.assert_path(
+            "lasso -y pgg45 --family poisson --exposure age --lambda 1",
+            {None: [-1.0955443083, 0, 0, 0.0225489164, 0.4307235248]},
+        )
+
+    def test_poisson_ridge(self):
+        self.assert_path(
+            "ridge -y pgg45 --family poisson --lambda 5",
+            {None: [3.2053098309, 0.1157846441, -0.0812790324, 0.0752638445, 0.3447549976]},
+        )
+
+    def test_cox_has_no_intercept(self):
+        self.assert_path(
+            "lasso -y age --status svi --ties breslow --alpha 0.5 --lambda 0.03",
+            {None: [0, 0.3596484990, -0.0328580775, -0.2216632077, 0.4550745813]},
+        )
+
+    def test_classes_are_symmetric(self):
+        self.assert_path("lasso -y grade --lambda 0.02", CLASSES)
+
+    def test_nonnegative(self):
+        self.assert_path(
+            "lasso -y age --nonnegative --lambda 0.01",
+            {None: [50.71390913, 1.04107888, 3.19961264, 1.34913210, 0]},
+        )
+
+    def test_unstandardised(self):
+        self.assert_path(
+            "lasso -y lpsa --standardize=false --lambda 0.05",
+            {None: [0.6226879859, 0.5880029860, 0.2945980822, 0.0680514583, 0.0781625190]},
+        )
+
+    def test_one_group_shrinks_its_least_squares_fit(self):
+        random = np.random.default_rng(1)
+        levels = random.integers(4, size=80)
+        y = levels**2 + random.normal(size=80)
+        data = self.write_columns("f.csv", {"y": y, "f": [f"l{level}" for level in levels]})
+        means = np.array([y[levels == level].mean() for level in range(4)])
+        shrink = 1 - 0.5 * np.sqrt(3) / means[levels].std()
+        found = self.estimates("lasso", data, "-y", "y", "--grouped", "--lambda", "0.5")
+        for level in range(1, 4):
+            self.assert_close(found[f"fl{level}"], shrink * (means[level] - means[0]), 1e-6)
+
+    def test_every_family_is_tuned_and_relaxed(self):
+        for response in ["grade", "age --status svi", "pgg45 --family negbin"]:
+            for command in ["lasso", "lasso --grouped", "lasso --relax", "ridge --nonnegative"]:
+                with self.subTest(response=response, command=command):
+                    name, *options = f"{command} -y {response} --cv 3".split()
+                    path = self.table("path", name, *self.prostate(), *options)
+                    self.assertLessEqual(max(row["kkt"] for row in path), 1e-6)
+                    self.assertLess(min(row["cv"] for row in path), 1.01 * path[0]["cv"])
+
+    def test_a_level_error_is_not_at_the_limit(self):
+        done = self.ockham("lasso", self.public_data("credit.csv"), "-y", "Balance")
+        self.assertNotIn("limit of the sizes", done.stdout)
+
+    def test_options_that_do_not_combine(self):
+        for other in ["--grouped", "--relax"]:
+            words = ("lasso", PROSTATE, "-y", "lpsa", "--nonnegative", other)
+            self.refused(["--nonnegative", other], *words, status=2)
