@@ -30,7 +30,7 @@ void ock_units_recall(const ock_result *result, ock_arena *arena, ock_units *uni
 {
     const ock_table *table = ock_result_find(result, "_units");
     *units = (ock_units){.items = table ? OCK_NEW(arena, ock_unit, table->rows) : NULL};
-    for (size_t row = 0; units->items && row < table->rows; row++) {
+    for (size_t row = 0; table && units->items && row < table->rows; row++) {
         const ock_unit one = {ock_table_text(table, "column", row),
                               ock_table_text(table, "unit", row)};
         if (one.column && one.unit)
