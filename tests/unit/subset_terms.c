@@ -141,11 +141,29 @@ static void test_rare_baselines_against_brute_force(void **state)
     }
 }
 
+/* Its 1,100 columns are too many for any bound, and for listing every set of three. */
+static void test_few_terms_with_a_very_wide_factor(void **state)
+{
+    (void)state;
+    OCK_SCOPED(ock_arena, arena);
+    OCK_SCOPED(ock_path, path);
+    const size_t wide = 1100;
+    problem *made = draw_subset_problem(0, 1150, wide + 3, OCK_GAUSSIAN, &arena);
+    join_terms(made, 1, wide);
+    const ock_subset_options options = {.max_size = OCK_NONE, .top = 3};
+    assert_ok(search_subsets(made, &options, 1, &path));
+    assert_int_equal(path.count, 16); /* every model */
+    for (size_t m = 0; m < path.count; m++)
+        assert_false(path.models[m].flags & OCK_UNPROVED);
+    assert_int_equal(path.models[8].size, wide);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_first_models_beat_steps_and_additions),
         cmocka_unit_test(test_a_small_budget_proves_the_chosen_model),
+        cmocka_unit_test(test_few_terms_with_a_very_wide_factor),
         cmocka_unit_test(test_rare_baselines_against_brute_force),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,11 @@
 /* The fates of a tree's columns, and the models that they stand for. */
+#include <string.h>
+
 #include "base/util.h"
 #include "select/subset/tree.h"
+
+/* A term of this many columns makes a node far dearer than both of its parts. */
+enum { DOMINANT_WIDTH = 128 };
 
 void ock_tree_record(ock_tree *tree, size_t column, ock_fate fate)
 {
@@ -47,6 +52,28 @@ void ock_tree_decide(ock_tree *tree, size_t column, ock_fate fate)
         decide_term(tree, tree->problem->sample->data->columns[column].term, fate);
     else
         ock_tree_record(tree, column, fate);
+}
+
+size_t ock_tree_settle_wide_terms(ock_tree *tree, const ock_scope *scope)
+{
+    const ock_subset_problem *problem = tree->problem;
+    const ock_dataset *data = problem->sample->data;
+    size_t dominant = OCK_NONE;
+    for (size_t t = 0; t < data->term_count; t++) {
+        const ock_term *term = &data->terms[t];
+        const size_t width = problem->term_widths[t];
+        const uint8_t *free =
+            width > 1 ? memchr(tree->fates + term->first, OCK_FREE, term->width) : NULL;
+        if (!free)
+            continue;
+        if (tree->in + width > scope->high)
+            decide_term(tree, t, OCK_OUT);
+        else if (tree->in + tree->free < scope->low + width)
+            decide_term(tree, t, OCK_IN);
+        else if (width >= DOMINANT_WIDTH && 2 * width > tree->free)
+            dominant = (size_t)(free - tree->fates);
+    }
+    return dominant;
 }
 
 static void offer_listed(ock_tree *tree, size_t size)

@@ -285,7 +285,8 @@ static ock_status find_rank(const ock_subset_problem *problem, size_t enough, si
 static ock_status limit_sizes(ock_subset_problem *problem, const ock_path *guide, ock_error *error)
 {
     size_t limit = problem->options->max_size, rank = 0;
-    if (limit == OCK_NONE && problem->free > OCK_MOST_UNCAPPED)
+    if (limit == OCK_NONE && problem->free > OCK_MOST_UNCAPPED &&
+        problem->free_terms > OCK_TINY_TERMS)
         limit = problem->kept + OCK_DEFAULT_LARGEST;
     if (guide)
         limit = guide->models[guide->count - 1].position;

@@ -41,7 +41,8 @@ typedef struct {
 /* A model's position is its size. NULL when memory has run out. */
 const ock_selector *ock_subset_selector(const ock_subset_options *options, ock_arena *arena);
 
-/* Past this many candidates, the sizes stop at the second unless `max_size` sets a limit. */
+/* Past this many candidates, the sizes stop at the second unless `max_size` sets a limit or
+ * the terms are few. */
 enum { OCK_MOST_UNCAPPED = 300, OCK_DEFAULT_LARGEST = 100 };
 /* Searches of up to so many columns, or so many terms, are always made in full. */
 enum { OCK_TINY_COLUMNS = 20, OCK_TINY_TERMS = 8 };

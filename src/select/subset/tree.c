@@ -217,7 +217,8 @@ static void explore_part(ock_tree *tree, size_t depth, ock_verdict verdict, bool
     child->applied = parent->applied;
     child->pick = parent->pick;
     child->share = parent->share;
-    tree->ops->fork(tree, parent, child);
+    if (parent->applied != OCK_NONE)
+        tree->ops->fork(tree, parent, child);
     take_part(tree, child, verdict, first);
     explore(tree, depth + 1);
     ock_tree_undo(tree, decided);
@@ -251,6 +252,15 @@ static void sample_parts(ock_tree *tree, size_t depth, ock_verdict verdict)
 
 static ock_verdict examine(ock_tree *tree, ock_node *node)
 {
+    const size_t decided = tree->decided;
+    const size_t dominant =
+        tree->problem->linked ? ock_tree_settle_wide_terms(tree, &node->scope) : OCK_NONE;
+    if (tree->decided > decided)
+        return OCK_CHANGED;
+    if (dominant != OCK_NONE) {
+        node->pick = dominant;
+        return OCK_BRANCH;
+    }
     const double before = tree->work;
     tree->node = node;
     const ock_verdict verdict = tree->ops->examine(tree, node);

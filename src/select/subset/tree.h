@@ -117,6 +117,10 @@ ock_status ock_tree_probe(ock_tree *tree, ock_acceptance *acceptance, size_t siz
 void ock_tree_record(ock_tree *tree, size_t column, ock_fate fate);
 void ock_tree_undo(ock_tree *tree, size_t decided);
 
+/* Decides each term that is too wide to enter, or to stay out, at the scope's sizes. Returns a
+ * column of a very wide term that holds most of the free columns, or OCK_NONE. */
+size_t ock_tree_settle_wide_terms(ock_tree *tree, const ock_scope *scope);
+
 /* ---- For the kinds of node ---- */
 
 /* Decides a column, and with it the rest of its term and what the hierarchy implies. */
