@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/arena.h"
+#include "base/fast_paths.h"
 #include "base/random.h"
 #include "ockham/ockham.h"
 #include "support/check.h"
@@ -259,6 +260,31 @@ static void check_kept_columns(trial *self, const char *method, double alpha)
     require(worst < 1e-5 * LAMBDA, "seed %d: %s misses by %g\n", (int)self->seed, method, worst);
 }
 
+/* The default path converges in every fold, to the held-out errors of Newton's method at each λ. */
+static void check_ridge_path(trial *self)
+{
+    static const char *const settings[] = {"keep", "common,marker", "cv", "3", NULL};
+    if (indicators_separate(self, 1U << COMMON | 1U << MARKER))
+        return;
+    ock_fast_paths_test("ridge.lockstep,ridge.knots");
+    assert_ok(run(self, "ridge", settings));
+    ock_result *plain = self->result;
+    const ock_table *expected = table_of(self, "path");
+    self->result = NULL;
+    ock_fast_paths_test("");
+    assert_ok(run(self, "ridge", settings));
+    const ock_table *path = table_of(self, "path");
+    for (size_t row = 0; row < ock_table_rows(path); row++) {
+        const double cv = ock_table_number(path, "cv", row),
+                     kkt = ock_table_number(path, "kkt", row);
+        const double miss = cv / ock_table_number(expected, "cv", row) - 1;
+        require(fabs(miss) < 1e-6 && kkt < 1e-6, "seed %d, λ %zu: cv is off by %g, kkt is %g\n",
+                (int)self->seed, row, miss, kkt);
+    }
+    assert_true(ock_result_number(self->result, "unconverged") == 0);
+    ock_result_destroy(plain);
+}
+
 static void check_problem(uint64_t seed, size_t rows)
 {
     OCK_SCOPED(trial, self);
@@ -271,6 +297,8 @@ static void check_problem(uint64_t seed, size_t rows)
     check_screen(&self);
     check_kept_columns(&self, "lasso", 1);
     check_kept_columns(&self, "ridge", 0);
+    if (self.data.rows < 5000)
+        check_ridge_path(&self);
 }
 
 static void one_seed(void **state)

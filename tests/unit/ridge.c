@@ -42,7 +42,10 @@ static equations equations_at(const ock_sample *sample, const ock_model *model, 
     for (size_t i = 0; i < rows; i++) {
         const double mean = ock_mean_response(sample->data->family, linear[i]);
         const double weight = ock_sample_weight(sample, i);
-        curvatures[i] = weight * (sample->data->family == OCK_BINOMIAL ? mean * (1 - mean) : 1);
+        ock_family family = sample->data->family;
+        curvatures[i] = weight * (family->quadratic ? 1
+                                  : family->binary  ? mean * (1 - mean)
+                                                    : mean);
         for (size_t j = 0; j < order; j++)
             made.score[j] += weight * (sample->data->response[ock_sample_row(sample, i)] - mean) *
                              made.design[j * rows + i];
@@ -104,7 +107,9 @@ static void assert_is_optimal(const ock_sample *sample, const ock_path *path, si
         df -= made.penalties[j] * made.information[j * (made.order + 1)];
     assert_within(model->df, df, 1e-7);
     assert_close(model->loss, weight * ock_mean_loss(model, sample), 1e-9);
-    assert_true(model->kkt < 1e-7 && !(model->flags & OCK_UNCONVERGED));
+    require(model->kkt < 1e-7 && !(model->flags & OCK_UNCONVERGED),
+            "kkt %g at λ %g in %s, %zu rows\n", model->kkt, model->lambda,
+            sample->data->family->name, sample->count);
     assert_posterior(sample, path, model, &made, &arena);
 }
 
@@ -130,13 +135,19 @@ static void fits_meet_the_optimality_conditions(void **state)
 {
     (void)state;
     static const size_t shapes[][2] = {{150, 12}, {41, 40}, {40, 90}};
-    for (uint64_t seed = 0; seed < 24; seed++) {
+    static const ock_family families[] = {&ock_gaussian, &ock_binomial, &ock_poisson};
+    for (uint64_t seed = 0; seed < 48; seed++) {
         OCK_SCOPED(ock_arena, arena);
         OCK_SCOPED(ock_path, path);
-        const size_t *shape = shapes[seed / 8];
-        const problem_spec spec = {
-            seed, shape[0], shape[1], seed & 4 ? 0.99 : 0.3, ock_families[seed / 2 % 2], seed % 2};
-        const problem *made = make_awkward(spec, &arena);
+        const size_t *shape = shapes[seed / 8 % 3];
+        ock_family family = families[seed < 24 ? seed / 2 % 2 : 2];
+        const problem_spec spec = {seed,   shape[0], shape[1], seed & 4 ? 0.99 : 0.3,
+                                   family, seed % 2};
+        problem *made = make_awkward(spec, &arena);
+        for (size_t i = 0; family == &ock_poisson && i < spec.rows; i++)
+            made->y[i] = fmin(made->y[i], 1000); /* or rounding would exceed the tolerances */
+        if (!family->quadratic && seed % 5 < 2)
+            add_offset(made, &arena);
         const ock_selector *ridge = ridge_at(OCK_COUNT(lambdas), lambdas, &arena);
         ock_executor executor = ock_executor_threaded(1 + (int)(seed % 2));
         assert_ok(ridge->ops->fit(ridge, &made->sample, NULL, &executor, &path, &test_error));

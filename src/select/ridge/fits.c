@@ -6,9 +6,8 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "kernel/logit.h"
-
-enum { SLAB_ROWS = 4096 };
+#include "model/held_out.h"
+#include "select/ridge/loss.h"
 
 static const double promised_kkt = 1e-6;
 /* Rounding may excuse a larger kkt while it moves the coefficients by less than this share. */
@@ -20,61 +19,11 @@ ock_status ock_ridge_fits_make(const ock_ridge_problem *problem, ock_numbers lam
     *fits = (ock_ridge_fits){.lambdas = lambdas,
                              .each = OCK_NEW(arena, ock_ridge_fit, lambdas.count),
                              .coefficients =
-                                 OCK_NEW_DENSE(arena, double, problem->size *lambdas.count)};
+                                 OCK_NEW_DENSE(arena, double, problem->length *lambdas.count)};
     OCK_CHECK_MEMORY(arena, error);
     for (size_t s = 0; s < lambdas.count; s++)
-        fits->each[s] = (ock_ridge_fit){.level = problem->level, .df = (double)problem->size};
+        fits->each[s] = (ock_ridge_fit){.df = (double)problem->size};
     return OCK_OK;
-}
-
-/* Replaces one fit's [Z U] times its coefficients by the residuals that give the gradient, and
- * returns the loss. A logistic `view` has no weights in its columns. */
-static double find_residuals(const ock_ridge_problem *view, const double *response, double level,
-                             double *fitted)
-{
-    const size_t rows = view->sample.count;
-    if (view->sample.data->family == OCK_GAUSSIAN) {
-        for (size_t i = 0; i < rows; i++)
-            fitted[i] = response[i] - fitted[i];
-        return view->weight * cblas_ddot((int)rows, fitted, 1, fitted, 1);
-    }
-    const double root = sqrt(view->weight);
-    for (size_t i = 0; i < rows; i++)
-        fitted[i] = level + root * fitted[i];
-    const double deviance =
-        OCK_ISA_PICK(ock_logit)(rows, fitted, response, view->sample.weights, fitted, NULL);
-    cblas_dscal((int)rows, 1 / root, fitted, 1);
-    return deviance;
-}
-
-/* Adds some positions' share to the losses and, unless NULL, to the gradients. */
-static ock_status assess_slab(const ock_ridge_problem *problem, const ock_ridge_fits *fits,
-                              const ock_sample *sample, ock_stretch slab, double *losses,
-                              double *gradients, ock_error *error)
-{
-    OCK_SCOPED(ock_arena, arena);
-    const size_t count = fits->lambdas.count, size = problem->size;
-    const bool linear = sample->data->family == OCK_GAUSSIAN;
-    size_t *rows = OCK_NEW(&arena, size_t, slab.count);
-    ock_ridge_problem view = *problem;
-    view.sample = (ock_sample){.data = sample->data,
-                               .count = slab.count,
-                               .rows = sample->rows || slab.first > 0 ? rows : NULL,
-                               .weights = sample->weights ? sample->weights + slab.first : NULL};
-    view.roots = linear ? ock_sample_root_weights(&view.sample, &arena) : NULL;
-    double *response = OCK_NEW(&arena, double, slab.count);
-    double *fitted = OCK_NEW(&arena, double, slab.count *count);
-    OCK_CHECK_MEMORY(&arena, error);
-    for (size_t i = 0; i < slab.count; i++) {
-        rows[i] = ock_sample_row(sample, slab.first + i);
-        response[i] = sample->data->response[rows[i]];
-    }
-    if (linear)
-        ock_ridge_response(&view, response);
-    OCK_TRY(ock_ridge_multiply(&view, size, false, count, fits->coefficients, fitted, error));
-    for (size_t s = 0; s < count; s++)
-        losses[s] += find_residuals(&view, response, fits->each[s].level, fitted + s * slab.count);
-    return ock_ridge_multiply(&view, size, true, gradients ? count : 0, fitted, gradients, error);
 }
 
 /* With the slopes and then -1 in `slopes`, and the cross-products times that in `products`. NaN if
@@ -84,7 +33,7 @@ static double loss_from_gram(const ock_ridge_problem *problem, const ock_gram *g
 {
     const size_t order = gram->order;
     const double squares = cblas_ddot((int)order, slopes, 1, products, 1);
-    double bias = gram->means[order - 1] - problem->level, scale = gram->cross[order * order - 1];
+    double bias = gram->means[order - 1] - problem->origin, scale = gram->cross[order * order - 1];
     for (size_t j = 0; j < problem->size; j++) {
         const size_t column = problem->columns[j];
         bias -= slopes[column] * (gram->means[column] - problem->centres[j]);
@@ -93,12 +42,16 @@ static double loss_from_gram(const ock_ridge_problem *problem, const ock_gram *g
     return squares > 1e-5 * scale ? squares + gram->weight * bias * bias : NAN;
 }
 
-/* Assesses the first *done fits, stopping at one that would lose digits. O(p²) each. */
+/* Where the sample has cross-products, assesses the first *done fits from them, in O(p²) each. It
+ * stops at one that would lose digits. `scores` may be NULL. */
 static ock_status assess_by_gram(const ock_ridge_problem *problem, const ock_ridge_fits *fits,
-                                 const ock_gram *gram, double *losses, double *gradients,
+                                 const ock_sample *sample, double *losses, double *scores,
                                  size_t *done, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
+    const ock_gram *gram = sample->gram;
+    if (!gram || fits->lambdas.count == 0 || sample->count < gram->order)
+        return OCK_OK;
     const size_t order = gram->order, size = problem->size, count = fits->lambdas.count;
     const double root = sqrt(problem->weight);
     double *slopes = OCK_NEW(&arena, double, order *count);
@@ -107,7 +60,7 @@ static ock_status assess_by_gram(const ock_ridge_problem *problem, const ock_rid
     for (size_t s = 0; s < count; s++) {
         for (size_t j = 0; j < size; j++)
             slopes[s * order + problem->columns[j]] =
-                fits->coefficients[s * size + j] * problem->scales[j] * root;
+                fits->coefficients[s * problem->length + j] * problem->scales[j] * root;
         slopes[s * order + order - 1] = -1;
     }
     cblas_dsymm(CblasColMajor, CblasLeft, CblasLower, (int)order, (int)count, 1, gram->cross,
@@ -117,30 +70,9 @@ static ock_status assess_by_gram(const ock_ridge_problem *problem, const ock_rid
         if (isnan(loss))
             break;
         losses[s] = loss;
-        for (size_t j = 0; gradients && j < size; j++)
-            gradients[s * size + j] =
-                -products[s * order + problem->columns[j]] * problem->scales[j] / root;
-    }
-    return OCK_OK;
-}
-
-/* The outputs start as zeros. */
-static ock_status assess(const ock_ridge_problem *problem, const ock_ridge_fits *fits,
-                         const ock_sample *sample, double *losses, double *gradients,
-                         ock_error *error)
-{
-    const ock_gram *gram = sample->gram;
-    size_t done = 0;
-    if (gram && fits->lambdas.count > 0 && sample->data->family == OCK_GAUSSIAN &&
-        sample->count >= gram->order)
-        OCK_TRY(assess_by_gram(problem, fits, gram, losses, gradients, &done, error));
-    const ock_ridge_fits rest = {{fits->lambdas.count - done, fits->lambdas.items + done},
-                                 fits->each + done,
-                                 fits->coefficients + done * problem->size};
-    for (size_t first = 0; rest.lambdas.count > 0 && first < sample->count; first += SLAB_ROWS) {
-        const ock_stretch slab = {first, ock_min(SLAB_ROWS, sample->count - first)};
-        OCK_TRY(assess_slab(problem, &rest, sample, slab, losses + done,
-                            gradients ? gradients + done * problem->size : NULL, error));
+        for (size_t j = 0; scores && j < size; j++)
+            scores[s * problem->length + j] =
+                -products[s * order + problem->columns[j]] * problem->scales[j] * root;
     }
     return OCK_OK;
 }
@@ -148,34 +80,79 @@ static ock_status assess(const ock_ridge_problem *problem, const ock_ridge_fits 
 ock_status ock_ridge_losses(const ock_ridge_problem *problem, const ock_ridge_fits *fits,
                             const ock_sample *sample, double *losses, ock_error *error)
 {
-    memset(losses, 0, fits->lambdas.count * sizeof *losses);
-    return assess(problem, fits, sample, losses, NULL, error);
+    OCK_SCOPED(ock_arena, arena);
+    const size_t count = fits->lambdas.count;
+    size_t done = 0;
+    OCK_TRY(assess_by_gram(problem, fits, sample, losses, NULL, &done, error));
+    if (done == count)
+        return OCK_OK;
+    ock_held_out scoring;
+    ock_ridge_loss loss;
+    OCK_TRY(ock_held_out_prepare(&problem->sample, sample, &arena, &scoring, error));
+    OCK_TRY(ock_ridge_loss_open(problem, &scoring.rows, scoring.targets, 0, &arena, &loss, error));
+    scoring.targets = loss.targets;
+    for (size_t s = done; s < count; s++) {
+        const size_t k = (s - done) % loss.batch;
+        if (k == 0)
+            ock_ridge_predict(&loss, ock_min(loss.batch, count - s),
+                              fits->coefficients + s * problem->length);
+        losses[s] =
+            scoring.weight *
+            ock_held_out_loss_at(&scoring, loss.by_row + k * loss.view.length, fits->each[s].theta);
+    }
+    OCK_CHECK_MEMORY(&arena, error);
+    return OCK_OK;
+}
+
+/* The losses and scores on the problem's own rows. */
+static ock_status assess(const ock_ridge_problem *problem, const ock_ridge_fits *fits,
+                         double *losses, double *scores, ock_error *error)
+{
+    OCK_SCOPED(ock_arena, arena);
+    const ock_sample *sample = &problem->sample;
+    const size_t count = fits->lambdas.count;
+    size_t done = 0;
+    OCK_TRY(assess_by_gram(problem, fits, sample, losses, scores, &done, error));
+    if (done == count)
+        return OCK_OK;
+    const ock_targets targets = ock_sample_targets(sample, &arena);
+    ock_ridge_sums *sums = OCK_NEW(&arena, ock_ridge_sums, count);
+    ock_ridge_loss loss;
+    OCK_TRY(ock_ridge_loss_open(problem, sample, targets, 0, &arena, &loss, error));
+    for (size_t s = done; s < count; s += loss.batch)
+        ock_ridge_evaluate(&loss, ock_min(loss.batch, count - s),
+                           fits->coefficients + s * problem->length, sums + s,
+                           scores + s * problem->length);
+    for (size_t s = done; s < count; s++)
+        losses[s] = sums[s].loss;
+    OCK_CHECK_MEMORY(&arena, error);
+    return OCK_OK;
 }
 
 /* The worst miss of a standardised coefficient's optimality condition. */
 static double worst_miss(const ock_ridge_problem *problem, double lambda,
-                         const double *coefficients, const double *gradient)
+                         const double *coefficients, const double *score)
 {
     const ock_column *columns = problem->sample.data->columns;
-    double worst = 0;
+    double worst = 0, share = 1 / problem->weight;
     for (size_t j = 0; j < problem->size; j++) {
         const double penalty = columns[problem->columns[j]].penalty;
-        const double miss = gradient[j] - (penalty > 0 ? lambda * coefficients[j] : 0);
+        const double miss = share * score[j] - (penalty > 0 ? lambda * coefficients[j] : 0);
         const double squared = miss * miss * (penalty > 0 ? penalty : 1);
-        worst = squared > worst ? squared : worst;
+        worst = squared > worst || isnan(squared) ? squared : worst;
     }
     return sqrt(worst);
 }
 
-/* The miss that rounding alone leaves in a linear fit, which a tiny λ magnifies into a large kkt.
- * 0 if the system is so ill-conditioned that such a miss would spoil the coefficients: its largest
- * eigenvalue is at most `size`, and its least at least λ / (size - df). */
+/* The miss that rounding alone leaves at a curvature of 1, which a tiny λ magnifies into a large
+ * kkt. 0 if the system is so ill-conditioned that such a miss would spoil the coefficients: its
+ * largest eigenvalue is at most `size`, and its least at least λ / (size - df). */
 static double excusable_miss(size_t size, double df, double lambda, const double *coefficients)
 {
     enum { ROUNDINGS = 8 };
     const double condition = (double)size * fmin(1, (double)size - df) / lambda;
     return DBL_EPSILON * condition <= most_rounding_error
-               ? ROUNDINGS * DBL_EPSILON * cblas_dasum((int)size, coefficients, 1)
+               ? ROUNDINGS * DBL_EPSILON * cblas_dasum((int)size + 1, coefficients, 1)
                : 0;
 }
 
@@ -184,22 +161,24 @@ ock_status ock_ridge_check(const ock_ridge_problem *problem, ock_ridge_fits *fit
     OCK_SCOPED(ock_arena, arena);
     const size_t count = fits->lambdas.count, size = problem->size;
     double *losses = OCK_NEW(&arena, double, count);
-    double *gradients = OCK_NEW_DENSE(&arena, double, size *count);
+    double *scores = OCK_NEW_DENSE(&arena, double, problem->length *count);
     OCK_CHECK_MEMORY(&arena, error);
-    OCK_TRY(assess(problem, fits, &problem->sample, losses, gradients, error));
+    OCK_TRY(assess(problem, fits, losses, scores, error));
     /* A linear gradient is in the units of the response, and ridge's λ has none. */
-    const bool linear = problem->sample.data->family == OCK_GAUSSIAN;
+    const bool linear = problem->sample.data->family->quadratic;
     const double unit = linear && problem->spread > 0 ? problem->spread : 1;
+    const double curvature = linear ? 1 : problem->spread * problem->spread;
     for (size_t s = 0; s < count; s++) {
         const double lambda = fits->lambdas.items[s];
         ock_ridge_fit *fit = &fits->each[s];
         fit->loss = losses[s];
-        const double *coefficients = fits->coefficients + s * size;
-        const double miss = worst_miss(problem, lambda, coefficients, gradients + s * size);
+        const double *coefficients = fits->coefficients + s * problem->length;
+        const double miss = worst_miss(problem, lambda, coefficients, scores + s * problem->length);
         fit->kkt = miss / (lambda > 0 ? lambda * unit : unit);
         const bool converged =
             fit->kkt <= promised_kkt ||
-            (linear && lambda > 0 && miss <= excusable_miss(size, fit->df, lambda, coefficients));
+            (lambda > 0 &&
+             miss <= curvature * excusable_miss(size, fit->df, lambda / curvature, coefficients));
         fit->flags |= converged ? 0 : OCK_UNCONVERGED;
     }
     return OCK_OK;
@@ -217,7 +196,7 @@ ock_status ock_ridge_check_unpenalised(const ock_ridge_problem *problem, ock_mod
     for (size_t j = 0; j < problem->size; j++)
         fits.coefficients[j] =
             slopes[problem->columns[j]] / (problem->scales[j] * sqrt(problem->weight));
-    fits.each->level = model->level;
+    fits.coefficients[problem->size] = model->level - problem->origin;
     OCK_TRY(ock_ridge_check(problem, &fits, error));
     model->kkt = fits.each->kkt;
     return OCK_OK;
@@ -228,8 +207,8 @@ void ock_ridge_fits_pack(const ock_ridge_problem *problem, const ock_ridge_fits 
 {
     for (size_t s = 0; s < fits->lambdas.count; s++) {
         OCK_PUT(buffer, fits->each[s]);
-        ock_buffer_put(buffer, fits->coefficients + s * problem->size,
-                       problem->size * sizeof(double));
+        ock_buffer_put(buffer, fits->coefficients + s * problem->length,
+                       problem->length * sizeof(double));
     }
 }
 
@@ -252,7 +231,7 @@ ock_status ock_ridge_fits_append(const ock_ridge_problem *problem, ock_numbers l
     const size_t size = problem->size;
     const double root = sqrt(problem->weight);
     size_t *order = OCK_NEW(&arena, size_t, size);
-    double *coefficients = OCK_NEW(&arena, double, size);
+    double *coefficients = OCK_NEW(&arena, double, problem->length);
     double *centres = OCK_NEW(&path->arena, double, size); /* the same for every λ */
     OCK_CHECK_MEMORY(&arena, error);
     OCK_CHECK_MEMORY(&path->arena, error);
@@ -262,7 +241,7 @@ ock_status ock_ridge_fits_append(const ock_ridge_problem *problem, ock_numbers l
     for (size_t s = 0; s < lambdas.count; s++) {
         ock_ridge_fit fit;
         OCK_GET(packed, fit);
-        ock_reader_get(packed, coefficients, size * sizeof(double));
+        ock_reader_get(packed, coefficients, problem->length * sizeof(double));
         ock_model *model = ock_path_add(path, 0, path->count);
         if (!model)
             return OCK_NO_MEMORY(error);
@@ -276,7 +255,8 @@ ock_status ock_ridge_fits_append(const ock_ridge_problem *problem, ock_numbers l
             model->slopes[i] = coefficients[order[i]] * problem->scales[order[i]] * root;
         }
         model->lambda = lambdas.items[s];
-        model->level = fit.level;
+        model->level = problem->origin + coefficients[size];
+        model->theta = fit.theta;
         model->df = fit.df;
         model->loss = fit.loss;
         model->kkt = fit.kkt;

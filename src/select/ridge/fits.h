@@ -7,22 +7,22 @@
 #include "select/ridge/problem.h"
 
 typedef struct {
-    double level; /* the linear predictor at the centres */
     double df, loss, kkt;
+    double theta; /* the family's shape; 0 if it has none */
     unsigned flags;
 } ock_ridge_fit;
 
 typedef struct {
     ock_numbers lambdas;  /* descending and positive */
     ock_ridge_fit *each;  /* by λ */
-    double *coefficients; /* a column of [γ; θ] for each λ */
+    double *coefficients; /* a column of [γ; θ; level] for each λ */
 } ock_ridge_fits;
 
-/* With coefficients of 0, and the mean response as the level. */
+/* With coefficients of 0. */
 ock_status ock_ridge_fits_make(const ock_ridge_problem *problem, ock_numbers lambdas,
                                ock_arena *arena, ock_ridge_fits *fits, ock_error *error);
 
-/* Each fit's RSS or deviance on other rows. */
+/* Each fit's loss on the rows that the problem's sample leaves out. */
 ock_status ock_ridge_losses(const ock_ridge_problem *problem, const ock_ridge_fits *fits,
                             const ock_sample *sample, double *losses, ock_error *error);
 

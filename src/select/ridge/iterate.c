@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/fast_paths.h"
 #include "base/util.h"
 #include "kernel/ridge.h"
 #include "linalg/lanczos.h"
@@ -55,7 +56,7 @@ static ock_status iterate_primal(ock_ridge_split *part, ock_error *error)
     OCK_SCOPED(ock_arena, arena);
     const ock_ridge_problem *problem = &part->problem;
     const size_t order = problem->penalised, columns = problem->sample.gram->order;
-    if (order < LEAST_ORDER)
+    if (order < LEAST_ORDER || !ock_fast_path("ridge.lanczos"))
         return OCK_OK;
     double *slopes = OCK_NEW(&arena, double, columns), *sums = OCK_NEW(&arena, double, columns);
     double *right = NULL;
@@ -76,7 +77,7 @@ static ock_status iterate_primal(ock_ridge_split *part, ock_error *error)
     OCK_TRY(find_shares(&lanczos, fits->lambdas, &arena, &shares, error));
     cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, (int)order, (int)fits->lambdas.count,
                 steps, 1, lanczos.basis, (int)order, shares, steps, 0, fits->coefficients,
-                (int)problem->size);
+                (int)problem->length);
     ock_ridge_find_unpenalised(problem, fits);
     part->assessed = true;
     return ock_ridge_losses(problem, fits, &part->held_out, part->losses, error);
@@ -212,7 +213,8 @@ static ock_status start_solve(const ock_ridge_split *part, size_t rows, ock_aren
     const size_t count = problem->sample.count;
     const size_t most_steps =
         ock_ridge_order(problem) * ock_min(count, rows) / rows / ORDER_PER_PASS;
-    if (most_steps < FEWEST_STEPS)
+    if (most_steps < FEWEST_STEPS || ock_has_nonzeros(problem->sample.data) ||
+        !ock_fast_path("ridge.passes"))
         return OCK_OK;
     at->problem = problem;
     at->held_out = &part->held_out;
@@ -236,7 +238,7 @@ static ock_status assess_solve(const passes *all, const dual_solve *at, ock_ridg
     double *response = OCK_NEW(&arena, double, rows), *errors = all->scratch, *shares = NULL;
     OCK_TRY(find_shares(&at->lanczos, part->fits.lambdas, &arena, &shares, error));
     for (size_t i = 0; i < rows; i++)
-        response[i] = held_out->data->response[ock_sample_row(held_out, i)] - problem->level;
+        response[i] = held_out->data->response[ock_sample_row(held_out, i)] - problem->origin;
     memset(at->direction, 0, width * sizeof(double));
     memcpy(at->direction + width, problem->overlaps + width * kept, kept * sizeof(double));
     add_unpenalised(all, at, -root, response);

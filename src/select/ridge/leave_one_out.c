@@ -22,8 +22,7 @@ typedef struct {
 
 static ock_stretch chunk_at(const leaving *job, size_t number)
 {
-    return (ock_stretch){number * CHUNK,
-                         ock_min(CHUNK, job->problem->sample.count - number * CHUNK)};
+    return ock_stretch_at(number, CHUNK, job->problem->sample.count);
 }
 
 static void fill_primal(const ock_ridge_problem *problem, ock_stretch chunk, double *vectors)

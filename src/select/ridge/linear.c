@@ -25,26 +25,28 @@ ock_status ock_ridge_reduce(const ock_ridge_problem *problem, ock_matrix matrix,
     return matrix.solver->rotate(&matrix, true, (ock_right_sides){1, reduction->right, 0}, error);
 }
 
-/* The γ of each of `count` solutions of the system, in zeroed columns of problem->size. */
+/* The γ of each of `count` solutions of the system, in columns of problem->length. */
 static ock_status find_penalised(const ock_ridge_problem *problem, size_t count, double *solutions,
                                  double *coefficients, ock_error *error)
 {
     const size_t width = problem->penalised;
     if (problem->dual) {
         ock_ridge_project(problem, count, solutions);
-        return ock_ridge_multiply(problem, width, true, count, solutions, coefficients, error);
+        return ock_ridge_dots(problem, count, solutions, coefficients, error);
     }
     for (size_t s = 0; s < count; s++)
-        memcpy(coefficients + s * problem->size, solutions + s * width, width * sizeof(double));
+        memcpy(coefficients + s * problem->length, solutions + s * width, width * sizeof(double));
     return OCK_OK;
 }
 
 void ock_ridge_find_unpenalised(const ock_ridge_problem *problem, ock_ridge_fits *fits)
 {
     const size_t width = problem->penalised, kept = problem->unpenalised;
-    for (size_t s = 0; s < fits->lambdas.count; s++)
-        memcpy(fits->coefficients + s * problem->size + width, problem->overlaps + width * kept,
-               kept * sizeof(double));
+    for (size_t s = 0; s < fits->lambdas.count; s++) {
+        double *unpenalised = fits->coefficients + s * problem->length + width;
+        memcpy(unpenalised, problem->overlaps + width * kept, kept * sizeof(double));
+        unpenalised[kept] = 0;
+    }
     ock_ridge_complete(problem, fits->lambdas.count, fits->coefficients);
 }
 

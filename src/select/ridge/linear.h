@@ -21,7 +21,7 @@ ock_status ock_ridge_reduce(const ock_ridge_problem *problem, ock_matrix matrix,
 ock_status ock_ridge_solve(const ock_ridge_problem *problem, const ock_reduction *reduction,
                            ock_ridge_fits *fits, ock_error *error);
 
-/* Sets the θ that goes with each γ. */
+/* Sets the θ and the level that go with each γ. */
 void ock_ridge_find_unpenalised(const ock_ridge_problem *problem, ock_ridge_fits *fits);
 
 enum { OCK_SPLITS_PER_PASS = 4 };

@@ -6,7 +6,6 @@
 #include <math.h>
 
 #include "base/util.h"
-#include "kernel/logit.h"
 #include "model/predict.h"
 #include "select/ridge.h"
 #include "select/ridge/system.h"
@@ -33,8 +32,7 @@ static ock_stretch chunk_at(const posterior *job, size_t number)
     const ock_ridge_problem *problem = job->problem;
     if (number == 0)
         return (ock_stretch){problem->penalised, problem->unpenalised};
-    const size_t first = (number - 1) * CHUNK;
-    return (ock_stretch){first, ock_min(CHUNK, problem->penalised - first)};
+    return ock_stretch_at(number - 1, CHUNK, problem->penalised);
 }
 
 static ock_status find_penalised(const posterior *job, ock_task *task, ock_error *error)
@@ -77,6 +75,28 @@ static void fill_sums(const ock_ridge_problem *problem, double *sums)
     }
 }
 
+/* PZ times the first entries of each of the `sums`. */
+static ock_status multiply(const ock_ridge_problem *problem, const double *sums,
+                           ock_right_sides products, ock_error *error)
+{
+    OCK_SCOPED(ock_arena, arena);
+    const size_t rows = problem->sample.count;
+    ock_column_view view;
+    OCK_TRY(ock_ridge_view(problem, &problem->sample, 0, &arena, &view, error));
+    for (size_t k = 0; k < products.count; k++) {
+        double *sum = OCK_NEW(&arena, double, view.length);
+        OCK_CHECK_MEMORY(&arena, error);
+        ock_view_combine(&view, (ock_column_list){problem->penalised, problem->columns},
+                         sums + k * problem->size, ock_one_vector(sum));
+        for (size_t i = 0; i < rows; i++)
+            products.values[k * rows + i] =
+                sum[i] * sqrt(ock_sample_weight(&problem->sample, i) / problem->weight);
+    }
+    ock_ridge_project(problem, products.count, products.values);
+    OCK_CHECK_MEMORY(&arena, error);
+    return OCK_OK;
+}
+
 static ock_status find_unpenalised(const posterior *job, ock_task *task, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
@@ -87,10 +107,8 @@ static ock_status find_unpenalised(const posterior *job, ock_task *task, ock_err
     const ock_right_sides vectors = {kept + 1, OCK_NEW(&arena, double, order *(kept + 1)), 0};
     OCK_CHECK_MEMORY(&arena, error);
     fill_sums(problem, sums);
-    if (problem->dual) {
-        OCK_TRY(ock_ridge_multiply(problem, width, false, kept + 1, sums, vectors.values, error));
-        ock_ridge_project(problem, kept + 1, vectors.values);
-    }
+    if (problem->dual)
+        OCK_TRY(multiply(problem, sums, vectors, error));
     for (size_t k = 0; !problem->dual && k <= kept; k++)
         cblas_dcopy((int)width, sums + k * size, 1, vectors.values + k * order, 1);
     OCK_TRY(job->factor.solver->solve_lower(&job->factor, vectors, error));
@@ -156,20 +174,22 @@ static ock_status find_variances(const ock_ridge_system *system, double lambda, 
     return OCK_OK;
 }
 
-/* A logistic posterior is that of a linear model whose weights are the curvatures. The penalty
- * factors make up for the change that those weights bring to the standardising. */
+/* Laplace's approximation is the posterior of a linear model whose weights are the curvatures. The
+ * penalty factors make up for the change that those weights bring to the standardising. */
 static ock_status weigh_by_curvature(const ock_sample *whole, const ock_model *model,
                                      ock_arena *arena, ock_sample *part, ock_column *columns,
                                      ock_error *error)
 {
     const ock_block block = {.width = model->size};
+    ock_targets targets = ock_sample_targets(whole, arena);
+    double *linear = OCK_NEW(arena, double, whole->count);
     double *curvatures = OCK_NEW(arena, double, whole->count);
-    double *zeros = OCK_NEW(arena, double, whole->count);
     ock_moments *before = OCK_NEW(arena, ock_moments, model->size);
     ock_moments *after = OCK_NEW(arena, ock_moments, model->size);
     OCK_CHECK_MEMORY(arena, error);
-    ock_predict_linear(model, whole, curvatures);
-    OCK_ISA_PICK(ock_logit)(whole->count, curvatures, zeros, whole->weights, NULL, curvatures);
+    targets.theta = model->theta;
+    ock_predict_linear(model, whole, linear);
+    whole->data->family->evaluate(&targets, linear, linear, curvatures);
     for (size_t i = 0; i < whole->count; i++)
         curvatures[i] = fmax(curvatures[i], 1e-30 * ock_sample_weight(whole, i));
     OCK_TRY(ock_sample_moments(part, block, 1, before, error));
@@ -184,6 +204,10 @@ ock_status ock_ridge_posterior(const ock_sample *sample, const ock_model *model,
                                const ock_ridge_system *system, ock_distribute distribute,
                                ock_executor *executor, double *variances, ock_error *error)
 {
+    for (size_t j = 0; j <= model->size; j++)
+        variances[j] = NAN;
+    if (!ock_is_by_row(sample->data->family))
+        return OCK_OK;
     if (system && model->lambda > 0)
         return find_variances(system, model->lambda, model->size, model->columns, executor,
                               variances, error);
@@ -197,7 +221,7 @@ ock_status ock_ridge_posterior(const ock_sample *sample, const ock_model *model,
     data.column_count = model->size;
     data.term_count = 0;
     ock_sample part = {&data, sample->count, sample->rows, sample->weights, NULL};
-    if (data.family == OCK_BINOMIAL)
+    if (!data.family->quadratic)
         OCK_TRY(weigh_by_curvature(sample, model, &arena, &part, columns, error));
     ock_ridge_system own = {0};
     OCK_TRY(ock_ridge_pose(&part, executor->threads, &arena, &own.problem, error));

@@ -3,10 +3,8 @@
 #include <cblas.h>
 #include <math.h>
 
-#include "base/util.h"
+#include "base/fast_paths.h"
 #include "model/least_squares.h"
-
-enum { TILE_ROWS = 512, TILE_COLUMNS = 256 };
 
 static ock_status find_moments(const ock_sample *sample, int threads, ock_moments *moments,
                                ock_error *error)
@@ -102,28 +100,50 @@ static ock_status find_columns(ock_ridge_problem *problem, const ock_moments *mo
     for (size_t j = 0; j < data->column_count && problem->unpenalised < most; j++)
         if (data->columns[j].penalty == 0 && moments[j].squares > 0)
             add_unpenalised(problem, j, moments[j]);
+    problem->columns[problem->size] = data->column_count;
+    problem->length = problem->size + 1;
     return OCK_OK;
 }
 
-void ock_ridge_response(const ock_ridge_problem *problem, double *response)
+static ock_status find_response(ock_ridge_problem *problem, ock_error *error)
 {
+    OCK_SCOPED(ock_arena, arena);
     const ock_sample *sample = &problem->sample;
-    const ock_block block = {
-        .count = sample->count, .width = 1, .first = ock_response_column(sample)};
+    ock_family family = sample->data->family;
+    const ock_moments moments = problem->moments[ock_response_column(sample)];
     const double scale = 1 / sqrt(problem->weight);
-    ock_sample_tile(sample, block, &problem->level, &scale, problem->roots, response, block.count);
+    double *response = problem->response, level = 0;
+    if (family->quadratic) {
+        const ock_block block = {0, sample->count, 1, .first = ock_response_column(sample)};
+        problem->origin = moments.mean;
+        problem->spread = sqrt(moments.squares) * scale;
+        ock_sample_tile(sample, block, &moments.mean, &scale, problem->roots, response, 0);
+        return OCK_OK;
+    }
+    const ock_targets targets = ock_sample_targets(sample, &arena);
+    double *curvatures = OCK_NEW(&arena, double, ock_curvature_size(family, &targets));
+    OCK_CHECK_MEMORY(&arena, error);
+    family->null_fit(&targets, &level);
+    for (size_t i = 0; i < sample->count; i++)
+        response[i] = level + (targets.offset ? targets.offset[i] : 0);
+    family->evaluate(&targets, response, response, curvatures);
+    for (size_t i = 0; i < sample->count; i++)
+        response[i] *= scale / (problem->roots ? problem->roots[i] : 1);
+    problem->spread = sqrt(cblas_dasum((int)sample->count, curvatures, 1)) * scale;
+    return OCK_OK;
 }
 
 static ock_status find_overlaps(ock_ridge_problem *problem, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
     const size_t kept = problem->unpenalised, width = problem->penalised;
-    double *products = OCK_NEW(&arena, double, kept * problem->size);
+    double *products = OCK_NEW(&arena, double, kept * problem->length);
     OCK_CHECK_MEMORY(&arena, error);
-    OCK_TRY(ock_ridge_multiply(problem, width, true, kept, problem->basis, products, error));
+    if (kept > 0)
+        OCK_TRY(ock_ridge_dots(problem, kept, problem->basis, products, error));
     for (size_t j = 0; j < width; j++)
         for (size_t k = 0; k < kept; k++)
-            problem->overlaps[j * kept + k] = products[k * problem->size + j];
+            problem->overlaps[j * kept + k] = products[k * problem->length + j];
     take_out_basis(problem, problem->response, problem->overlaps + width * kept);
     take_out_basis(problem, problem->response, problem->overlaps + width * kept);
     return OCK_OK;
@@ -137,7 +157,7 @@ ock_status ock_ridge_pose(const ock_sample *sample, int threads, ock_arena *aren
     *problem = (ock_ridge_problem){.sample = *sample,
                                    .roots = ock_sample_root_weights(sample, arena),
                                    .weight = ock_sample_total_weight(sample),
-                                   .columns = OCK_NEW(arena, size_t, width),
+                                   .columns = OCK_NEW(arena, size_t, width + 1),
                                    .moments = moments,
                                    .centres = OCK_NEW(arena, double, width),
                                    .scales = OCK_NEW(arena, double, width),
@@ -145,10 +165,9 @@ ock_status ock_ridge_pose(const ock_sample *sample, int threads, ock_arena *aren
     OCK_CHECK_MEMORY(arena, error);
     OCK_TRY(find_moments(sample, threads, moments, error));
     OCK_TRY(find_columns(problem, moments, arena, error));
-    problem->level = moments[width].mean;
-    problem->spread = sqrt(moments[width].squares / problem->weight);
-    problem->dual = problem->penalised > sample->count && !sample->gram;
-    ock_ridge_response(problem, problem->response);
+    problem->dual =
+        problem->penalised > sample->count && !sample->gram && ock_fast_path("ridge.kernel");
+    OCK_TRY(find_response(problem, error));
     return find_overlaps(problem, error);
 }
 
@@ -164,48 +183,35 @@ void ock_ridge_tile(const ock_ridge_problem *problem, ock_stretch positions, ock
                     1, tile, (int)stride);
 }
 
-ock_status ock_ridge_multiply(const ock_ridge_problem *problem, size_t width, bool transposed,
-                              size_t count, const double *vectors, double *out, ock_error *error)
+ock_status ock_ridge_view(const ock_ridge_problem *problem, const ock_sample *sample,
+                          size_t cache_bytes, ock_arena *arena, ock_column_view *view,
+                          ock_error *error)
 {
-    OCK_SCOPED(ock_arena, arena);
-    const size_t rows = problem->sample.count, size = problem->size;
-    const size_t stride = ock_min(rows, TILE_ROWS);
-    double *tile = OCK_NEW(&arena, double, count ? stride *ock_min(width, TILE_COLUMNS) : 0);
-    OCK_CHECK_MEMORY(&arena, error);
-    for (size_t j = 0; j < width && count > 0; j += TILE_COLUMNS)
-        for (size_t i = 0; i < rows; i += TILE_ROWS) {
-            const ock_stretch down = {i, ock_min(TILE_ROWS, rows - i)};
-            const ock_stretch across = {j, ock_min(TILE_COLUMNS, width - j)};
-            plain_tile(problem, down, across, tile, stride);
-            if (transposed)
-                cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, (int)across.count, (int)count,
-                            (int)down.count, 1, tile, (int)stride, vectors + i, (int)rows, 1,
-                            out + j, (int)size);
-            else
-                cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, (int)down.count, (int)count,
-                            (int)across.count, 1, tile, (int)stride, vectors + j, (int)size, 1,
-                            out + i, (int)rows);
-        }
+    OCK_TRY(ock_view_open(sample, cache_bytes, arena, view, error));
+    view->preset = true;
+    for (size_t j = 0; j < problem->size; j++) {
+        view->centres[problem->columns[j]] = problem->centres[j];
+        view->scales[problem->columns[j]] = problem->scales[j] * sqrt(problem->weight);
+    }
     return OCK_OK;
 }
 
-/* One pass over the columns where they lie. */
-static ock_status correlate_rows(const ock_ridge_problem *problem, double *products,
-                                 ock_error *error)
+ock_status ock_ridge_dots(const ock_ridge_problem *problem, size_t count, const double *vectors,
+                          double *out, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
     const size_t rows = problem->sample.count;
-    double *weighted = OCK_NEW(&arena, double, rows), *scratch = OCK_NEW(&arena, double, rows);
+    const double scale = 1 / sqrt(problem->weight);
+    ock_column_view view;
+    OCK_TRY(ock_ridge_view(problem, &problem->sample, 0, &arena, &view, error));
+    const ock_vectors weighted = {OCK_NEW(&arena, double, count *view.length), count, view.length};
     OCK_CHECK_MEMORY(&arena, error);
-    for (size_t i = 0; i < rows; i++)
-        weighted[i] = problem->response[i] * (problem->roots ? problem->roots[i] : 1);
-    for (size_t j = 0; j < problem->penalised; j++) {
-        const double *values =
-            ock_sample_read(&problem->sample, problem->columns[j], 0, rows, scratch);
-        products[j] =
-            problem->scales[j] *
-            OCK_ISA_PICK(ock_columns)->product(rows, values, problem->centres[j], weighted);
-    }
+    for (size_t k = 0; k < count; k++)
+        for (size_t i = 0; i < rows; i++)
+            weighted.values[k * view.length + i] =
+                vectors[k * rows + i] * scale * (problem->roots ? problem->roots[i] : 1);
+    ock_view_dots(&view, ock_ridge_columns(problem), weighted, out);
+    OCK_CHECK_MEMORY(&arena, error);
     return OCK_OK;
 }
 
@@ -214,10 +220,10 @@ ock_status ock_ridge_correlate(const ock_ridge_problem *problem, ock_arena *aren
 {
     const ock_gram *gram = problem->sample.gram;
     const size_t width = problem->penalised, kept = problem->unpenalised;
-    *products = OCK_NEW(arena, double, problem->size);
+    *products = OCK_NEW(arena, double, problem->length);
     OCK_CHECK_MEMORY(arena, error);
     if (!gram || kept > 0)
-        return correlate_rows(problem, *products, error);
+        return ock_ridge_dots(problem, 1, problem->response, *products, error);
     const double *with_response = gram->cross + (gram->order - 1) * gram->order;
     for (size_t j = 0; j < width; j++)
         (*products)[j] =
@@ -229,7 +235,7 @@ void ock_ridge_complete(const ock_ridge_problem *problem, size_t count, double *
 {
     const int width = (int)problem->penalised, kept = (int)problem->unpenalised;
     for (size_t s = 0; kept > 0 && s < count; s++) {
-        double *penalised = coefficients + s * problem->size, *unpenalised = penalised + width;
+        double *penalised = coefficients + s * problem->length, *unpenalised = penalised + width;
         cblas_dgemv(CblasColMajor, CblasNoTrans, kept, width, -1, problem->overlaps, kept,
                     penalised, 1, 1, unpenalised, 1);
         cblas_dtrsv(CblasColMajor, CblasUpper, CblasNoTrans, CblasNonUnit, kept, problem->triangle,

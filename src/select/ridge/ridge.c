@@ -122,17 +122,17 @@ static ock_status look_past_plateau(ock_ridge_tasks *run, const ock_grid *grid, 
 }
 
 /* For a linear model a second grid's length of values costs little more than a few would. Tall data
- * mostly need some, so they fit them, or for a logistic model their start, with the grid itself. */
+ * mostly need some, so they fit them, or in other families their start, with the grid itself. */
 static ock_status follow_and_extend(ock_ridge_tasks *run, const ock_grid *grid,
                                     ock_executor *executor, ock_error *error)
 {
-    enum { TALL = 10, LOGISTIC_PARTS = 5 };
+    enum { TALL = 10, GLM_PARTS = 5 };
     const ock_ridge_problem *problem = &run->whole->problem;
     const bool linear = ock_is_linear(&problem->sample);
     const bool tall = problem->sample.count >= TALL * problem->penalised;
     ock_path *path = run->path;
     const size_t batch = ock_min(grid->count, grid->reserve);
-    const size_t ahead = linear ? batch : batch / LOGISTIC_PARTS;
+    const size_t ahead = linear ? batch : batch / GLM_PARTS;
     size_t fitted = grid->count + (tall ? ahead : 0);
     OCK_TRY(follow(run, (ock_numbers){fitted, grid->values}, executor, error));
     path->count = grid->count;
@@ -177,19 +177,19 @@ static ock_status follow_grid(ock_ridge_tasks *run, ock_grid_spec spec, const oc
 
 bool ock_ridge_uses_matrix(const ock_ridge_settings *settings, const ock_sample *sample)
 {
-    /* Forming the matrix treats sparse columns as dense, which is allowed this many products. */
-    static const double most_wasted = 2e10;
+    /* A larger dense matrix would cost more than the plain path's passes over sparse columns. */
+    enum { LARGEST_SPARSE_ORDER = 2048 };
     const ock_dataset *data = sample->data;
-    const double n = (double)data->rows, p = (double)data->column_count;
-    return (data->family->quadratic || (data->family->binary && !data->offset)) &&
-           !settings->nonnegative && !settings->unstandardised &&
-           !(ock_has_nonzeros(data) && n * p * fmin(n, p) > most_wasted);
+    return !data->family->by_class && !settings->nonnegative && !settings->unstandardised &&
+           !(ock_has_nonzeros(data) &&
+             ock_min(data->rows, data->column_count) > LARGEST_SPARSE_ORDER);
 }
 
 static bool uses_gram(const ock_selector *selector, const ock_sample *sample)
 {
     return ock_ridge_uses_matrix(&((const ridge *)selector)->settings, sample) &&
-           ock_is_linear(sample) && sample->data->column_count <= sample->count;
+           ock_is_linear(sample) && sample->data->column_count <= sample->count &&
+           !ock_has_nonzeros(sample->data) && ock_fast_path("ridge.gram");
 }
 
 static ock_status fit_path(const ridge *self, ock_sample sample, const ock_splits *splits,

@@ -84,7 +84,7 @@ typedef struct {
 
 static ock_stretch panel_at(const ock_matrix *matrix, size_t number)
 {
-    return (ock_stretch){number * PANEL, ock_min(PANEL, matrix->held_columns - number * PANEL)};
+    return ock_stretch_at(number, PANEL, matrix->held_columns);
 }
 
 static ock_status run_panel(void *context, ock_task *task, ock_error *error)
@@ -122,6 +122,8 @@ ock_status ock_ridge_form(const ock_ridge_problem *problem, const ock_solver *so
         scale_gram(problem, matrix);
         return OCK_OK;
     }
+    if (!spread && ock_has_nonzeros(problem->sample.data))
+        return ock_ridge_form_sparse(problem, matrix->values, error);
     if (executor->ranks == 1 && executor->threads == 1)
         return form_panel(problem, matrix, (ock_stretch){0, order}, matrix->values, matrix->stride,
                           error);

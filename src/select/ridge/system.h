@@ -17,6 +17,11 @@ ock_status ock_ridge_form(const ock_ridge_problem *problem, const ock_solver *so
                           ock_executor *executor, ock_arena *arena, ock_matrix *matrix,
                           ock_error *error);
 
+/* The same on one rank, into a zeroed matrix, at the cost of one product for each pair of non-zeros
+ * in a row, or if it is dual in a column. */
+ock_status ock_ridge_form_sparse(const ock_ridge_problem *problem, double *matrix,
+                                 ock_error *error);
+
 /* Collective. A matrix to overwrite: a copy of the system's, or else a new one. */
 ock_status ock_ridge_working_matrix(const ock_ridge_system *system, ock_executor *executor,
                                     ock_arena *arena, ock_matrix *matrix, ock_error *error);

@@ -1,25 +1,19 @@
 #include "select/ridge/tasks.h"
 
-#include <string.h>
-
 #include "base/util.h"
 #include "model/glm.h"
-#include "model/least_squares.h"
-#include "model/predict.h"
+#include "model/held_out.h"
 #include "model/spread_fit.h"
+#include "select/ridge/glm.h"
 #include "select/ridge/linear.h"
-#include "select/ridge/logistic.h"
 
 static ock_status fit_unpenalised(const ock_sample *sample, const ock_solver *solver,
                                   ock_path *path, ock_error *error)
 {
     const size_t width = sample->data->column_count, position = path->count;
-    if (!ock_is_linear(sample))
-        OCK_TRY(ock_glm_fit(sample, NULL, width, (ock_glm_options){0}, 0, path, error));
-    else if (ock_is_spread(solver))
-        OCK_TRY(ock_spread_least_squares(sample, solver, OCK_FIT_ALONE, path, error));
-    else
-        OCK_TRY(ock_least_squares(sample, NULL, width, 1, 0, path, error));
+    OCK_TRY(ock_is_spread(solver)
+                ? ock_spread_least_squares(sample, solver, OCK_FIT_ALONE, path, error)
+                : ock_glm_fit(sample, NULL, width, (ock_glm_options){0}, 0, path, error));
     path->models[position].position = position;
     path->models[position].lambda = 0;
     return OCK_OK;
@@ -53,7 +47,7 @@ static ock_status solve_whole(const ock_ridge_tasks *run, const ock_reduction *r
         OCK_TRY(ock_ridge_solve(problem, reduction ? reduction : &own, &fits, error));
     } else {
         const ock_ridge_need need = run->needs_df ? OCK_NEEDS_DF : OCK_NEEDS_KKT;
-        OCK_TRY(ock_ridge_logistic(run->whole, need, &fits, error));
+        OCK_TRY(ock_ridge_glm(run->whole, need, &fits, error));
     }
     OCK_TRY(ock_ridge_check(problem, &fits, error));
     ock_ridge_fits_pack(problem, &fits, packed);
@@ -90,7 +84,7 @@ static ock_status solve_directly(ock_ridge_split *part, const ock_solver *solver
     const ock_ridge_problem *problem = &part->problem;
     if (!ock_is_linear(&problem->sample)) {
         const ock_ridge_system system = {*problem, {.solver = solver}};
-        return ock_ridge_logistic(&system, OCK_NEEDS_PREDICTIONS, &part->fits, error);
+        return ock_ridge_glm(&system, OCK_NEEDS_PREDICTIONS, &part->fits, error);
     }
     ock_matrix matrix;
     ock_reduction reduction;
@@ -107,27 +101,33 @@ static ock_status open_split(const ock_ridge_tasks *run, size_t split, int threa
                              error));
     OCK_TRY(ock_ridge_pose(&training, threads, arena, &part->problem, error));
     part->assessed = run->positive.count == 0 || part->held_out.count == 0;
-    part->losses = OCK_NEW(arena, double, run->all.count);
+    part->losses = OCK_NEW(arena, double, run->positive.count);
     return ock_ridge_fits_make(&part->problem, run->positive, arena, &part->fits, error);
 }
 
-/* Fills in a split's entries of `losses`. */
+/* Sets a split's score at each λ. */
 static ock_status finish_split(const ock_ridge_tasks *run, ock_ridge_split *part,
-                               ock_executor *executor, double *losses, ock_error *error)
+                               ock_executor *executor, ock_ridge_score *scores, ock_error *error)
 {
     OCK_SCOPED(ock_path, unpenalised);
     const ock_solver *solver = run->whole->matrix.solver;
-    const ock_sample *held_out = &part->held_out;
+    const ock_sample *training = &part->problem.sample, *held_out = &part->held_out;
+    const double weight = ock_sample_total_weight(held_out);
     if (!part->assessed) {
         OCK_TRY(solve_directly(part, solver, executor, error));
         OCK_TRY(ock_ridge_losses(&part->problem, &part->fits, held_out, part->losses, error));
     }
-    losses[0] = ock_sample_total_weight(held_out);
-    memcpy(losses + 1, part->losses, run->all.count * sizeof *losses);
+    for (size_t s = 0; s < run->positive.count; s++)
+        scores[s] = (ock_ridge_score){part->losses[s] / weight, weight,
+                                      part->fits.each[s].flags & OCK_UNCONVERGED};
     if (held_out->count == 0 || run->positive.count == run->all.count)
         return OCK_OK;
-    OCK_TRY(fit_unpenalised(&part->problem.sample, solver, &unpenalised, error));
-    losses[run->all.count] = losses[0] * ock_mean_loss(&unpenalised.models[0], held_out);
+    ock_held_out scoring;
+    OCK_TRY(fit_unpenalised(training, solver, &unpenalised, error));
+    OCK_TRY(ock_held_out_prepare(training, held_out, &unpenalised.arena, &scoring, error));
+    scores[run->positive.count] =
+        (ock_ridge_score){ock_held_out_loss(&scoring, unpenalised.models), weight,
+                          unpenalised.models->flags & OCK_UNCONVERGED};
     return OCK_OK;
 }
 
@@ -153,11 +153,6 @@ static ock_stretch splits_of(const ock_ridge_tasks *run, size_t task)
     return (ock_stretch){before * each + ock_min(before, larger), each + (before < larger)};
 }
 
-static double *losses_of(const ock_ridge_tasks *run, size_t split)
-{
-    return run->losses + split * (1 + run->all.count);
-}
-
 /* What would need a spread matrix is left out of the result, for all ranks to do together. */
 static ock_status run_task(void *context, ock_task *task, ock_error *error)
 {
@@ -171,7 +166,7 @@ static ock_status run_task(void *context, ock_task *task, ock_error *error)
     OCK_SCOPED(ock_arena, arena);
     const ock_stretch own = splits_of(run, task->number);
     ock_ridge_split parts[OCK_SPLITS_PER_PASS];
-    double *losses = OCK_NEW(&arena, double, 1 + run->all.count);
+    ock_ridge_score *scores = OCK_NEW(&arena, ock_ridge_score, own.count * run->all.count);
     for (size_t k = 0; k < own.count; k++)
         OCK_TRY(open_split(run, own.first + k, 1, &arena, &parts[k], error));
     if (ock_is_linear(run->splits->sample))
@@ -180,9 +175,10 @@ static ock_status run_task(void *context, ock_task *task, ock_error *error)
         const size_t split = own.first + k;
         if (spread && !parts[k].assessed)
             continue;
-        OCK_TRY(finish_split(run, &parts[k], &alone, losses, error));
+        OCK_TRY(finish_split(run, &parts[k], &alone, scores, error));
         OCK_PUT(task->result, split);
-        ock_buffer_put(task->result, losses, (1 + run->all.count) * sizeof *losses);
+        ock_buffer_put(task->result, scores, run->all.count * sizeof *scores);
+        scores += run->all.count;
     }
     return OCK_OK;
 }
@@ -198,7 +194,8 @@ static ock_status take_task(void *context, size_t number, ock_reader *result, oc
         size_t split = 0;
         OCK_GET(result, split);
         run->done[1 + split] = true;
-        ock_reader_get(result, losses_of(run, split), (1 + run->all.count) * sizeof(double));
+        ock_reader_get(result, run->scores + split * run->all.count,
+                       run->all.count * sizeof *run->scores);
     }
     return OCK_OK;
 }
@@ -209,7 +206,7 @@ static ock_status fit_together(const ock_ridge_tasks *run, size_t split, ock_exe
     OCK_SCOPED(ock_arena, arena);
     ock_ridge_split part;
     OCK_TRY(open_split(run, split, executor->threads, &arena, &part, error));
-    return finish_split(run, &part, executor, losses_of(run, split), error);
+    return finish_split(run, &part, executor, run->scores + split * run->all.count, error);
 }
 
 static ock_status resample(ock_ridge_tasks *run, ock_executor *executor, ock_error *error)
@@ -217,7 +214,7 @@ static ock_status resample(ock_ridge_tasks *run, ock_executor *executor, ock_err
     OCK_SCOPED(ock_arena, arena);
     const size_t splits = run->splits->count;
     run->done = OCK_NEW(&arena, bool, 1 + splits);
-    run->losses = OCK_NEW(&arena, double, splits *(1 + run->all.count));
+    run->scores = OCK_NEW(&arena, ock_ridge_score, splits * run->all.count);
     OCK_CHECK_MEMORY(&arena, error);
     const ock_work work = {
         .label = "fits", .count = 1 + count_split_tasks(run), .context = run, .run = run_task};
@@ -225,12 +222,14 @@ static ock_status resample(ock_ridge_tasks *run, ock_executor *executor, ock_err
     OCK_TRY(run->done[0] ? append_unpenalised(run, error)
                          : append_whole(run, NULL, executor, error));
     for (size_t split = 0; split < splits; split++) {
-        const double *losses = losses_of(run, split);
+        const ock_ridge_score *scores = run->scores + split * run->all.count;
         if (!run->done[1 + split])
             OCK_TRY(fit_together(run, split, executor, error));
-        for (size_t s = 0; losses[0] > 0 && s < run->all.count; s++)
-            ock_tally_add(&run->path->models[run->first_model + s].held_out,
-                          losses[1 + s] / losses[0], losses[0]);
+        for (size_t s = 0; scores->weight > 0 && s < run->all.count; s++) {
+            ock_model *model = &run->path->models[run->first_model + s];
+            ock_tally_add(&model->held_out, scores[s].mean_loss, scores[s].weight);
+            model->flags |= scores[s].unconverged ? OCK_UNCONVERGED : 0;
+        }
     }
     return OCK_OK;
 }

@@ -7,6 +7,12 @@
 #include "model/path.h"
 #include "select/ridge/system.h"
 
+/* How one λ fared on one split. */
+typedef struct {
+    double mean_loss, weight; /* of the held-out rows */
+    size_t unconverged;
+} ock_ridge_score;
+
 typedef struct {
     const ock_splits *splits; /* NULL without resampling */
     ock_shared_grams grams;
@@ -18,19 +24,20 @@ typedef struct {
      * `positive`. */
     ock_numbers all, positive;
     size_t first_model;
-    bool *done;     /* the whole sample and then each split */
-    double *losses; /* by split: the held-out weight, and then the loss for each λ */
+    bool *done;              /* the whole sample and then each split */
+    ock_ridge_score *scores; /* by split and then by λ */
 } ock_ridge_tasks;
 
 static inline bool ock_is_linear(const ock_sample *sample)
 {
-    return sample->data->family == OCK_GAUSSIAN;
+    return sample->data->family->quadratic;
 }
 
 /* Whether the splits leave out single rows of a linear model. They may be NULL. */
 bool ock_ridge_has_closed_form(const ock_splits *splits);
 
-/* Collective. Appends a model for each λ, with its held-out errors if there are splits. */
+/* Collective. Appends a model for each λ, with its held-out errors if there are splits. It is
+ * flagged OCK_UNCONVERGED if the fit of any split is. */
 ock_status ock_ridge_follow(ock_ridge_tasks *run, ock_numbers lambdas, ock_executor *executor,
                             ock_error *error);
 
