@@ -97,6 +97,21 @@ ock_status ock_journal_file_sync(ock_journal_file *file, ock_error *error)
     return fdatasync(file->descriptor) == 0 ? OCK_OK : cannot_write(file, error);
 }
 
+/* A resumed run passes again through the stages that are saved already, which is no setback. */
+static bool note_progress(ock_journal_file *file, const ock_progress *progress)
+{
+    const ock_progress *noted = &file->noted;
+    if (progress->count == 0 || progress->stage < noted->stage ||
+        (progress->stage == noted->stage &&
+         progress->done * noted->count < noted->done * progress->count))
+        return true;
+    file->noted = *progress;
+    OCK_SCOPED(ock_buffer, note);
+    ock_record_put(&note,
+                   (ock_journal_record){.contents = {(const char *)progress, sizeof *progress, 0}});
+    return ock_write_at(file->descriptor, note.data, note.size, file->offset);
+}
+
 static ock_status append(ock_journal *journal, const ock_buffer *records,
                          const ock_progress *progress, ock_error *error)
 {
@@ -106,10 +121,7 @@ static ock_status append(ock_journal *journal, const ock_buffer *records,
     if (!ock_write_at(file->descriptor, records->data, records->size, file->end))
         return cannot_write(file, error);
     file->end += records->size;
-    OCK_SCOPED(ock_buffer, note);
-    ock_record_put(&note,
-                   (ock_journal_record){.contents = {(const char *)progress, sizeof *progress, 0}});
-    if (progress->count > 0 && !ock_write_at(file->descriptor, note.data, note.size, file->offset))
+    if (!note_progress(file, progress))
         return cannot_write(file, error);
     file->has_snapshot |= ock_records_hold_snapshot(ock_reader_of(records));
     if (file->has_snapshot && file->end > file->compact_at)
@@ -145,6 +157,8 @@ ock_status ock_journal_file_open(const char *path, const char *temporary, uint64
                     ock_journal_index(&file->journal, records_in(file, file->earlier));
         OCK_CHECK_MEMORY(&file->journal.index, error);
     }
+    if (!ock_journal_file_has_work(file) || !ock_journal_file_progress(path, offset, &file->noted))
+        file->noted = (ock_progress){0};
     file->compact_at = file->end + SLACK_BYTES;
     return ftruncate(file->descriptor, (off_t)file->end) == 0 ? OCK_OK : cannot_write(file, error);
 }

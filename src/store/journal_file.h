@@ -15,7 +15,8 @@ typedef struct {
     int descriptor;
     uint64_t offset, end; /* of the note, and of the last record */
     uint64_t compact_at;
-    char *earlier; /* the file as earlier runs left it, mapped */
+    ock_progress noted; /* by this run or an earlier one */
+    char *earlier;      /* the file as earlier runs left it, mapped */
     size_t earlier_size;
     bool synced, write_failed;
     bool has_snapshot; /* until then no record is replaced, and compacting would gain nothing */

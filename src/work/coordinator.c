@@ -246,6 +246,7 @@ void ock_coordinator_receive(ock_coordinator *c, size_t worker, ock_buffer *repo
         ock_policy_settle(&c->policy, &c->leases[worker], head.done, head.seconds);
     const size_t children = merge_slice(c, finished, parts);
     ock_open_tasks_free(finished);
+    c->has_new_work |= head.done > 0;
     if (!c->policy.search && head.done > 0) {
         ock_checkpoint_log(c, report);
         ock_coordinator_accept(c, report);

@@ -26,7 +26,7 @@ typedef struct ock_coordinator {
     ock_status failure, status;
     ock_error error;
 
-    bool saving;
+    bool saving, has_new_work;
     uint64_t key;
     ock_buffer records; /* not yet taken for the journal */
     size_t logged_bytes, bytes_since_snapshot, snapshot_bytes;

@@ -33,6 +33,7 @@ typedef struct {
     double open;         /* a search's waiting tasks */
     double work_seconds; /* spent on this work in this run */
     double run_seconds;
+    size_t stage; /* of the run; it only rises, and is the same however the run is resumed */
 } ock_progress;
 
 /* Where records are kept. The store embeds this as its first member. */

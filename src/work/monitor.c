@@ -1,9 +1,11 @@
 #include "work/monitor.h"
 
+#include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/util.h"
 #include "work/coordinator.h"
@@ -14,18 +16,42 @@ static const double tick_seconds = 0.1, usual_checkpoint_seconds = 0.5;
  * cost the same whenever they are written. */
 static const double most_checkpoint_share = 0.015;
 
+/* A work that repeats, as over a longer grid, counts from zero again, and so says which it is. */
+static void measure_progress(ock_monitor *monitor)
+{
+    ock_progress *progress = &monitor->progress;
+    *progress = ock_coordinator_progress(monitor->current);
+    progress->stage = monitor->stage;
+    const size_t length = strlen(progress->label);
+    if (monitor->round > 1)
+        snprintf(progress->label + length, sizeof progress->label - length, ", round %zu",
+                 monitor->round);
+}
+
 static void look_at_work(ock_monitor *monitor, bool take_records)
 {
     ock_coordinator *c = monitor->current;
     if (c) {
         pthread_mutex_lock(&c->lock);
-        monitor->progress = ock_coordinator_progress(c);
+        measure_progress(monitor);
         ock_coordinator_fail(c, monitor->status, &monitor->error);
+        const size_t before = monitor->records.size;
         if (take_records)
             ock_checkpoint_take(c, &monitor->records);
+        monitor->has_new_work |= c->has_new_work && monitor->records.size > before;
         pthread_mutex_unlock(&c->lock);
     }
     monitor->progress.run_seconds = ock_now() - monitor->started;
+}
+
+/* Tells a batch script that requeueing is worth while. */
+static void create_progress_file(ock_monitor *monitor)
+{
+    const int file = open(monitor->progress_file, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    if (file < 0)
+        return;
+    close(file);
+    monitor->progress_file = NULL;
 }
 
 static void save(ock_monitor *monitor)
@@ -38,6 +64,8 @@ static void save(ock_monitor *monitor)
         monitor->status = monitor->journal->append(monitor->journal, &monitor->records,
                                                    &monitor->progress, &monitor->error);
     ock_buffer_clear(&monitor->records);
+    if (monitor->status == OCK_OK && monitor->has_new_work && monitor->progress_file)
+        create_progress_file(monitor);
     const double cost =
         monitor->progress.search ? ock_clock_seconds(CLOCK_THREAD_CPUTIME_ID) - before : 0;
     monitor->save_at = ock_now() + fmax(monitor->checkpoint_seconds, cost / most_checkpoint_share);
@@ -95,6 +123,7 @@ ock_status ock_monitor_start(ock_monitor *monitor, const ock_observer *observer,
 {
     *monitor = (ock_monitor){.observer = observer,
                              .journal = journal,
+                             .progress_file = getenv("OCKHAM_PROGRESS_FILE"),
                              .started = ock_now(),
                              .checkpoint_seconds = checkpoint_seconds(),
                              .save_at = ock_now() + checkpoint_seconds(),
@@ -141,12 +170,16 @@ void ock_monitor_attach(ock_monitor *monitor, ock_coordinator *coordinator, bool
     coordinator->policy.watched = true;
     if (monitor->observer && monitor->observer->trace)
         coordinator->tracer = monitor->observer;
-    if (saved && monitor->journal) {
-        const char *label = work->label ? work->label : "";
+    const char *label = work->label ? work->label : "";
+    const size_t sequence = monitor->saved_works;
+    monitor->saved_works += saved;
+    if (saved && monitor->journal)
         ock_checkpoint_restore(coordinator, monitor->journal,
-                               ock_record_key(monitor->saved_works++, label, work->count));
-    }
+                               ock_record_key(sequence, label, work->count));
     pthread_mutex_lock(&monitor->lock);
+    monitor->stage = 2 * sequence + saved;
+    monitor->round = strcmp(label, monitor->label) == 0 ? monitor->round + 1 : 1;
+    snprintf(monitor->label, sizeof monitor->label, "%s", label);
     monitor->current = coordinator;
     pthread_mutex_unlock(&monitor->lock);
 }
