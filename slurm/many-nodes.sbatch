@@ -9,6 +9,7 @@
 #SBATCH --time=1:00:00
 set -eu
 
+ockham=${OCKHAM:-ockham}
 # Since Slurm 22.05, srun does not inherit --cpus-per-task. If a rank dies, --wait ends the rest.
-srun --mpi=pmix --wait=60 --cpus-per-task="$SLURM_CPUS_PER_TASK" \
-    "${OCKHAM:-ockham}" run "$@"
+srun --mpi="$("$ockham" help slurm-mpi)" --wait=60 --cpus-per-task="$SLURM_CPUS_PER_TASK" \
+    "$ockham" run "$@"

@@ -89,7 +89,8 @@ static ock_status take_option(int code, char **arguments, command_line *line, oc
     OCK_TRY(option_typed_as(typed, &option, error));
     if (code == '?')
         return OCK_MISUSE(error, "unknown option \"%s\"; did you mean --%s?", typed, option->name);
-    if (code == ':' || (optarg && strncmp(optarg, "--", 2) == 0))
+    const bool takes_options = option->offset == offsetof(ock_job, directives);
+    if (code == ':' || (optarg && strncmp(optarg, "--", 2) == 0 && !takes_options))
         return OCK_MISUSE(error, "--%s needs a value", option->name);
     return take_value(option, optarg ? optarg : "true", line, error);
 }

@@ -4,6 +4,7 @@
 
 #include "base/util.h"
 #include "cli/documents.h"
+#include "cluster/cluster.h"
 #include "job/commands.h"
 
 enum { HELP_COLUMN = 30, LINE_WIDTH = 100 };
@@ -96,6 +97,8 @@ ock_status write_help(const char *topic, ock_buffer *text, ock_error *error)
         write_overview(text);
     } else if (strcmp(topic, "run") == 0) {
         write_command(OCK_COMMAND_COUNT, text);
+    } else if (strcmp(topic, "slurm-mpi") == 0) {
+        ock_buffer_print(text, "%s\n", ock_cluster_slurm_plugin());
     } else if (!write_document(topic, text)) {
         ock_job asked = {0};
         OCK_TRY(find_command(topic, &asked, error));

@@ -40,6 +40,11 @@ static double data_bytes(const ock_run_context *run)
            (double)data->column_count * (sizeof(ock_column) + sizeof(ock_term));
 }
 
+double ock_planned_host_bytes(const ock_run_context *run, int ranks)
+{
+    return data_bytes(run) + ranks * (cost_of(run).bytes + program_bytes);
+}
+
 ock_status ock_check_fits(const ock_run_context *run, ock_error *error)
 {
     if (run->design && ock_max(run->design->data.rows, run->design->data.column_count) > INT_MAX)
@@ -47,7 +52,7 @@ ock_status ock_check_fits(const ock_run_context *run, ock_error *error)
                         INT_MAX);
     const ock_cost cost = cost_of(run);
     const int ranks = ock_cluster_host_ranks(run->executor);
-    const double needed = data_bytes(run) + ranks * (cost.bytes + program_bytes);
+    const double needed = ock_planned_host_bytes(run, ranks);
     const ock_memory_limit limit = ock_memory_limit_of(ranks);
     if (needed <= limit.bytes)
         return OCK_OK;
@@ -75,17 +80,24 @@ static void print_duration(ock_buffer *text, double seconds)
         ock_buffer_print(text, "about %.3g %s", round(seconds / units[u].seconds), units[u].name);
 }
 
-ock_status ock_describe_plan(ock_run_context *run, ock_error *error)
+ock_status ock_planned_cost(ock_run_context *run, ock_cost *cost, ock_error *error)
 {
-    ock_cost cost = cost_of(run);
-    const ock_shape shape = ock_shape_of(run);
+    *cost = cost_of(run);
     const ock_method *method = ock_entry_of(run->job->command)->method;
     if (method && method->refine_cost && ock_check_fits(run, error) == OCK_OK)
-        OCK_TRY(method->refine_cost(run, &cost, error));
+        OCK_TRY(method->refine_cost(run, cost, error));
     double summing = 0;
     OCK_TRY(ock_plan_inclusion(run, &summing, error));
-    const double seconds =
-        fmax((cost.seconds + summing) / (shape.ranks * shape.threads), cost.least_seconds);
+    cost->seconds += summing;
+    return OCK_OK;
+}
+
+ock_status ock_describe_plan(ock_run_context *run, ock_error *error)
+{
+    ock_cost cost;
+    OCK_TRY(ock_planned_cost(run, &cost, error));
+    const ock_shape shape = ock_shape_of(run);
+    const double seconds = fmax(cost.seconds / (shape.ranks * shape.threads), cost.least_seconds);
     ock_buffer *text = &run->result->text;
     ock_buffer_print(text, "Dry run of %s: nothing was solved or written.\n",
                      ock_command_names[run->job->command]);

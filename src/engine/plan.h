@@ -4,6 +4,11 @@
 
 #include "engine/run.h"
 
+/* The cost, refined by a look at the data where the method can. */
+ock_status ock_planned_cost(ock_run_context *run, ock_cost *cost, ock_error *error);
+/* The memory that a host needs for this many ranks. */
+double ock_planned_host_bytes(const ock_run_context *run, int ranks);
+
 /* For --dry-run: adds the shape, plan, memory and time to the result. */
 ock_status ock_describe_plan(ock_run_context *run, ock_error *error);
 

@@ -88,8 +88,10 @@ struct ock_job {
     size_t threads;
     int distribute;
 
-    size_t nodes, ranks_per_node;
-    const char *wall_time, *partition, *account, *memory;
+    size_t nodes, ranks_per_node, max_requeues;
+    const char *wall_time, *partition, *account, *memory, *qos, *log, *mail;
+    const char *directives, *setup, *array_data; /* one on each line */
+    ock_names array_seeds;
     bool requeue;
     const char *for_script[OCK_MAX_OPTIONS]; /* sbatch: values that override its job file, by row */
 

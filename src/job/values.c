@@ -175,15 +175,26 @@ ock_status ock_option_set(ock_job *job, const ock_option *option, const char *te
     return OCK_OK;
 }
 
-void ock_option_reset(ock_job *job, const ock_option *option)
+static size_t size_of(const ock_option *option)
 {
     static const size_t sizes[] = {
         [OCK_OPTION_FLAG] = sizeof(bool),       [OCK_OPTION_TEXT] = sizeof(char *),
         [OCK_OPTION_PATH] = sizeof(char *),     [OCK_OPTION_WORD] = sizeof(int),
         [OCK_OPTION_COUNT] = sizeof(size_t),    [OCK_OPTION_REAL] = sizeof(double),
         [OCK_OPTION_NAMES] = sizeof(ock_names), [OCK_OPTION_NUMBERS] = sizeof(ock_numbers)};
+    return sizes[option->kind];
+}
+
+void ock_option_copy(ock_job *job, const ock_job *from, const ock_option *option)
+{
+    memcpy((char *)job + option->offset, (const char *)from + option->offset, size_of(option));
+    job->is_set[option - ock_options] = from->is_set[option - ock_options];
+}
+
+void ock_option_reset(ock_job *job, const ock_option *option)
+{
     ock_error unused; /* a default is a valid word or number, and takes no memory */
-    memset((char *)job + option->offset, 0, sizes[option->kind]);
+    memset((char *)job + option->offset, 0, size_of(option));
     if (option->fallback)
         (void)ock_option_set(job, option, option->fallback, &job->arena, &unused);
     job->is_set[option - ock_options] = false;

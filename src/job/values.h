@@ -14,6 +14,9 @@ ock_status ock_option_set_list(ock_job *job, const ock_option *option, ock_names
 /* Back to its default, and not set. */
 void ock_option_reset(ock_job *job, const ock_option *option);
 
+/* Takes the value from another job, which must outlive this one. */
+void ock_option_copy(ock_job *job, const ock_job *from, const ock_option *option);
+
 /* Appends the option's value as YAML. */
 void ock_option_write(const ock_job *job, const ock_option *option, ock_buffer *yaml);
 
