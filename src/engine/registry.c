@@ -49,8 +49,6 @@ const ock_entry *ock_entry_of(ock_command command)
 ock_status ock_refuse_unserved(ock_command command, const ock_design *design, ock_error *error)
 {
     static const bool unserved[OCK_COMMAND_COUNT] = {
-        [OCK_SUBSET] = true,
-
         [OCK_SCREEN] = true,
     };
     const ock_dataset *data = design ? &design->data : NULL;

@@ -160,9 +160,7 @@ static ock_status tabulate(ock_run_context *run, const ock_choice *choice, const
     explain_proofs(run, choice, tuning);
     const ock_model *last = &path->models[path->count - 1];
     if ((last->flags & OCK_AT_LIMIT) && !ock_job_is_set(run->job, "max-size"))
-        ock_result_note(run->result,
-                        "With so many columns the sizes stop at %zu; --max-size sets another "
-                        "limit.",
+        ock_result_note(run->result, "The sizes stop at %zu; --max-size sets another limit.",
                         last->size);
     return run->job->inclusion ? ock_tabulate_inclusion(run, error) : OCK_OK;
 }
@@ -173,25 +171,34 @@ static ock_status tabulate(ock_run_context *run, const ock_choice *choice, const
 static const double PLAINLY_QUICK = 0.005, LONGEST_DRY_RUN = 20;
 /* Samples of a tree more often miss its large parts than overrate them. */
 static const double TREE_MARGIN = 2;
+/* Local search and planning add about half to a budget that is used up. */
+static const double WITH_LOCAL_SEARCH = 1.5;
+
+static bool is_tiny(const ock_shape *shape)
+{
+    return shape->columns <= OCK_TINY_COLUMNS || shape->terms <= OCK_TINY_TERMS;
+}
+
+static double fit_seconds(const ock_shape *shape, size_t height, size_t size)
+{
+    const size_t coefficients = size * (shape->classes > 0 ? shape->classes - 1 : 1);
+    return 1e-9 * ock_subset_work_of_fit(shape->family, shape->rows, height, coefficients);
+}
 
 /* Seconds for the factors and about two exact fits of each size, in all samples. */
 static double set_up_seconds(const ock_job *job, const ock_shape *shape)
 {
     const size_t height = ock_min(shape->rows, shape->columns + 1);
-    const size_t limit = ock_job_is_set(job, "max-size")    ? job->max_size
-                         : shape->terms > OCK_MOST_UNCAPPED ? OCK_DEFAULT_LARGEST
-                                                            : height;
+    const size_t limit = ock_job_is_set(job, "max-size") ? job->max_size
+                         : shape->columns > OCK_MOST_UNCAPPED && !is_tiny(shape)
+                             ? OCK_DEFAULT_LARGEST
+                             : height;
     const size_t largest = ock_min(height, limit);
     const double sizes = fmin((double)largest, pow(2, (double)shape->terms));
-    const double fit = ock_subset_work_of_fit(shape->family, shape->rows, height, largest);
+    const double fit = fit_seconds(shape, height, largest);
     const bool every_size = !job->only_best || shape->fits > 1;
-    const double factor = 0.2 * (double)shape->rows * (double)shape->columns * (double)height;
-    return 1e-9 * (double)shape->fits * (factor + (every_size ? sizes * fit * 2 / 3 : fit));
-}
-
-static bool is_tiny(const ock_shape *shape)
-{
-    return shape->columns <= OCK_TINY_COLUMNS || shape->terms <= OCK_TINY_TERMS;
+    const double factor = 2e-10 * (double)shape->rows * (double)shape->columns * (double)height;
+    return (double)shape->fits * (factor + (every_size ? sizes * fit * 2 / 3 : fit));
 }
 
 /* A tree's size depends on the data far more than on their shape. Typically it doubles with every
@@ -199,15 +206,16 @@ static bool is_tiny(const ock_shape *shape)
 static double search_seconds(const ock_job *job, const ock_shape *shape)
 {
     const double terms = (double)shape->terms;
-    const double node =
-        1e-9 * ock_subset_work_of_fit(shape->family, shape->rows, 0, shape->columns);
+    const double node = fit_seconds(shape, 0, shape->columns);
     const double trees =
         (double)shape->fits *
         (shape->family->quadratic ? 1e-7 * pow(2, terms / 3) : node / 8 * pow(2, terms / 2));
     if (job->time_limit > 0)
         return is_tiny(shape) ? fmin(trees, job->time_limit) : job->time_limit;
     const bool is_plain = shape->family->quadratic && shape->terms == shape->columns;
-    return is_tiny(shape) || (is_plain && trees < PLAINLY_QUICK) ? trees : fallback_budget(shape);
+    return is_tiny(shape) || (is_plain && trees < PLAINLY_QUICK)
+               ? trees
+               : WITH_LOCAL_SEARCH * fallback_budget(shape);
 }
 
 static ock_cost cost(const ock_job *job, const ock_shape *shape)

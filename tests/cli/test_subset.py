@@ -52,6 +52,47 @@ class KnownAnswers(Case):
         self.assertEqual((model["size"], model["proved"]), (93, True))
         self.assert_close(model["bic"], -6205.08, absolute=0.005)
 
+    def test_counts_times_and_classes(self):
+        """The least losses of all subsets, by glm, glm.nb, coxph and multinom."""
+        i = numpy.arange(60)
+        x = {f"x{j}": (i * (2 * j + 3) + j * i * i) % (11 + 2 * j) / 10 for j in range(4)}
+        responses = {
+            "count": (i * 7) % 3 + numpy.floor(3 * x["x1"]) * (i % 4),
+            "time": numpy.round((1 + (i * 13) % 17) / (0.5 + x["x2"])),
+            "event": 1 * (i % 4 > 0),
+            "kind": ["abc"[int(k)] for k in (i % 2 + numpy.floor(1.5 * x["x3"])) % 3],
+        }
+        data = self.write_columns("d.csv", x | responses)
+        for family, response, losses in (
+            ("poisson", ["count"], [103.541415, 102.865859, 102.320563, 102.252907]),
+            ("negbin", ["count"], [242.720162, 242.391890, 242.284076, 242.196014]),
+            (
+                "cox",
+                ["time", "--status", "event"],
+                [255.048216, 254.567911, 254.450315, 254.450315],
+            ),
+            ("multinomial", ["kind"], [107.868495, 105.080900, 103.151297, 101.594368]),
+        ):
+            job = ("subset", data, "-x", ",".join(x), "--family", family, "-y", *response)
+            for choice in (("--criterion", "bic"), ("--criterion", "cv", "--cv", 3)):
+                with self.subTest(family=family, choice=choice):
+                    models = self.table("models", *job, *choice)
+                    for model, loss in zip(models[1:], losses, strict=True):
+                        self.assert_close(model["loss"], loss, 1e-7)
+                    self.assertTrue(all(model["proved"] for model in models))
+
+    def test_a_dry_run_plans_the_search(self):
+        """Small sizes are proved at once. Otherwise the work is capped, and is one worker's."""
+        draw = numpy.random.default_rng(1)
+        x = draw.normal(size=(110, 100))
+        seconds = []
+        for options in (("--max-size", 3), ()):
+            job = ("subset", self.write_matrix(draw.normal(size=110), x), "-y", "y", *options)
+            summary = self.summary(*job, "--criterion", "bic", "--threads", 2, "--dry-run")
+            seconds.append(summary["planned_seconds"])
+        self.assertLess(seconds[0], 0.5)
+        self.assertTrue(8 <= seconds[1] < 12)
+
     def test_heart_disease(self):
         models = self.table("models", "subset", self.public_data("saheart.csv"), "-y", "chd")
         for model, deviance in zip(models[1:], HEART_DEVIANCES, strict=True):

@@ -33,6 +33,7 @@ ock_status ock_local_open(const ock_subset_problem *problem, ock_local_search *s
 {
     const size_t sizes = problem->largest + 1;
     search->problem = problem;
+    search->last = problem->largest;
     search->sizes = OCK_NEW(&search->arena, local_size, sizes);
     search->moves = ock_arena_alloc(&search->arena, sizes, sizeof *search->moves);
     OCK_CHECK_MEMORY(&search->arena, error);
@@ -93,6 +94,8 @@ static void set_best(ock_local_search *search, const size_t *columns, size_t siz
         memcpy(own->best.columns, columns, size * sizeof *columns);
     ock_path_free(&own->fit);
     own->explored = loss <= search->problem->perfect;
+    if (own->explored && search->problem->ends_past_perfect)
+        search->last = ock_min(search->last, 2 * size + MARGIN_COLUMNS);
     update_rank(search, size);
 }
 
@@ -184,11 +187,12 @@ static ock_status open_quadratic(ock_local_search *search, ock_error *error)
 }
 
 /* Nominates the neighbours of the size's best model. */
-static ock_status explore(ock_local_search *search, ock_acceptance *acceptance, size_t size)
+static ock_status explore(ock_local_search *search, ock_acceptance *acceptance, size_t size,
+                          bool may_drop)
 {
     const ock_subset_problem *problem = search->problem;
     local_size *own = &search->sizes[size];
-    own->explored = true;
+    own->explored |= may_drop;
     update_rank(search, size);
     if (problem->iterative && !problem->rows) /* one quadratic cannot stand for several classes */
         return OCK_OK;
@@ -200,7 +204,7 @@ static ock_status explore(ock_local_search *search, ock_acceptance *acceptance, 
     search->quadratic.size = size;
     search->quadratic.columns = own->best.columns;
     OCK_TRY(problem->ops->expand(&search->quadratic, own->fit.models, acceptance->error));
-    OCK_TRY(ock_find_moves(&search->quadratic, search->moves, acceptance->error));
+    OCK_TRY(ock_find_moves(&search->quadratic, may_drop, search->moves, acceptance->error));
     for (size_t other = 0; other <= problem->largest; other++)
         for (size_t kind = 0; problem->wanted[other] && kind < OCK_MOVE_KINDS; kind++) {
             const ock_move move = search->moves[other][kind];
@@ -250,7 +254,7 @@ ock_status ock_local_improve(ock_local_search *search, ock_acceptance *acceptanc
         if (nominee)
             try_nominee(search, acceptance, nominee, size);
         else
-            OCK_TRY(explore(search, acceptance, size));
+            OCK_TRY(explore(search, acceptance, size, true));
     }
     OCK_CHECK_MEMORY(&search->arena, acceptance->error);
     return acceptance->status;
@@ -287,18 +291,31 @@ static void extend_to(ock_local_search *search, ock_acceptance *acceptance, size
     }
 }
 
+/* Whether the size has an unexplored model, and the next that is wanted has nothing. */
+static bool is_frontier(const ock_local_search *search, size_t size)
+{
+    const local_size *own = &search->sizes[size];
+    size_t next = size + 1;
+    while (next <= search->last && !search->problem->wanted[next])
+        next++;
+    return !search->problem->only_best && next <= search->last && isfinite(own->best.loss) &&
+           !own->explored && isinf(search->sizes[next].best.loss) && !next_nominee(search, next);
+}
+
 ock_status ock_local_complete(ock_local_search *search, ock_acceptance *acceptance, double deadline)
 {
     const ock_subset_problem *problem = search->problem;
     size_t *larger = OCK_NEW(&search->arena, size_t, problem->largest + 1);
     OCK_CHECK_MEMORY(&search->arena, acceptance->error);
     adopt_found(search, acceptance);
-    for (size_t size = 0; size <= problem->largest && ock_now() < deadline; size++) {
+    for (size_t size = 0; size <= search->last && ock_now() < deadline; size++) {
         entry *nominee = next_nominee(search, size);
         if (nominee && nominee->loss <= acceptance->ceilings[size])
             try_nominee(search, acceptance, nominee, size);
         if (!problem->only_best && problem->wanted[size])
             extend_to(search, acceptance, size, larger);
+        if (is_frontier(search, size) && !ock_is_late(deadline))
+            OCK_TRY(explore(search, acceptance, size, false));
     }
     OCK_CHECK_MEMORY(&search->arena, acceptance->error);
     return acceptance->status;

@@ -14,6 +14,7 @@ typedef struct {
     const ock_subset_problem *problem;
     struct ock_local_size *sizes;
     ock_move (*moves)[OCK_MOVE_KINDS];
+    size_t last; /* the largest size that is worth a model; see `ends_past_perfect` */
     ock_quadratic quadratic;
     ock_arena arena;
 } ock_local_search;
@@ -30,8 +31,8 @@ void ock_local_nominate(ock_local_search *search, const size_t *columns, size_t 
 ock_status ock_local_improve(ock_local_search *search, ock_acceptance *acceptance, double allowance,
                              double deadline);
 
-/* Fits the nominees that are left, and adds a term to each model wherever the larger size has none
- * or a worse one. That takes about one fit for each size. */
+/* Fits the nominees that are left, goes on by forward selection to the sizes that have no model,
+ * and adds a term wherever a larger size is worse. That takes about one fit for each size. */
 ock_status ock_local_complete(ock_local_search *search, ock_acceptance *acceptance,
                               double deadline);
 

@@ -216,7 +216,7 @@ static void consider_drops(const move_finder *self)
     }
 }
 
-ock_status ock_find_moves(ock_quadratic *quadratic, ock_move (*best)[OCK_MOVE_KINDS],
+ock_status ock_find_moves(ock_quadratic *quadratic, bool may_drop, ock_move (*best)[OCK_MOVE_KINDS],
                           ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
@@ -248,7 +248,8 @@ ock_status ock_find_moves(ock_quadratic *quadratic, ock_move (*best)[OCK_MOVE_KI
             enrol(&self, t, &arena);
     OCK_CHECK_MEMORY(&arena, error);
     consider_additions(&self, (ock_move){OCK_NONE, OCK_NONE, 0}, 0);
-    consider_drops(&self);
+    if (may_drop)
+        consider_drops(&self);
     return OCK_OK;
 }
 

@@ -15,7 +15,7 @@ enum { OCK_ADDITION, OCK_OTHER_MOVE, OCK_MOVE_KINDS };
 
 /* Sets, for each size up to the largest, the best move of each kind that leads there and respects
  * the hierarchy. It overwrites the products. O(size² width) for terms of a few columns. */
-ock_status ock_find_moves(ock_quadratic *quadratic, ock_move (*best)[OCK_MOVE_KINDS],
+ock_status ock_find_moves(ock_quadratic *quadratic, bool may_drop, ock_move (*best)[OCK_MOVE_KINDS],
                           ock_error *error);
 
 /* Writes the ascending columns after the move. */

@@ -17,7 +17,7 @@ enum { MOST_GLANCED = 100 };
 /* Seconds at which there is no need to know more. */
 static const double HOPELESS = 1e6;
 /* Sampling may take this share of the seconds that the search may, within these limits. */
-static const double SAMPLING_SHARE = 0.25, LEAST_SAMPLING = 0.05, MOST_SAMPLING = 2;
+static const double SAMPLING_SHARE = 0.25, LEAST_SAMPLING = 0.002, MOST_SAMPLING = 2;
 
 typedef struct {
     size_t sizes; /* that are sampled, evenly spaced... */
@@ -195,12 +195,15 @@ bool ock_search_is_capped(const ock_search *search)
 static ock_status open_planner(ock_search *search, double allowed, planner *self, ock_error *error)
 {
     const size_t sizes = search->problem.largest + 1;
-    *self = (planner){
-        .search = search,
-        .sizes = OCK_NEW(&search->arena, size_t, sizes),
-        .seconds = OCK_NEW(&search->arena, double, sizes),
-        .enough = INFINITY,
-        .work_left = 1e9 * fmin(fmax(SAMPLING_SHARE * allowed, LEAST_SAMPLING), MOST_SAMPLING)};
+    *self =
+        (planner){.search = search,
+                  .sizes = OCK_NEW(&search->arena, size_t, sizes),
+                  .seconds = OCK_NEW(&search->arena, double, sizes),
+                  .enough = INFINITY,
+                  .work_left = 1e9 * fmin(fmax(SAMPLING_SHARE * allowed /
+                                                   (double)(1 + search->problem.options->splits),
+                                               LEAST_SAMPLING),
+                                          MOST_SAMPLING)};
     search->queue = OCK_NEW(&search->arena, size_t, sizes);
     OCK_CHECK_MEMORY(&search->arena, error);
     for (size_t size = 0; size < sizes; size++)

@@ -288,6 +288,11 @@ static ock_status limit_sizes(ock_subset_problem *problem, const ock_path *guide
     if (limit == OCK_NONE && problem->free > OCK_MOST_UNCAPPED &&
         problem->free_terms > OCK_TINY_TERMS)
         limit = problem->kept + OCK_DEFAULT_LARGEST;
+    /* Such sizes are all separated, and cost cross-validation many slow fits. */
+    problem->ends_past_perfect = problem->iterative && !guide && !problem->scored &&
+                                 problem->options->max_size == OCK_NONE &&
+                                 problem->options->time_limit == 0 &&
+                                 problem->free > OCK_TINY_COLUMNS;
     if (guide)
         limit = guide->models[guide->count - 1].position;
     limit = ock_max(problem->kept, ock_min(limit, problem->kept + problem->free));

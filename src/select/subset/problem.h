@@ -26,11 +26,12 @@ typedef struct {
     size_t *term_widths; /* by term: its columns that are not out */
     size_t kept, free;   /* counts of columns */
     size_t free_terms;
-    size_t largest; /* size */
-    bool capped;    /* larger models exist */
-    bool *wanted;   /* by size: it may be reachable, and is asked for */
-    bool regular;   /* no set of columns is aliased */
-    bool linked;    /* some columns cannot enter on their own */
+    size_t largest;         /* size */
+    bool capped;            /* larger models exist */
+    bool ends_past_perfect; /* sizes far beyond the first perfect fit are not wanted after all */
+    bool *wanted;           /* by size: it may be reachable, and is asked for */
+    bool regular;           /* no set of columns is aliased */
+    bool linked;            /* some columns cannot enter on their own */
     size_t top;
     bool only_best;
     bool scored;       /* the options' criterion will choose among this sample's models */

@@ -119,7 +119,8 @@ ock_status ock_search_tighten(ock_search *search, ock_error *error)
     OCK_SCOPED(ock_tree, tree);
     const bool has_bounds =
         search->problem.kept + search->problem.free <= search->problem.factor.height;
-    double left = has_bounds ? TIGHTENING_WORK : 0;
+    const double most = fmin(TIGHTENING_WORK, search->limits.allowance / 4);
+    double left = has_bounds ? most : 0;
     if (search->proved_choice)
         apply_proof_of_choice(search);
     for (size_t size = 0; size <= search->problem.largest; size++) {
@@ -127,7 +128,7 @@ ock_status ock_search_tighten(ock_search *search, ock_error *error)
             search->proved[size] ? INFINITY : fmax(search->bounds[size], least_loss(search));
         if (isinf(search->bounds[size]) || left <= 0 || ock_now() > search->limits.cutoff)
             continue;
-        ock_probe probe = {.most_work = TIGHTENING_WORK, .deadline = search->limits.cutoff};
+        ock_probe probe = {.most_work = most, .deadline = search->limits.cutoff};
         OCK_TRY(ock_search_probe(search, size, &tree, &probe, error));
         search->bounds[size] = fmax(search->bounds[size], probe.bound);
         left -= tree.work;
@@ -237,7 +238,7 @@ ock_status ock_search_report(const ock_search *search, int threads, ock_path *pa
     size_t *counts = OCK_NEW(&arena, size_t, problem->largest + 1), last = problem->largest;
     OCK_CHECK_MEMORY(&arena, error);
     for (size_t size = 0; size <= problem->largest; size++)
-        counts[size] = ock_incumbents_count(&search->incumbents, size);
+        counts[size] = problem->wanted[size] ? ock_incumbents_count(&search->incumbents, size) : 0;
     if (problem->only_best)
         ock_incumbents_winners(&search->incumbents, counts);
     OCK_TRY(report_all(search, counts, threads, path, error));

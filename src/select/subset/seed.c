@@ -18,7 +18,7 @@ static const double EXCHANGE_SHARE = 0.125, STEP_SHARE = 0.5, PAST_STOP_SHARE = 
 typedef struct {
     ock_acceptance *acceptance;
     size_t **models; /* by size; NULL while there is none */
-    size_t missing;
+    size_t missing, last;
     double cutoff;
     size_t *trial;
     ock_arena *arena;
@@ -32,7 +32,8 @@ static void pack_term(packer *self, size_t index)
         return;
     const size_t width = problem->term_widths[index];
     for (size_t size = problem->largest; self->missing && size >= problem->kept + width; size--) {
-        if (self->models[size] || !self->models[size - width] || ock_now() > self->cutoff)
+        if (size > self->last || self->models[size] || !self->models[size - width] ||
+            ock_now() > self->cutoff)
             continue;
         ock_apply_move(problem, self->models[size - width], size - width,
                        (ock_move){OCK_NONE, index, 0}, self->trial);
@@ -46,7 +47,7 @@ static void pack_term(packer *self, size_t index)
     }
 }
 
-static ock_status pack(ock_acceptance *acceptance, const size_t *kept, double cutoff,
+static ock_status pack(ock_acceptance *acceptance, const size_t *kept, size_t last, double cutoff,
                        ock_arena *arena)
 {
     ock_error *error = acceptance->error;
@@ -55,7 +56,8 @@ static ock_status pack(ock_acceptance *acceptance, const size_t *kept, double cu
     packer self = {.acceptance = acceptance,
                    .models = OCK_NEW(arena, size_t *, problem->largest + 1),
                    .cutoff = cutoff,
-                   .missing = problem->largest - problem->kept,
+                   .last = last,
+                   .missing = last - problem->kept,
                    .trial = OCK_NEW(arena, size_t, problem->largest),
                    .arena = arena};
     OCK_CHECK_MEMORY(arena, error);
@@ -69,7 +71,7 @@ static ock_status pack(ock_acceptance *acceptance, const size_t *kept, double cu
 static bool lacks_a_size(const ock_acceptance *acceptance)
 {
     for (size_t size = 0; size <= acceptance->problem->largest; size++)
-        if (isinf(acceptance->ceilings[size]) &&
+        if (acceptance->problem->wanted[size] && isinf(acceptance->ceilings[size]) &&
             ock_incumbents_count(&acceptance->found, size) == 0)
             return true;
     return false;
@@ -237,8 +239,13 @@ ock_status ock_search_seed(ock_search *search, int threads, ock_error *error)
     ock_acceptance_offer(&acceptance, kept, count);
     if (!problem->options->cold)
         OCK_TRY(search_locally(search, &acceptance, threads));
+    for (size_t size = search->local.last + 1; size <= problem->largest; size++) {
+        search->problem.capped |= problem->wanted[size];
+        problem->wanted[size] = search->open[size] = false;
+    }
+    search->problem.ends_past_perfect = false;
     if (lacks_a_size(&acceptance))
-        OCK_TRY(pack(&acceptance, kept, search->limits.cutoff, &arena));
+        OCK_TRY(pack(&acceptance, kept, search->local.last, search->limits.cutoff, &arena));
     return take_incumbents(search, &acceptance);
 }
 
