@@ -34,3 +34,27 @@ void ock_sort_keyed(size_t count, ock_keyed *items)
 {
     qsort(items, count, sizeof *items, by_key_and_index);
 }
+
+/* Hoare's selection, as Wirth gives it. */
+double ock_select(size_t count, double *values, size_t index)
+{
+    const ptrdiff_t wanted = (ptrdiff_t)index;
+    for (ptrdiff_t low = 0, high = (ptrdiff_t)count - 1; low < high;) {
+        const double pivot = values[wanted];
+        ptrdiff_t left = low, right = high;
+        while (left <= right) {
+            while (values[left] < pivot)
+                left++;
+            while (pivot < values[right])
+                right--;
+            if (left <= right) {
+                const double moved = values[left];
+                values[left++] = values[right];
+                values[right--] = moved;
+            }
+        }
+        low = right < wanted ? left : low;
+        high = wanted < left ? right : high;
+    }
+    return values[index];
+}

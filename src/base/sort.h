@@ -10,6 +10,9 @@ int ock_compare_numbers(const void *left, const void *right);
 void ock_sort_ascending(size_t count, double *values);
 void ock_sort_descending(size_t count, double *values);
 
+/* The value with this index in ascending order. It reorders the values, in O(count) on average. */
+double ock_select(size_t count, double *values, size_t index);
+
 typedef struct {
     double key;
     size_t index;

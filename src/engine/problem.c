@@ -42,12 +42,8 @@ static ock_status check_splits(const ock_run_context *run, ock_error *error)
 static ock_status settle(ock_problem *problem, ock_error *error)
 {
     ock_job *job = &problem->job;
-    if (problem->run.design) {
+    if (problem->run.design)
         job->roles.family = ock_family_word(problem->design.data.family);
-        const bool screens = job->command == OCK_SCREEN || job->screen_top > 0 ||
-                             (job->command == OCK_STABILITY && strstr(job->method, "screen"));
-        OCK_TRY(screens ? ock_refuse_unserved(OCK_SCREEN, &problem->design, error) : OCK_OK);
-    }
     const ock_study *study = ock_entry_of(job->command)->study;
     if (study && study->fill_defaults)
         OCK_TRY(study->fill_defaults(job, &problem->arena, error));

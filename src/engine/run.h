@@ -25,6 +25,7 @@ typedef struct {
     size_t repeats; /* how often a study solves it all; 0 outside one */
     int ranks, threads;
     bool path_only;    /* the caller chooses from the whole path itself, so nothing is resampled */
+    size_t kept_columns;
     size_t rarer_rows; /* those of the rarer class; 0 if the response has no classes */
     size_t classes;    /* 0 unless each has its own coefficients */
 } ock_shape;

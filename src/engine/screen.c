@@ -3,183 +3,231 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/sort.h"
 #include "base/util.h"
+#include "engine/screen/request.h"
+#include "engine/screen/tables.h"
+#include "prob/deviate.h"
+#include "prob/tails.h"
 #include "report/text.h"
-#include "select/screen.h"
 
 enum { LEAST_SHOWN = 10, MOST_SHOWN = 25 };
 
-enum { TERM, N, ESTIMATE, SE, STATISTIC, P, MINUS_LOG10_P, ADJUSTED, SIGNIFICANT, FIRTH, FIELDS };
+typedef struct {
+    ock_screen_request request;
+    ock_tests tests;
+    ock_test_list list;
+    size_t hits, nominal, by_firth; /* among the reported tests */
+    double lambda_gc;
+    ock_arena arena;
+} screening;
 
-static const struct {
-    const char *name;
-    ock_type type;
-} fields[FIELDS] = {{"term", OCK_TEXT},          {"n", OCK_INTEGER},
-                    {"estimate", OCK_REAL},      {"se", OCK_REAL},
-                    {"statistic", OCK_REAL},     {"p", OCK_REAL},
-                    {"minus_log10_p", OCK_REAL}, {"adjusted", OCK_REAL},
-                    {"significant", OCK_FLAG},   {"firth", OCK_FLAG}};
-
-/* Takes the field's values from the start of `room`, and moves that on. */
-static double *add_field(ock_table *table, const char *name, ock_type type, double **room)
+static void screening_free(screening *self)
 {
-    double *values = *room;
-    *room += table->rows;
-    return ock_table_add_field(table, name, type, values) ? values : NULL;
+    ock_tests_free(&self->tests);
+    ock_arena_free(&self->arena);
 }
 
-/* `columns` are those of the table's rows. */
-static void put_tests(ock_table *table, const ock_dataset *data, const size_t *columns,
-                      const ock_screening *found, double **room)
+/* The median normal deviate, taking the tests of a bin to be spread evenly. */
+static double binned_median(const ock_test_counts *counts)
 {
-    double *values[FIELDS] = {0};
-    for (size_t f = 0; f < (data->family == OCK_BINOMIAL ? FIELDS : FIRTH); f++)
-        values[f] = add_field(table, fields[f].name, fields[f].type, room);
-    for (size_t row = 0; row < table->rows && !table->failed; row++) {
-        const size_t j = columns[row];
-        const ock_test *test = &found->tests[j];
-        const char *name = data->columns[j].name;
-        const double log_p = test->log_p > 0 ? 0 : test->log_p;
-        values[TERM][row] = ock_field_add_label(table, &table->fields[TERM], name, strlen(name));
-        values[N][row] = (double)test->rows;
-        values[ESTIMATE][row] = test->estimate;
-        values[SE][row] = test->se;
-        values[STATISTIC][row] = test->estimate / test->se;
-        values[P][row] = exp(log_p);
-        values[MINUS_LOG10_P][row] = fabs(log_p) * M_LOG10E;
-        values[ADJUSTED][row] = found->log_adjusted[j] >= 0 ? 1 : exp(found->log_adjusted[j]);
-        values[SIGNIFICANT][row] = found->significant[j];
-        if (values[FIRTH])
-            values[FIRTH][row] = (double)test->by_firth;
+    double left = (double)counts->tested / 2;
+    for (size_t bin = 0; bin + 1 < OCK_DEVIATE_BINS && left > 0; bin++) {
+        const double held = (double)counts->by_deviate[bin];
+        if (held >= left)
+            return ((double)bin + left / held) / OCK_BINS_PER_UNIT;
+        left -= held;
     }
+    return NAN;
 }
 
-static void put_detail(ock_table *table, const ock_dataset *data, const size_t *columns,
-                       const ock_field *detail, double **room)
+/* The median χ² of the p-values over its expectation (Devlin and Roeder 1999). It reorders `log_p`.
+ */
+static double genomic_inflation(const screening *self, size_t count, double *log_p)
 {
-    double *values = add_field(table, detail->name, detail->type, room);
-    if (!values)
-        return;
-    for (size_t i = 0; i < ock_field_label_count(detail); i++) {
-        const char *label = ock_field_label(detail, i);
-        ock_field_add_label(table, &table->fields[table->field_count - 1], label, strlen(label));
-    }
-    for (size_t row = 0; row < table->rows; row++) {
-        const ock_column *column = &data->columns[columns[row]];
-        values[row] = column->values ? NAN : detail->values[column->slot];
-    }
+    const double expected = pow(ock_normal_quantile(0.25), 2);
+    if (self->request.plan.report_below > 0 && count < self->tests.counts.tested)
+        return pow(binned_median(&self->tests.counts), 2) / expected;
+    if (count == 0)
+        return NAN;
+    const double lower = ock_normal_deviate(ock_select(count, log_p, (count - 1) / 2));
+    const double upper = ock_normal_deviate(ock_select(count, log_p, count / 2));
+    return (lower * lower + upper * upper) / 2 / expected;
 }
 
-static ock_status tabulate(ock_run_context *run, const ock_screening *found, ock_table *table,
-                           ock_error *error)
+static ock_status correct(const ock_job *job, screening *self, ock_error *error)
 {
-    const ock_dataset *data = &run->design->data;
+    const ock_test_list list = self->list;
+    const double log_level = log(job->level);
+    double *adjusted = list.log_adjusted;
     OCK_SCOPED(ock_arena, scratch);
-    size_t *columns = OCK_NEW(&scratch, size_t, data->column_count);
+    double *tested = OCK_NEW_DENSE(&scratch, double, list.count);
     OCK_CHECK_MEMORY(&scratch, error);
-    for (size_t j = 0; j < data->column_count; j++)
-        if (!data->terms[data->columns[j].term].keep)
-            columns[table->rows++] = j;
-    if (table->rows == 0)
-        return OCK_MISUSE(error, "there is no column to test: all are in --keep or --drop");
-    table->capacity = table->rows;
-    const ock_table *details = data->bank ? data->bank->details : NULL;
-    const size_t most_fields = FIELDS + (details ? details->field_count : 0);
-    double *room = OCK_NEW_DENSE(&table->arena, double, table->rows *most_fields);
-    OCK_CHECK_MEMORY(&table->arena, error);
-    put_tests(table, data, columns, found, &room);
-    for (size_t f = 0; details && f < details->field_count; f++)
-        if (!ock_table_find(table, details->fields[f].name))
-            put_detail(table, data, columns, &details->fields[f], &room);
-    OCK_CHECK_MEMORY(table, error);
+    size_t count = 0;
+    for (size_t i = 0; i < list.count; i++) {
+        adjusted[i] = list.tests[i]->flags & OCK_TEST_PART ? NAN : list.tests[i]->log_p;
+        tested[count] = adjusted[i];
+        count += !isnan(adjusted[i]);
+        self->nominal += adjusted[i] <= log_level;
+        self->by_firth += (list.tests[i]->flags & OCK_TEST_FIRTH) != 0;
+    }
+    self->lambda_gc = genomic_inflation(self, count, tested);
+    OCK_TRY(ock_correct_smallest((ock_correction)job->correction, self->tests.counts.tested,
+                                 list.count, adjusted, adjusted, error));
+    for (size_t i = 0; i < list.count; i++)
+        self->hits += adjusted[i] <= log_level;
     return OCK_OK;
 }
 
-static void record(ock_run_context *run, const ock_screening *found, size_t rows)
+static bool counts_nominal(const ock_job *job)
 {
-    ock_result *result = run->result;
-    const double level = run->job->level, log_level = log(level);
-    size_t nominal = 0, by_firth = 0;
-    for (size_t j = 0; j < run->design->data.column_count; j++) {
-        nominal += found->tests[j].log_p <= log_level;
-        by_firth += found->tests[j].by_firth;
-    }
-    ock_result_set_fact(result, "correction", ock_correction_names[run->job->correction]);
-    ock_result_set_number(result, "level", level);
-    ock_result_set_number(result, "tests", (double)found->tested);
-    ock_result_set_number(result, "untested", (double)(rows - found->tested));
-    ock_result_set_number(result, "significant", (double)found->hits);
-    ock_result_set_number(result, "uncorrected", (double)nominal);
-    ock_result_set_number(result, "expected_by_chance", level * (double)found->tested);
-    if (run->design->data.family == OCK_BINOMIAL)
-        ock_result_set_number(result, "firth", (double)by_firth);
-    ock_buffer_print(&result->text,
-                     "%zu of %zu tests have p <= %g, where chance alone would give about %.*f.\n",
-                     nominal, found->tested, level, level * (double)found->tested < 100 ? 2 : 0,
-                     level * (double)found->tested);
-    if (run->job->correction != OCK_UNCORRECTED)
-        ock_buffer_print(&result->text, "Significant after the %s correction: %zu.\n",
-                         ock_correction_names[run->job->correction], found->hits);
-    if (rows > found->tested)
-        ock_buffer_print(&result->text, "Not tested, being constant, aliased or too sparse: %zu.\n",
-                         rows - found->tested);
-    if (by_firth > 0)
-        ock_buffer_print(&result->text, "Tested by Firth's fit, as the classes separate: %zu.\n",
-                         by_firth);
+    return job->report_below == 0 || job->report_below >= job->level;
 }
 
-static void print_strongest(ock_buffer *text, const ock_table *table, size_t hits)
+static void record(ock_run_context *run, const screening *found, const ock_table *table)
 {
-    const size_t most = ock_min(MOST_SHOWN, ock_max(LEAST_SHOWN, hits));
-    const double *strength = table->fields[MINUS_LOG10_P].values;
+    ock_result *result = run->result;
+    const ock_job *job = run->job;
+    const double tested = (double)found->tests.counts.tested;
+    ock_result_set_fact(result, "correction", ock_correction_names[job->correction]);
+    ock_result_set_number(result, "level", job->level);
+    ock_result_set_number(result, "tests", tested);
+    ock_result_set_number(result, "untested", (double)found->tests.counts.untested);
+    ock_result_set_number(result, "significant", (double)found->hits);
+    ock_result_set_number(result, "uncorrected", counts_nominal(job) ? (double)found->nominal : NAN);
+    ock_result_set_number(result, "expected_by_chance", job->level * tested);
+    if (ock_table_find(table, "firth"))
+        ock_result_set_number(result, "firth", (double)found->by_firth);
+    ock_result_set_number(result, "lambda_gc", found->lambda_gc);
+    if (job->report_below > 0)
+        ock_result_set_number(result, "report_below", job->report_below);
+}
+
+/* Whether a test that was not reported could have been significant. */
+static bool may_hide_hits(const ock_job *job, const screening *found, size_t reported)
+{
+    const double tests = (double)found->tests.counts.tested;
+    const double needed = job->correction == OCK_UNCORRECTED ? 1
+                          : job->correction == OCK_BONFERRONI ? 1 / tests
+                          : job->correction == OCK_HOLM       ? 1 / (tests - (double)found->hits)
+                                                              : ((double)found->hits + 1) / tests;
+    return job->report_below > 0 && (double)reported < tests &&
+           job->report_below < needed * job->level;
+}
+
+static void print_counts(ock_run_context *run, const screening *found)
+{
+    const ock_job *job = run->job;
+    ock_buffer *text = &run->result->text;
+    const size_t tested = found->tests.counts.tested, untested = found->tests.counts.untested;
+    const double limit = counts_nominal(job) ? job->level : job->report_below;
+    const double by_chance = limit * (double)tested;
+    ock_buffer_print(text, "%zu of %zu tests have p <= %g, where chance alone would give about %.*f.\n",
+                     found->nominal, tested, limit, by_chance < 100 ? 2 : 0, by_chance);
+    if (job->correction != OCK_UNCORRECTED)
+        ock_buffer_print(text, "Significant after the %s correction: %zu.\n",
+                         ock_correction_names[job->correction], found->hits);
+    if (found->request.plan.is_variant && !isnan(found->lambda_gc))
+        ock_buffer_print(text, "Genomic inflation (lambda_gc): %.3f.\n", found->lambda_gc);
+    if (untested > 0)
+        ock_buffer_print(text, "Not tested, being constant, aliased or too sparse: %zu.\n", untested);
+    if (found->by_firth > 0)
+        ock_buffer_print(text, "Estimated by Firth's fit, as the classes separate: %zu.\n",
+                         found->by_firth);
+    if (may_hide_hits(job, found, found->list.count))
+        ock_result_note(run->result,
+                        "Tests above --report-below %g may be significant too; raise it to see them.",
+                        job->report_below);
+}
+
+static void print_strongest(ock_buffer *text, const ock_table *table, const screening *found)
+{
+    const size_t most = ock_min(MOST_SHOWN, ock_max(LEAST_SHOWN, found->hits));
+    const double *strength = ock_table_find(table, "minus_log10_p")->values;
+    const double *adjusted = found->list.log_adjusted;
     size_t rows[MOST_SHOWN + 1], count = 0;
     for (size_t row = 0; row < table->rows; row++) {
+        if (isnan(adjusted[row]))
+            continue;
         size_t place = count;
         for (; place > 0 && strength[row] > strength[rows[place - 1]]; place--)
             rows[place] = rows[place - 1];
         rows[place] = row;
-        count += count < most && !isnan(strength[row]);
+        count += count < most;
     }
     if (count == 0)
         return;
-    const bool underflows = table->fields[P].values[rows[0]] < 1e-300;
+    OCK_SCOPED(ock_buffer, fields);
+    ock_buffer_print(&fields, "%sterm chromosome position allele n df estimate se statistic %s",
+                     found->request.plan.response_count > 1 ? "response " : "",
+                     strength[rows[0]] > 300 ? "minus_log10_p" : "p adjusted");
     ock_print_table(text, table,
-                    (ock_view){.fields = underflows
-                                             ? "term chromosome position allele n estimate se "
-                                               "statistic minus_log10_p"
-                                             : "term chromosome position allele n estimate se "
-                                               "statistic p adjusted",
-                               .rows = rows,
-                               .row_count = count});
+                    (ock_view){.fields = ock_buffer_text(&fields), .rows = rows, .row_count = count});
     if (count < table->rows)
         ock_buffer_print(text, "These are the strongest %zu; --table tests gives all.\n", count);
 }
 
+static bool has_candidate(const ock_dataset *data)
+{
+    for (size_t t = 0; t < data->term_count; t++)
+        if (!data->terms[t].keep)
+            return true;
+    return false;
+}
+
+/* A run that prints another table and stores nothing would throw this one away. */
+static bool wants_gwas_ssf(const ock_job *job, const ock_screen_plan *plan)
+{
+    return plan->is_variant && plan->response_count == 1 &&
+           (job->output || !job->table || strcmp(job->table, "tests") != 0);
+}
+
 static ock_status solve(ock_run_context *run, ock_error *error)
 {
-    OCK_SCOPED(ock_arena, arena);
-    ock_screening found;
-    OCK_TRY(ock_screen(&run->design->training, (ock_correction)run->job->correction,
-                       run->job->level, run->executor, &arena, &found, error));
+    const ock_dataset *data = &run->design->data;
+    if (!has_candidate(data))
+        return OCK_MISUSE(error, "there is no column to test: all are in --keep or --drop");
+    OCK_SCOPED(screening, found);
+    OCK_TRY(ock_screen_request_of(run, &found.request, error));
+    OCK_TRY(ock_test_terms(&run->design->training, found.request.plan, run->executor, &found.tests, error));
+    OCK_TRY(ock_list_tests(&found.tests, data->column_count, found.request.plan.response_count, &found.arena,
+                           &found.list, error));
+    OCK_TRY(correct(run->job, &found, error));
     ock_table *table = ock_result_add(run->result, "tests");
-    OCK_TRY(tabulate(run, &found, table, error));
-    record(run, &found, table->rows);
-    print_strongest(&run->result->text, table, found.hits);
-    return OCK_OK;
+    OCK_TRY(ock_tabulate_tests(run, &found.request, found.list, table, error));
+    record(run, &found, table);
+    print_counts(run, &found);
+    print_strongest(&run->result->text, table, &found);
+    if (!wants_gwas_ssf(run->job, &found.request.plan))
+        return OCK_OK;
+    return ock_tabulate_gwas_ssf(table, found.request.autosomes, ock_result_add(run->result, "gwas_ssf"),
+                                 error);
+}
+
+/* Seconds for each row of one test. */
+static double seconds_by_row(const ock_job *job, const ock_shape *shape, double order)
+{
+    const double products = shape->packed ? 2e-10 + 4e-11 * order : 1.5e-9 + 8e-11 * order;
+    const double whole_fit = 6e-8 + 1.5e-9 * order * order;
+    if (shape->family->quadratic)
+        return products;
+    if (!shape->family->binary)
+        return whole_fit;
+    /* With few cases, Wald's test of most rare columns needs Firth's fit. */
+    const bool separates = 10 * shape->rarer_rows < shape->rows &&
+                           (job->statistic == OCK_STATISTIC_WALD || !shape->packed);
+    return products + 3e-9 + 3e-10 * order + (separates ? whole_fit / 2 : 0);
 }
 
 ock_cost ock_screen_cost(const ock_job *job, const ock_shape *shape)
 {
-    const double rows = (double)shape->rows, order = (double)job->roles.keep.count + 2;
-    const bool logistic = shape->family == OCK_BINOMIAL;
-    const double per_row = (shape->packed ? 2e-10 + 4e-11 * order : 1.5e-9 + 8e-11 * order) +
-                           (logistic ? 1.7e-9 + 2e-10 * order : 0);
+    const double rows = (double)shape->rows, order = (double)shape->kept_columns + 2;
     return (ock_cost){
-        .bytes = 320 * (double)shape->columns + 8 * rows * (6 * order + 12 * shape->threads),
-        .seconds = (double)shape->columns * (1e-6 + rows * per_row),
+        .bytes = 400 * (double)shape->columns + 8 * rows * (6 * order + 12 * shape->threads),
+        .seconds = (double)shape->columns * (1e-6 + rows * seconds_by_row(job, shape, order)),
         .plan = "blocks of columns as tasks, each set against the model of the kept terms",
-        .caveat = logistic ? "strong effects and separated columns take longer" : NULL,
-        .remedy = "screen part of the columns at a time"};
+        .caveat = shape->family->quadratic ? NULL : "strong effects and separated columns take longer",
+        .remedy = "pass --report-below, or screen part of the columns at a time"};
 }
 
 const ock_study ock_screen_study = {.solve = solve, .cost = ock_screen_cost};

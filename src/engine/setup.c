@@ -50,7 +50,7 @@ static ock_status make_selector(const ock_job *job, const ock_design *design,
     OCK_TRY(
         ock_entry_of(job->command)->method->make(job, choice, &screened, arena, selector, error));
     if (job->screen_top > 0)
-        *selector = ock_screened(*selector, job->screen_top, arena);
+        *selector = ock_screened(*selector, ock_job_shortlisting(job), arena);
     OCK_CHECK_MEMORY(arena, error);
     return OCK_OK;
 }
@@ -136,6 +136,8 @@ ock_shape ock_shape_of(const ock_run_context *run)
         shape.family = data->family;
         shape.classes = data->classes;
         shape.rarer_rows = count_rarer_rows(&run->design->training);
+        for (size_t t = 0; t < data->term_count; t++)
+            shape.kept_columns += data->terms[t].keep ? data->terms[t].width : 0;
         shape.packed = ock_has_genotypes(data);
         for (size_t j = 0; ock_has_nonzeros(data) && j < data->column_count; j++) {
             const ock_nonzeros column = ock_sample_nonzeros(&run->design->training, j);

@@ -70,6 +70,8 @@ struct ock_job {
 
     int correction;
     double level;
+    int statistic;
+    double report_below;
     size_t screen_top;
 
     const char *method;

@@ -32,6 +32,7 @@ static const char *const loo[] = {"loo", NULL};
 static const char *const directions[] = {"forward", "backward", "both", NULL};
 static const char *const lambda_scales[] = {"mean", "rss", NULL};
 static const char *const corrections[] = {"bonferroni", "holm", "bh", "by", "none", NULL};
+static const char *const statistics[] = {"auto", "wald", NULL};
 static const char *const distribution[] = {"auto", "never", "always", NULL};
 
 /* clang-format off */
@@ -208,6 +209,11 @@ const ock_option ock_options[] = {
            corrections),
     OPTION("level", TESTS, TESTERS | ON(PREDICT), REAL, level, "A",
            "Of tests; intervals cover 1 - A", "0.05", BETWEEN(0, 1)),
+    OPTION("statistic", TESTS, SOLVERS, WORD, statistic, NULL,
+           "For screening a binary response; auto holds for rare values and few events", "auto",
+           statistics),
+    OPTION("report-below", TESTS, ON(SCREEN), REAL, report_below, "P",
+           "Store only the tests with p at most P; the correction counts all", BETWEEN(0, 1)),
     OPTION("screen-top", TESTS, SELECTORS, COUNT, screen_top, "N",
            "First keep the N terms with the best single tests, anew in each fold", WHOLE(1, 1e9)),
 

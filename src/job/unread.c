@@ -46,6 +46,8 @@ static const char *obstacle(const ock_job *job, const ock_option *option)
         return job->lambda.count > 0 ? "with --lambda" : NULL;
     if (is_named(option, "lambda-scale"))
         return job->lambda.count > 0 ? NULL : "without --lambda";
+    if (is_named(option, "statistic"))
+        return job->command == OCK_SCREEN || job->screen_top > 0 ? NULL : "without --screen-top";
     if (is_named(option, "prior"))
         return job->inclusion ? NULL : "without --inclusion";
     return NULL;

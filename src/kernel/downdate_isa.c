@@ -83,4 +83,57 @@ static void backward(size_t width, size_t order, const double *factor, double *v
     }
 }
 
-const ock_downdate_kernels OCK_ISA_NAME(ock_downdate) = {remove_rows, factor, forward, backward};
+enum { QUADS = OCK_RESPONSE_LANES / 4 };
+
+typedef struct {
+    ock_quad of[QUADS];
+} lanes;
+
+/* The products of four columns of the basis with the residuals, on the rows that stay. */
+OCK_INLINE void find_cross_products(const ock_removal *removal, const double *residuals, size_t top,
+                                    lanes *cross, lanes *rss)
+{
+    lanes sums[4] = {0};
+    for (size_t i = 0; i < removal->row_count; i++) {
+        const double *z = removal->basis + removal->rows[i] * removal->width + top;
+        const ock_quad *r = (const ock_quad *)(residuals + removal->rows[i] * removal->residuals.width);
+        for (size_t q = 0; q < QUADS; q++) {
+            for (size_t a = 0; a < 4; a++)
+                sums[a].of[q] -= z[a] * r[q];
+            if (rss)
+                rss->of[q] -= r[q] * r[q];
+        }
+    }
+    for (size_t a = 0; a < 4; a++)
+        cross[top + a] = sums[a];
+}
+
+static void remove_from_responses(const ock_removal *removal, size_t first, double *scratch,
+                                  double *corrections, double *rss)
+{
+    const double *residuals = removal->residuals.values + first, *factor = removal->factor;
+    lanes *cross = (lanes *)scratch, lost = {0}, correction;
+    find_cross_products(removal, residuals, 0, cross, &lost);
+    for (size_t top = 4; top < removal->order; top += 4)
+        find_cross_products(removal, residuals, top, cross, NULL);
+    for (size_t q = 0; q < QUADS; q++)
+        correction.of[q] = -removal->mean * cross[0].of[q];
+    for (size_t j = 0; j < removal->order; j++) {
+        lanes rest = cross[j];
+        for (size_t i = 0; i < j; i++)
+            for (size_t q = 0; q < QUADS; q++)
+                rest.of[q] -= factor[i * removal->width + j] * cross[i].of[q];
+        for (size_t q = 0; q < QUADS; q++) {
+            const ock_quad solved = cross[j].of[q] = rest.of[q] * factor[j * removal->width + j];
+            correction.of[q] -= removal->along[j] * solved;
+            lost.of[q] -= solved * solved;
+        }
+    }
+    for (size_t q = 0; q < QUADS; q++) {
+        ((ock_quad *)corrections)[q] = correction.of[q];
+        ((ock_quad *)rss)[q] = 1 + lost.of[q];
+    }
+}
+
+const ock_downdate_kernels OCK_ISA_NAME(ock_downdate) = {remove_rows, factor, forward, backward,
+                                                         remove_from_responses};

@@ -16,4 +16,9 @@ extern const char *const ock_correction_names[];
 ock_status ock_correct(ock_correction correction, size_t count, const double *log_p,
                        double *log_adjusted, ock_error *error);
 
+/* The same for the `count` smallest of `tests` p-values. The others are taken as 1, as by the
+ * argument n of p.adjust, so a step-up correction may come out too large but never too small. */
+ock_status ock_correct_smallest(ock_correction correction, size_t tests, size_t count,
+                                const double *log_p, double *log_adjusted, ock_error *error);
+
 #endif

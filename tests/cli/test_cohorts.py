@@ -27,9 +27,13 @@ class Study(Case):
         self.assertIn(old, text)
         self.write(name, text.replace(old, new))
 
-    def assert_tests(self, x, *arguments, y=None, covariates=()):
+    def assert_tests(self, x, *arguments, y=None, covariates=(), on_x=()):
         tests = self.table("tests", "screen", *arguments, *self.response)
-        expected = [wald_test(column, self.y if y is None else y, covariates) for column in x.T]
+        sex, y = np.arange(len(x)) % 2, self.y if y is None else y
+        expected = [
+            wald_test(column, y, [*covariates, sex] if j in on_x else covariates)
+            for j, column in enumerate(x.T)
+        ]
         self.assertEqual([row["n"] for row in tests], [test[0] for test in expected])
         estimates = [row["estimate"] for row in tests]
         np.testing.assert_allclose(estimates, [test[1] for test in expected], 1e-6)
@@ -150,9 +154,11 @@ class Filters(Study):
         self.write("g.bim", "".join(f"{name} v{j} 0 9 A C\n" for j, name in enumerate(names)))
         x = as_numbers(self.calls) * [1, 1, 0.5, 0.5, 1, 0.5, 0.5, 1]
         x[1::2, 2:4] = np.nan
-        self.assert_tests(x, "g.bed")
+        self.assert_tests(x, "g.bed", on_x=(0, 1))
+        frequencies = [row["frequency"] for row in self.table("tests", "screen", "g.bed", *self.response)]
+        np.testing.assert_allclose(frequencies, np.nanmean(x, 0) / [2, 2, 1, 1, 2, 1, 1, 2])
         x[:, [3, 6]] = as_numbers(self.calls)[:, [3, 6]]
-        self.assert_tests(x, "g.bed", "--autosomes", 29)
+        self.assert_tests(x, "g.bed", "--autosomes", 29, on_x=(0,))
 
 
 class SecondCohort(Study):

@@ -7,6 +7,8 @@ import numpy as np
 from genotypes import MISSING, as_numbers, draw_calls, wald_test, write_pheno, write_plink
 from harness import PROSTATE, Case
 
+WALD = ("--statistic", "wald")
+
 
 class Screening(Case):
     def assert_test(self, row, expected, relative=1e-9):
@@ -108,7 +110,7 @@ class Genotypes(Screening):
         }
         job = ["screen", self.public_data("genotypes.bed"), "--pheno", self.write_public_pheno()]
         for response, (rows, squares, plink) in expected.items():
-            table = self.table("tests", *job, "-y", response, "--keep", "age,pc")
+            table = self.table("tests", *job, "-y", response, "--keep", "age,pc", *WALD)
             tests = {row["term"]: row for row in table}
             relative = 1e-9 if response == "y" else 1e-7
             for term, row in rows.items():

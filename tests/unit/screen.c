@@ -1,9 +1,12 @@
 #include "select/screen.h"
+#include "base/fast_paths.h"
+#include "model/glm.h"
 #include "model/least_squares.h"
+#include "prob/gamma.h"
 #include "prob/tails.h"
-#include "select/screen/null.h"
 #include "support/check.h"
 #include "support/genotypes.h"
+#include "support/sparse.h"
 
 enum { MOST_ORDER = 20 };
 
@@ -78,17 +81,35 @@ static ock_test plain_test(const problem *made, const ock_sample *sample, size_t
     const double df = binomial ? INFINITY : (double)(sums.rows - sums.order);
     const long double variance = binomial ? 1 : sums.rss / df;
     ock_test test = {(double)beta[kept + 1],
-                     (double)sqrtl(variance / sums.matrix[kept + 1][kept + 1]), .rows = sums.rows};
+                     (double)sqrtl(variance / sums.matrix[kept + 1][kept + 1]), .rows = (uint32_t)sums.rows};
     test.log_p = ock_t_log_p(test.estimate / test.se, df);
     return test;
 }
 
+/* By response and then by column, without the joint tests. `plain` names fast paths to switch off.
+ */
+static ock_test *tests_by(const ock_sample *sample, ock_screen_plan plan, const char *plain,
+                          int threads, ock_arena *arena)
+{
+    const size_t columns = sample->data->column_count;
+    const size_t count = columns * ock_max(1, plan.response_count);
+    ock_test *tests = OCK_NEW(arena, ock_test, count);
+    ock_executor executor = ock_executor_threaded(threads);
+    OCK_SCOPED(ock_tests, found);
+    ock_fast_paths_test(plain);
+    assert_ok(ock_test_terms(sample, plan, &executor, &found, &test_error));
+    for (size_t i = 0; i < count; i++)
+        tests[i].log_p = NAN;
+    const ock_test *test = (const ock_test *)found.reported.data;
+    for (size_t left = found.reported.size; left > 0; left -= sizeof *test, test++)
+        if (!(test->flags & OCK_TEST_JOINT))
+            tests[test->response * columns + test->column] = *test;
+    return tests;
+}
+
 static ock_test *tests_of(const ock_sample *sample, int threads, ock_arena *arena)
 {
-    ock_test *tests = OCK_NEW(arena, ock_test, sample->data->column_count);
-    ock_executor executor = ock_executor_threaded(threads);
-    assert_ok(ock_test_columns(sample, &executor, tests, &test_error));
-    return tests;
+    return tests_by(sample, (ock_screen_plan){.statistic = OCK_STATISTIC_WALD}, "", threads, arena);
 }
 
 static void assert_plain_tests(const problem *made, const ock_sample *sample, size_t kept)
@@ -99,7 +120,7 @@ static void assert_plain_tests(const problem *made, const ock_sample *sample, si
     const double tolerance = made->data.family == OCK_BINOMIAL ? if_logistic : 1e-11;
     size_t compared = 0;
     for (size_t j = kept; j < made->data.column_count; j++) {
-        if (tests[j].by_firth)
+        if (tests[j].flags & OCK_TEST_FIRTH)
             continue;
         const ock_test wanted = plain_test(made, sample, kept, j);
         assert_int_equal(tests[j].rows, wanted.rows);
@@ -113,24 +134,35 @@ static void assert_plain_tests(const problem *made, const ock_sample *sample, si
     assert_true(kept == 0 || isnan(tests[0].log_p));
 }
 
-static void assert_whole_fits(const ock_sample *sample, size_t kept, double tolerance)
+static void assert_same_test(ock_test got, ock_test wanted, double tolerance)
+{
+    assert_int_equal(got.rows, wanted.rows);
+    assert_int_equal(got.flags, wanted.flags);
+    assert_int_equal(isnan(got.se), isnan(wanted.se));
+    assert_int_equal(isnan(got.log_p), isnan(wanted.log_p));
+    if (isnan(wanted.log_p))
+        return;
+    assert_close(got.se, wanted.se, tolerance);
+    assert_within(got.estimate, wanted.estimate, tolerance * (wanted.se + fabs(wanted.estimate)));
+    assert_within(got.log_p, wanted.log_p, 100 * tolerance * (1 - wanted.log_p));
+}
+
+static void assert_as_plain(const ock_sample *sample, ock_screen_plan plan, size_t kept,
+                            double tolerance)
 {
     OCK_SCOPED(ock_arena, arena);
-    OCK_SCOPED(ock_null, null);
-    const ock_test *tests = tests_of(sample, 1, &arena);
-    assert_ok(ock_null_build(sample, &null, &test_error));
-    for (size_t j = kept; j < sample->data->column_count; j++) {
-        ock_test whole;
-        assert_ok(ock_test_by_fit(&null, j, &whole, &test_error));
-        assert_int_equal(tests[j].rows, whole.rows);
-        assert_int_equal(tests[j].by_firth, whole.by_firth);
-        assert_int_equal(isnan(tests[j].se), isnan(whole.se));
-        if (isnan(whole.se))
-            continue;
-        assert_close(tests[j].se, whole.se, tolerance);
-        assert_within(tests[j].estimate, whole.estimate,
-                      tolerance * (whole.se + fabs(whole.estimate)));
-    }
+    const size_t columns = sample->data->column_count;
+    const ock_test *whole = tests_by(sample, plan, "all", 1, &arena);
+    const ock_test *tests = tests_by(sample, plan, "", 1, &arena);
+    for (size_t i = 0; i < columns * ock_max(1, plan.response_count); i++)
+        if (i % columns >= kept)
+            assert_same_test(tests[i], whole[i], tolerance);
+}
+
+static void assert_whole_fits(const ock_sample *sample, size_t kept, double tolerance)
+{
+    assert_as_plain(sample, (ock_screen_plan){.statistic = OCK_STATISTIC_WALD}, kept, tolerance);
+    assert_as_plain(sample, (ock_screen_plan){0}, kept, tolerance);
 }
 
 static ock_sample resample(problem *made, size_t most_copies, ock_arena *arena)
@@ -255,13 +287,12 @@ static void constant_and_aliased_columns_are_not_tests(void **state)
             made->x[4 * n + i] = NAN;
             made->x[5 * n + i] = i < 2 ? (double)i : NAN;
         }
-        ock_screening found;
+        OCK_SCOPED(ock_tests, found);
         ock_executor executor = ock_executor_threaded(1);
-        assert_ok(ock_screen(&made->sample, OCK_BONFERRONI, 0.05, &executor, &arena, &found,
-                             &test_error));
-        assert_int_equal(found.tested, 1);
-        assert_within(found.log_adjusted[6], found.tests[6].log_p, 1e-12);
-        assert_int_equal(found.tests[4].rows, 0);
+        assert_ok(ock_test_terms(&made->sample, (ock_screen_plan){0}, &executor, &found, &test_error));
+        assert_int_equal(found.counts.tested, 1);
+        assert_int_equal(found.counts.untested, 4);
+        assert_int_equal(tests_of(&made->sample, 1, &arena)[4].rows, 0);
     }
 }
 
@@ -315,7 +346,7 @@ static void separation_gets_firths_fit(void **state)
         made->y[i] = i < 18;
     }
     const ock_test test = tests_of(&made->sample, 1, &arena)[0];
-    assert_true(test.by_firth);
+    assert_true(test.flags & OCK_TEST_FIRTH);
     assert_close(test.estimate, log(4.5 / 0.5 / (14.5 / 32.5)), 1e-7);
     assert_close(test.se, sqrt(5 * 5 / (4 * 4.5 * 0.5) + 47 * 47 / (46 * 14.5 * 32.5)), 1e-7);
 }
@@ -353,13 +384,186 @@ static void the_shortlist_has_whole_terms_parents_and_kept_terms(void **state)
     join_terms(made, 4, 3);
     add_parent(made, made->columns[10].term, 2);
     const ock_selector inner = {&(const ock_selector_ops){.fit = fit_all}};
-    const ock_selector *selector = ock_screened(&inner, 2, &arena);
+    const ock_selector *selector = ock_screened(&inner, (ock_shortlisting){.top = 2}, &arena);
     ock_executor executor = ock_executor_threaded(1);
     OCK_SCOPED(ock_path, path);
     assert_ok(selector->ops->fit(selector, &made->sample, NULL, &executor, &path, &test_error));
     static const size_t wanted[] = {0, 2, 4, 5, 6, 10};
     assert_int_equal(path.models[0].size, OCK_COUNT(wanted));
     assert_memory_equal(path.models[0].columns, wanted, sizeof wanted);
+}
+
+/* Rare indicators that hold no, some or mostly events; then counts or uneven weights, and outliers.
+ */
+static problem *make_rare(uint64_t seed, ock_arena *arena)
+{
+    const size_t n = 2000 + seed % 7 * 400, columns = 10;
+    problem *made = make_problem((problem_spec){seed, n, columns, 0, OCK_BINOMIAL, seed & 1}, arena);
+    double *x = made->x, *weights = (double *)made->sample.weights;
+    for (size_t i = 0; i < n; i++) {
+        const double draw = ock_random_uniform(&made->random);
+        made->y[i] = ock_random_uniform(&made->random) < 1 / (1 + exp(4 - x[i] / 2));
+        for (size_t j = 2; j < columns - 1; j++) {
+            const double share = made->y[i] != 0 ? 0.01 * (double)(j * j % 5 * j) : 3e-4 * pow(2, j);
+            x[j * n + i] = ock_random_uniform(&made->random) < share ? 1 + (draw < 0.1) : 0;
+        }
+        x[(columns - 1) * n + i] /= draw * draw;
+        if (weights)
+            weights[i] = seed & 2 ? pow(1e5, draw) : ceil(50 * draw * draw);
+    }
+    keep_first(made, 2);
+    punch_holes(made, 2, seed & 4 ? 0.01 : 0);
+    return made;
+}
+
+static void rare_columns_and_few_events_get_their_whole_fits(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 16; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        problem *made = make_rare(seed, &arena);
+        bool *is_variant = memset(OCK_NEW(&arena, bool, 10), true, 10);
+        assert_whole_fits(&made->sample, 2, 1e-6);
+        assert_as_plain(&made->sample, (ock_screen_plan){.is_variant = is_variant}, 2, 1e-6);
+        const ock_test *tests = tests_of(&made->sample, 1, &arena);
+        for (size_t j = 2; j < 10; j++)
+            assert_true(tests[j].se > 0 || j < 4); /* the rarest may have no carrier */
+    }
+}
+
+/* Fisher's test, with the tails taken at equal distances from the mean. */
+static double exact_p(size_t rows, size_t events, size_t carriers, size_t both)
+{
+    const double mean = (double)(carriers * events) / (double)rows;
+    double p = 0;
+    for (size_t k = 0; k <= ock_min(carriers, events); k++)
+        if (fabs((double)k - mean) >= fabs((double)both - mean) - 1e-9)
+            p += exp(ock_log_choose((double)carriers, (double)k) +
+                     ock_log_choose((double)(rows - carriers), (double)(events - k)) -
+                     ock_log_choose((double)rows, (double)events));
+    return p;
+}
+
+static void the_score_test_is_near_the_exact_one_for_few_carriers(void **state)
+{
+    (void)state;
+    static const size_t tables[][2] = {{1, 1},  {2, 2},  {5, 1},   {5, 2},  {5, 5},
+                                       {20, 2}, {20, 4}, {100, 5}, {100, 9}, {300, 12}};
+    const size_t n = 10000, events = 100;
+    OCK_SCOPED(ock_arena, arena);
+    problem *made = make_problem((problem_spec){1, n, OCK_COUNT(tables), 0, OCK_BINOMIAL, false}, &arena);
+    for (size_t i = 0; i < n; i++) {
+        made->y[i] = i < events;
+        for (size_t j = 0; j < OCK_COUNT(tables); j++)
+            made->x[j * n + i] = i < tables[j][1] || i >= n - tables[j][0] + tables[j][1];
+    }
+    const ock_test *tests = tests_by(&made->sample, (ock_screen_plan){0}, "", 1, &arena);
+    for (size_t j = 0; j < OCK_COUNT(tables); j++) {
+        const double exact = log(exact_p(n, events, tables[j][0], tables[j][1]));
+        assert_within(tests[j].log_p, exact + 0.15, 0.3);
+        assert_close(ock_normal_log_p(tests[j].statistic), tests[j].log_p, 1e-9);
+    }
+}
+
+static void sparse_columns_give_the_tests_of_dense_ones(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 12; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        problem *made = make_problem((problem_spec){seed, 500, 12, 0, ock_families[seed & 1], seed & 2}, &arena);
+        keep_first(made, 2);
+        thin_columns(made, 4, 0.2);
+        punch_holes(made, 2, 0.01);
+        store_sparsely(made, 2, &arena);
+        const ock_sample sample = resample(made, seed / 4, &arena);
+        assert_plain_tests(made, &sample, 2);
+        assert_true(ock_fast_path_uses("screen.sparse") > 0);
+    }
+}
+
+static double loss_of(const ock_sample *sample, const size_t *columns, size_t count)
+{
+    OCK_SCOPED(ock_path, path);
+    assert_ok(ock_glm_fit(sample, columns, count, (ock_glm_options){0}, 0, &path, &test_error));
+    return path.models->loss;
+}
+
+static void a_wide_term_gets_one_test_in_any_family(void **state)
+{
+    (void)state;
+    for (const ock_family *family = ock_families; *family; family++) {
+        OCK_SCOPED(ock_arena, arena);
+        const size_t n = 300;
+        problem *made = make_problem((problem_spec){11, n, 5, 0.3, *family, true}, &arena);
+        if (!(*family)->quadratic && !(*family)->by_class)
+            add_offset(made, &arena);
+        keep_first(made, 1);
+        join_terms(made, 1, 3);
+        const double null = loss_of(&made->sample, NULL, 1), full = loss_of(&made->sample, NULL, 4);
+        const double df = 3 * (double)((*family)->by_class ? made->data.classes - 1 : 1);
+        const double wanted = (*family)->quadratic
+                                  ? ock_f_log_p((null / full - 1) * (double)(n - 5) / 3, 3, (double)(n - 5))
+                                  : ock_chi_squared_log_p(null - full, df);
+        ock_screening found;
+        ock_executor executor = ock_executor_threaded(1);
+        assert_ok(ock_screen(&made->sample, (ock_testing){.level = 0.05, .fixed_dispersion = true}, &executor, &arena, &found,
+                             &test_error));
+        for (size_t j = 1; j < 4; j++) {
+            assert_close(found.log_p[j], wanted, 1e-6);
+            assert_int_equal(found.significant[j], wanted + M_LN2 <= log(0.05));
+        }
+        assert_true(found.log_p[4] <= 0);
+    }
+}
+
+/* Every ninth response lacks some rows of its own, and every tenth is binary. */
+static ock_screen_plan draw_responses(problem *made, size_t count, ock_arena *arena)
+{
+    const size_t n = made->data.rows, columns = made->data.column_count;
+    ock_response *responses = OCK_NEW(arena, ock_response, count);
+    for (size_t m = 0; m < count; m++) {
+        double *y = OCK_NEW(arena, double, n);
+        for (size_t i = 0; i < n; i++) {
+            const double x = made->x[m % columns * n + i], draw = ock_random_uniform(&made->random);
+            y[i] = (isnan(x) ? 0 : x / 8) + (m == 1 ? 0 : draw);
+            y[i] = m % 9 == 8 && (i + m) % 17 == 0 ? NAN : m % 10 == 9 ? draw < 0.4 : y[i];
+        }
+        responses[m] = (ock_response){ock_families[m % 10 == 9], y, 0, (double)m / 8, (double)m / 8 + 3};
+    }
+    return (ock_screen_plan){.response_count = count, .responses = responses};
+}
+
+static void many_responses_give_the_tests_of_each(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 4; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        const size_t columns = 14, count = 131;
+        problem *made = make_problem((problem_spec){seed, 151, columns, 0.3, NULL, seed & 1}, &arena);
+        keep_first(made, 2);
+        if (seed & 2)
+            pack_genotypes(made, 2, 0.01, &arena);
+        else
+            punch_holes(made, 8, 0.05);
+        ock_screen_plan plan = draw_responses(made, count, &arena);
+        assert_as_plain(&made->sample, plan, 2, 1e-6);
+        const ock_test *all = tests_by(&made->sample, plan, "", 1, &arena);
+        plan.report_below = 0.02;
+        const ock_test *exactly = tests_by(&made->sample, plan, "screen.quantised", 1, &arena);
+        const ock_test *roughly = tests_by(&made->sample, plan, "", 1, &arena);
+        assert_true(ock_fast_path_uses("screen.quantised") > 0);
+        plan.report_below = 0;
+        plan.positions = (double[]){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13};
+        const ock_test *near = tests_by(&made->sample, plan, "", 1, &arena);
+        const ock_test none = {.log_p = NAN};
+        for (size_t i = 0; i < columns * count; i++) {
+            const size_t response = i / columns;
+            const bool is_near = fabs((double)(i % columns) - (double)response / 8 - 1.5) <= 1.5;
+            assert_same_test(exactly[i], all[i].log_p <= log(0.02) ? all[i] : none, 1e-9);
+            assert_same_test(roughly[i], exactly[i], 1e-9);
+            assert_same_test(near[i], is_near ? all[i] : none, 1e-9);
+        }
+    }
 }
 
 int main(void)
@@ -374,6 +578,11 @@ int main(void)
         cmocka_unit_test(a_covariate_that_is_constant_on_the_complete_rows_is_left_out),
         cmocka_unit_test(huge_means_and_scales_change_no_statistic),
         cmocka_unit_test(separation_gets_firths_fit),
+        cmocka_unit_test(rare_columns_and_few_events_get_their_whole_fits),
+        cmocka_unit_test(the_score_test_is_near_the_exact_one_for_few_carriers),
+        cmocka_unit_test(sparse_columns_give_the_tests_of_dense_ones),
+        cmocka_unit_test(a_wide_term_gets_one_test_in_any_family),
+        cmocka_unit_test(many_responses_give_the_tests_of_each),
         cmocka_unit_test(threads_change_no_bit),
         cmocka_unit_test(the_shortlist_has_whole_terms_parents_and_kept_terms),
     };

@@ -1,3 +1,4 @@
+#include "engine/screen.h"
 #include "engine/sweep/methods.h"
 
 #include <math.h>
@@ -115,9 +116,8 @@ static ock_status set_up(entrant *one, const ock_shape *shape, ock_arena *arena,
     const ock_job *job = &one->method.job;
     *contender = (ock_contender){.tuner = one->tuner};
     if (one->tuner == OCK_BY_TESTS) {
-        contender->correction = (ock_correction)job->correction;
-        contender->level = job->level;
-        contender->tune = ock_correction_names[contender->correction];
+        contender->testing = ock_job_testing(job);
+        contender->tune = ock_correction_names[job->correction];
         *cost = ock_entry_of(OCK_SCREEN)->study->cost(job, shape);
     } else if (set_up_selector(one, *shape, arena, contender, cost, error) != OCK_OK) {
         contender->refusal = ock_arena_format(arena, "%s", error->message);

@@ -49,17 +49,14 @@ static ock_ploidy ploidy_of(const sieve *self, size_t slot)
     return strcmp(code, "MT") == 0 ? OCK_HAPLOID : OCK_DIPLOID;
 }
 
-/* Without --autosomes, a number beyond the human ones shows that 23 to 26 are autosomes too. */
 static void code_chromosomes(sieve *self, const ock_field *field)
 {
-    enum { LAST_HUMAN_NUMBER = 26 };
     const size_t count = ock_field_label_count(field);
     const char *numbered = NULL;
-    self->autosomes = self->filters->autosomes ? self->filters->autosomes : OCK_HUMAN_AUTOSOMES;
+    self->autosomes = ock_count_autosomes(field, self->filters->autosomes);
     for (size_t c = 0; !self->filters->autosomes && c < count; c++) {
         const size_t number =
             strtoul(ock_chromosome_code(ock_field_label(field, c), SIZE_MAX), NULL, 10);
-        self->autosomes = number > LAST_HUMAN_NUMBER ? SIZE_MAX : self->autosomes;
         if (number > OCK_HUMAN_AUTOSOMES)
             numbered = ock_field_label(field, c);
     }

@@ -142,6 +142,16 @@ const char *ock_chromosome_code(const char *name, size_t autosomes)
     return name + (name[0] == '0' && name[1]);
 }
 
+size_t ock_count_autosomes(const ock_field *chromosomes, size_t given)
+{
+    enum { LAST_HUMAN_NUMBER = 26 };
+    for (size_t c = 0; !given && c < ock_field_label_count(chromosomes); c++)
+        if (strtoul(ock_chromosome_code(ock_field_label(chromosomes, c), SIZE_MAX), NULL, 10) >
+            LAST_HUMAN_NUMBER)
+            return SIZE_MAX;
+    return given ? given : OCK_HUMAN_AUTOSOMES;
+}
+
 void ock_read_calls(const ock_bank *bank, size_t slot, const size_t *rows, size_t start,
                     size_t count, double *out)
 {

@@ -35,6 +35,10 @@ ock_status ock_variants_name(ock_frame *frame, ock_error *error);
 
 enum { OCK_HUMAN_AUTOSOMES = 22 };
 
+/* `given`, unless it is 0. Then a number beyond the human ones shows that 23 to 26 are autosomes
+ * too, which gives SIZE_MAX. */
+size_t ock_count_autosomes(const ock_field *chromosomes, size_t given);
+
 /* The name without "chr", and X, Y, XY or MT for each spelling of those. PLINK numbers them in that
  * order after the autosomes. */
 const char *ock_chromosome_code(const char *name, size_t autosomes);

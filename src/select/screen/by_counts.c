@@ -2,9 +2,7 @@
  * occurs in each class. After counting them, Newton's steps take O(1). */
 #include <math.h>
 
-#include "model/predict.h"
-#include "prob/tails.h"
-#include "select/screen/null.h"
+#include "select/screen/logistic.h"
 
 enum { MOST_STEPS = 25 };
 
@@ -25,7 +23,7 @@ static double take_step(const tally *counts, double *level, double *slope)
     double w[3], r[3];
     for (int value = 0; value < 3; value++) {
         const double linear = *level + *slope * (value - 1);
-        const double event = ock_mean_response(OCK_BINOMIAL, linear), other = 1 - event;
+        const double event = 1 / (1 + exp(-linear)), other = 1 - event;
         w[value] = (counts->of[0][value] + counts->of[1][value]) * event * other;
         r[value] = counts->of[1][value] * other - counts->of[0][value] * event;
     }
@@ -38,14 +36,16 @@ static double take_step(const tally *counts, double *level, double *slope)
     return information;
 }
 
-ock_status ock_test_by_counts(const ock_null *null, size_t column, ock_test *test, ock_error *error)
+bool ock_estimate_by_counts(const ock_null *null, ock_test *test)
 {
+    const uint8_t *calls = ock_sample_calls(&null->sample, test->column);
+    if (!calls || !null->basis->classes[0].mask)
+        return false;
     tally counts;
     double totals[2];
     for (int event = 0; event < 2; event++) {
         double *of = counts.of[event];
-        OCK_ISA_PICK(ock_packed)
-            ->tally(ock_sample_calls(&null->sample, column), &null->classes[event], of);
+        OCK_ISA_PICK(ock_packed)->tally(calls, &null->basis->classes[event], of);
         totals[event] = of[0] + of[1] + of[2];
     }
     const bool overlap = ever_exceeds(&counts, 0) && ever_exceeds(&counts, 1);
@@ -54,11 +54,10 @@ ock_status ock_test_by_counts(const ock_null *null, size_t column, ock_test *tes
         const double old_level = level, old_slope = slope;
         const double information = take_step(&counts, &level, &slope);
         if (fabs(level - old_level) + fabs(slope - old_slope) < 1e-10) {
-            *test =
-                (ock_test){slope, 1 / sqrt(information), .rows = (size_t)(totals[0] + totals[1])};
-            test->log_p = ock_normal_log_p(slope / test->se);
-            return OCK_OK;
+            test->estimate = slope;
+            test->se = 1 / sqrt(information);
+            return true;
         }
     }
-    return ock_test_by_fit(null, column, test, error);
+    return false;
 }

@@ -1,49 +1,115 @@
-/* The tests that the quick ways decline: nearly aliased columns, nearly perfect fits, strong
- * logistic effects and separation. */
+#include "select/screen/by_fit.h"
+
+#include <lapacke.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/util.h"
+#include "model/dispersion.h"
 #include "model/glm.h"
 #include "model/least_squares.h"
-#include "model/predict.h"
 #include "prob/tails.h"
-#include "select/screen/null.h"
+#include "select/screen/carriers.h"
+#include "select/screen/score.h"
 
-/* In the samples below the tested column is the last. */
-static ock_status test_linear(const ock_sample *sample, ock_arena *arena, ock_test *test,
-                              ock_error *error)
+/* The dataset has the kept columns and then the term's, with a row for each of the null model's
+ * positions. The sample has those where the term is present. */
+typedef struct {
+    const ock_reporter *reporter;
+    const ock_null *null;
+    size_t kept, width;
+    ock_dataset data;
+    ock_sample sample;
+    ock_test joint;  /* used if the term has several coefficients */
+    ock_test *parts; /* by column of the term */
+    ock_path fits;
+    ock_dispersion dispersion; /* 1 with infinite df, unless the counts are overdispersed */
+    ock_arena arena;
+} term_test;
+
+static void term_test_free(term_test *self)
 {
-    const size_t count = sample->data->column_count;
+    ock_path_free(&self->fits);
+    ock_arena_free(&self->arena);
+}
+
+static bool is_joint(const term_test *self)
+{
+    return self->width > 1 || self->data.classes > 0;
+}
+
+/* How many of the ascending columns are the term's. */
+static size_t count_own(const term_test *self, const size_t *columns, size_t count)
+{
+    size_t own = 0;
+    while (own < count && columns[count - 1 - own] >= self->kept)
+        own++;
+    return own;
+}
+
+/* Inverts the upper triangular `block`, which has the information about the term's `own`
+ * coefficients as its square, and sets their standard errors. */
+static void set_errors(term_test *self, const size_t *columns, size_t own, double *block,
+                       size_t stride)
+{
+    const bool singular =
+        LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, 'U', 'N', (int)own, block, (int)stride) != 0;
+    for (size_t a = 0; a < own; a++) {
+        double se = singular ? NAN : 0;
+        for (size_t b = a; b < own; b++)
+            se = hypot(se, block[b * stride + a]);
+        self->parts[columns[a] - self->kept].se = se;
+    }
+}
+
+/* ---- Least squares: t and F ---- */
+
+static ock_status test_linear(term_test *self, ock_error *error)
+{
     ock_factor part;
-    OCK_TRY(ock_factor_unaliased(sample, NULL, count, 1, arena, &part, error));
-    if (part.width == 0 || part.columns[part.width - 1] != count - 1 ||
-        sample->count <= part.width + 1)
+    OCK_TRY(ock_factor_unaliased(&self->sample, NULL, self->data.column_count, 1, &self->arena,
+                                 &part, error));
+    const size_t own = count_own(self, part.columns, part.width), first = part.width - own;
+    if (own == 0 || self->sample.count <= part.width + 1)
         return OCK_OK;
-    const size_t last = part.width - 1;
     const double *response = part.r + part.width * part.height;
-    if (hypot(response[last], response[last + 1]) <= OCK_ALIASED)
+    const double rest = fabs(response[part.width]);
+    const double df = (double)(self->sample.count - part.width - 1);
+    double explained = 0;
+    for (size_t a = first; a < part.width; a++)
+        explained = hypot(explained, response[a]);
+    if (hypot(explained, rest) <= OCK_ALIASED)
         return OCK_OK;
-    const double unit =
-        part.lengths[last + 1] / part.lengths[last] / part.r[last * part.height + last];
-    const double df = (double)(sample->count - part.width - 1);
-    test->estimate = response[last] * unit;
-    test->se = fabs(response[last + 1] * unit) / sqrt(df);
-    test->log_p = ock_t_log_p(test->estimate / test->se, df);
+    self->joint.df = (uint16_t)own;
+    self->joint.statistic = pow(explained / rest, 2) * df / (double)own;
+    if (is_joint(self))
+        self->joint.log_p = ock_f_log_p(self->joint.statistic, (double)own, df);
+    set_errors(self, part.columns + first, own, part.r + first * part.height + first, part.height);
+    for (size_t a = first; a < part.width; a++) {
+        ock_test *test = &self->parts[part.columns[a] - self->kept];
+        const double unit = part.lengths[part.width] / part.lengths[a];
+        test->estimate = 0;
+        for (size_t b = a; b < part.width; b++)
+            test->estimate += unit * part.r[b * part.height + a] * response[b];
+        test->se *= unit * rest / sqrt(df);
+        ock_apply_wald(test, df);
+    }
     return OCK_OK;
 }
 
+/* ---- Other families: Wald's test, the score test and the likelihood ratio ---- */
+
 typedef struct {
     bool one_class; /* there is nothing to test */
-    bool split;     /* a threshold on the column alone separates the classes */
+    bool split;     /* a threshold on the term's first column separates the classes */
 } class_layout;
 
-static class_layout lay_out_classes(const ock_sample *sample)
+static class_layout lay_out_classes(const term_test *self)
 {
-    const ock_dataset *data = sample->data;
-    const double *values = data->columns[data->column_count - 1].values;
+    const double *values = self->data.columns[self->kept].values;
     double least[2] = {INFINITY, INFINITY}, most[2] = {-INFINITY, -INFINITY};
-    for (size_t i = 0; i < sample->count; i++) {
-        const size_t row = ock_sample_row(sample, i), event = data->response[row] != 0;
+    for (size_t i = 0; i < self->sample.count; i++) {
+        const size_t row = ock_sample_row(&self->sample, i), event = self->data.response[row] != 0;
         least[event] = values[row] < least[event] ? values[row] : least[event];
         most[event] = values[row] > most[event] ? values[row] : most[event];
     }
@@ -51,128 +117,222 @@ static class_layout lay_out_classes(const ock_sample *sample)
                           most[0] <= least[1] || most[1] <= least[0]};
 }
 
-/* The value that over half of the rows have, if any has that many (Boyer and Moore 1981). */
-static double commonest_value(const ock_sample *sample, const double *values)
+/* The null model plus a slope for a rare column, which saves about half of the iterations. */
+static ock_status add_start(const term_test *self, const ock_carriers *carriers, ock_path *path,
+                            ock_error *error)
 {
-    double candidate = 0;
-    for (size_t i = 0, lead = 0; i < sample->count; i++) {
-        const double value = values[ock_sample_row(sample, i)];
-        candidate = lead == 0 ? value : candidate;
-        lead = value == candidate ? lead + 1 : lead - 1;
-    }
-    return candidate;
-}
-
-/* The slope of x - origin alone, on top of the null model, from the positions where that is not 0.
- * With one coefficient, Firth's term of the score is half the log information's derivative. */
-static double slope_alone(const ock_null *null, const ock_sample *sample, const double *values,
-                          double origin, const size_t *positions, size_t count, bool firth)
-{
-    double slope = 0, moved = 1;
-    for (int iteration = 0; iteration < 20 && moved > 1e-3; iteration++) {
-        double score = 0, information = 0, skew = 0, reach = 0;
-        for (size_t i = 0; i < count; i++) {
-            const size_t row = ock_sample_row(sample, positions[i]);
-            const double x = values[row] - origin, weight = ock_sample_weight(sample, positions[i]);
-            const double mean = ock_mean_response(OCK_BINOMIAL, null->linear[row] + slope * x);
-            score += weight * x * (sample->data->response[row] - mean);
-            information += weight * x * x * mean * (1 - mean);
-            skew += weight * x * x * x * mean * (1 - mean) * (0.5 - mean);
-            reach = fmax(reach, fabs(x));
-        }
-        const double change = (score + (firth ? skew / information : 0)) / information;
-        moved = fmin(fabs(change) * reach, 1);
-        slope += copysign(moved / reach, change);
-    }
-    return slope;
-}
-
-/* The null model, plus a slope for a column that few rows carry, such as a rare variant. Those
- * rows hardly move the other coefficients, so this saves about half of the iterations. */
-static ock_status add_start(const ock_null *null, const ock_sample *sample, bool firth,
-                            ock_path *path, ock_error *error)
-{
-    const ock_model *kept = &null->fit.models[0];
-    const size_t column = sample->data->column_count - 1;
-    const double *values = sample->data->columns[column].values;
+    const ock_model *kept = self->null->fit.models;
     ock_model *start = ock_path_add(path, kept->size + 1, 0);
-    size_t *carriers = OCK_NEW(&path->arena, size_t, sample->count), count = 0;
-    if (!start || !carriers)
+    if (!start)
         return OCK_NO_MEMORY(error);
     memcpy(start->columns, kept->columns, kept->size * sizeof *kept->columns);
     memcpy(start->slopes, kept->slopes, kept->size * sizeof *kept->slopes);
-    start->columns[kept->size] = column;
-    start->level = kept->level;
+    double se = 0, excess = 0;
+    const double slope = ock_carriers_slope(self->null, carriers, &se);
+    for (size_t c = 0; c < carriers->count; c++)
+        excess += ock_sample_weight(&self->null->sample, carriers->positions[c]) *
+                  carriers->excesses[c];
+    start->columns[kept->size] = self->kept;
+    start->slopes[kept->size] = slope;
+    start->level = kept->level + slope * excess / ock_sample_total_weight(&self->sample);
     start->flags = kept->flags;
-    const double origin = commonest_value(sample, values);
-    double excess = 0;
-    for (size_t i = 0; i < sample->count; i++)
-        if (values[ock_sample_row(sample, i)] != origin) {
-            carriers[count++] = i;
-            excess += ock_sample_weight(sample, i) * (values[ock_sample_row(sample, i)] - origin);
-        }
-    if (null->linear && count > 0 && count <= sample->count / 10) {
-        const double slope = slope_alone(null, sample, values, origin, carriers, count, firth);
-        start->slopes[kept->size] = slope;
-        start->level += slope * excess / ock_sample_total_weight(sample);
-    }
     return OCK_OK;
 }
 
-static ock_status test_logistic(const ock_null *null, const ock_sample *sample, ock_arena *arena,
-                                ock_test *test, ock_error *error)
+static ock_status find_dispersion(term_test *self, ock_error *error)
 {
-    const size_t count = sample->data->column_count;
-    const class_layout classes = lay_out_classes(sample);
+    if (!self->data.family->can_overdisperse || self->null->plan->fixed_dispersion)
+        return OCK_OK;
+    ock_dispersion found;
+    OCK_TRY(ock_dispersion_of(self->fits.models, &self->sample, &found, error));
+    self->dispersion = ock_is_overdispersed(found) ? found : self->dispersion;
+    return OCK_OK;
+}
+
+/* Sets the joint test from the last fit. */
+static ock_status compare_likelihoods(term_test *self, ock_error *error)
+{
+    const ock_model *full = &self->fits.models[self->fits.count - 1];
+    const ock_model *null = self->null->fit.models;
+    const size_t own = count_own(self, full->columns, full->size);
+    OCK_SCOPED(ock_path, refit);
+    if (self->sample.count < self->data.rows) {
+        const ock_glm_options options = {.start = null};
+        OCK_TRY(ock_glm_fit(&self->sample, NULL, self->kept, options, 0, &refit, error));
+        null = refit.models;
+    }
+    if (own == 0 || (full->flags | null->flags) & OCK_UNCONVERGED)
+        return OCK_OK;
+    const size_t df = own * (self->data.classes > 0 ? self->data.classes - 1 : 1);
+    self->joint.df = (uint16_t)df;
+    const double gain = fmax(null->loss - full->loss, 0), residual_df = self->dispersion.df;
+    self->joint.statistic = isinf(residual_df) ? gain : gain / (double)df / self->dispersion.estimate;
+    self->joint.log_p = isinf(residual_df)
+                            ? ock_chi_squared_log_p(gain, (double)df)
+                            : ock_f_log_p(self->joint.statistic, (double)df, residual_df);
+    return OCK_OK;
+}
+
+/* Without Firth's fit, a coefficient that runs off to infinity has no estimate. */
+static bool diverges(const ock_model *model, const ock_separation *witness, size_t column)
+{
+    for (size_t i = 0; model->flags & OCK_SEPARATED && i < witness->count; i++)
+        if (witness->columns[i] == column)
+            return true;
+    return false;
+}
+
+/* Sets the parts from the last fit. */
+static void read_estimates(term_test *self, const ock_glm_options *options)
+{
+    const ock_model *model = &self->fits.models[self->fits.count - 1];
+    const size_t own = count_own(self, model->columns, model->size), first = model->size - own;
+    const size_t order = model->size + 1;
+    if (own == 0 || model->flags & OCK_UNCONVERGED)
+        return;
+    set_errors(self, model->columns + first, own,
+               options->information + (first + 1) * order + first + 1, order);
+    for (size_t a = first; a < model->size; a++) {
+        ock_test *test = &self->parts[model->columns[a] - self->kept];
+        const bool exists = !diverges(model, options->separation, model->columns[a]);
+        test->estimate = exists ? model->slopes[a] : NAN;
+        test->se = exists ? test->se * sqrt(self->dispersion.estimate) : NAN;
+        test->flags |= options->firth ? OCK_TEST_FIRTH : 0;
+        ock_apply_wald(test, self->dispersion.df);
+        if (!exists && !is_joint(self)) {
+            test->statistic = copysign(sqrt(self->joint.statistic), model->slopes[a]);
+            test->log_p = self->joint.log_p;
+        }
+    }
+}
+
+/* `is_separated` spares a single column the fit that would find that out. */
+static ock_status test_by_likelihood(term_test *self, const ock_model *start, bool is_separated,
+                                     ock_error *error)
+{
+    const size_t count = self->data.column_count;
+    ock_separation witness = {.columns = OCK_NEW(&self->arena, size_t, count)};
+    ock_glm_options options = {.start = start, .separation = &witness};
+    if (self->data.classes == 0)
+        options.information = OCK_NEW(&self->arena, double, (count + 1) * (count + 1));
+    OCK_CHECK_MEMORY(&self->arena, error);
+    if (is_joint(self) || !is_separated) {
+        OCK_TRY(ock_glm_fit(&self->sample, NULL, count, options, 0, &self->fits, error));
+        is_separated = self->fits.models->flags != 0;
+        OCK_TRY(find_dispersion(self, error));
+        if (is_joint(self) || (is_separated && !self->data.family->curvature_slopes))
+            OCK_TRY(compare_likelihoods(self, error));
+    }
+    if (self->data.classes > 0 ||
+        (is_joint(self) && !ock_wants_estimate(self->reporter, self->joint.log_p)))
+        return OCK_OK;
+    options.firth = is_separated && self->data.family->curvature_slopes;
+    if (options.firth)
+        OCK_TRY(ock_glm_fit(&self->sample, NULL, count, options, 1, &self->fits, error));
+    read_estimates(self, &options);
+    return OCK_OK;
+}
+
+static ock_status test_binary(term_test *self, ock_error *error)
+{
+    const ock_null *null = self->null;
+    const class_layout classes = lay_out_classes(self);
     if (classes.one_class)
         return OCK_OK;
-    ock_glm_options options = {.firth = classes.split || null->fit.models[0].flags & OCK_SEPARATED,
-                               .information = OCK_NEW(arena, double, (count + 1) * (count + 1))};
-    OCK_CHECK_MEMORY(arena, error);
-    OCK_SCOPED(ock_path, path);
-    OCK_SCOPED(ock_path, start);
-    OCK_TRY(add_start(null, sample, options.firth, &start, error));
-    options.start = start.models;
-    OCK_TRY(ock_glm_fit(sample, NULL, count, options, 0, &path, error));
-    if (!options.firth && path.models[0].flags) {
-        options.firth = true;
-        OCK_TRY(ock_glm_fit(sample, NULL, count, options, 1, &path, error));
-    }
-    const ock_model *model = &path.models[path.count - 1];
-    const size_t size = model->size;
-    if (size == 0 || model->columns[size - 1] != count - 1 || model->flags & OCK_UNCONVERGED)
+    if (is_joint(self))
+        return test_by_likelihood(self, null->fit.models, false, error);
+    if (ock_null_tests_by_score(null))
+        OCK_TRY(ock_score_test(null, &self->sample, self->parts, error));
+    if (!isnan(self->parts->log_p) && !ock_wants_estimate(self->reporter, self->parts->log_p))
         return OCK_OK;
-    test->estimate = model->slopes[size - 1];
-    test->se = 1 / fabs(options.information[size * (size + 1) + size]);
-    test->log_p = ock_normal_log_p(test->estimate / test->se);
-    test->by_firth = options.firth;
+    ock_carriers carriers = ock_carriers_make(null, &self->arena);
+    OCK_CHECK_MEMORY(&self->arena, error);
+    ock_carriers_find(null, self->data.columns[self->kept].values, &carriers);
+    if (!isnan(self->parts->log_p) && ock_estimate_by_carriers(null, &carriers, self->parts))
+        return OCK_OK;
+    OCK_SCOPED(ock_path, start);
+    if (carriers.count > 0)
+        OCK_TRY(add_start(self, &carriers, &start, error));
+    return test_by_likelihood(self, carriers.count > 0 ? start.models : null->fit.models,
+                              classes.split || null->fit.models->flags & OCK_SEPARATED, error);
+}
+
+/* ---- Any family ---- */
+
+static ock_status gather(term_test *self, size_t response, size_t first, ock_error *error)
+{
+    const ock_null *null = self->null;
+    const size_t n = null->sample.count;
+    ock_column *columns = OCK_NEW(&self->arena, ock_column, self->kept + self->width);
+    double *values = OCK_NEW(&self->arena, double, n *(self->width + 1));
+    uint32_t *present = OCK_NEW(&self->arena, uint32_t, n);
+    OCK_CHECK_MEMORY(&self->arena, error);
+    for (size_t j = 0; j < self->kept; j++)
+        columns[j] = null->kept.columns[j];
+    for (size_t i = 0; i < n; i++) {
+        values[i] = ock_null_response(null, response)->values[ock_sample_row(&null->sample, i)];
+        present[i] = 1;
+    }
+    for (size_t j = 0; j < self->width; j++) {
+        const double *read = ock_sample_read(&null->sample, first + j, 0, n, values + (j + 1) * n);
+        columns[self->kept + j].values = read;
+        for (size_t i = 0; i < n; i++)
+            present[i] &= !isnan(read[i]);
+    }
+    self->data = null->kept;
+    self->data.column_count += self->width;
+    self->data.columns = columns;
+    self->data.response = values;
+    const ock_sample all = {.data = &self->data, .count = n, .weights = null->sample.weights};
+    return ock_sample_take(&all, present, &self->arena, &self->sample, error);
+}
+
+static ock_status begin(term_test *self, size_t response, size_t first, ock_error *error)
+{
+    const ock_dataset *data = self->null->sample.data;
+    self->dispersion = (ock_dispersion){.estimate = 1, .df = INFINITY};
+    self->kept = self->null->kept.column_count;
+    self->width = data->terms[data->columns[first].term].width;
+    self->parts = OCK_NEW(&self->arena, ock_test, self->width);
+    OCK_TRY(gather(self, response, first, error));
+    ock_test blank = ock_blank_test(self->null, response, first);
+    blank.rows = (uint32_t)self->sample.count;
+    if (ock_null_is_variant(self->null, first)) {
+        blank.alleles = 0;
+        for (size_t i = 0; i < self->sample.count; i++)
+            blank.alleles +=
+                self->data.columns[self->kept].values[ock_sample_row(&self->sample, i)];
+    }
+    self->joint = blank;
+    self->joint.flags = OCK_TEST_JOINT;
+    blank.flags = is_joint(self) ? OCK_TEST_PART : 0;
+    for (size_t j = 0; j < self->width; j++, blank.column++)
+        self->parts[j] = blank;
     return OCK_OK;
 }
 
-ock_status ock_test_by_fit(const ock_null *null, size_t column, ock_test *test, ock_error *error)
+/* The parts are reported with their joint test, whatever their own p-values. */
+static void report(const term_test *self)
 {
-    const size_t n = null->sample.count, kept = null->kept.column_count;
-    OCK_SCOPED(ock_arena, arena);
-    ock_column *columns = OCK_NEW(&arena, ock_column, kept + 1);
-    double *scratch = OCK_NEW(&arena, double, n);
-    uint32_t *present = OCK_NEW(&arena, uint32_t, n);
-    OCK_CHECK_MEMORY(&arena, error);
-    for (size_t j = 0; j < kept; j++)
-        columns[j] = null->kept.columns[j];
-    columns[kept].values = ock_sample_read(&null->sample, column, 0, n, scratch);
-    for (size_t i = 0; i < n; i++)
-        present[i] = !isnan(columns[kept].values[i]);
-    const ock_dataset data = {.rows = n,
-                              .column_count = kept + 1,
-                              .columns = columns,
-                              .response = null->kept.response,
-                              .family = null->kept.family};
-    const ock_sample all = {.data = &data, .count = n, .weights = null->sample.weights};
-    ock_sample complete;
-    OCK_TRY(ock_sample_take(&all, present, &arena, &complete, error));
-    *test = (ock_test){.estimate = NAN, .se = NAN, .log_p = NAN, .rows = complete.count};
-    if (complete.count < 2)
-        return OCK_OK;
-    return data.family == OCK_BINOMIAL ? test_logistic(null, &complete, &arena, test, error)
-                                       : test_linear(&complete, &arena, test, error);
+    ock_report_test(self->reporter, is_joint(self) ? &self->joint : self->parts);
+    const bool is_reported =
+        isinf(self->reporter->log_limit) || self->joint.log_p <= self->reporter->log_limit;
+    if (self->width > 1 && self->data.classes == 0 && is_reported)
+        ock_buffer_put(self->reporter->reported, self->parts, self->width * sizeof *self->parts);
+}
+
+ock_status ock_test_by_fit(const ock_reporter *reporter, size_t response, size_t column,
+                           ock_error *error)
+{
+    OCK_SCOPED(term_test, self);
+    self.reporter = reporter;
+    self.null = reporter->null;
+    OCK_TRY(begin(&self, response, column, error));
+    const ock_family family = self.data.family;
+    if (self.sample.count >= 2)
+        OCK_TRY(family->quadratic ? test_linear(&self, error)
+                : family->binary  ? test_binary(&self, error)
+                                  : test_by_likelihood(&self, self.null->fit.models, false, error));
+    report(&self);
+    return OCK_OK;
 }

@@ -1,35 +1,25 @@
-/* The null model of a screen, which holds the kept columns alone, in the forms that tests need.
- *
- * Z is a basis of the constant and the kept columns, orthogonal under the working weights W: the
- * rows' own or, in a logistic model, those times μ (1 - μ). r is the working residual. */
+/* The null model of a screen, which holds the kept columns alone. Linear responses with the same
+ * rows share one. */
 #ifndef OCK_SELECT_SCREEN_NULL_H
 #define OCK_SELECT_SCREEN_NULL_H
 
-#include "kernel/digits.h"
 #include "select/screen.h"
 
 typedef struct {
-    ock_sample sample;  /* the rows to test on, with their own weights */
-    ock_sample working; /* the same with the working weights */
-    double weight;      /* their total */
-    ock_dataset kept;   /* the kept columns and the response, with a row for each position */
-    ock_path fit;       /* logistic only: the one model of `kept` */
-    double *linear;     /* its linear predictor, unless it is separated */
-    bool is_sound;      /* false if it is perfect or separated; then nothing below is set */
+    /* The caller sets these four. */
+    const ock_screen_plan *plan;
+    size_t response_count;
+    const size_t *responses; /* indices into the plan's */
+    bool has_extra;          /* the plan's extra covariate is kept too */
 
-    size_t order;     /* the columns of Z */
-    size_t width;     /* order + 1, rounded up to a multiple of 4 */
-    double *cross;    /* [Z r]' W [Z r], as kernel/downdate.h takes it */
-    double *factor;   /* of `cross` */
-    double *weighted; /* W [Z r] without the constant: column-major, by position */
-    double *rooted;   /* √W [Z r]: row-major, by dataset row, with a row's copies pooled */
-    size_t *copies;   /* by dataset row */
-
-    ock_packed_rows packed_rows;    /* genotypes only, as is the next */
-    ock_row_vectors packed_vectors; /* `weighted`, by dataset row */
-    ock_digits digits;              /* the same, if it is one vector and they can be used */
-    ock_packed_rows classes[2];     /* by response, where counts suffice for a logistic fit */
-    float *chunks;                  /* logistic only: for kernel/shift.h, with W of mean 1 */
+    ock_sample sample; /* the rows to test on; there may be none */
+    /* The kept columns and the first response's targets, with a row for each position. */
+    ock_dataset kept;
+    /* Not for a quadratic family: the one model of `kept`, and its linear predictor. */
+    ock_path fit;
+    double *linear;
+    double rarer_weight; /* of the rarer class of a binary response */
+    const struct ock_basis *basis; /* NULL where no fast path applies */
     ock_arena arena;
 } ock_null;
 
@@ -37,10 +27,33 @@ typedef struct {
 ock_status ock_null_build(const ock_sample *sample, ock_null *null, ock_error *error);
 void ock_null_free(ock_null *null);
 
-/* Tests a column by a whole fit to its complete rows, whatever their condition. O(n k²). */
-ock_status ock_test_by_fit(const ock_null *null, size_t column, ock_test *test, ock_error *error);
-/* Tests a genotype where `classes` is set. O(n). */
-ock_status ock_test_by_counts(const ock_null *null, size_t column, ock_test *test,
-                              ock_error *error);
+/* The kept columns as a sample, with the rows' own weights. */
+static inline ock_sample ock_null_kept(const ock_null *null)
+{
+    return (ock_sample){
+        .data = &null->kept, .count = null->sample.count, .weights = null->sample.weights};
+}
+
+static inline const ock_response *ock_null_response(const ock_null *null, size_t index)
+{
+    return &null->plan->responses[null->responses[index]];
+}
+
+static inline bool ock_null_is_variant(const ock_null *null, size_t column)
+{
+    return null->plan->is_variant && null->plan->is_variant[column];
+}
+
+static inline bool ock_null_is_in_window(const ock_null *null, size_t index, size_t column)
+{
+    const double *positions = null->plan->positions;
+    const ock_response *response = ock_null_response(null, index);
+    return !positions || (positions[column] >= response->from && positions[column] <= response->to);
+}
+
+static inline bool ock_null_tests_by_score(const ock_null *null)
+{
+    return null->kept.family->binary && null->plan->statistic == OCK_STATISTIC_AUTO;
+}
 
 #endif

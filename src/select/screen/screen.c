@@ -1,262 +1,224 @@
-/* A column's test needs only its products with [Z r] (Frisch and Waugh 1933), which blocks of
- * columns get from one matrix product. Its missing rows are taken out of the null model's
- * cross-products, so the test is that of its complete rows. O(n k + missing k² + k³) a column. */
+/* Responses are gathered into null models, and each block of columns is a task that meets them all.
+ * Only if the null models would not fit in memory together are the columns read again. */
 #include "select/screen.h"
 
-#include <cblas.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/util.h"
-#include "kernel/downdate.h"
-#include "prob/tails.h"
-#include "select/screen/refine.h"
+#include "select/screen/by_fit.h"
+#include "select/screen/projection.h"
 
-/* A sum of squares that shrinks below this share has lost too many digits to cancellation. */
-static const double LEAST_SHARE = 1e-4;
+/* The numbers that the responses of one null model may hold, and the null models of one pass. */
+enum { MOST_SHARED_VALUES = 1 << 23, MOST_PASS_VALUES = 1 << 26 };
+/* A block holds a few numbers for each of its columns and responses. */
+enum { MOST_BLOCK_TESTS = 1 << 19, MOST_SHARED_RESPONSES = 2048 };
 
 typedef struct {
-    const ock_null *null;
+    const ock_sample *sample;
+    ock_screen_plan plan;
+    size_t *order;   /* the responses, with those of each null model together */
+    ock_null *nulls; /* those of the pass in hand are built */
+    size_t null_count, pass_start, pass_end;
     size_t block; /* columns in a task */
-    ock_test *tests;
+    ock_tests *tests;
+    ock_arena arena;
 } screen_work;
 
-/* What one task holds. Its columns are sorted by their form. */
-typedef struct {
-    const ock_null *null;
-    size_t first;
-    ock_test *tests; /* from column `first` on */
-    size_t *packed, *dense, packed_count, dense_count;
-    size_t *missing; /* the dataset rows that the column in hand lacks */
-    double *factor, *products;
-    ock_refiner *refiner; /* logistic only */
-    ock_arena arena;
-} tester;
-
-static void tester_free(tester *self)
+static void screen_work_free(screen_work *work)
 {
-    ock_arena_free(&self->arena);
+    for (size_t i = work->pass_start; i < work->null_count; i++)
+        ock_null_free(&work->nulls[i]);
+    ock_arena_free(&work->arena);
 }
 
-static bool finish_linear(const ock_null *null, const ock_projection *given, ock_test *test)
+void ock_tests_free(ock_tests *tests)
 {
-    const size_t corner = null->order * null->width + null->order;
-    const double slope = given->score / given->squares;
-    const double rss = given->factor[corner] - slope * given->score;
-    if (!(rss > LEAST_SHARE * null->cross[corner]) || test->rows <= null->order + 1)
-        return false;
-    const double df = (double)(test->rows - null->order - 1);
-    test->estimate = slope;
-    test->se = sqrt(rss / df / given->squares);
-    test->log_p = ock_t_log_p(slope / test->se, df);
-    return true;
+    ock_buffer_free(&tests->reported);
 }
 
-/* `sums` are the products of x - origin with `null->weighted`, over the rows present. */
-static ock_status test_column(tester *self, size_t column, ock_moments moments, size_t missing,
-                              const double *sums, double origin, ock_error *error)
+/* ---- Null models ---- */
+
+/* 0 if two responses are linear and have the same missing rows. */
+static int compare_rows(const screen_work *work, size_t one, size_t other)
 {
-    const ock_null *null = self->null;
-    const ock_downdate_kernels *kernels = OCK_ISA_PICK(ock_downdate);
-    const size_t order = null->order, width = null->width;
-    ock_test *test = &self->tests[column - self->first];
-    test->rows = null->sample.count;
-    for (size_t i = 0; i < missing; i++)
-        test->rows -= null->copies[self->missing[i]];
-    if (moments.squares == 0)
-        return OCK_OK;
-    const double *cross = null->cross;
-    if (missing > 0) {
-        cross = memcpy(self->factor, cross, width * width * sizeof(double));
-        kernels->remove_rows(width, null->rooted, self->missing, missing, self->factor);
+    const ock_response *a = &work->plan.responses[one], *b = &work->plan.responses[other];
+    if (!a->family->quadratic || !b->family->quadratic)
+        return a->family->quadratic ? -1 : b->family->quadratic ? 1 : (one > other) - (one < other);
+    for (size_t i = 0; i < work->sample->count; i++) {
+        const size_t row = ock_sample_row(work->sample, i);
+        if (!isnan(a->values[row]) != !isnan(b->values[row]))
+            return isnan(a->values[row]) ? 1 : -1;
     }
-    double *products = self->products;
-    products[0] = 0;
-    for (size_t j = 1; j <= order; j++)
-        products[j] = sums[j - 1] - (moments.mean - origin) * cross[j];
-    if (missing > 0 && !kernels->factor(width, order, LEAST_SHARE * null->weight, self->factor))
-        return ock_test_by_fit(null, column, test, error);
-    ock_projection projection = {column, moments, missing > 0 ? self->factor : null->factor,
-                                 products, .squares = moments.squares};
-    kernels->forward(width, order, projection.factor, products);
-    projection.score = products[order];
-    for (size_t j = 0; j < order; j++)
-        projection.squares -= products[j] * products[j];
-    const bool is_stable = projection.squares > LEAST_SHARE * moments.squares;
-    if (is_stable && self->refiner)
-        return ock_refiner_add(self->refiner, &projection, test, error);
-    if (is_stable && finish_linear(null, &projection, test))
-        return OCK_OK;
-    return ock_test_by_fit(null, column, test, error);
+    return 0;
 }
 
-static ock_status test_packed(tester *self, ock_error *error)
+static int by_rows(const void *left, const void *right, void *work)
 {
-    const ock_null *null = self->null;
-    const ock_packed_kernels *kernels = OCK_ISA_PICK(ock_packed);
-    const size_t count = self->packed_count, width = null->packed_vectors.width;
-    const uint8_t **calls = OCK_NEW(&self->arena, const uint8_t *, count);
-    double *sums = OCK_NEW(&self->arena, double, count *width);
-    double *scratch = OCK_NEW(&self->arena, double, ock_product_scratch(count, width));
-    OCK_CHECK_MEMORY(&self->arena, error);
-    const ock_packed_rows *rows = &null->packed_rows;
-    for (size_t c = 0; c < count; c++)
-        calls[c] = ock_sample_calls(&null->sample, self->packed[c]);
-    if (null->digits.chunks)
-        OCK_ISA_PICK(ock_by_digits)->multiply(calls, count, &null->digits, width, sums);
-    else
-        (*OCK_ISA_PICK(ock_packed_products))(calls, count, null->packed_vectors, scratch, sums);
-    for (size_t c = 0; c < count; c++) {
-        const ock_moments moments = kernels->moments(calls[c], rows);
-        const bool is_complete = !rows->weights && moments.weight == (double)null->sample.count;
-        const size_t missing =
-            is_complete ? 0 : kernels->find_missing(calls[c], rows, self->missing);
-        OCK_TRY(ock_check_stop(error));
-        OCK_TRY(test_column(self, self->packed[c], moments, missing, sums + c * width, 0, error));
+    const size_t one = *(const size_t *)left, other = *(const size_t *)right;
+    const int order = compare_rows(work, one, other);
+    return order ? order : (one > other) - (one < other);
+}
+
+static ock_status gather_responses(screen_work *work, ock_error *error)
+{
+    const ock_screen_plan *plan = &work->plan;
+    const size_t count = plan->response_count, kinds = plan->takes_extra ? 2 : 1;
+    const size_t most = ock_min(MOST_SHARED_RESPONSES, MOST_SHARED_VALUES / work->sample->count);
+    size_t *order = work->order = OCK_NEW(&work->arena, size_t, count);
+    work->nulls = OCK_NEW(&work->arena, ock_null, kinds * count);
+    OCK_CHECK_MEMORY(&work->arena, error);
+    for (size_t m = 0; m < count; m++)
+        order[m] = m;
+    qsort_r(order, count, sizeof *order, by_rows, work);
+    for (size_t first = 0, end = 1; first < count; first = end++) {
+        while (end < count && end - first < most &&
+               compare_rows(work, order[first], order[end]) == 0)
+            end++;
+        for (size_t kind = 0; kind < kinds; kind++)
+            work->nulls[work->null_count++] =
+                (ock_null){plan, end - first, order + first, .has_extra = kind == 1};
     }
     return OCK_OK;
 }
 
-static size_t find_missing(tester *self, size_t column, ock_moments moments, double *scratch)
+/* Frees the null models of the last pass, and builds those of the next. */
+static ock_status begin_pass(screen_work *work, ock_error *error)
 {
-    const ock_sample *sample = &self->null->working;
-    if (!sample->weights && moments.weight == (double)sample->count)
-        return 0;
-    const double *values = ock_sample_read(sample, column, 0, sample->count, scratch);
-    size_t count = 0;
-    for (size_t i = 0; i < sample->count; i++)
-        if (isnan(values[i]) &&
-            (i == 0 || ock_sample_row(sample, i - 1) != ock_sample_row(sample, i)))
-            self->missing[count++] = ock_sample_row(sample, i);
-    return count;
+    enum { COPIES = 5, VECTORS = 8 }; /* of the kept columns and the responses, and others */
+    for (; work->pass_start < work->pass_end; work->pass_start++)
+        ock_null_free(&work->nulls[work->pass_start]);
+    for (size_t held = 0; work->pass_end < work->null_count && held < MOST_PASS_VALUES;) {
+        ock_null *null = &work->nulls[work->pass_end++];
+        OCK_TRY(ock_null_build(work->sample, null, error));
+        held += work->sample->data->rows *
+                (COPIES * (null->kept.column_count + null->response_count) + VECTORS);
+    }
+    return OCK_OK;
 }
 
-static ock_status test_dense(tester *self, ock_error *error)
+/* ---- Blocks of columns ---- */
+
+static bool starts_candidate(const ock_null *null, size_t column)
 {
-    const ock_null *null = self->null;
-    const ock_column_kernels *kernels = OCK_ISA_PICK(ock_columns);
-    const size_t n = null->sample.count, order = null->order;
-    const size_t most = ock_min(self->dense_count, ock_max(4, 32768 / n));
-    double *tile = OCK_NEW(&self->arena, double, n *most);
-    double *sums = OCK_NEW(&self->arena, double, order *most);
-    ock_moments *moments = OCK_NEW(&self->arena, ock_moments, most);
-    OCK_CHECK_MEMORY(&self->arena, error);
-    for (size_t done = 0; done < self->dense_count; done += most) {
-        const size_t *columns = self->dense + done, count = ock_min(most, self->dense_count - done);
-        for (size_t c = 0; c < count; c++) {
-            const double *values = ock_sample_read(&null->sample, columns[c], 0, n, tile + c * n);
-            moments[c] = kernels->moments(n, values, null->working.weights);
-            kernels->standardise(n, values, moments[c].mean, 1, NULL, tile + c * n);
+    const ock_dataset *data = null->sample.data;
+    const ock_term *term = &data->terms[data->columns[column].term];
+    const bool takes_extra = null->plan->takes_extra && null->plan->takes_extra[column];
+    return !term->keep && term->first == column && takes_extra == null->has_extra;
+}
+
+static bool is_in_any_window(const ock_null *null, size_t column)
+{
+    for (size_t m = 0; m < null->response_count; m++)
+        if (ock_null_is_in_window(null, m, column))
+            return true;
+    return false;
+}
+
+/* `fast` has room for the columns from `first` to `end`. */
+static ock_status test_against(const ock_reporter *reporter, size_t first, size_t end, size_t *fast,
+                               ock_error *error)
+{
+    const ock_null *null = reporter->null;
+    const ock_dataset *data = null->sample.data;
+    size_t fast_count = 0;
+    for (size_t column = first; column < end; column++) {
+        if (!starts_candidate(null, column) || !is_in_any_window(null, column))
+            continue;
+        if (null->basis && data->terms[data->columns[column].term].width == 1) {
+            fast[fast_count++] = column;
+            continue;
         }
-        cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, (int)order, (int)count, (int)n, 1,
-                    null->weighted, (int)n, tile, (int)n, 0, sums, (int)order);
         OCK_TRY(ock_check_stop(error));
-        for (size_t c = 0; c < count; c++)
-            OCK_TRY(test_column(self, columns[c], moments[c],
-                                find_missing(self, columns[c], moments[c], tile), sums + c * order,
-                                moments[c].mean, error));
+        for (size_t m = 0; m < null->response_count; m++)
+            if (ock_null_is_in_window(null, m, column))
+                OCK_TRY(ock_test_by_fit(reporter, m, column, error));
     }
-    return OCK_OK;
+    return fast_count > 0 ? ock_test_by_projection(reporter, fast, fast_count, error) : OCK_OK;
 }
 
-static ock_status test_quickly(tester *self, ock_error *error)
+/* A task's result is its tests, and then this much of its counts. */
+static size_t counts_size(const screen_work *work)
 {
-    const ock_null *null = self->null;
-    self->missing = OCK_NEW(&self->arena, size_t, null->sample.count);
-    self->factor = OCK_NEW(&self->arena, double, null->width * null->width);
-    self->products = OCK_NEW(&self->arena, double, null->order + 1);
-    self->refiner = null->chunks ? ock_refiner_new(null, &self->arena) : NULL;
-    OCK_CHECK_MEMORY(&self->arena, error);
-    if (self->packed_count > 0)
-        OCK_TRY(test_packed(self, error));
-    OCK_TRY(test_dense(self, error));
-    return self->refiner ? ock_refiner_finish(self->refiner, error) : OCK_OK;
+    return work->plan.report_below > 0 ? sizeof(ock_test_counts)
+                                       : offsetof(ock_test_counts, by_deviate);
 }
 
 static ock_status test_block(void *context, ock_task *task, ock_error *error)
 {
     const screen_work *work = context;
-    const ock_null *null = work->null;
-    const ock_dataset *data = null->sample.data;
-    OCK_SCOPED(tester, self);
-    self.null = null;
-    self.first = task->number * work->block;
-    const size_t count = ock_min(work->block, data->column_count - self.first);
-    self.tests = OCK_NEW(&self.arena, ock_test, count);
-    self.packed = OCK_NEW(&self.arena, size_t, count);
-    self.dense = OCK_NEW(&self.arena, size_t, count);
-    OCK_CHECK_MEMORY(&self.arena, error);
-    for (size_t c = 0, column = self.first; c < count; c++, column++) {
-        self.tests[c] = (ock_test){NAN, NAN, NAN, .rows = null->sample.count};
-        if (data->terms[data->columns[column].term].keep)
-            continue;
-        OCK_TRY(ock_check_stop(error));
-        if (!null->is_sound)
-            OCK_TRY(ock_test_by_fit(null, column, &self.tests[c], error));
-        else if (!ock_sample_calls(&null->sample, column))
-            self.dense[self.dense_count++] = column;
-        else if (null->classes[0].mask)
-            OCK_TRY(ock_test_by_counts(null, column, &self.tests[c], error));
-        else
-            self.packed[self.packed_count++] = column;
+    const ock_dataset *data = work->sample->data;
+    const size_t first = task->number * work->block;
+    const size_t end = ock_min(first + work->block, data->column_count);
+    OCK_SCOPED(ock_arena, arena);
+    size_t *fast = OCK_NEW(&arena, size_t, end - first);
+    ock_reporter reporter = {
+        .log_limit = work->plan.report_below > 0 ? log(work->plan.report_below) : INFINITY,
+        .reported = task->result,
+        .counts = OCK_NEW(&arena, ock_test_counts, 1)};
+    OCK_CHECK_MEMORY(&arena, error);
+    for (size_t i = work->pass_start; i < work->pass_end; i++) {
+        reporter.null = &work->nulls[i];
+        OCK_TRY(test_against(&reporter, first, end, fast, error));
     }
-    if (null->is_sound)
-        OCK_TRY(test_quickly(&self, error));
-    ock_buffer_put(task->result, self.tests, count * sizeof *self.tests);
+    ock_buffer_put(task->result, reporter.counts, counts_size(work));
     return data->bank && data->bank->check ? data->bank->check(data->bank, error) : OCK_OK;
 }
 
 static ock_status take_block(void *context, size_t number, ock_reader *result, ock_error *error)
 {
+    (void)number;
     const screen_work *work = context;
-    const size_t first = number * work->block;
-    const size_t count = ock_min(work->block, work->null->sample.data->column_count - first);
-    ock_reader_get(result, work->tests + first, count * sizeof(ock_test));
-    return result->failed ? OCK_FAIL(error, "a saved block of tests is cut short") : OCK_OK;
+    const size_t size = result->left - counts_size(work);
+    if (result->left < counts_size(work) || size % sizeof(ock_test) != 0)
+        return OCK_FAIL(error, "a saved block of tests is cut short");
+    ock_buffer_put(&work->tests->reported, result->next, size);
+    OCK_CHECK_MEMORY(&work->tests->reported, error);
+    ock_test_counts counts, *all = &work->tests->counts;
+    memcpy(&counts, result->next + size, counts_size(work));
+    all->tested += counts.tested;
+    all->untested += counts.untested;
+    for (size_t bin = 0; work->plan.report_below > 0 && bin < OCK_DEVIATE_BINS; bin++)
+        all->by_deviate[bin] += counts.by_deviate[bin];
+    return OCK_OK;
 }
 
 /* From the shape alone. Genotypes need many columns to repay their tables. */
-static size_t block_size(const ock_null *null)
+static size_t block_size(const screen_work *work)
 {
-    const ock_dataset *data = null->sample.data;
-    if (null->packed_rows.mask)
-        return ock_min(1024, 256 * ock_max(null->chunks ? 1 : 2, data->column_count / 256 / 16));
-    const size_t least = ock_max(4, 32768 / null->sample.count);
-    return ock_min(32 * least, least * ock_max(1, data->column_count / least / 32));
+    const ock_dataset *data = work->sample->data;
+    const ock_family family = work->plan.responses->family;
+    const size_t most = ock_max(256, MOST_BLOCK_TESTS / work->plan.response_count);
+    if (ock_has_genotypes(data) && (family->quadratic || family->binary)) {
+        const size_t least = family->quadratic ? 2 : 1;
+        return ock_min(most, 256 * ock_min(4, ock_max(least, data->column_count / 256 / 16)));
+    }
+    const size_t least =
+        ock_max(ock_min(64, 4 * work->plan.response_count), 32768 / work->sample->count);
+    return ock_min(most, least * ock_min(32, ock_max(1, data->column_count / least / 32)));
 }
 
-ock_status ock_test_columns(const ock_sample *sample, ock_executor *executor, ock_test *tests,
-                            ock_error *error)
+ock_status ock_test_terms(const ock_sample *sample, ock_screen_plan plan, ock_executor *executor,
+                          ock_tests *tests, ock_error *error)
 {
-    OCK_SCOPED(ock_null, null);
-    OCK_TRY(ock_null_build(sample, &null, error));
-    screen_work context = {&null, block_size(&null), tests};
+    const ock_dataset *data = sample->data;
+    const ock_response own = {data->family, data->response, .classes = data->classes};
+    if (plan.response_count == 0) {
+        plan.response_count = 1;
+        plan.responses = &own;
+    }
+    OCK_SCOPED(screen_work, context);
+    context = (screen_work){.sample = sample, .plan = plan, .tests = tests};
+    context.block = block_size(&context);
+    OCK_TRY(gather_responses(&context, error));
     const ock_work work = {.label = "column blocks",
-                           .count = ock_ceil_div(sample->data->column_count, context.block),
+                           .count = ock_ceil_div(data->column_count, context.block),
                            .context = &context,
                            .run = test_block};
-    return ock_work_map(executor, &work, take_block, error);
-}
-
-ock_status ock_screen(const ock_sample *sample, ock_correction correction, double level,
-                      ock_executor *executor, ock_arena *arena, ock_screening *screening,
-                      ock_error *error)
-{
-    const size_t count = sample->data->column_count;
-    *screening = (ock_screening){.tests = OCK_NEW_DENSE(arena, ock_test, count),
-                                 .log_adjusted = OCK_NEW(arena, double, count),
-                                 .significant = OCK_NEW(arena, bool, count)};
-    OCK_CHECK_MEMORY(arena, error);
-    OCK_TRY(ock_test_columns(sample, executor, screening->tests, error));
-    double *adjusted = screening->log_adjusted;
-    for (size_t j = 0; j < count; j++)
-        adjusted[j] = screening->tests[j].log_p;
-    OCK_TRY(ock_correct(correction, count, adjusted, adjusted, error));
-    const double log_level = log(level);
-    for (size_t j = 0; j < count; j++) {
-        screening->significant[j] = adjusted[j] <= log_level;
-        screening->tested += !isnan(adjusted[j]);
-        screening->hits += screening->significant[j];
+    while (context.pass_end < context.null_count) {
+        OCK_TRY(begin_pass(&context, error));
+        OCK_TRY(ock_work_map(executor, &work, take_block, error));
     }
     return OCK_OK;
 }

@@ -129,10 +129,10 @@ static ock_status run_selector(const trial *t, const ock_contender *method, ock_
 
 static int by_p_value(const void *a, const void *b, void *context)
 {
-    const ock_test *tests = context;
+    const double *log_p = context;
     const size_t first = *(const size_t *)a, second = *(const size_t *)b;
-    if (tests[first].log_p != tests[second].log_p)
-        return tests[first].log_p < tests[second].log_p ? -1 : 1;
+    if (log_p[first] != log_p[second])
+        return log_p[first] < log_p[second] ? -1 : 1;
     return (first > second) - (first < second);
 }
 
@@ -149,7 +149,7 @@ static ock_status run_screen(const trial *t, const ock_contender *method, ock_er
     OCK_SCOPED(ock_path, path);
     ock_executor executor = ock_executor_nested();
     ock_screening screening;
-    OCK_TRY(ock_screen(&t->training, method->correction, method->level, &executor, &arena,
+    OCK_TRY(ock_screen(&t->training, method->testing, &executor, &arena,
                        &screening, error));
     size_t *hits = OCK_NEW(&arena, size_t, screening.hits + 1), count = 0;
     OCK_CHECK_MEMORY(&arena, error);
@@ -160,7 +160,7 @@ static ock_status run_screen(const trial *t, const ock_contender *method, ock_er
             outcome.true_positives += t->population->is_true[j];
         }
     if (count > t->training.count / 2) {
-        qsort_r(hits, count, sizeof *hits, by_p_value, screening.tests);
+        qsort_r(hits, count, sizeof *hits, by_p_value, screening.log_p);
         count = t->training.count / 2;
         qsort(hits, count, sizeof *hits, by_index);
     }

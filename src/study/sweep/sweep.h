@@ -2,7 +2,7 @@
 #ifndef OCK_STUDY_SWEEP_SWEEP_H
 #define OCK_STUDY_SWEEP_SWEEP_H
 
-#include "prob/corrections.h"
+#include "select/screen.h"
 #include "study/sweep/population.h"
 #include "study/tune.h"
 #include "table/result.h"
@@ -20,8 +20,7 @@ typedef struct {
     const ock_selector *selector;
     ock_tuner tuner;
     ock_choice choice;
-    ock_correction correction;
-    double level;
+    ock_testing testing;
     const char *tune; /* for the tables; NULL if there is nothing to tune */
     bool proves;      /* its models can be OCK_UNPROVED */
 } ock_contender;

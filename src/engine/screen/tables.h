@@ -1,0 +1,25 @@
+/* The tables of a screen. */
+#ifndef OCK_ENGINE_SCREEN_TABLES_H
+#define OCK_ENGINE_SCREEN_TABLES_H
+
+#include "engine/screen/request.h"
+
+/* The reported tests, by response and then by column, a joint test before its parts. */
+typedef struct {
+    size_t count;
+    const ock_test **tests;
+    double *log_adjusted;
+} ock_test_list;
+
+/* O(tests + columns + responses). The corrections are left for the caller to fill. */
+ock_status ock_list_tests(const ock_tests *tests, size_t columns, size_t responses,
+                          ock_arena *arena, ock_test_list *list, ock_error *error);
+
+ock_status ock_tabulate_tests(const ock_run_context *run, const ock_screen_request *request, ock_test_list list, ock_table *table,
+                              ock_error *error);
+
+/* The tested variants of one response, in the GWAS Catalog's format GWAS-SSF 1.0. */
+ock_status ock_tabulate_gwas_ssf(const ock_table *tests, size_t autosomes, ock_table *table,
+                                 ock_error *error);
+
+#endif
