@@ -109,10 +109,10 @@ static ock_status read_everywhere(const char *path, const ock_read_options *opti
 }
 
 /* The result takes its notes from the training frame. */
-static void pass_on_notes(const ock_frame *test, ock_frame *training)
+static void pass_on_notes(const ock_frame *other, const char *prefix, ock_frame *training)
 {
-    for (const char *note = NULL; (note = ock_frame_next_note(test, note));)
-        OCK_FRAME_NOTE(training, "Test rows: %s", note);
+    for (const char *note = NULL; (note = ock_frame_next_note(other, note));)
+        OCK_FRAME_NOTE(training, "%s: %s", prefix, note);
 }
 
 /* A reader of genotypes or a matrix must know the response's column. */
@@ -131,7 +131,44 @@ static ock_status complete_roles(const ock_job *job, ock_executor *executor, ock
             left = left->operands;
         inputs->roles.response = left->text;
     }
+    const char *named = job->roles.response;
+    if (job->command == OCK_SCREEN && named) /* of a list, the first stands for all */
+        inputs->roles.response = ock_job_has_input(job, "responses")
+                                     ? NULL
+                                     : ock_arena_string(&inputs->arena, named, strcspn(named, ","));
+    OCK_CHECK_MEMORY(&inputs->arena, error);
     return ock_read_list_files(&inputs->roles, executor, &inputs->arena, error);
+}
+
+/* Of the options for reading the data, those that describe its own file do not apply. */
+static ock_status read_responses(const ock_job *job, ock_executor *executor, ock_inputs *inputs,
+                                 ock_error *error)
+{
+    const ock_roles roles = {.id = job->roles.id};
+    ock_read_options options = {.encoding = job->encoding, .threads = executor->threads};
+    if (job->response_positions) {
+        inputs->frames[OCK_INPUT_POSITIONS] = &inputs->read[OCK_INPUT_POSITIONS];
+        OCK_TRY(read_everywhere(job->response_positions, &options, executor,
+                                &inputs->read[OCK_INPUT_POSITIONS],
+                                &inputs->shared[OCK_INPUT_POSITIONS], error));
+    }
+    if (!job->responses)
+        return OCK_OK;
+    options.decimal = job->decimal;
+    options.na_values = job->na_values;
+    const ock_frame *data = inputs->frames[OCK_INPUT_DATA];
+    options.matrix = data->bank && !data->bank->details ? NULL : job->matrix;
+    options.row_axis = (ock_row_axis)job->row_axis;
+    options.expected_rows = data->table.rows;
+    options.as_pheno = options.read_once = true;
+    options.host_ranks = ock_cluster_host_ranks(executor);
+    options.roles = &roles;
+    ock_frame *frame = &inputs->read[OCK_INPUT_RESPONSES];
+    inputs->frames[OCK_INPUT_RESPONSES] = frame;
+    OCK_TRY(read_everywhere(job->responses, &options, executor, frame,
+                            &inputs->shared[OCK_INPUT_RESPONSES], error));
+    pass_on_notes(frame, "Responses", &inputs->read[OCK_INPUT_DATA]);
+    return OCK_OK;
 }
 
 ock_status ock_inputs_read(const ock_job *job, ock_executor *executor, ock_inputs *inputs,
@@ -162,7 +199,8 @@ ock_status ock_inputs_read(const ock_job *job, ock_executor *executor, ock_input
         inputs->frames[i] = &inputs->read[i];
     }
     OCK_TRY(align_test(inputs->frames[OCK_INPUT_DATA], &inputs->read[OCK_INPUT_TEST], error));
-    pass_on_notes(&inputs->read[OCK_INPUT_TEST], &inputs->read[OCK_INPUT_DATA]);
+    pass_on_notes(&inputs->read[OCK_INPUT_TEST], "Test rows", &inputs->read[OCK_INPUT_DATA]);
+    OCK_TRY(read_responses(job, executor, inputs, error));
     const ock_frame *data = inputs->frames[OCK_INPUT_DATA];
     if (data)
         OCK_TRY(check_table_options(job, data, error));

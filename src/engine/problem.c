@@ -42,7 +42,7 @@ static ock_status check_splits(const ock_run_context *run, ock_error *error)
 static ock_status settle(ock_problem *problem, ock_error *error)
 {
     ock_job *job = &problem->job;
-    if (problem->run.design)
+    if (problem->run.design && !problem->run.responses)
         job->roles.family = ock_family_word(problem->design.data.family);
     const ock_study *study = ock_entry_of(job->command)->study;
     if (study && study->fill_defaults)
@@ -73,13 +73,19 @@ static ock_status build_design(const ock_job *given, const ock_inputs *inputs, o
     job->roles.list_files = inputs->roles.list_files;
     job->roles.list_file_count = inputs->roles.list_file_count;
     job->hierarchy |= job->roles.formula && !ock_job_is_set(job, "hierarchy");
-    const ock_status status = ock_design_build(frames[OCK_INPUT_DATA], frames[OCK_INPUT_TEST],
-                                               frames[OCK_INPUT_PENALTIES], &job->roles,
-                                               &problem->design, problem->run.result, error);
+    ock_responses *responses = &problem->responses;
+    OCK_TRY(ock_responses_find(job, inputs, &problem->arena, responses, error));
+    const bool has_several = responses->names.count > 0;
+    problem->run.responses = has_several ? responses : NULL;
+    const ock_status status = ock_design_build(
+        has_several ? &responses->frame : frames[OCK_INPUT_DATA], frames[OCK_INPUT_TEST],
+        frames[OCK_INPUT_PENALTIES], has_several ? &responses->roles : &job->roles,
+        &problem->design, problem->run.result, error);
     if (problem->design.attention.needed)
         ock_explain_attention(given, frames[OCK_INPUT_DATA]->source, &problem->design.attention,
                               error);
-    return status;
+    OCK_TRY(status);
+    return has_several ? ock_responses_code(&problem->run, responses, error) : OCK_OK;
 }
 
 ock_status ock_problem_prepare(const ock_job *job, const ock_inputs *inputs, ock_executor *executor,
@@ -92,6 +98,7 @@ ock_status ock_problem_prepare(const ock_job *job, const ock_inputs *inputs, ock
                                      .frame = frames[OCK_INPUT_DATA],
                                      .design = frames[OCK_INPUT_DATA] ? &problem->design : NULL,
                                      .test = &problem->design.test,
+                                     .response_positions = frames[OCK_INPUT_POSITIONS],
                                      .executor = executor,
                                      .result = result,
                                      .arena = &problem->arena};

@@ -4,11 +4,13 @@
 
 #include "engine/inputs.h"
 #include "engine/run.h"
+#include "engine/screen/responses.h"
 
 /* It points into itself, so it must not be moved. */
 typedef struct {
     ock_job job;         /* with the defaults that depend on the data settled */
     ock_buffer identity; /* the same for two jobs that give the same result on the same inputs */
+    ock_responses responses;
     ock_design design;
     ock_setup setup; /* if the command is a method */
     ock_run_context run;

@@ -9,7 +9,9 @@ typedef struct {
     const ock_job *job;
     const ock_frame *frame; /* NULL in a sweep, as is the design */
     const ock_design *design;
-    ock_sample *test; /* the design's, for ock_narrow_test_rows to change */
+    ock_sample *test;                      /* the design's, for ock_narrow_test_rows to change */
+    const struct ock_responses *responses; /* NULL unless a screen has several */
+    const ock_frame *response_positions;   /* or NULL */
     ock_executor *executor;
     ock_result *result; /* only rank 0's is printed */
     ock_arena *arena;   /* lasts as long as the run */
@@ -24,8 +26,9 @@ typedef struct {
     size_t fits;    /* the whole sample and every split */
     size_t repeats; /* how often a study solves it all; 0 outside one */
     int ranks, threads;
-    bool path_only;    /* the caller chooses from the whole path itself, so nothing is resampled */
+    bool path_only; /* the caller chooses from the whole path itself, so nothing is resampled */
     size_t kept_columns;
+    const struct ock_responses *responses; /* as in the run */
     size_t rarer_rows; /* those of the rarer class; 0 if the response has no classes */
     size_t classes;    /* 0 unless each has its own coefficients */
 } ock_shape;

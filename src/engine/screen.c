@@ -94,7 +94,8 @@ static void record(ock_run_context *run, const screening *found, const ock_table
     ock_result_set_number(result, "tests", tested);
     ock_result_set_number(result, "untested", (double)found->tests.counts.untested);
     ock_result_set_number(result, "significant", (double)found->hits);
-    ock_result_set_number(result, "uncorrected", counts_nominal(job) ? (double)found->nominal : NAN);
+    ock_result_set_number(result, "uncorrected",
+                          counts_nominal(job) ? (double)found->nominal : NAN);
     ock_result_set_number(result, "expected_by_chance", job->level * tested);
     if (ock_table_find(table, "firth"))
         ock_result_set_number(result, "firth", (double)found->by_firth);
@@ -107,7 +108,7 @@ static void record(ock_run_context *run, const screening *found, const ock_table
 static bool may_hide_hits(const ock_job *job, const screening *found, size_t reported)
 {
     const double tests = (double)found->tests.counts.tested;
-    const double needed = job->correction == OCK_UNCORRECTED ? 1
+    const double needed = job->correction == OCK_UNCORRECTED  ? 1
                           : job->correction == OCK_BONFERRONI ? 1 / tests
                           : job->correction == OCK_HOLM       ? 1 / (tests - (double)found->hits)
                                                               : ((double)found->hits + 1) / tests;
@@ -122,7 +123,8 @@ static void print_counts(ock_run_context *run, const screening *found)
     const size_t tested = found->tests.counts.tested, untested = found->tests.counts.untested;
     const double limit = counts_nominal(job) ? job->level : job->report_below;
     const double by_chance = limit * (double)tested;
-    ock_buffer_print(text, "%zu of %zu tests have p <= %g, where chance alone would give about %.*f.\n",
+    ock_buffer_print(text,
+                     "%zu of %zu tests have p <= %g, where chance alone would give about %.*f.\n",
                      found->nominal, tested, limit, by_chance < 100 ? 2 : 0, by_chance);
     if (job->correction != OCK_UNCORRECTED)
         ock_buffer_print(text, "Significant after the %s correction: %zu.\n",
@@ -130,14 +132,16 @@ static void print_counts(ock_run_context *run, const screening *found)
     if (found->request.plan.is_variant && !isnan(found->lambda_gc))
         ock_buffer_print(text, "Genomic inflation (lambda_gc): %.3f.\n", found->lambda_gc);
     if (untested > 0)
-        ock_buffer_print(text, "Not tested, being constant, aliased or too sparse: %zu.\n", untested);
+        ock_buffer_print(text, "Not tested, being constant, aliased or too sparse: %zu.\n",
+                         untested);
     if (found->by_firth > 0)
         ock_buffer_print(text, "Estimated by Firth's fit, as the classes separate: %zu.\n",
                          found->by_firth);
     if (may_hide_hits(job, found, found->list.count))
-        ock_result_note(run->result,
-                        "Tests above --report-below %g may be significant too; raise it to see them.",
-                        job->report_below);
+        ock_result_note(
+            run->result,
+            "Tests above --report-below %g may be significant too; raise it to see them.",
+            job->report_below);
 }
 
 static void print_strongest(ock_buffer *text, const ock_table *table, const screening *found)
@@ -161,8 +165,9 @@ static void print_strongest(ock_buffer *text, const ock_table *table, const scre
     ock_buffer_print(&fields, "%sterm chromosome position allele n df estimate se statistic %s",
                      found->request.plan.response_count > 1 ? "response " : "",
                      strength[rows[0]] > 300 ? "minus_log10_p" : "p adjusted");
-    ock_print_table(text, table,
-                    (ock_view){.fields = ock_buffer_text(&fields), .rows = rows, .row_count = count});
+    ock_print_table(
+        text, table,
+        (ock_view){.fields = ock_buffer_text(&fields), .rows = rows, .row_count = count});
     if (count < table->rows)
         ock_buffer_print(text, "These are the strongest %zu; --table tests gives all.\n", count);
 }
@@ -189,9 +194,10 @@ static ock_status solve(ock_run_context *run, ock_error *error)
         return OCK_MISUSE(error, "there is no column to test: all are in --keep or --drop");
     OCK_SCOPED(screening, found);
     OCK_TRY(ock_screen_request_of(run, &found.request, error));
-    OCK_TRY(ock_test_terms(&run->design->training, found.request.plan, run->executor, &found.tests, error));
-    OCK_TRY(ock_list_tests(&found.tests, data->column_count, found.request.plan.response_count, &found.arena,
-                           &found.list, error));
+    OCK_TRY(ock_test_terms(&run->design->training, found.request.plan, run->executor, &found.tests,
+                           error));
+    OCK_TRY(ock_list_tests(&found.tests, data->column_count, found.request.plan.response_count,
+                           &found.arena, &found.list, error));
     OCK_TRY(correct(run->job, &found, error));
     ock_table *table = ock_result_add(run->result, "tests");
     OCK_TRY(ock_tabulate_tests(run, &found.request, found.list, table, error));
@@ -200,34 +206,8 @@ static ock_status solve(ock_run_context *run, ock_error *error)
     print_strongest(&run->result->text, table, &found);
     if (!wants_gwas_ssf(run->job, &found.request.plan))
         return OCK_OK;
-    return ock_tabulate_gwas_ssf(table, found.request.autosomes, ock_result_add(run->result, "gwas_ssf"),
-                                 error);
-}
-
-/* Seconds for each row of one test. */
-static double seconds_by_row(const ock_job *job, const ock_shape *shape, double order)
-{
-    const double products = shape->packed ? 2e-10 + 4e-11 * order : 1.5e-9 + 8e-11 * order;
-    const double whole_fit = 6e-8 + 1.5e-9 * order * order;
-    if (shape->family->quadratic)
-        return products;
-    if (!shape->family->binary)
-        return whole_fit;
-    /* With few cases, Wald's test of most rare columns needs Firth's fit. */
-    const bool separates = 10 * shape->rarer_rows < shape->rows &&
-                           (job->statistic == OCK_STATISTIC_WALD || !shape->packed);
-    return products + 3e-9 + 3e-10 * order + (separates ? whole_fit / 2 : 0);
-}
-
-ock_cost ock_screen_cost(const ock_job *job, const ock_shape *shape)
-{
-    const double rows = (double)shape->rows, order = (double)shape->kept_columns + 2;
-    return (ock_cost){
-        .bytes = 400 * (double)shape->columns + 8 * rows * (6 * order + 12 * shape->threads),
-        .seconds = (double)shape->columns * (1e-6 + rows * seconds_by_row(job, shape, order)),
-        .plan = "blocks of columns as tasks, each set against the model of the kept terms",
-        .caveat = shape->family->quadratic ? NULL : "strong effects and separated columns take longer",
-        .remedy = "pass --report-below, or screen part of the columns at a time"};
+    return ock_tabulate_gwas_ssf(table, found.request.autosomes,
+                                 ock_result_add(run->result, "gwas_ssf"), error);
 }
 
 const ock_study ock_screen_study = {.solve = solve, .cost = ock_screen_cost};

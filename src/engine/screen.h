@@ -12,12 +12,14 @@ ock_cost ock_screen_cost(const ock_job *job, const ock_shape *shape);
 
 static inline ock_testing ock_job_testing(const ock_job *job)
 {
-    return (ock_testing){(ock_statistic)job->statistic, (ock_correction)job->correction, job->level, job->dispersion == OCK_DISPERSION_FIXED};
+    return (ock_testing){(ock_statistic)job->statistic, (ock_correction)job->correction, job->level,
+                         job->dispersion == OCK_DISPERSION_FIXED};
 }
 
 static inline ock_shortlisting ock_job_shortlisting(const ock_job *job)
 {
-    return (ock_shortlisting){job->screen_top, (ock_statistic)job->statistic, job->dispersion == OCK_DISPERSION_FIXED};
+    return (ock_shortlisting){job->screen_top, (ock_statistic)job->statistic,
+                              job->dispersion == OCK_DISPERSION_FIXED};
 }
 
 #endif

@@ -138,6 +138,7 @@ ock_shape ock_shape_of(const ock_run_context *run)
         shape.rarer_rows = count_rarer_rows(&run->design->training);
         for (size_t t = 0; t < data->term_count; t++)
             shape.kept_columns += data->terms[t].keep ? data->terms[t].width : 0;
+        shape.responses = run->responses;
         shape.packed = ock_has_genotypes(data);
         for (size_t j = 0; ock_has_nonzeros(data) && j < data->column_count; j++) {
             const ock_nonzeros column = ock_sample_nonzeros(&run->design->training, j);

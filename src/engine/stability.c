@@ -124,8 +124,7 @@ static ock_status select_significant(const ock_selector *selector, const ock_sam
     const ock_job *job = ((const by_tests *)selector)->job;
     OCK_SCOPED(ock_arena, arena);
     ock_screening found;
-    OCK_TRY(ock_screen(sample, ock_job_testing(job), executor, &arena,
-                       &found, error));
+    OCK_TRY(ock_screen(sample, ock_job_testing(job), executor, &arena, &found, error));
     ock_model *model = ock_path_add(path, found.hits, 0);
     if (!model)
         return OCK_NO_MEMORY(error);

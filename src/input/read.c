@@ -1,6 +1,7 @@
 #include "input/read.h"
 
 #include "input/bank/bank.h"
+#include "input/bank/pheno.h"
 #include "input/csv/csv.h"
 
 ock_status ock_read_frame(const char *path, const ock_read_options *options, ock_frame *frame,
@@ -10,5 +11,7 @@ ock_status ock_read_frame(const char *path, const ock_read_options *options, ock
     options = options ? options : &automatic;
     if (ock_is_bank(path))
         return ock_bank_read(path, options, frame, error);
+    if (options->as_pheno)
+        return ock_pheno_read(path, "--responses", options, frame, error);
     return ock_csv_read(path, options, frame, error);
 }

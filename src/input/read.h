@@ -28,9 +28,11 @@ typedef struct {
     const char *pheno, *covar, *matrix, *column_names;
     ock_filters filters;
     ock_row_axis row_axis;
-    bool read_once; /* a matrix's columns need not be kept for reuse */
-    bool dry_run;   /* their cache is planned, but not filled */
-    int host_ranks; /* the processes that share this host's memory */
+    size_t expected_rows; /* tells a matrix's orientation if nothing in its file does */
+    bool as_pheno;        /* a table is read as one for --pheno is */
+    bool read_once;       /* a matrix's columns need not be kept for reuse */
+    bool dry_run;         /* their cache is planned, but not filled */
+    int host_ranks;       /* the processes that share this host's memory */
     const ock_roles
         *roles; /* the job's: they say which columns hold labels, and which is the response */
 } ock_read_options;

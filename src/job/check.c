@@ -100,7 +100,8 @@ static ock_status check_operands(const ock_job *job, ock_error *error)
         if (!ock_job_has_input(job, about->operands[i]))
             return OCK_MISUSE(error, "%s needs its %s file: ockham %s %s", name, about->operands[i],
                               name, about->usage);
-    if (job->command < OCK_SIMULATE && !job->roles.response && !job->roles.formula)
+    if (job->command < OCK_SIMULATE && !job->roles.response && !job->roles.formula &&
+        !ock_job_has_input(job, "responses"))
         return OCK_MISUSE(
             error, "%s needs the column to predict: pass -y COL (in a job, response:) or --formula",
             name);

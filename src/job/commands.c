@@ -34,7 +34,7 @@ static const ock_command_info commands[OCK_COMMAND_COUNT] = {
                     "DATA -y COL",
                     "One test per column, corrected for multiple testing",
                     "prostate.csv -y lpsa --drop train --keep age --correction holm",
-                    {"tests", "gwas_ssf"}},
+                    {"tests", "gwas_ssf", "responses"}},
     [OCK_STABILITY] = {{"data"},
                        "DATA -y COL --method M",
                        "How often each term is chosen when the rows are resampled",

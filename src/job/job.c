@@ -10,7 +10,8 @@
 #include "job/job_file.h"
 #include "job/values.h"
 
-const char *const ock_input_options[OCK_INPUT_COUNT] = {"data", "test", "penalty-factors"};
+const char *const ock_input_options[OCK_INPUT_COUNT] = {"data", "test", "penalty-factors",
+                                                        "responses", "response-positions"};
 
 const char *ock_version(void)
 {

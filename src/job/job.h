@@ -26,7 +26,14 @@ typedef enum {
 enum { OCK_MAX_OPTIONS = 192 };
 
 /* The tables that a job reads, and the option that names the file of each. */
-enum { OCK_INPUT_DATA, OCK_INPUT_TEST, OCK_INPUT_PENALTIES, OCK_INPUT_COUNT };
+enum {
+    OCK_INPUT_DATA,
+    OCK_INPUT_TEST,
+    OCK_INPUT_PENALTIES,
+    OCK_INPUT_RESPONSES,
+    OCK_INPUT_POSITIONS,
+    OCK_INPUT_COUNT
+};
 extern const char *const ock_input_options[OCK_INPUT_COUNT];
 
 /* Each member is set by one row of the table in options.c, which also holds its default. An int
@@ -72,6 +79,8 @@ struct ock_job {
     double level;
     int statistic;
     double report_below;
+    const char *responses, *response_positions;
+    size_t cis;
     size_t screen_top;
 
     const char *method;

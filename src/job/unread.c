@@ -48,6 +48,8 @@ static const char *obstacle(const ock_job *job, const ock_option *option)
         return job->lambda.count > 0 ? NULL : "without --lambda";
     if (is_named(option, "statistic"))
         return job->command == OCK_SCREEN || job->screen_top > 0 ? NULL : "without --screen-top";
+    if (is_named(option, "cis"))
+        return ock_job_has_input(job, "response-positions") ? NULL : "without --response-positions";
     if (is_named(option, "prior"))
         return job->inclusion ? NULL : "without --inclusion";
     return NULL;

@@ -96,7 +96,8 @@ OCK_INLINE void find_cross_products(const ock_removal *removal, const double *re
     lanes sums[4] = {0};
     for (size_t i = 0; i < removal->row_count; i++) {
         const double *z = removal->basis + removal->rows[i] * removal->width + top;
-        const ock_quad *r = (const ock_quad *)(residuals + removal->rows[i] * removal->residuals.width);
+        const ock_quad *r =
+            (const ock_quad *)(residuals + removal->rows[i] * removal->residuals.width);
         for (size_t q = 0; q < QUADS; q++) {
             for (size_t a = 0; a < 4; a++)
                 sums[a].of[q] -= z[a] * r[q];

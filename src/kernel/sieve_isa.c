@@ -78,8 +78,8 @@ static void multiply(size_t rows, const int16_t *columns, size_t column_count,
     for (size_t m = 0; m < response_count; m += (size_t)VECTORS * LANES) {
         const size_t lane = m % OCK_SIEVE_PANEL;
         for (size_t c = 0; c < column_count; c += OCK_SIEVE_COLUMNS)
-            multiply_tile(rows, columns + c * rows, responses + (m - lane) * rows + 2 * lane, stride,
-                          products + c * stride + m);
+            multiply_tile(rows, columns + c * rows, responses + (m - lane) * rows + 2 * lane,
+                          stride, products + c * stride + m);
     }
 }
 

@@ -19,7 +19,8 @@ static void step_down(const ock_keyed *sorted, size_t count, size_t tests, doubl
 }
 
 /* Benjamini and Hochberg (1995); Benjamini and Yekutieli (2001) inflate it for dependence. */
-static void step_up(const ock_keyed *sorted, size_t count, double inflated_tests, double *log_adjusted)
+static void step_up(const ock_keyed *sorted, size_t count, double inflated_tests,
+                    double *log_adjusted)
 {
     double smallest = 0;
     for (size_t rank = count; rank > 0; rank--) {
@@ -66,6 +67,7 @@ ock_status ock_correct_smallest(ock_correction correction, size_t tests, size_t 
     if (correction == OCK_HOLM)
         step_down(sorted, tested, tests, log_adjusted);
     else
-        step_up(sorted, tested, (double)tests * (correction == OCK_BY ? harmonic(tests) : 1), log_adjusted);
+        step_up(sorted, tested, (double)tests * (correction == OCK_BY ? harmonic(tests) : 1),
+                log_adjusted);
     return OCK_OK;
 }

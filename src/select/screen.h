@@ -2,8 +2,8 @@
  *
  * Start with screen/by_fit.c, the plain path, which tests any term in any family by a whole fit,
  * and screen/score.c, which gives a binary response its p-values. screen/screen.c makes tasks of
- * blocks of columns. The rest are fast paths for single columns, which begin in screen/projection.c.
- * Every header in that folder is private. */
+ * blocks of columns. The rest are fast paths for single columns, which begin in
+ * screen/projection.c. Every header in that folder is private. */
 #ifndef OCK_SELECT_SCREEN_H
 #define OCK_SELECT_SCREEN_H
 
@@ -40,8 +40,8 @@ typedef struct {
 typedef struct {
     ock_statistic statistic;
     bool fixed_dispersion; /* overdispersed counts keep their family's standard errors */
-    bool p_only;         /* estimates may be left out */
-    double report_below; /* unless 0, only tests with at most this p-value are reported */
+    bool p_only;           /* estimates may be left out */
+    double report_below;   /* unless 0, only tests with at most this p-value are reported */
     size_t response_count;
     const ock_response *responses;
     /* These are by column, or NULL. */

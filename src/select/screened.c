@@ -13,8 +13,8 @@ typedef struct {
 } screened;
 
 /* By term, and NaN for one that is kept or could not be tested. */
-static ock_status find_log_p(const ock_sample *sample, ock_screen_plan plan,
-                             ock_executor *executor, double *log_p, ock_error *error)
+static ock_status find_log_p(const ock_sample *sample, ock_screen_plan plan, ock_executor *executor,
+                             double *log_p, ock_error *error)
 {
     OCK_SCOPED(ock_tests, tests);
     plan.p_only = true;

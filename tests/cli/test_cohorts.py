@@ -155,7 +155,9 @@ class Filters(Study):
         x = as_numbers(self.calls) * [1, 1, 0.5, 0.5, 1, 0.5, 0.5, 1]
         x[1::2, 2:4] = np.nan
         self.assert_tests(x, "g.bed", on_x=(0, 1))
-        frequencies = [row["frequency"] for row in self.table("tests", "screen", "g.bed", *self.response)]
+        frequencies = [
+            row["frequency"] for row in self.table("tests", "screen", "g.bed", *self.response)
+        ]
         np.testing.assert_allclose(frequencies, np.nanmean(x, 0) / [2, 2, 1, 1, 2, 1, 1, 2])
         x[:, [3, 6]] = as_numbers(self.calls)[:, [3, 6]]
         self.assert_tests(x, "g.bed", "--autosomes", 29, on_x=(0,))

@@ -81,7 +81,8 @@ static ock_test plain_test(const problem *made, const ock_sample *sample, size_t
     const double df = binomial ? INFINITY : (double)(sums.rows - sums.order);
     const long double variance = binomial ? 1 : sums.rss / df;
     ock_test test = {(double)beta[kept + 1],
-                     (double)sqrtl(variance / sums.matrix[kept + 1][kept + 1]), .rows = (uint32_t)sums.rows};
+                     (double)sqrtl(variance / sums.matrix[kept + 1][kept + 1]),
+                     .rows = (uint32_t)sums.rows};
     test.log_p = ock_t_log_p(test.estimate / test.se, df);
     return test;
 }
@@ -289,7 +290,8 @@ static void constant_and_aliased_columns_are_not_tests(void **state)
         }
         OCK_SCOPED(ock_tests, found);
         ock_executor executor = ock_executor_threaded(1);
-        assert_ok(ock_test_terms(&made->sample, (ock_screen_plan){0}, &executor, &found, &test_error));
+        assert_ok(
+            ock_test_terms(&made->sample, (ock_screen_plan){0}, &executor, &found, &test_error));
         assert_int_equal(found.counts.tested, 1);
         assert_int_equal(found.counts.untested, 4);
         assert_int_equal(tests_of(&made->sample, 1, &arena)[4].rows, 0);
@@ -398,13 +400,15 @@ static void the_shortlist_has_whole_terms_parents_and_kept_terms(void **state)
 static problem *make_rare(uint64_t seed, ock_arena *arena)
 {
     const size_t n = 2000 + seed % 7 * 400, columns = 10;
-    problem *made = make_problem((problem_spec){seed, n, columns, 0, OCK_BINOMIAL, seed & 1}, arena);
+    problem *made =
+        make_problem((problem_spec){seed, n, columns, 0, OCK_BINOMIAL, seed & 1}, arena);
     double *x = made->x, *weights = (double *)made->sample.weights;
     for (size_t i = 0; i < n; i++) {
         const double draw = ock_random_uniform(&made->random);
         made->y[i] = ock_random_uniform(&made->random) < 1 / (1 + exp(4 - x[i] / 2));
         for (size_t j = 2; j < columns - 1; j++) {
-            const double share = made->y[i] != 0 ? 0.01 * (double)(j * j % 5 * j) : 3e-4 * pow(2, j);
+            const double share =
+                made->y[i] != 0 ? 0.01 * (double)(j * j % 5 * j) : 3e-4 * pow(2, j);
             x[j * n + i] = ock_random_uniform(&made->random) < share ? 1 + (draw < 0.1) : 0;
         }
         x[(columns - 1) * n + i] /= draw * draw;
@@ -447,11 +451,12 @@ static double exact_p(size_t rows, size_t events, size_t carriers, size_t both)
 static void the_score_test_is_near_the_exact_one_for_few_carriers(void **state)
 {
     (void)state;
-    static const size_t tables[][2] = {{1, 1},  {2, 2},  {5, 1},   {5, 2},  {5, 5},
+    static const size_t tables[][2] = {{1, 1},  {2, 2},  {5, 1},   {5, 2},   {5, 5},
                                        {20, 2}, {20, 4}, {100, 5}, {100, 9}, {300, 12}};
     const size_t n = 10000, events = 100;
     OCK_SCOPED(ock_arena, arena);
-    problem *made = make_problem((problem_spec){1, n, OCK_COUNT(tables), 0, OCK_BINOMIAL, false}, &arena);
+    problem *made =
+        make_problem((problem_spec){1, n, OCK_COUNT(tables), 0, OCK_BINOMIAL, false}, &arena);
     for (size_t i = 0; i < n; i++) {
         made->y[i] = i < events;
         for (size_t j = 0; j < OCK_COUNT(tables); j++)
@@ -470,7 +475,8 @@ static void sparse_columns_give_the_tests_of_dense_ones(void **state)
     (void)state;
     for (uint64_t seed = 0; seed < 12; seed++) {
         OCK_SCOPED(ock_arena, arena);
-        problem *made = make_problem((problem_spec){seed, 500, 12, 0, ock_families[seed & 1], seed & 2}, &arena);
+        problem *made = make_problem(
+            (problem_spec){seed, 500, 12, 0, ock_families[seed & 1], seed & 2}, &arena);
         keep_first(made, 2);
         thin_columns(made, 4, 0.2);
         punch_holes(made, 2, 0.01);
@@ -501,13 +507,14 @@ static void a_wide_term_gets_one_test_in_any_family(void **state)
         join_terms(made, 1, 3);
         const double null = loss_of(&made->sample, NULL, 1), full = loss_of(&made->sample, NULL, 4);
         const double df = 3 * (double)((*family)->by_class ? made->data.classes - 1 : 1);
-        const double wanted = (*family)->quadratic
-                                  ? ock_f_log_p((null / full - 1) * (double)(n - 5) / 3, 3, (double)(n - 5))
-                                  : ock_chi_squared_log_p(null - full, df);
+        const double wanted =
+            (*family)->quadratic
+                ? ock_f_log_p((null / full - 1) * (double)(n - 5) / 3, 3, (double)(n - 5))
+                : ock_chi_squared_log_p(null - full, df);
         ock_screening found;
         ock_executor executor = ock_executor_threaded(1);
-        assert_ok(ock_screen(&made->sample, (ock_testing){.level = 0.05, .fixed_dispersion = true}, &executor, &arena, &found,
-                             &test_error));
+        assert_ok(ock_screen(&made->sample, (ock_testing){.level = 0.05, .fixed_dispersion = true},
+                             &executor, &arena, &found, &test_error));
         for (size_t j = 1; j < 4; j++) {
             assert_close(found.log_p[j], wanted, 1e-6);
             assert_int_equal(found.significant[j], wanted + M_LN2 <= log(0.05));
@@ -528,7 +535,8 @@ static ock_screen_plan draw_responses(problem *made, size_t count, ock_arena *ar
             y[i] = (isnan(x) ? 0 : x / 8) + (m == 1 ? 0 : draw);
             y[i] = m % 9 == 8 && (i + m) % 17 == 0 ? NAN : m % 10 == 9 ? draw < 0.4 : y[i];
         }
-        responses[m] = (ock_response){ock_families[m % 10 == 9], y, 0, (double)m / 8, (double)m / 8 + 3};
+        responses[m] =
+            (ock_response){ock_families[m % 10 == 9], y, 0, (double)m / 8, (double)m / 8 + 3};
     }
     return (ock_screen_plan){.response_count = count, .responses = responses};
 }
@@ -539,7 +547,8 @@ static void many_responses_give_the_tests_of_each(void **state)
     for (uint64_t seed = 0; seed < 4; seed++) {
         OCK_SCOPED(ock_arena, arena);
         const size_t columns = 14, count = 131;
-        problem *made = make_problem((problem_spec){seed, 151, columns, 0.3, NULL, seed & 1}, &arena);
+        problem *made =
+            make_problem((problem_spec){seed, 151, columns, 0.3, NULL, seed & 1}, &arena);
         keep_first(made, 2);
         if (seed & 2)
             pack_genotypes(made, 2, 0.01, &arena);

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "engine/screen/responses.h"
+#include "engine/screen/windows.h"
 #include "input/bank/samples.h"
 #include "input/bank/variants.h"
 
@@ -15,6 +17,11 @@ static const ock_field *chromosomes_of(const ock_dataset *data)
 static ock_status list_responses(const ock_run_context *run, ock_screen_request *request,
                                  ock_error *error)
 {
+    if (run->responses) {
+        request->response_names = run->responses->names;
+        request->responses = run->responses->coded;
+        return OCK_OK;
+    }
     const ock_dataset *data = &run->design->data;
     ock_response *response = OCK_NEW(run->arena, ock_response, 1);
     const char **name = OCK_NEW(run->arena, const char *, 1);
@@ -22,8 +29,7 @@ static ock_status list_responses(const ock_run_context *run, ock_screen_request 
     *response = (ock_response){data->family, data->response, .classes = data->classes};
     *name = ock_result_fact(run->result, "response");
     request->response_names = (ock_names){1, name};
-    request->plan.response_count = 1;
-    request->plan.responses = response;
+    request->responses = response;
     return OCK_OK;
 }
 
@@ -79,15 +85,25 @@ static ock_status describe_variants(const ock_run_context *run, ock_screen_reque
     request->plan.is_variant = is_variant;
     request->is_haploid = is_haploid;
     adjust_for_sex(run, is_on_x, on_x, &request->plan);
-    return OCK_OK;
+    return run->response_positions
+               ? ock_set_windows(run, (ock_names){labels, codes}, request, error)
+               : OCK_OK;
 }
 
 ock_status ock_screen_request_of(const ock_run_context *run, ock_screen_request *request,
                                  ock_error *error)
 {
-    *request = (ock_screen_request){.plan = {.statistic = (ock_statistic)run->job->statistic,
-                                             .fixed_dispersion = run->job->dispersion == OCK_DISPERSION_FIXED,
- .report_below = run->job->report_below}};
+    *request = (ock_screen_request){
+        .plan = {.statistic = (ock_statistic)run->job->statistic,
+                 .fixed_dispersion = run->job->dispersion == OCK_DISPERSION_FIXED,
+                 .report_below = run->job->report_below}};
     OCK_TRY(list_responses(run, request, error));
-    return chromosomes_of(&run->design->data) ? describe_variants(run, request, error) : OCK_OK;
+    request->plan.response_count = request->response_names.count;
+    request->plan.responses = request->responses;
+    if (chromosomes_of(&run->design->data))
+        return describe_variants(run, request, error);
+    return run->response_positions
+               ? OCK_MISUSE(error,
+                            "--response-positions needs genotypes, whose variants have positions")
+               : OCK_OK;
 }

@@ -7,6 +7,7 @@
 
 typedef struct {
     ock_screen_plan plan; /* it lists its responses even if there is one */
+    ock_response *responses;
     ock_names response_names;
     /* Genotypes only. */
     size_t autosomes;

@@ -12,7 +12,8 @@
 
 static size_t place_of(const ock_test *test, bool by_response)
 {
-    return by_response ? test->response : 2 * (size_t)test->column + !(test->flags & OCK_TEST_JOINT);
+    return by_response ? test->response
+                       : 2 * (size_t)test->column + !(test->flags & OCK_TEST_JOINT);
 }
 
 /* A stable counting sort into `sorted`. */
@@ -112,11 +113,10 @@ static void gather_field(ock_table *table, const char *name, const ock_field *so
     table->failed |= scratch.failed;
     for (size_t row = 0; row < table->rows && !table->failed; row++) {
         const double value = rows[row] == OCK_NONE ? NAN : source->values[rows[row]];
-        field->values[row] =
-            source->type != OCK_TEXT || isnan(value)
-                ? value
-                : use_label(table, field, ock_field_label(source, (size_t)value),
-                            &known[(size_t)value]);
+        field->values[row] = source->type != OCK_TEXT || isnan(value)
+                                 ? value
+                                 : use_label(table, field, ock_field_label(source, (size_t)value),
+                                             &known[(size_t)value]);
     }
 }
 
@@ -150,32 +150,31 @@ static bool has_field(size_t field, const ock_screen_plan *plan, ock_test_list l
     return field != FIRTH && field != DF;
 }
 
-static void put_numbers(double *const *values, size_t row, const ock_test *test,
-                        double ploidy, double log_adjusted, double log_level)
+static void put_numbers(double *const *values, size_t row, const ock_test *test, double ploidy,
+                        double log_adjusted, double log_level)
 {
     const double log_p = test->log_p > 0 ? 0 : test->log_p, alleles = ploidy * test->rows;
-    const double numbers[FIELDS] = {[N] = test->rows,
-                                    [ESTIMATE] = test->estimate,
-                                    [SE] = test->se,
-                                    [STATISTIC] = test->statistic,
-                                    [P] = exp(log_p),
-                                    [MINUS_LOG10_P] = fabs(log_p) * M_LOG10E,
-                                    [ADJUSTED] = log_adjusted >= 0 ? 1 : exp(log_adjusted),
-                                    [SIGNIFICANT] = log_adjusted <= log_level,
-                                    [FIRTH] = (test->flags & OCK_TEST_FIRTH) != 0,
-                                    [FREQUENCY] = test->alleles / alleles,
-                                    [MINOR_COUNT] = 2 * test->alleles < alleles
-                                                        ? test->alleles
-                                                        : alleles - test->alleles,
-                                    [DF] = test->df,
-                                    [RESPONSE] = test->response};
+    const double numbers[FIELDS] = {
+        [N] = test->rows,
+        [ESTIMATE] = test->estimate,
+        [SE] = test->se,
+        [STATISTIC] = test->statistic,
+        [P] = exp(log_p),
+        [MINUS_LOG10_P] = fabs(log_p) * M_LOG10E,
+        [ADJUSTED] = log_adjusted >= 0 ? 1 : exp(log_adjusted),
+        [SIGNIFICANT] = log_adjusted <= log_level,
+        [FIRTH] = (test->flags & OCK_TEST_FIRTH) != 0,
+        [FREQUENCY] = test->alleles / alleles,
+        [MINOR_COUNT] = 2 * test->alleles < alleles ? test->alleles : alleles - test->alleles,
+        [DF] = test->df,
+        [RESPONSE] = test->response};
     for (size_t f = N; f < FIELDS; f++)
         if (values[f])
             values[f][row] = numbers[f];
 }
 
-ock_status ock_tabulate_tests(const ock_run_context *run, const ock_screen_request *request, ock_test_list list, ock_table *table,
-                              ock_error *error)
+ock_status ock_tabulate_tests(const ock_run_context *run, const ock_screen_request *request,
+                              ock_test_list list, ock_table *table, ock_error *error)
 {
     const ock_dataset *data = &run->design->data;
     double *values[FIELDS] = {0};
@@ -183,8 +182,9 @@ ock_status ock_tabulate_tests(const ock_run_context *run, const ock_screen_reque
     for (size_t f = 0; f < FIELDS; f++) {
         if (f == FREQUENCY)
             add_details(table, data, list);
-        ock_field *field =
-            has_field(f, &request->plan, list) ? add_field(table, fields[f].name, fields[f].type) : NULL;
+        ock_field *field = has_field(f, &request->plan, list)
+                               ? add_field(table, fields[f].name, fields[f].type)
+                               : NULL;
         values[f] = field ? field->values : NULL;
         for (size_t m = 0; field && f == RESPONSE && m < request->response_names.count; m++)
             use_label(table, field, request->response_names.items[m], &(uint32_t){0});

@@ -1,5 +1,5 @@
-#include "engine/screen.h"
 #include "engine/sweep/methods.h"
+#include "engine/screen.h"
 
 #include <math.h>
 #include <string.h>

@@ -163,10 +163,8 @@ ock_status ock_pheno_join(ock_frame *pheno, ock_frame *frame, const double **lin
     return OCK_OK;
 }
 
-/* PLINK reads a response of 0, 1 and 2 alone as missing, control and case. Outside a .fam file it
- * may as well be a count, so there the job must name its family. */
-static ock_status recode_status(const ock_roles *roles, bool from_fam, ock_frame *frame,
-                                ock_error *error)
+ock_status ock_pheno_recode_status(const ock_roles *roles, bool from_fam, ock_frame *frame,
+                                   ock_error *error)
 {
     const ock_field *field = ock_find_any_case(&frame->table, roles->response);
     ock_family family = ock_family_of_word(roles->family);
@@ -270,5 +268,5 @@ ock_status ock_pheno_attach(const ock_read_options *options, ock_frame *pheno, o
         OCK_TRY(check_own_response(response, frame, error));
     if (!response || !(is_given || frame->bank->packed))
         return OCK_OK;
-    return recode_status(options->roles, !is_given, frame, error);
+    return ock_pheno_recode_status(options->roles, !is_given, frame, error);
 }

@@ -14,6 +14,11 @@ ock_status ock_pheno_read(const char *path, const char *option, const ock_read_o
 ock_status ock_pheno_join(ock_frame *pheno, ock_frame *frame, const double **lines,
                           ock_error *error);
 
+/* PLINK reads a response of 0, 1 and 2 alone as missing, control and case. Outside a .fam file it
+ * may as well be a count, so there the job must name its family. */
+ock_status ock_pheno_recode_status(const ock_roles *roles, bool from_fam, ock_frame *frame,
+                                   ock_error *error);
+
 /* Joins both files, either of which may be empty, and reads the response as PLINK codes it. */
 ock_status ock_pheno_attach(const ock_read_options *options, ock_frame *pheno, ock_frame *covar,
                             ock_frame *frame, ock_error *error);

@@ -130,8 +130,8 @@ static ock_status add_start(const term_test *self, const ock_carriers *carriers,
     double se = 0, excess = 0;
     const double slope = ock_carriers_slope(self->null, carriers, &se);
     for (size_t c = 0; c < carriers->count; c++)
-        excess += ock_sample_weight(&self->null->sample, carriers->positions[c]) *
-                  carriers->excesses[c];
+        excess +=
+            ock_sample_weight(&self->null->sample, carriers->positions[c]) * carriers->excesses[c];
     start->columns[kept->size] = self->kept;
     start->slopes[kept->size] = slope;
     start->level = kept->level + slope * excess / ock_sample_total_weight(&self->sample);
@@ -166,7 +166,8 @@ static ock_status compare_likelihoods(term_test *self, ock_error *error)
     const size_t df = own * (self->data.classes > 0 ? self->data.classes - 1 : 1);
     self->joint.df = (uint16_t)df;
     const double gain = fmax(null->loss - full->loss, 0), residual_df = self->dispersion.df;
-    self->joint.statistic = isinf(residual_df) ? gain : gain / (double)df / self->dispersion.estimate;
+    self->joint.statistic =
+        isinf(residual_df) ? gain : gain / (double)df / self->dispersion.estimate;
     self->joint.log_p = isinf(residual_df)
                             ? ock_chi_squared_log_p(gain, (double)df)
                             : ock_f_log_p(self->joint.statistic, (double)df, residual_df);

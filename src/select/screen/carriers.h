@@ -1,5 +1,5 @@
-/* The carriers of a rare column: the few rows that differ from its commonest value. They hardly move
- * the kept columns' coefficients, so the column's slope is nearly that of these rows alone. */
+/* The carriers of a rare column: the few rows that differ from its commonest value. They hardly
+ * move the kept columns' coefficients, so the column's slope is nearly that of these rows alone. */
 #ifndef OCK_SELECT_SCREEN_CARRIERS_H
 #define OCK_SELECT_SCREEN_CARRIERS_H
 

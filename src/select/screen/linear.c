@@ -48,14 +48,14 @@ ock_linear_tester *ock_linear_tester_new(const ock_reporter *reporter, const siz
     ock_linear_tester *self = OCK_NEW(arena, ock_linear_tester, 1);
     if (!self)
         return NULL;
-    *self = (ock_linear_tester){
-        .reporter = reporter,
-        .null = null,
-        .corrections = OCK_NEW(arena, double, padded),
-        .rss = OCK_NEW(arena, double, padded),
-        .bins = OCK_NEW(arena, uint32_t, padded),
-        .scratch = OCK_NEW(arena, double, null->basis->width *OCK_RESPONSE_LANES),
-        .nearby = OCK_NEW(arena, size_t, null->response_count)};
+    *self = (ock_linear_tester){.reporter = reporter,
+                                .null = null,
+                                .corrections = OCK_NEW(arena, double, padded),
+                                .rss = OCK_NEW(arena, double, padded),
+                                .bins = OCK_NEW(arena, uint32_t, padded),
+                                .scratch =
+                                    OCK_NEW(arena, double, null->basis->width *OCK_RESPONSE_LANES),
+                                .nearby = OCK_NEW(arena, size_t, null->response_count)};
     if (!isinf(reporter->log_limit) && ock_fast_path("screen.sift"))
         self->least_deviate = ock_normal_deviate(reporter->log_limit);
     if (null->plan->positions && !arena->failed)

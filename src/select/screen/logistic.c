@@ -56,7 +56,8 @@ static ock_status test_score(ock_logistic_tester *self, const ock_projection *gi
         return OCK_OK;
     const double *values = ock_sample_read(&null->sample, test->column, 0, n, self->values);
     memcpy(self->regression, given->along, basis->order * sizeof(double));
-    OCK_ISA_PICK(ock_downdate)->backward(basis->width, basis->order, given->factor, self->regression);
+    OCK_ISA_PICK(ock_downdate)
+        ->backward(basis->width, basis->order, given->factor, self->regression);
     OCK_ISA_PICK(ock_columns)->standardise(n, values, given->moments.mean, 1, NULL, self->adjusted);
     cblas_dgemv(CblasColMajor, CblasNoTrans, (int)n, (int)basis->order, -1, basis->columns, (int)n,
                 self->regression, 1, 1, self->adjusted, 1);

@@ -51,7 +51,8 @@ static ock_status find_rows(const ock_sample *sample, ock_block kept, ock_null *
     const double *response = ock_null_response(null, 0)->values;
     for (size_t i = 0; i < sample->count; i++) {
         const size_t row = ock_sample_row(sample, i);
-        const bool lacks = isnan(response[row]) || (null->has_extra && isnan(null->plan->extra[row]));
+        const bool lacks =
+            isnan(response[row]) || (null->has_extra && isnan(null->plan->extra[row]));
         left -= present[i] && lacks;
         present[i] &= !lacks;
     }

@@ -18,7 +18,7 @@ typedef struct {
     /* Not for a quadratic family: the one model of `kept`, and its linear predictor. */
     ock_path fit;
     double *linear;
-    double rarer_weight; /* of the rarer class of a binary response */
+    double rarer_weight;           /* of the rarer class of a binary response */
     const struct ock_basis *basis; /* NULL where no fast path applies */
     ock_arena arena;
 } ock_null;

@@ -47,9 +47,10 @@ static double count_alleles(tester *self, size_t column, const ock_projection *g
     if (self->basis->working.weights && calls)
         plain = OCK_ISA_PICK(ock_packed)->moments(calls, &self->basis->plain_rows);
     else if (self->basis->working.weights)
-        plain = OCK_ISA_PICK(ock_columns)
-                    ->moments(sample->count,
-                              ock_sample_read(sample, column, 0, sample->count, self->scratch), NULL);
+        plain =
+            OCK_ISA_PICK(ock_columns)
+                ->moments(sample->count,
+                          ock_sample_read(sample, column, 0, sample->count, self->scratch), NULL);
     return calls ? rint(plain.mean * plain.weight) : plain.mean * plain.weight;
 }
 
@@ -232,7 +233,7 @@ static dense_tile make_tile(tester *self)
         OCK_NEW(&self->arena, double, n *most),
         OCK_NEW(&self->arena, double, self->basis->product_count *most),
         OCK_NEW(&self->arena, ock_moments, most),
-        OCK_NEW(&self->arena, int16_t, quantised *ock_sieve_rows(n)),
+        OCK_NEW(&self->arena, int16_t, quantised * ock_sieve_rows(n)),
         OCK_NEW(&self->arena, double, quantised *ock_round_up(responses, OCK_SIEVE_PANEL))};
 }
 

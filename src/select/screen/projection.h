@@ -18,7 +18,7 @@ typedef struct {
     /* The products of x - origin with the first `product_count` of the basis's `weighted`. */
     const double *sums;
     double origin;
-    const double *centred;   /* dense columns only: x - mean by position, and 0 if it is missing */
+    const double *centred;    /* dense columns only: x - mean by position, and 0 if it is missing */
     const double *rough_sums; /* with quantised residuals: its products with them all */
 
     const double *factor; /* U, of [Z r]' W [Z r] on those rows */

@@ -54,7 +54,9 @@ ock_refiner *ock_refiner_new(const ock_reporter *reporter, ock_arena *arena)
     if (!self)
         return NULL;
     const size_t n = null->sample.count, order = basis->order;
-    *self = (ock_refiner){.reporter = reporter, .null = null, .basis = basis,
+    *self = (ock_refiner){.reporter = reporter,
+                          .null = null,
+                          .basis = basis,
                           .padded_rows = ock_round_up(n, OCK_SHIFT_STEP),
                           .scratch = OCK_NEW(arena, double, n),
                           .gradient = OCK_NEW(arena, double, order + 1),

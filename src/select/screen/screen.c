@@ -153,10 +153,10 @@ static ock_status test_block(void *context, ock_task *task, ock_error *error)
     const size_t end = ock_min(first + work->block, data->column_count);
     OCK_SCOPED(ock_arena, arena);
     size_t *fast = OCK_NEW(&arena, size_t, end - first);
-    ock_reporter reporter = {
-        .log_limit = work->plan.report_below > 0 ? log(work->plan.report_below) : INFINITY,
-        .reported = task->result,
-        .counts = OCK_NEW(&arena, ock_test_counts, 1)};
+    ock_reporter reporter = {.log_limit = work->plan.report_below > 0 ? log(work->plan.report_below)
+                                                                      : INFINITY,
+                             .reported = task->result,
+                             .counts = OCK_NEW(&arena, ock_test_counts, 1)};
     OCK_CHECK_MEMORY(&arena, error);
     for (size_t i = work->pass_start; i < work->pass_end; i++) {
         reporter.null = &work->nulls[i];

@@ -149,8 +149,7 @@ static ock_status run_screen(const trial *t, const ock_contender *method, ock_er
     OCK_SCOPED(ock_path, path);
     ock_executor executor = ock_executor_nested();
     ock_screening screening;
-    OCK_TRY(ock_screen(&t->training, method->testing, &executor, &arena,
-                       &screening, error));
+    OCK_TRY(ock_screen(&t->training, method->testing, &executor, &arena, &screening, error));
     size_t *hits = OCK_NEW(&arena, size_t, screening.hits + 1), count = 0;
     OCK_CHECK_MEMORY(&arena, error);
     ock_outcome outcome = {.size = (uint32_t)screening.hits};

@@ -169,7 +169,7 @@ static witness find_witness(const contents *self)
         return (witness){self->ids->path, ock_array_length(self->ids), false};
     if (self->names)
         return (witness){self->names->path, ock_array_length(self->names), true};
-    return (witness){0};
+    return (witness){"the data", self->options->expected_rows, false};
 }
 
 static ock_status orient(const contents *self, size_t *row_axis, ock_error *error)
