@@ -11,7 +11,6 @@
 #include "engine/step.h"
 #include "engine/subset.h"
 #include "engine/tools.h"
-#include "job/commands.h"
 
 static const ock_entry entries[OCK_COMMAND_COUNT] = {
     [OCK_FIT] = {.method = &ock_fit_method},
@@ -44,17 +43,4 @@ static const ock_entry entries[OCK_COMMAND_COUNT] = {
 const ock_entry *ock_entry_of(ock_command command)
 {
     return &entries[command];
-}
-
-ock_status ock_refuse_unserved(ock_command command, const ock_design *design, ock_error *error)
-{
-    static const bool unserved[OCK_COMMAND_COUNT] = {
-        [OCK_SCREEN] = true,
-    };
-    const ock_dataset *data = design ? &design->data : NULL;
-    if (!unserved[command] || !data || data->family->quadratic ||
-        (data->family->binary && !data->offset))
-        return OCK_OK;
-    return OCK_MISUSE(error, "%s fits only linear models, and logistic ones without an offset",
-                      ock_command_names[command]);
 }

@@ -14,7 +14,4 @@ typedef struct {
 
 const ock_entry *ock_entry_of(ock_command command);
 
-/* Refuses a family, or an offset, that the command's method cannot fit. */
-ock_status ock_refuse_unserved(ock_command command, const ock_design *design, ock_error *error);
-
 #endif

@@ -95,7 +95,6 @@ ock_status ock_set_up(const ock_job *job, const ock_design *design, const ock_sh
     if (!setup->method)
         return OCK_MISUSE(error, "%s does not fit a path of models, so it cannot be used here",
                           ock_command_names[job->command]);
-    OCK_TRY(ock_refuse_unserved(job->command, design, error));
     setup->choice = choice_of(job, design, shape);
     if (setup->choice.criterion == OCK_GCV && !setup->method->has_gcv)
         return OCK_MISUSE(error,
