@@ -1,6 +1,9 @@
-# Screening beside plink2 --glm: whole processes on one core, each writing its table as text.
+# Screening beside plink2 --glm and MatrixEQTL: whole processes on one core, each writing its table as text.
 # Settings: samples=10000 variants=100000 logistic=10000 (the variants of the logistic cases)
-# cases=linear,linear_complete,logistic,logistic_complete,threads,million
+# rare=3000 (variants) traits=1000 (null traits)
+# cases=linear,linear_complete,logistic,logistic_complete,few_samples,rare,responses,
+#       responses_complete,eqtl,null_traits,threads,million,million_responses
+# The case eqtl needs the R package MatrixEQTL.
 source("bench/common.R")
 
 samples <- setting("samples", 10000L)
@@ -17,58 +20,152 @@ wall_seconds <- function(command, ..., stdout = FALSE) {
   })
 }
 
-genotypes <- function(count, missing) {
-  stem <- file.path(case_folder, sprintf("screen-%dx%d-%g-seed%d", samples, count, missing, seed))
+stem_of <- function(kind, count, rows) {
+  file.path(case_folder, sprintf("screen-%dx%d-%s-seed%d", rows, count, kind, seed))
+}
+
+genotypes <- function(count, missing, rows = samples) {
+  stem <- stem_of(missing, count, rows)
   if (!file.exists(paste0(stem, ".bed")))
-    system2("plink2", c("--dummy", samples, count, missing, "--seed", seed, "--make-bed", "--out",
+    system2("plink2", c("--dummy", rows, count, missing, "--seed", seed, "--make-bed", "--out",
                         shQuote(stem)), stdout = FALSE)
   stem
 }
 
-pheno <- file.path(case_folder, sprintf("screen-%d-seed%d.txt", samples, seed))
+# Frequencies run from 0.00025, or five copies in 10,000 samples, to 0.01.
+rare_genotypes <- function(count) {
+  stem <- stem_of("rare", count, samples)
+  if (file.exists(paste0(stem, ".bed"))) return(stem)
+  set.seed(seed + 1)
+  file.copy(paste0(genotypes(count, 0), c(".bim", ".fam")), paste0(stem, c(".bim", ".fam")))
+  packed <- sapply(exp(seq(log(2.5e-4), log(0.01), length.out = count)), function(share) {
+    codes <- c(c(3, 2, 0)[1 + rbinom(samples, 2, share)], rep(0, -samples %% 4))
+    as.raw(colSums(matrix(codes, 4) * 4^(0:3)))
+  })
+  writeBin(c(as.raw(c(0x6c, 0x1b, 0x01)), packed), paste0(stem, ".bed"))
+  stem
+}
+
+write_samples <- function(values) {
+  path <- tempfile(fileext = ".txt")
+  ids <- paste0("per", seq_len(nrow(values)) - 1L)
+  data.table::fwrite(data.frame(`#FID` = 0, IID = ids, signif(values, 6), check.names = FALSE), path,
+                     sep = " ")
+  path
+}
+
 set.seed(seed)
 z <- matrix(signif(rnorm(samples * 10), 6), samples, dimnames = list(NULL, covariates))
 signal <- 0.2 * rowSums(z)
-write.table(data.frame(`#FID` = 0, IID = paste0("per", 1:samples - 1L),
-                       y = signif(signal + rnorm(samples), 6),
-                       case = 1 + rbinom(samples, 1, plogis(signal)), z, check.names = FALSE),
-            pheno, quote = FALSE, row.names = FALSE)
 
-job <- function(stem, response) {
-  c("screen", paste0(stem, ".bed"), "--pheno", pheno, "-y", response, "--keep",
-    paste(covariates, collapse = ","))
+# The files of `count` responses and the covariates. With `log_odds` the responses are binary.
+draw_study <- function(count, rows = samples, log_odds = NA) {
+  set.seed(seed + 2)
+  linear <- matrix(signal[1:rows], rows, count, dimnames = list(NULL, paste0("y", 1:count)))
+  y <- linear + rnorm(rows * count)
+  if (!is.na(log_odds)) y[] <- 1 + rbinom(rows * count, 1, plogis(linear + log_odds))
+  list(y = y, responses = write_samples(y), covar = write_samples(z[1:rows, ]))
 }
 
-# plink2 counts the minor allele and prints six digits, so only the sizes of the statistics compare.
-against_plink <- function(name, count, missing, response) {
-  stem <- genotypes(count, missing)
-  ours <- wall_seconds(program, job(stem, response), "--threads", 1, "--quiet", "--table", "tests",
-                       stdout = paste0(out, ".tsv"))
-  theirs <- wall_seconds("plink2", "--bfile", stem, "--pheno", pheno, "--pheno-name", response,
-                         "--covar", pheno, "--covar-name", covariates, "--glm", "hide-covar",
-                         "--threads", 1, "--out", out)
+job <- function(stem, study) {
+  c("screen", paste0(stem, ".bed"), "--covar", study$covar,
+    if (ncol(study$y) == 1) c("--pheno", study$responses, "-y", "y1")
+    else c("--responses", study$responses))
+}
+
+our_seconds <- function(...) {
+  wall_seconds(program, ..., "--threads", 1, "--quiet", "--table", "tests",
+               stdout = paste0(out, ".tsv"))
+}
+
+# plink2 counts the minor allele and prints six digits, so only the sizes of the first response's
+# Wald statistics compare. With `below`, both programs write only the tests with a smaller p-value.
+against_plink <- function(name, stem, study, below = NULL) {
+  ours <- our_seconds(job(stem, study), if (length(below)) c("--report-below", below))
+  theirs <- wall_seconds("plink2", "--bfile", stem, "--pheno", study$responses, "--covar",
+                         study$covar, "--pheno-name", colnames(study$y), "--glm", "hide-covar",
+                         if (length(below)) c("--pfilter", below), "--threads", 1, "--out", out)
+  peer <- data.table::fread(Sys.glob(paste0(out, ".y1.glm.*")))
+  unlink(Sys.glob(paste0(out, ".y*.glm.*")))
   tests <- data.table::fread(paste0(out, ".tsv"))
-  peer <- data.table::fread(Sys.glob(paste0(out, ".", response, ".glm.*")))
-  gap <- abs(abs(tests$statistic) - abs(peer[[grep("_STAT$", names(peer))]]))
-  print_row(case = name, variants = format(count, big.mark = ","), `Ockham, s` = ours, `plink2, s` = theirs,
-            ratio = theirs / ours, `median gap in statistic` = median(gap, na.rm = TRUE))
+  tests <- tests[match(peer$ID, tests$term), ]
+  gap <- abs(abs(tests$estimate / tests$se) - abs(peer[[grep("_STAT$", names(peer))]]))
+  print_row(case = name, written = if (length(below)) paste("p <=", below) else "all",
+            `Ockham, s` = ours, `plink2, s` = theirs, ratio = theirs / ours,
+            `median gap in statistic` = if (length(below)) "" else median(gap, na.rm = TRUE))
+}
+
+many_against_plink <- function(name, missing) {
+  for (below in list(1e-5, NULL))
+    against_plink(name, genotypes(variants, missing), draw_study(50), below)
+}
+
+# MatrixEQTL is timed from matrices in memory, and Ockham from its files.
+against_matrix_eqtl <- function(name, count = 20000L, rows = 500L, below = 1e-5) {
+  stem <- genotypes(count, 0, rows)
+  study <- draw_study(2000, rows)
+  ours <- our_seconds(job(stem, study), "--report-below", below)
+  hits <- data.table::fread(paste0(out, ".tsv"))
+  system2("plink2", shQuote(c("--bfile", stem, "--export", "Av", "--out", out)), stdout = FALSE)
+  calls <- data.table::fread(paste0(out, ".traw"))
+  sliced <- function(x) {
+    data <- MatrixEQTL::SlicedData$new(x)
+    data$ResliceCombined(2000)
+    data
+  }
+  snps <- sliced(structure(as.matrix(calls[, -(1:6)]) + 0, dimnames = list(calls$SNP, NULL)))
+  genes <- sliced(t(signif(study$y, 6)))
+  peer <- NULL
+  theirs <- peer_seconds(function() {
+    peer <<- suppressMessages(MatrixEQTL::Matrix_eQTL_engine(snps, genes, sliced(t(z[1:rows, ])),
+                                                             NULL, below, verbose = FALSE))$all$eqtls
+  })
+  same <- setequal(paste(hits$term, hits$response), paste(peer$snps, peer$gene))
+  print_row(case = name, `Ockham, s` = ours, `MatrixEQTL, s` = theirs, ratio = theirs / ours,
+            hits = nrow(hits), `same hits` = if (same) "yes" else "NO")
+}
+
+few_cases <- qlogis(0.01) - var(signal) / 2
+
+null_traits <- function(name) {
+  count <- setting("rare", 3000L)
+  study <- draw_study(setting("traits", 1000L), log_odds = few_cases)
+  hits <- ockham(job(rare_genotypes(count), study), "--report-below", 0.05 / count, table = "tests")
+  print_row(case = name, traits = ncol(study$y), seconds = attr(hits, "seconds"),
+            `% with a Bonferroni hit` = 100 * length(unique(hits$response)) / ncol(study$y))
 }
 
 # The peak includes the pages of the mapped file that the process touched, which is all of them.
-footprint <- function(name, count, threads) {
-  stem <- genotypes(count, 0.01)
-  run <- ockham(job(stem, "y"), "-o", paste0(out, ".h5"), "--overwrite", threads = threads)
-  print_row(case = name, variants = format(count, big.mark = ","), threads = threads, seconds = attr(run, "seconds"),
+footprint <- function(name, stem, study, threads, ...) {
+  run <- ockham(job(stem, study), ..., "-o", paste0(out, ".h5"), "--overwrite", threads = threads)
+  print_row(case = name, threads = threads, seconds = attr(run, "seconds"),
             `solve, s` = summary_value(run, "solve_seconds"),
             `MB beyond the .bed` = attr(run, "megabytes") - file.size(paste0(stem, ".bed")) / 2^20)
 }
 
+logistic <- function(name, missing) {
+  against_plink(name, genotypes(logistic_variants, missing), draw_study(1, log_odds = 0))
+}
+
 cases <- list(
-  linear = function(name) against_plink(name, variants, 0.01, "y"),
-  linear_complete = function(name) against_plink(name, variants, 0, "y"),
-  logistic = function(name) against_plink(name, logistic_variants, 0.01, "case"),
-  logistic_complete = function(name) against_plink(name, logistic_variants, 0, "case"),
-  threads = function(name) for (threads in 1:2) footprint(name, variants, threads),
-  million = function(name) footprint(name, 1000000L, 1)
+  linear = function(name) against_plink(name, genotypes(variants, 0.01), draw_study(1)),
+  linear_complete = function(name) against_plink(name, genotypes(variants, 0), draw_study(1)),
+  logistic = function(name) logistic(name, 0.01),
+  logistic_complete = function(name) logistic(name, 0),
+  few_samples = function(name) against_plink(name, genotypes(1000000L, 0, 500L), draw_study(1, 500)),
+  rare = function(name) {
+    against_plink(name, rare_genotypes(setting("rare", 3000L)), draw_study(1, log_odds = few_cases))
+  },
+  responses = function(name) many_against_plink(name, 0.01),
+  responses_complete = function(name) many_against_plink(name, 0),
+  eqtl = against_matrix_eqtl,
+  null_traits = null_traits,
+  threads = function(name) {
+    for (threads in 1:2) footprint(name, genotypes(variants, 0.01), draw_study(1), threads)
+  },
+  million = function(name) footprint(name, genotypes(1000000L, 0.01), draw_study(1), 1),
+  million_responses = function(name) {
+    footprint(name, genotypes(1000000L, 0, 500L), draw_study(1000, 500), 1, "--report-below", 1e-5)
+  }
 )
 for (name in setting("cases", names(cases))) cases[[name]](name)

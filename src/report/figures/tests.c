@@ -1,6 +1,8 @@
 /* A screen's tests, in their order and against chance. */
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/sort.h"
 #include "base/util.h"
@@ -11,6 +13,46 @@
 enum { NAMED_TESTS = 6, MOST_CHROMOSOMES = 200, BAND_POINTS = 120 };
 
 static const char strength_title[] = "−log₁₀ p";
+
+/* Without the rows of a factor's dummies, which have a p-value but are not tests. */
+static ock_rows counted_tests(const ock_canvas *canvas)
+{
+    ock_rows tests = ock_rows_of(canvas->result, "tests", canvas->arena);
+    const double *adjusted = ock_rows_numbers(tests, "adjusted", canvas->arena);
+    if (!adjusted || !ock_table_find(tests.table, "df"))
+        return tests;
+    size_t count = 0;
+    for (size_t i = 0; i < tests.count; i++)
+        if (!isnan(adjusted[i]))
+            tests.rows[count++] = tests.rows[i];
+    tests.count = count;
+    return tests;
+}
+
+/* Numbered chromosomes come first, and the others by their first two letters. */
+static double chromosome_rank(const char *name)
+{
+    name += strncasecmp(name, "chr", 3) == 0 ? 3 : 0;
+    const double number = (double)strtoul(name, NULL, 10);
+    const unsigned char *letters = (const unsigned char *)name;
+    return number > 0 || !*name ? fmin(number, 0x1p12) : 0x1p12 + 256 * letters[0] + letters[1];
+}
+
+/* The table goes through the variants once for each response; the plot does so once. */
+static void order_along_genome(ock_rows tests, ock_arena *arena)
+{
+    const double *positions = ock_rows_numbers(tests, "position", arena);
+    ock_keyed *keyed = positions ? OCK_NEW(arena, ock_keyed, tests.count) : NULL;
+    if (!keyed)
+        return;
+    for (size_t i = 0; i < tests.count; i++)
+        keyed[i] = (ock_keyed){chromosome_rank(ock_rows_text(tests, "chromosome", i)) * 0x1p34 +
+                                   fmax(positions[i], 0),
+                               tests.rows[i]};
+    ock_sort_keyed(tests.count, keyed);
+    for (size_t i = 0; i < tests.count; i++)
+        tests.rows[i] = keyed[i].index;
+}
 
 /* Where each test lies along the genome, or else in the table. */
 typedef struct {
@@ -38,7 +80,10 @@ static bool ascends_in_runs(const genome *layout, const double *positions)
         for (size_t i = layout->starts[run] + 1; i < layout->starts[run + 1]; i++)
             if (!(positions[i] >= positions[i - 1]))
                 return false;
-    return positions[layout->starts[1] - 1] > positions[0];
+    for (size_t run = 0; run < layout->runs; run++)
+        if (positions[layout->starts[run + 1] - 1] > positions[layout->starts[run]])
+            return true;
+    return false;
 }
 
 static genome lay_out(ock_rows tests, ock_arena *arena)
@@ -114,9 +159,14 @@ static double fixed_threshold(const ock_result *result)
     return ock_result_fact_is(result, "correction", "none") ? -log10(level) : NAN;
 }
 
-static void explain_manhattan(ock_buffer *caption, size_t significant, bool is_fixed)
+static void explain_manhattan(const ock_canvas *canvas, size_t significant, bool is_fixed)
 {
-    ock_buffer_print(caption, "Each point is a test. ");
+    ock_buffer *caption = canvas->caption;
+    const double limit = ock_result_number(canvas->result, "report_below");
+    ock_buffer_print(caption, "Each point is a test");
+    if (limit > 0)
+        ock_buffer_print(caption, " with p at most %g", limit);
+    ock_buffer_print(caption, ". ");
     if (significant == 0)
         ock_buffer_print(caption, "None is significant.");
     else
@@ -130,7 +180,9 @@ static void explain_manhattan(ock_buffer *caption, size_t significant, bool is_f
 
 void ock_draw_manhattan(ock_canvas *canvas)
 {
-    const ock_rows tests = ock_rows_of(canvas->result, "tests", canvas->arena);
+    const ock_rows tests = counted_tests(canvas);
+    if (ock_result_number(canvas->result, "responses") > 1)
+        order_along_genome(tests, canvas->arena);
     double *strengths = ock_rows_numbers(tests, "minus_log10_p", canvas->arena);
     double *passed = ock_rows_numbers(tests, "significant", canvas->arena);
     if (!strengths || !passed)
@@ -161,7 +213,7 @@ void ock_draw_manhattan(ock_canvas *canvas)
     ock_plot_rule_y(&plot, threshold, OCK_RED);
     name_strongest(&plot, ock_rows_largest(tests, passed, NAMED_TESTS, canvas->arena), layout.x,
                    strengths);
-    explain_manhattan(canvas->caption, significant, !isnan(fixed));
+    explain_manhattan(canvas, significant, !isnan(fixed));
 }
 
 static double expected_strength(double rank, size_t count)
@@ -185,7 +237,7 @@ static void draw_null_band(const ock_plot *plot, size_t count)
 
 void ock_draw_qq(ock_canvas *canvas)
 {
-    const ock_rows tests = ock_rows_of(canvas->result, "tests", canvas->arena);
+    const ock_rows tests = counted_tests(canvas);
     double *observed = ock_rows_numbers(tests, "minus_log10_p", canvas->arena);
     double *expected = OCK_NEW(canvas->arena, double, tests.count);
     if (!observed || !expected)
@@ -195,8 +247,10 @@ void ock_draw_qq(ock_canvas *canvas)
         if (!isnan(observed[i]))
             observed[count++] = observed[i];
     ock_sort_descending(count, observed);
+    const double made = ock_result_number(canvas->result, "tests");
+    const size_t total = made > (double)count && made < 1e18 ? (size_t)made : count;
     for (size_t i = 0; i < count; i++)
-        expected[i] = expected_strength((double)i + 1, count);
+        expected[i] = expected_strength((double)i + 1, total);
 
     canvas->title = "QQ plot of the p-values";
     ock_plot plot = {
@@ -205,7 +259,7 @@ void ock_draw_qq(ock_canvas *canvas)
     ock_axis_include_all(&plot.y, 2, (double[]){0, expected[0] + 1});
     ock_axis_include_all(&plot.y, count, observed);
     ock_plot_open(&plot, 0, 0, 300);
-    draw_null_band(&plot, count);
+    draw_null_band(&plot, total);
     ock_plot_cloud(&plot, count, expected, observed, OCK_BLUE);
     ock_buffer_print(canvas->caption, "If no term mattered and the tests were independent, each "
                                       "point would fall in the grey band 95%% of the time.");
