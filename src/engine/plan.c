@@ -12,6 +12,7 @@
 
 static const double megabyte = 1 << 20;
 static const double program_bytes = 20 << 20;
+static const double tiny_seconds = 0.01;
 
 static ock_cost cost_of(const ock_run_context *run)
 {
@@ -38,6 +39,11 @@ static double data_bytes(const ock_run_context *run)
     return (double)ock_max(dense, run->frame->table.field_count) * (double)data->rows *
                sizeof(double) +
            (double)data->column_count * (sizeof(ock_column) + sizeof(ock_term));
+}
+
+bool ock_is_tiny_job(const ock_run_context *run)
+{
+    return cost_of(run).seconds < tiny_seconds;
 }
 
 double ock_planned_host_bytes(const ock_run_context *run, int ranks)

@@ -1,6 +1,7 @@
 /* A whole run: from a job to its result, in memory and on disk. */
 #include <stdlib.h>
 
+#include "base/util.h"
 #include "engine/observed.h"
 #include "engine/outdated.h"
 #include "engine/plan.h"
@@ -9,6 +10,9 @@
 #include "linalg/blas.h"
 #include "store/hash.h"
 #include "store/output.h"
+
+/* A job that was thought tiny gets its threads after this long, in case it is not. */
+static const double seconds_alone = 0.005;
 
 typedef struct {
     const ock_job *job;
@@ -137,6 +141,8 @@ static ock_status solve(session *s, ock_error *error)
     OCK_TRY(ock_check_fits(&s->problem.run, error));
     tell(s, &s->idle_cores);
     OCK_TRY(start_monitor(s, error));
+    if (!s->job->threads && ock_is_tiny_job(&s->problem.run))
+        s->executor.alone_until = ock_now() + seconds_alone;
     const ock_status solved = ock_problem_solve(&s->problem, error);
     if (solved == OCK_STOPPED)
         ock_result_free(s->result); /* it is half made; that of a search cut short is whole */

@@ -110,8 +110,8 @@ ock_status ock_solver_map(const ock_solver *solver, ock_executor *executor, cons
                                              ock_error *error),
                           ock_error *error)
 {
-    ock_executor in_step = ock_executor_nested();
-    return ock_work_map(ock_is_spread(solver) ? &in_step : executor, work, take, error);
+    return (ock_is_spread(solver) ? ock_work_map_together : ock_work_map)(executor, work, take,
+                                                                          error);
 }
 
 /* LAPACK counts rows and columns in an int, and ScaLAPACK also the entries that a rank holds. The

@@ -100,7 +100,7 @@ typedef struct {
     const ock_splits *splits;
     ock_path *path;
     const ock_solver *solver;
-} bootstrap;
+} resampling;
 
 /* The drawn model's intercept, and its slope for each column of the whole sample's model. */
 static void put_draw(const ock_model *whole, ock_model drawn, bool has_intercept,
@@ -120,7 +120,7 @@ static void put_draw(const ock_model *whole, ock_model drawn, bool has_intercept
 
 static ock_status run_draw(void *context, ock_task *task, ock_error *error)
 {
-    const bootstrap *self = context;
+    const resampling *self = context;
     OCK_SCOPED(ock_path, part);
     held_out_error held;
     OCK_TRY(fit_split(self->splits, task->number, (crew){self->solver, 1}, &part, &held, error));
@@ -137,7 +137,7 @@ static ock_status run_draw(void *context, ock_task *task, ock_error *error)
 static ock_status take_draw(void *context, size_t draw, ock_reader *result, ock_error *error)
 {
     (void)error;
-    ock_path *path = ((bootstrap *)context)->path;
+    ock_path *path = ((resampling *)context)->path;
     held_out_error held;
     OCK_GET(result, held);
     if (held.weight > 0)
@@ -162,21 +162,36 @@ static ock_status run_bootstrap(const ock_splits *splits, const ock_solver *solv
     }
     ock_table_add_field(&path->trail, "separated", OCK_FLAG, NULL);
     OCK_CHECK_MEMORY(&path->trail, error);
-    bootstrap self = {splits, path, solver};
+    resampling self = {splits, path, solver};
     const ock_work work = {
         .label = "bootstrap", .count = splits->count, .context = &self, .run = run_draw};
     return ock_solver_map(solver, executor, &work, take_draw, error);
 }
 
-static ock_status fit_in_turn(const ock_splits *splits, crew by, ock_path *path, ock_error *error)
+static ock_status run_fold(void *context, ock_task *task, ock_error *error)
 {
-    for (size_t split = 0; split < splits->count; split++) {
-        OCK_SCOPED(ock_path, part);
-        held_out_error held;
-        OCK_TRY(fit_split(splits, split, by, &part, &held, error));
-        ock_tally_add(&path->models->held_out, held.loss, held.weight);
-    }
+    const resampling *self = context;
+    OCK_SCOPED(ock_path, part);
+    held_out_error held;
+    OCK_TRY(fit_split(self->splits, task->number, (crew){self->solver, 1}, &part, &held, error));
+    OCK_PUT(task->result, held);
     return OCK_OK;
+}
+
+static ock_status take_fold(void *context, size_t fold, ock_reader *result, ock_error *error)
+{
+    (void)fold, (void)error;
+    held_out_error held;
+    OCK_GET(result, held);
+    ock_tally_add(&((resampling *)context)->path->models->held_out, held.loss, held.weight);
+    return OCK_OK;
+}
+
+static ock_status fit_in_turn(resampling *self, ock_executor *executor, ock_error *error)
+{
+    const ock_work work = {
+        .label = "spread fits", .count = self->splits->count, .context = self, .run = run_fold};
+    return ock_work_map_together(executor, &work, take_fold, error);
 }
 
 static ock_status validate(const ock_selector *selector, const ock_splits *splits,
@@ -195,7 +210,7 @@ static ock_status validate(const ock_selector *selector, const ock_splits *split
     if (closed_form)
         return leave_one_out(splits, by, path, error);
     return draws ? run_bootstrap(splits, by.solver, executor, path, error)
-                 : fit_in_turn(splits, by, path, error);
+                 : fit_in_turn(&(resampling){splits, path, by.solver}, executor, error);
 }
 
 const ock_selector *ock_full_selector(ock_distribute distribute)

@@ -3,11 +3,15 @@
 #include "work/coordinator.h"
 
 #include "base/util.h"
+#include "work/sleep.h"
 
 /* Results that a worker makes faster than this are about as quickly redone as saved. One disk keeps
  * up with only so many such workers. */
 static const double most_bytes_per_second = 25e6, free_bytes = 8e6;
 enum { BYTES_WORTH_A_SNAPSHOT = 1 << 16, MOST_FAST_WORKERS = 16 };
+/* For each worker. Without it, the records' memory would grow with the machine's speed. */
+enum { BYTES_WORTH_WRITING = 1 << 19 };
+static const double seconds_between_wakings = 1e-3;
 
 static void log_record(ock_coordinator *c, bool snapshot, const ock_buffer *contents)
 {
@@ -27,6 +31,27 @@ void ock_checkpoint_log(ock_coordinator *c, const ock_buffer *report)
         return;
     c->logged_bytes += report->size;
     log_record(c, false, report);
+}
+
+static size_t bytes_worth_writing(const ock_coordinator *c)
+{
+    return BYTES_WORTH_WRITING * ock_min(c->policy.workers, 4 * (size_t)MOST_FAST_WORKERS);
+}
+
+bool ock_checkpoint_is_due(const ock_coordinator *c)
+{
+    return c->records.size >= bytes_worth_writing(c);
+}
+
+/* The monitor's lock cannot be taken here, so a waking may be missed, and is repeated. */
+void ock_checkpoint_keep_pace(ock_coordinator *c)
+{
+    while (c->wake_monitor && ock_checkpoint_is_due(c)) {
+        pthread_cond_signal(c->wake_monitor);
+        if (c->records.size < 2 * bytes_worth_writing(c))
+            return;
+        ock_wait_at_most(&c->for_taking, &c->lock, seconds_between_wakings);
+    }
 }
 
 static void put_tasks(ock_buffer *snapshot, const ock_open_task *task)
@@ -81,6 +106,7 @@ void ock_checkpoint_take(ock_coordinator *c, ock_buffer *records)
     ock_buffer_put(records, c->records.data, c->records.size);
     records->failed |= c->records.failed;
     ock_buffer_clear(&c->records);
+    pthread_cond_broadcast(&c->for_taking);
 }
 
 static bool restore_report(ock_coordinator *c, ock_reader saved)

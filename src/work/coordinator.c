@@ -18,7 +18,7 @@ ock_status ock_coordinator_start(ock_coordinator *c, const ock_work *work, size_
     c->started = ock_now();
     c->failed_at = OCK_NONE;
     c->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    c->for_workers = c->for_service = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    c->for_workers = c->for_service = c->for_taking = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     c->policy = (ock_policy){.count = work->count,
                              .workers = workers,
                              .search = work->brief,
@@ -256,6 +256,22 @@ void ock_coordinator_receive(ock_coordinator *c, size_t worker, ock_buffer *repo
     check_memory(c, c->policy.failed);
     if (c->merged >= c->failed_at)
         ock_coordinator_fail(c, c->failure, &c->error);
+    ock_checkpoint_keep_pace(c);
+}
+
+void ock_coordinator_add(ock_coordinator *c, size_t number, const ock_buffer *result)
+{
+    OCK_SCOPED(ock_buffer, report);
+    const ock_report head = {.first = number, .done = 1};
+    OCK_PUT(&report, head);
+    ock_put_part(&report, result->data, result->size);
+    ock_policy_skip(&c->policy, number, 1);
+    check_memory(c, report.failed || c->policy.failed);
+    if (c->status != OCK_OK)
+        return;
+    c->has_new_work = true;
+    ock_checkpoint_log(c, &report);
+    ock_coordinator_accept(c, &report);
 }
 
 ock_progress ock_coordinator_progress(const ock_coordinator *c)

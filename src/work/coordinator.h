@@ -28,13 +28,14 @@ typedef struct ock_coordinator {
 
     bool saving, has_new_work;
     uint64_t key;
-    ock_buffer records; /* not yet taken for the journal */
+    ock_buffer records;           /* not yet taken for the journal */
+    pthread_cond_t *wake_monitor; /* NULL unless a monitor takes the records */
     size_t logged_bytes, bytes_since_snapshot, snapshot_bytes;
 
     const struct ock_observer *tracer; /* NULL, or is told each report's time */
     ock_signals signals;
     pthread_mutex_t lock;
-    pthread_cond_t for_workers, for_service;
+    pthread_cond_t for_workers, for_service, for_taking;
 } ock_coordinator;
 
 ock_status ock_coordinator_start(ock_coordinator *c, const ock_work *work, size_t workers,
@@ -45,6 +46,8 @@ void ock_coordinator_free(ock_coordinator *c);
 bool ock_coordinator_give(ock_coordinator *c, size_t worker, bool remote, ock_buffer *order);
 /* May take over the report's memory. */
 void ock_coordinator_receive(ock_coordinator *c, size_t worker, ock_buffer *report);
+/* Takes the result of an open task that ran without an order. */
+void ock_coordinator_add(ock_coordinator *c, size_t number, const ock_buffer *result);
 bool ock_coordinator_can_give(const ock_coordinator *c);
 /* No order is out, and none can be given. */
 bool ock_coordinator_is_idle(const ock_coordinator *c);
@@ -59,6 +62,10 @@ ock_progress ock_coordinator_progress(const ock_coordinator *c);
 /* Continues from the records of earlier runs, and starts to keep new ones. */
 void ock_checkpoint_restore(ock_coordinator *c, const ock_journal *journal, uint64_t key);
 void ock_checkpoint_log(ock_coordinator *c, const ock_buffer *report);
+/* Whether so many records have gathered that they should be written before their time. */
+bool ock_checkpoint_is_due(const ock_coordinator *c);
+/* Wakes the monitor if so. While twice as many wait, so does the caller, without the lock. */
+void ock_checkpoint_keep_pace(ock_coordinator *c);
 /* Moves to `records` what brings the journal up to date. */
 void ock_checkpoint_take(ock_coordinator *c, ock_buffer *records);
 

@@ -16,6 +16,11 @@ static const double tick_seconds = 0.1, usual_checkpoint_seconds = 0.5;
  * cost the same whenever they are written. */
 static const double most_checkpoint_share = 0.015;
 
+typedef struct {
+    uint64_t key;
+    size_t works;
+} label_count;
+
 /* A work that repeats, as over a longer grid, counts from zero again, and so says which it is. */
 static void measure_progress(ock_monitor *monitor)
 {
@@ -35,6 +40,8 @@ static void look_at_work(ock_monitor *monitor, bool take_records)
         pthread_mutex_lock(&c->lock);
         measure_progress(monitor);
         ock_coordinator_fail(c, monitor->status, &monitor->error);
+        if (ock_checkpoint_is_due(c))
+            monitor->save_at = 0;
         const size_t before = monitor->records.size;
         if (take_records)
             ock_checkpoint_take(c, &monitor->records);
@@ -90,10 +97,13 @@ static void tick(ock_monitor *monitor)
 {
     const bool stopping = ock_stop_requested() && !monitor->saved_for_stop;
     monitor->saved_for_stop |= stopping;
+    look_at_work(monitor, false);
     if (monitor->journal && (stopping || ock_now() >= monitor->save_at))
         save(monitor);
-    look_at_work(monitor, false);
-    show(monitor);
+    if (ock_now() >= monitor->show_at) {
+        monitor->show_at = ock_now() + tick_seconds / 2;
+        show(monitor);
+    }
 }
 
 static void *watch(void *context)
@@ -161,13 +171,28 @@ void ock_monitor_free(ock_monitor *monitor)
     if (monitor->observer && monitor->observer->progress)
         monitor->observer->progress(monitor->observer->context, NULL);
     ock_buffer_free(&monitor->records);
+    ock_buffer_free(&monitor->labels);
     *monitor = (ock_monitor){0};
+}
+
+/* One more than the earlier works of this label. */
+static size_t count_round(ock_monitor *monitor, const char *label)
+{
+    const uint64_t key = ock_record_key(0, label, 0);
+    label_count *counts = (label_count *)monitor->labels.data;
+    for (size_t i = 0; i < monitor->labels.size / sizeof *counts; i++)
+        if (counts[i].key == key)
+            return ++counts[i].works;
+    const label_count first = {key, 1};
+    OCK_PUT(&monitor->labels, first);
+    return 1;
 }
 
 void ock_monitor_attach(ock_monitor *monitor, ock_coordinator *coordinator, bool saved)
 {
     const ock_work *work = coordinator->work;
     coordinator->policy.watched = true;
+    coordinator->wake_monitor = &monitor->wake;
     if (monitor->observer && monitor->observer->trace)
         coordinator->tracer = monitor->observer;
     const char *label = work->label ? work->label : "";
@@ -178,9 +203,10 @@ void ock_monitor_attach(ock_monitor *monitor, ock_coordinator *coordinator, bool
                                ock_record_key(sequence, label, work->count));
     pthread_mutex_lock(&monitor->lock);
     monitor->stage = 2 * sequence + saved;
-    monitor->round = strcmp(label, monitor->label) == 0 ? monitor->round + 1 : 1;
-    snprintf(monitor->label, sizeof monitor->label, "%s", label);
-    monitor->current = coordinator;
+    if (work->count > 0) {
+        monitor->round = count_round(monitor, label);
+        monitor->current = coordinator;
+    }
     pthread_mutex_unlock(&monitor->lock);
 }
 

@@ -27,13 +27,13 @@ typedef struct ock_monitor {
     const char *announced; /* shown while there is no current work; or NULL */
     size_t saved_works;
     size_t stage;              /* odd during a saved work, and even between two */
-    size_t round;              /* how many works in a row have had the current label */
+    size_t round;              /* how many works have had the current label */
     const char *progress_file; /* created once this run has saved new work; or NULL */
     bool has_new_work;         /* in `records`, or saved already */
     ock_buffer records;        /* not yet in the journal */
     ock_progress progress;
-    char label[sizeof(ock_progress){0}.label]; /* of the latest work */
-    double started, checkpoint_seconds, save_at;
+    ock_buffer labels; /* how many works have had each */
+    double started, checkpoint_seconds, save_at, show_at;
     bool running, saved_for_stop;
     ock_status status; /* of the journal */
     ock_error error;

@@ -183,15 +183,35 @@ static void take_part(leader *l, int thread, int team)
     pthread_mutex_unlock(&l->c->lock);
 }
 
+/* Starting and joining threads can take far longer than a tiny job does. */
+static void begin_alone(leader *l)
+{
+    pthread_mutex_lock(&l->c->lock);
+    while (ock_now() < l->executor->alone_until && !ock_coordinator_is_idle(l->c))
+        work_as_leader(l, 0, false);
+    pthread_mutex_unlock(&l->c->lock);
+}
+
+static int team_size(const ock_executor *executor, const ock_policy *policy)
+{
+    if (executor->cluster)
+        return executor->threads + 1;
+    if (policy->search && policy->open > 0)
+        return executor->threads;
+    return (int)ock_min((size_t)executor->threads, policy->open);
+}
+
 void ock_team_lead(const ock_executor *executor, ock_coordinator *coordinator)
 {
     leader l = {.executor = executor, .c = coordinator};
     if (executor->cluster)
         list_remote_workers(&l);
-    const bool lone_task = !coordinator->policy.search && coordinator->policy.open <= 1;
-    if (executor->cluster || (executor->threads > 1 && !lone_task)) {
+    else
+        begin_alone(&l);
+    const int team = team_size(executor, &coordinator->policy);
+    if (team > 1) {
         const ock_thread_state shared = ock_thread_state_get();
-#pragma omp parallel num_threads(executor->threads + (executor->cluster != NULL))
+#pragma omp parallel num_threads(team)
         {
             const ock_thread_state own = ock_thread_state_set(shared);
             take_part(&l, omp_get_thread_num(), omp_get_num_threads());

@@ -174,15 +174,77 @@ ock_status ock_work_run(ock_executor *executor, const ock_work *work, ock_error 
     return run(executor, work, false, error);
 }
 
-ock_status ock_work_map(ock_executor *executor, const ock_work *work,
-                        ock_status (*take)(void *context, size_t number, ock_reader *result,
-                                           ock_error *error),
-                        ock_error *error)
+typedef ock_status take_function(void *context, size_t number, ock_reader *result,
+                                 ock_error *error);
+
+/* A snapshot would restore rank 0 alone, so the results themselves are saved. */
+static ock_work as_mapped(const ock_work *work, take_function *take)
 {
-    /* A snapshot would restore rank 0 alone, so the results themselves are saved. */
     ock_work mapped = *work;
     mapped.merge = take;
     mapped.save = NULL;
     mapped.load = NULL;
+    return mapped;
+}
+
+ock_status ock_work_map(ock_executor *executor, const ock_work *work, take_function *take,
+                        ock_error *error)
+{
+    const ock_work mapped = as_mapped(work, take);
     return run(executor, &mapped, true, error);
+}
+
+/* Collective. Gives the other ranks what rank 0 has merged, and all the next number to run. */
+static ock_status catch_up(share_of_work *s, size_t *next, ock_error *error)
+{
+    ock_coordinator *c = &s->coordinator;
+    ock_status status = ock_check_stop(error);
+    if (s->executor->rank == 0) {
+        pthread_mutex_lock(&c->lock);
+        *next = c->merged;
+        if (c->status != OCK_OK) {
+            status = c->status;
+            *error = c->error;
+        }
+        pthread_mutex_unlock(&c->lock);
+    }
+    OCK_TRY(status);
+    OCK_TRY(ock_executor_share(s->executor, &s->outbox, error));
+    OCK_TRY(merge_from_outbox(s, error));
+    return ock_executor_share_value(s->executor, next, sizeof *next, error);
+}
+
+/* A rank that fails just returns, as the others meet its failure in their next collective call. */
+static ock_status run_together(share_of_work *s, ock_error *error)
+{
+    OCK_SCOPED(ock_buffer, result);
+    if (s->executor->rank == 0)
+        OCK_TRY(begin_leading(s, error));
+    for (size_t number = 0;;) {
+        OCK_TRY(catch_up(s, &number, error));
+        if (number == s->work->count)
+            return OCK_OK;
+        ock_buffer_clear(&result);
+        ock_task task = {.number = number, .result = &result};
+        OCK_TRY(s->work->run(s->work->context, &task, error));
+        OCK_CHECK_MEMORY(&result, error);
+        if (s->executor->rank == 0) {
+            pthread_mutex_lock(&s->coordinator.lock);
+            ock_coordinator_add(&s->coordinator, number, &result);
+            pthread_mutex_unlock(&s->coordinator.lock);
+        }
+    }
+}
+
+ock_status ock_work_map_together(ock_executor *executor, const ock_work *work, take_function *take,
+                                 ock_error *error)
+{
+    const ock_work mapped = as_mapped(work, take);
+    share_of_work s = {.executor = executor, .work = &mapped, .mapped = true};
+    const ock_status status = run_together(&s, error);
+    if (executor->monitor)
+        ock_monitor_detach(executor->monitor);
+    ock_coordinator_free(&s.coordinator);
+    ock_buffer_free(&s.outbox);
+    return status;
 }

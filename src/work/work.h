@@ -21,6 +21,7 @@ typedef struct ock_executor {
     struct ock_cluster *cluster;     /* NULL on one rank */
     struct ock_monitor *monitor;     /* on rank 0, for progress and checkpoints; or NULL */
     const struct ock_solver *solver; /* for matrices spread over the ranks; NULL on one rank */
+    double alone_until;              /* by ock_now; no thread is started for a work before then */
     bool nested;                     /* it runs inside a task */
     bool stopped; /* a search was cut short by a request to stop, and can be resumed */
 } ock_executor;
@@ -92,6 +93,13 @@ ock_status ock_work_map(ock_executor *executor, const ock_work *work,
                         ock_status (*take)(void *context, size_t number, ock_reader *result,
                                            ock_error *error),
                         ock_error *error);
+
+/* Collective. ock_work_map for tasks that are collective themselves: all ranks run each task
+ * together, in order, and `take` gets rank 0's result. It is saved as ock_work_map's would be. */
+ock_status ock_work_map_together(ock_executor *executor, const ock_work *work,
+                                 ock_status (*take)(void *context, size_t number,
+                                                    ock_reader *result, ock_error *error),
+                                 ock_error *error);
 
 /* Names, on the progress line, a long step that is not a work, until it is called with NULL. */
 void ock_executor_announce(const ock_executor *executor, const char *label);

@@ -2,16 +2,18 @@
 
 import os
 import pty
+import re
 import signal
 
 import h5py
-from harness import PROSTATE, Case
+from harness import PROGRAM, PROSTATE, Case
 from kill_runs import kill_at_random
 from runs import (
     assert_same_result,
     has_saved_work,
     is_complete,
     kill,
+    output_of,
     processes_of,
     start,
     wait_for,
@@ -54,6 +56,26 @@ class Resume(Case):
         self.assertIn("continuing from", self.ockham(*DRAWS, 30000, "-o", "run.h5").stderr)
         self.ockham(*DRAWS, 30000, "-o", "undisturbed.h5")
         assert_same_result(self.folder / "run.h5", self.folder / "undisturbed.h5")
+
+    def test_spread_fits_are_saved_one_by_one(self):
+        data = write_problem(self.folder / "d.csv", 150, 70)
+        for command, options in [("fit", ()), ("ridge", ("--lambda", "1,0.1"))]:
+            job = (command, data, "-y", "y", "--repeats", 30, "--threads", 1, *options)
+            spread = (*job, "--distribute", "always", "-o", "run.h5")
+            run = self.start(*spread, ranks=2)
+            wait_for(
+                lambda run=run: run.poll() is not None or self.count_saved("spread fits"), "a fit"
+            )
+            os.kill(processes_of(run)[-1], signal.SIGUSR1)
+            self.assert_stopped(run)
+            self.assertIn("continuing from", self.ockham(*spread, ranks=3).stderr)
+            self.ockham(*job, "-o", f"{command}.h5")
+            assert_same_result(self.folder / "run.h5", self.folder / f"{command}.h5")
+            (self.folder / "run.h5").unlink()
+
+    def count_saved(self, label):
+        found = re.search(rf"{label}: (\d+) of", output_of(PROGRAM, "show", self.folder / "run.h5"))
+        return int(found[1]) if found else 0
 
     def test_a_stopped_search_prints_its_best_models(self):
         data = write_problem(self.folder / "hard.csv", 120, 90)

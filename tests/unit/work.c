@@ -216,6 +216,8 @@ static void a_search_covers_its_trees_once(void **state)
 typedef struct {
     ock_journal base;
     ock_buffer records, earlier;
+    size_t longest_append;
+    __typeof__(ock_work_map) *map; /* NULL for ock_work_run */
 } notebook;
 
 static void notebook_free(notebook *n)
@@ -229,7 +231,9 @@ static ock_status append(ock_journal *journal, const ock_buffer *records,
                          const ock_progress *progress, ock_error *error)
 {
     (void)progress, (void)error;
-    ock_buffer_put(&((notebook *)journal)->records, records->data, records->size);
+    notebook *n = (notebook *)journal;
+    n->longest_append = ock_max(n->longest_append, records->size);
+    ock_buffer_put(&n->records, records->data, records->size);
     return OCK_OK;
 }
 
@@ -246,7 +250,8 @@ static ock_status run_saved(notebook *n, size_t torn, const ock_work *works, siz
     executor.monitor = executor.rank == 0 ? &monitor : NULL;
     ock_status status = OCK_OK;
     for (size_t w = 0; w < count && status == OCK_OK; w++)
-        status = ock_work_run(&executor, &works[w], &test_error);
+        status = n->map ? n->map(&executor, &works[w], works[w].merge, &test_error)
+                        : ock_work_run(&executor, &works[w], &test_error);
     assert_ok(ock_monitor_save(&monitor, &test_error));
     status = executor.stopped ? OCK_STOPPED : status;
     executor.monitor = NULL;
@@ -281,6 +286,30 @@ static void stopped_work_continues_from_its_journal(void **state)
         if (attempt == 6)
             assert_int_equal(logged.runs + saved.runs + search.merges, 0);
     }
+}
+
+static void tasks_run_together_continue_from_the_journal(void **state)
+{
+    (void)state;
+    OCK_SCOPED(notebook, n);
+    n.map = ock_work_map_together;
+    chain first = {.stops_at = 40}, second = {0};
+    if (executor.ranks > 1)
+        return; /* a stop ends the ranks' use of each other; test_resume.py covers it */
+    assert_int_equal(run_saved(&n, 0, (ock_work[]){chain_work(&first, 100)}, 1), OCK_STOPPED);
+    assert_ok(run_saved(&n, 0, (ock_work[]){chain_work(&second, 100)}, 1));
+    assert_int_equal(second.next, 100);
+    assert_int_equal(second.runs, 59);
+}
+
+static void records_wait_in_little_memory_however_fast_they_come(void **state)
+{
+    (void)state;
+    OCK_SCOPED(notebook, n);
+    chain c = {.bytes = 1000};
+    assert_ok(run_saved(&n, 0, (ock_work[]){chain_work(&c, 7500)}, 1));
+    if (executor.ranks == 1)
+        assert_true(n.records.size > 7500000 && n.longest_append < 5 << 20);
 }
 
 static void see_step(void *context, const ock_progress *progress)
@@ -341,6 +370,8 @@ int main(void)
         cmocka_unit_test(the_first_failure_reaches_every_rank),
         cmocka_unit_test(a_search_covers_its_trees_once),
         cmocka_unit_test(stopped_work_continues_from_its_journal),
+        cmocka_unit_test(tasks_run_together_continue_from_the_journal),
+        cmocka_unit_test(records_wait_in_little_memory_however_fast_they_come),
         cmocka_unit_test(an_announced_step_is_shown),
         cmocka_unit_test(a_rank_that_fails_alone_is_not_waited_for)};
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);

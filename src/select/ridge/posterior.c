@@ -161,6 +161,9 @@ static ock_status find_variances(const ock_ridge_system *system, double lambda, 
     }
     bool definite = false;
     OCK_TRY(job.factor.solver->cholesky(&job.factor, &definite, error));
+    /* Each rank may have factored its own copy, and all must go the same way. */
+    ock_error cause = {""};
+    definite = ock_executor_agree(executor, definite ? OCK_OK : OCK_FAILED, &cause) == OCK_OK;
     const ock_work work = {.label = "posterior",
                            .count = 1 + ock_ceil_div(system->problem.penalised, CHUNK),
                            .context = &job,

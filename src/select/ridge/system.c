@@ -124,7 +124,7 @@ ock_status ock_ridge_form(const ock_ridge_problem *problem, const ock_solver *so
     }
     if (!spread && ock_has_nonzeros(problem->sample.data))
         return ock_ridge_form_sparse(problem, matrix->values, error);
-    if (executor->ranks == 1 && executor->threads == 1)
+    if (!spread && executor->ranks == 1 && executor->threads == 1)
         return form_panel(problem, matrix, (ock_stretch){0, order}, matrix->values, matrix->stride,
                           error);
     forming job = {problem, matrix};

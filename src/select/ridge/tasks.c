@@ -186,6 +186,8 @@ static ock_status run_task(void *context, ock_task *task, ock_error *error)
 static ock_status take_task(void *context, size_t number, ock_reader *result, ock_error *error)
 {
     ock_ridge_tasks *run = context;
+    if (number == 0 && run->done[0])
+        return OCK_OK;
     if (number == 0 && result->left > 0) {
         run->done[0] = true;
         return ock_ridge_fits_append(&run->whole->problem, run->positive, result, run->path, error);
@@ -209,6 +211,35 @@ static ock_status fit_together(const ock_ridge_tasks *run, size_t split, ock_exe
     return finish_split(run, &part, executor, run->scores + split * run->all.count, error);
 }
 
+/* Task 0 is the whole sample, and each other one a split. */
+static ock_status run_spread(void *context, ock_task *task, ock_error *error)
+{
+    const ock_ridge_tasks *run = context;
+    ock_executor own = ock_executor_threaded(run->threads);
+    if (run->done[task->number])
+        return OCK_OK;
+    if (task->number == 0)
+        return solve_whole(run, NULL, &own, task->result, error);
+    const size_t split = task->number - 1;
+    OCK_TRY(fit_together(run, split, &own, error));
+    OCK_PUT(task->result, split);
+    ock_buffer_put(task->result, run->scores + split * run->all.count,
+                   run->all.count * sizeof *run->scores);
+    return OCK_OK;
+}
+
+/* The work is there, if empty, without a spread matrix too, as a run may be resumed on one rank. */
+static ock_status fit_spread(ock_ridge_tasks *run, ock_executor *executor, ock_error *error)
+{
+    const bool spread = ock_is_spread(run->whole->matrix.solver);
+    const ock_work work = {.label = "spread fits",
+                           .count = spread ? 1 + run->splits->count : 0,
+                           .context = run,
+                           .run = run_spread};
+    run->threads = executor->threads;
+    return ock_work_map_together(executor, &work, take_task, error);
+}
+
 static ock_status resample(ock_ridge_tasks *run, ock_executor *executor, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
@@ -219,6 +250,7 @@ static ock_status resample(ock_ridge_tasks *run, ock_executor *executor, ock_err
     const ock_work work = {
         .label = "fits", .count = 1 + count_split_tasks(run), .context = run, .run = run_task};
     OCK_TRY(ock_work_map(executor, &work, take_task, error));
+    OCK_TRY(fit_spread(run, executor, error));
     OCK_TRY(run->done[0] ? append_unpenalised(run, error)
                          : append_whole(run, NULL, executor, error));
     for (size_t split = 0; split < splits; split++) {

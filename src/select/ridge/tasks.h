@@ -26,6 +26,7 @@ typedef struct {
     size_t first_model;
     bool *done;              /* the whole sample and then each split */
     ock_ridge_score *scores; /* by split and then by λ */
+    int threads;             /* of this rank, for a spread fit */
 } ock_ridge_tasks;
 
 static inline bool ock_is_linear(const ock_sample *sample)
