@@ -1,4 +1,4 @@
-"""Starts a real two-node Slurm on loopback, and then runs a command: slurm_cluster.py FOLDER CMD...
+"""Starts a real Slurm of two unequal nodes, and runs a command: slurm_cluster.py FOLDER CMD...
 
 Run it as the first process of new network and process namespaces. Nothing outside can then reach
 the daemons, and they end with it.
@@ -34,8 +34,8 @@ SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
 SlurmdParameters=config_overrides
 ReturnToService=2
 KillWait=5
-NodeName=a NodeHostname={host} NodeAddr=127.0.0.1 Port=17001 CPUs=2 RealMemory=1000
-NodeName=b NodeHostname={host} NodeAddr=127.0.0.1 Port=17002 CPUs=2 RealMemory=1000
+NodeName=a NodeHostname={host} NodeAddr=127.0.0.1 Port=17001 CPUs=4 RealMemory=2000
+NodeName=b NodeHostname={host} NodeAddr=127.0.0.1 Port=17002 CPUs=2 RealMemory=2000
 PartitionName=main Nodes=a,b Default=YES MaxTime=INFINITE State=UP
 """
 

@@ -1,19 +1,16 @@
-"""`ockham sbatch`, and the scripts of slurm/ on a real two-node Slurm."""
+"""`ockham sbatch`, and the scripts of slurm/ on a real Slurm with two unequal nodes."""
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 import unittest
-from pathlib import Path
 
-from harness import MPI_ENVIRONMENT, PROGRAM, PROSTATE, ROOT, Case
+from harness import PROGRAM, PROSTATE, ROOT, Case
+from namespaces import INSIDE, run_inside
 from runs import assert_same_result, has_saved_work, output_of, wait_for
 
 JOB = f"command: fit\ndata: {PROSTATE}\nresponse: lpsa\nbootstrap: 200\n"
-NAMESPACES = ["unshare", "--net", "--pid", "--fork", "--mount-proc", "--kill-child"]
-INSIDE = "OCKHAM_TEST_SLURM" in os.environ
 
 
 class Script(Case):
@@ -75,37 +72,86 @@ class Script(Case):
         self.refused("--replicates", "sbatch", "job.yaml", "--replicates", "many", status=2)
         self.refused("apply to simulate", "sbatch", "job.yaml", "--keep", "x", status=2)
 
+    def directives(self, *options):
+        script = self.ockham("sbatch", "job.yaml", *options).stdout
+        return dict(re.findall(r"^#SBATCH --([a-z-]+)=?(.*)$", script, re.MULTILINE))
+
+    def test_the_allocation_follows_the_dry_run(self):
+        self.write("job.yaml", "command: simulate\nmethods: [lasso]\nn: 500\np: 100\n")
+        small, middling, large = (self.directives("--replicates", n) for n in (10, 30000, 3000000))
+        self.assertEqual((small["cpus-per-task"], small["time"]), ("1", "0:15:00"))
+        self.assertIn(int(middling["cpus-per-task"]), (2, 4, 8, 16))
+        self.assertEqual(["exclusive" in each for each in (small, middling, large)], [0, 0, 1])
+        self.assertNotIn("cpus-per-task", large)
+        self.assertGreater(int(large["time"].split(":")[0]), 0)
+        self.assertGreater(int(large["mem"][:-1]), int(small["mem"][:-1]))
+        idle = self.ockham("sbatch", "job.yaml", "--replicates", 10, "--nodes", 4)
+        self.assertIn("one node would do", idle.stderr)
+        self.assertNotIn("--exclusive", idle.stdout)
+
+    def test_a_directive_replaces_a_sized_one(self):
+        self.write("job.yaml", JOB + "qos: low\ndirective: [--mem-per-cpu=2G, mail-type=ALL]\n")
+        found = self.directives("--mail", "someone@example.org")
+        wanted = {"qos": "low", "mem": None, "mem-per-cpu": "2G", "mail-type": "ALL"}
+        self.assertEqual({name: found.get(name) for name in wanted}, wanted)
+        self.assertEqual(found["mail-user"], "someone@example.org")
+
+    def test_values_that_slurm_would_refuse_are_refused(self):
+        self.write("job.yaml", JOB)
+        for option, value in [
+            ("--wall-time", "8h"),
+            ("--memory", "1.5G"),
+            ("--qos", "a b"),
+            ("--log", "a\n#SBATCH --nodes=9"),
+            ("--mail", "a b"),
+            ("--directive", "-N 3"),
+            ("--directive", "nodes=3"),
+            ("--array-seeds", "5-1"),
+            ("--array-seeds", "1-3,2"),
+            ("--array-data", "*.none"),
+            ("--max-requeues", "3"),
+        ]:
+            self.refused(option, "sbatch", "job.yaml", option, value, status=2)
+        self.refused("at most", "sbatch", "job.yaml", "--array-seeds", "1-9999999999", status=2)
+        self.refused("nosuch", "sbatch", "job.yaml", "-y", "nosuch", status=2)
+
+    def test_a_requeue_needs_progress_and_has_a_cap(self):
+        self.write("job.yaml", JOB)
+        generated = self.ockham("sbatch", "job.yaml", "--requeue").stdout
+        for name, body in [
+            ("srun", '[ -z "$SAVES" ] || : > "$OCKHAM_PROGRESS_FILE"; exit 75'),
+            ("squeue", "echo RUNNING"),
+            ("scontrol", 'echo "$@"'),
+        ]:
+            self.write(f"bin/{name}", f"#!/bin/sh\n{body}\n").chmod(0o755)
+        env = {"PATH": f"{self.folder}/bin:{os.environ['PATH']}", "OCKHAM": PROGRAM}
+        env |= {"SLURM_CPUS_PER_TASK": "1", "SLURM_JOB_ID": "7"}
+        for script in (generated, (ROOT / "slurm" / "requeue.sbatch").read_text()):
+            for case, expected in [
+                ({"SAVES": "1", "SLURM_RESTART_COUNT": "19"}, b"requeue 7\n"),
+                ({"SAVES": "1", "SLURM_RESTART_COUNT": "20"}, b""),
+                ({}, b""),
+                (
+                    {"SAVES": "1", "SLURM_ARRAY_JOB_ID": "7", "SLURM_ARRAY_TASK_ID": "2"},
+                    b"requeue 7_2\n",
+                ),
+            ]:
+                done = subprocess.run(
+                    ["bash", "-c", script], env=env | case, cwd=self.folder, capture_output=True
+                )
+                self.assertEqual((done.returncode, done.stdout), (75, expected))
+
 
 class Namespace(Case):
     def test_on_a_real_slurm(self):
-        for program in ("slurmctld", "slurmd", "munged", "ip", "unshare"):
-            if not shutil.which(program):
-                self.skipTest(f"{program} is not installed")
-        probe = [*NAMESPACES, "ip", "link", "set", "lo", "up"]
-        if subprocess.run(probe, capture_output=True, check=False).returncode:
-            self.skipTest("network namespaces are not allowed here")
-        tests = [sys.executable, "-m", "unittest", "test_slurm"]
-        loopback = {"OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"}
-        env = {name: value for name, value in os.environ.items() if not name.startswith("SLURM")}
-        env.pop("OMP_NUM_THREADS", None)
-        env["ASAN_OPTIONS"] = "detect_leaks=0"  # Open MPI leaks; test_ranks.py looks for ours
-        done = subprocess.run(
-            [*NAMESPACES, sys.executable, "slurm_cluster.py", self.folder, *tests],
-            cwd=Path(__file__).parent,
-            env={
-                **env,
-                **MPI_ENVIRONMENT,
-                **loopback,
-                "OCKHAM": str(PROGRAM),
-                "OCKHAM_TEST_SLURM": "1",
-            },
-            capture_output=True,
-            text=True,
-            timeout=400,
-            check=False,
+        run_inside(
+            self,
+            "test_slurm",
+            ["slurmctld", "slurmd", "munged"],
+            count=7,
+            before=[sys.executable, "slurm_cluster.py", self.folder],
+            env={"OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"},
         )
-        self.assertEqual(done.returncode, 0, done.stderr)
-        self.assertRegex(done.stderr, r"Ran 5 tests.*\n\nOK\n")
 
 
 class Submissions(Case):
@@ -138,8 +184,44 @@ class Submissions(Case):
             job = self.submit(f"--cpus-per-task={asked}", path, "job.yaml", "--dry-run")
             self.assertIn(expected, self.finish(job))
 
-    def test_a_generated_script_runs_on_two_nodes(self):
-        script = self.ockham("sbatch", "job.yaml", "--nodes", 2, "--requeue").stdout
+    def test_an_array_writes_a_result_for_each_file_and_seed(self):
+        name, log = "it's $(a) b", 'log "of" #it\'s $all'
+        self.write(f"one/{name}.csv", PROSTATE.read_text())
+        self.write("two.csv", "".join(PROSTATE.read_text().splitlines(True)[:60]))
+        options = ("--array-data", "one/*.csv", "--array-data", "two.csv", "--array-seeds", "4-5")
+        options += ("--log", log, "--setup", "echo $UNSET ready", "--directive", "comment=a b")
+        script = self.ockham("sbatch", "job.yaml", *options).stdout
+        subprocess.run(["sbatch"], input=script, cwd=self.folder, text=True, check=True)
+        wait_for(lambda: not output_of("squeue", "--noheader"), "the array")
+        self.assertEqual((self.folder / log).read_text().count("ready\n"), 4)
+        for data, label, seed in [(f"one/{name}.csv", name, 5), ("two.csv", "two", 4)]:
+            self.ockham(
+                "run",
+                "job.yaml",
+                "--data",
+                self.folder.resolve() / data,
+                "--seed",
+                seed,
+                "-o",
+                f"{seed}.h5",
+            )
+            assert_same_result(
+                self.folder / f"job-{label}-seed{seed}.h5", self.folder / f"{seed}.h5"
+            )
+
+    def test_a_job_that_saves_nothing_is_not_requeued(self):
+        script = self.ockham("sbatch", "job.yaml", "--requeue", "--data", "slow.csv").stdout
+        os.mkfifo(self.folder / "slow.csv")
+        job = self.submit(self.write("job.sbatch", script))
+        with (self.folder / "slow.csv").open("w"):  # returns once the run is reading
+            output_of("scancel", "--signal=USR1", job)
+            wait_for(lambda: self.state(job) in ("FAILED", "PENDING"), "the end")
+        self.assertEqual(self.state(job), "FAILED")
+        self.assertIn("saved no new work", (self.folder / "log").read_text())
+
+    def test_a_generated_script_takes_two_unequal_nodes_whole(self):
+        options = ("--nodes", 2, "--requeue", "--directive", "exclusive")
+        script = self.ockham("sbatch", "job.yaml", *options).stdout
         self.finish(self.submit(self.write("job.sbatch", script)))
         self.ockham("run", "job.yaml", "-o", "alone.h5")
         assert_same_result(self.folder / "job.h5", self.folder / "alone.h5")
