@@ -16,7 +16,9 @@ typedef struct {
     ock_penalty penalty;
     double alpha;        /* the share of λ that is l1; the rest is l2 */
     bool unstandardised; /* the penalty is on coefficients in the data's own units */
-    double precision;    /* of the optimality conditions, as a share of λ */
+    /* The solutions serve only to predict. They then stop once the fitted values are close enough
+     * for a held-out loss; otherwise the optimality conditions hold to 5e-7 of λ. */
+    bool only_predicts;
     size_t cache_bytes;
     const ock_quantised_columns *quantised; /* NULL, or those of a sample that holds this one */
 } ock_proximal_settings;
@@ -53,7 +55,7 @@ ock_proximal_solution ock_proximal_read(ock_proximal *solver);
 
 /* The effective number of slopes: tr H (H + P)⁻¹ less the intercepts, where H and P are the
  * Hessians of the loss and the penalty in the coefficients that are not zero (Vaiter et al. 2017).
- * Past 500 of those it is estimated from a few fixed random vectors (Hutchinson 1989). */
+ * Where those are hundreds it is estimated from two fixed random vectors (Hutchinson 1989). */
 ock_status ock_proximal_df(ock_proximal *solver, double *df, ock_error *error);
 
 #endif

@@ -1,6 +1,8 @@
 /* The whole sample and each split are a task, and all run at once. A split does not wait to hear
  * where the whole sample's path stops: it goes a little past its own saturation, and a further
- * round makes up any shortfall. With workers to spare, each path is cut into blocks of the grid. */
+ * round makes up any shortfall. With workers to spare, the active set's paths are cut into blocks
+ * of the grid; the plain solver's are not, as its splits are too loosely solved to end up the same.
+ */
 #include "select/lasso/folds.h"
 
 #include <stdatomic.h>
@@ -195,7 +197,8 @@ static ock_status run_round(validation *v, ock_executor *executor, ock_error *er
 {
     const size_t fits = v->splits->count + 1;
     const size_t workers = (size_t)executor->ranks * (size_t)executor->threads;
-    v->blocks = v->size_limit ? 1 : ock_min(workers / fits, v->end / SHORTEST_BLOCK);
+    const bool is_cut = v->shared->by_active_set && !v->size_limit;
+    v->blocks = !is_cut ? 1 : ock_min(workers / fits, v->end / SHORTEST_BLOCK);
     const ock_work blocks = {.label = "blocks of the grid",
                              .count = fits * v->blocks,
                              .context = v,

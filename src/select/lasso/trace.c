@@ -4,9 +4,6 @@
 
 #include "select/lasso/refit.h"
 
-/* As shares of λ. A split's models only predict, and their loss is far more precise than they. */
-static const double reported_precision = 5e-7, predicting_precision = 1e-4;
-
 void ock_trace_free(ock_trace *trace)
 {
     ock_active_set_free(&trace->fast);
@@ -18,15 +15,15 @@ static ock_status open_plain(ock_trace *trace, ock_error *error)
 {
     const ock_lasso_problem *problem = &trace->problem;
     const ock_lasso_settings *given = problem->settings;
-    const ock_proximal_settings settings = {
-        .penalty = given->grouped       ? &ock_group_penalty
-                   : given->nonnegative ? &ock_nonnegative_net
-                                        : &ock_elastic_net,
-        .alpha = given->alpha,
-        .unstandardised = given->unstandardised,
-        .precision = problem->only_predicts ? predicting_precision : reported_precision,
-        .cache_bytes = problem->cache_bytes,
-        .quantised = given->alpha > 0 ? problem->quantised : NULL};
+    const ock_proximal_settings settings = {.penalty = given->grouped       ? &ock_group_penalty
+                                                       : given->nonnegative ? &ock_nonnegative_net
+                                                                            : &ock_elastic_net,
+                                            .alpha = given->alpha,
+                                            .unstandardised = given->unstandardised,
+                                            .only_predicts = problem->only_predicts,
+                                            .cache_bytes = problem->cache_bytes,
+                                            .quantised =
+                                                given->alpha > 0 ? problem->quantised : NULL};
     ock_active_set_free(&trace->fast);
     return ock_proximal_open(problem->sample, &settings, &trace->arena, &trace->plain, error);
 }

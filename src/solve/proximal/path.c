@@ -12,8 +12,11 @@
 /* A block's standing. A copy of an earlier column never enters a lasso. */
 enum { NEVER_IN, WAS_IN, WORKING, COPY };
 
-/* A λ that is a smaller share of the last is reached in stages, each solved to a low precision. */
-static const double longest_stride = 0.6, stage_precision = 1e-2;
+/* A λ that is a smaller share of the last is reached in stages, each solved roughly. */
+static const double longest_stride = 0.6;
+/* As shares of λ. */
+static const ock_tolerance to_report = {5e-7, 5e-7}, to_predict = {5e-7, 2e-2},
+                           to_pass = {1e-2, 2e-2};
 /* As a share of the spread: the tolerance without a penalty, and the least that rounding allows. */
 static const double unpenalised_precision = 1e-12, rounding = 2e-15;
 
@@ -195,12 +198,12 @@ static void extrapolate(ock_proximal *self)
 
 /* ---- One λ ---- */
 
-static ock_status solve_at(ock_proximal *self, double lambda, double precision, ock_error *error)
+static ock_status solve_at(ock_proximal *self, double lambda, ock_tolerance share, ock_error *error)
 {
     const double last = self->lambda, l1 = lambda * self->settings.alpha;
-    const double tolerance =
-        fmax(precision * lambda,
-             (lambda > 0 ? rounding : unpenalised_precision) * self->view.weight * self->spread);
+    const double floor =
+        (lambda > 0 ? rounding : unpenalised_precision) * self->view.weight * self->spread;
+    const ock_tolerance tolerance = {fmax(share.least * lambda, floor), share.most * lambda};
     const double stride = self->settings.alpha * fmax(fmin(last, self->top) - lambda, 0);
     self->lambda = lambda;
     self->solutions = lambda < last && lambda > 0 ? self->solutions : 0;
@@ -212,7 +215,7 @@ static ock_status solve_at(ock_proximal *self, double lambda, double precision, 
         OCK_TRY(ock_solve_working_set(self, tolerance, error));
         const double outside = check_others(self, l1 - stride);
         self->violation = fmax(self->violation, outside);
-        if (outside > tolerance)
+        if (outside > ock_allowed_violation(self, tolerance))
             OCK_TRY(choose_working_set(self, l1, true, error));
         grows = self->working.count > before;
     }
@@ -229,9 +232,8 @@ ock_status ock_proximal_solve(ock_proximal *solver, double lambda, ock_error *er
     const double lowest = fmax(lambda, 1e-8 * solver->top);
     for (double next; solver->settings.alpha > 0 &&
                       (next = fmin(solver->lambda, solver->top) * longest_stride) > lowest;)
-        OCK_TRY(
-            solve_at(solver, fmax(next, lowest / sqrt(longest_stride)), stage_precision, error));
-    return solve_at(solver, lambda, solver->settings.precision, error);
+        OCK_TRY(solve_at(solver, fmax(next, lowest / sqrt(longest_stride)), to_pass, error));
+    return solve_at(solver, lambda, solver->settings.only_predicts ? to_predict : to_report, error);
 }
 
 /* ---- Opening ---- */
@@ -305,8 +307,8 @@ static ock_status fit_unpenalised(ock_proximal *self, ock_error *error)
         squares +=
             pow(self->residuals[i], 2) / ock_target_weight(&self->targets, i % self->targets.rows);
     self->spread = sqrt(squares / self->view.weight);
-    return ock_solve_working_set(self, unpenalised_precision * self->view.weight * self->spread,
-                                 error);
+    const double tolerance = unpenalised_precision * self->view.weight * self->spread;
+    return ock_solve_working_set(self, (ock_tolerance){tolerance, tolerance}, error);
 }
 
 /* The largest entry level. Bounds are made exact from the largest down, until it is among those. */

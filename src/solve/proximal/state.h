@@ -52,6 +52,8 @@ struct ock_proximal {
     double *change;   /* by predictor: what it adds to `linear` */
     double *diagonal; /* by coefficient: the loss's curvature, when it was last swept */
     double reach;     /* the most that it may change a linear predictor */
+    /* How far recent steps moved the fitted values, for each unit of violation that they mended. */
+    double amplification;
     ock_newton_system system;
 
     /* The path. */
@@ -97,9 +99,16 @@ double ock_penalty_of(const ock_proximal *self, const ock_block_set *set, const 
 /* Sets the value, residuals and curvatures from the linear predictors. */
 void ock_evaluate_point(ock_proximal *self);
 
-/* Takes Newton steps in the working set until its conditions hold within `tolerance`, or the steps
- * stop gaining. Sets its scores and the violation. */
-ock_status ock_solve_working_set(ock_proximal *self, double tolerance, ock_error *error);
+/* Bounds on the violation that is allowed. Between them the fitted values' error decides. */
+typedef struct {
+    double least, most;
+} ock_tolerance;
+
+double ock_allowed_violation(const ock_proximal *self, ock_tolerance tolerance);
+
+/* Takes Newton steps in the working set until its conditions hold within the tolerance, or the
+ * steps stop gaining. Sets its scores and the violation. */
+ock_status ock_solve_working_set(ock_proximal *self, ock_tolerance tolerance, ock_error *error);
 
 /* ---- sweep.c ---- */
 

@@ -18,6 +18,19 @@ enum { MOST_HALVINGS = 60, MOST_SYSTEMS = 50, MOST_PROJECTIONS = 4 };
  * and go, since it will then change. */
 static const double loose_forcing = 0.03, tight_forcing = 1e-3;
 
+/* The error allowed in fitted values, as a share of the residuals' size, over the root of the rows.
+ * Such errors average out, and move a held-out loss by about 1e-5 of itself. */
+static const double fitted_precision = 5e-6;
+
+double ock_allowed_violation(const ock_proximal *self, ock_tolerance tolerance)
+{
+    const double loss = 2 * fabs(self->value);
+    const double squares = self->family->quadratic ? loss : fmin(loss, self->view.weight);
+    const double error = fitted_precision * sqrt(squares * (double)self->targets.rows);
+    const double allowed = self->amplification > 0 ? error / self->amplification : 0;
+    return fmax(tolerance.least, fmin(allowed, tolerance.most));
+}
+
 double ock_penalty_of(const ock_proximal *self, const ock_block_set *set, const double *beta)
 {
     double sum = 0;
@@ -201,7 +214,13 @@ static ock_status find_step(ock_proximal *self, bool sweeps, double goal, ock_er
         ock_sweep(self);
     else
         memset(self->change, 0, self->predictors * sizeof(double));
-    return move_support(self, sweeps, goal, error);
+    OCK_TRY(move_support(self, sweeps, goal, error));
+    double squares = 0;
+#pragma omp simd reduction(+ : squares)
+    for (size_t i = 0; i < self->predictors; i++)
+        squares += self->curvatures[i] * self->change[i] * self->change[i];
+    self->amplification = fmax(sqrt(squares) / self->violation, 0.8 * self->amplification);
+    return OCK_OK;
 }
 
 /* Sets the family's θ to the best for the present coefficients, and returns the objective. */
@@ -212,7 +231,7 @@ static double fit_theta(ock_proximal *self)
     return self->value + ock_penalty_of(self, &self->working, self->beta);
 }
 
-ock_status ock_solve_working_set(ock_proximal *self, double tolerance, ock_error *error)
+ock_status ock_solve_working_set(ock_proximal *self, ock_tolerance tolerance, ock_error *error)
 {
     static const double first_reach = 5;
     double objective = self->value + ock_penalty_of(self, &self->working, self->beta);
@@ -220,16 +239,16 @@ ock_status ock_solve_working_set(ock_proximal *self, double tolerance, ock_error
     self->reach = first_reach;
     for (int steps = 0, idle = 0;; steps++) {
         objective = self->family->fit_theta ? fit_theta(self) : objective;
-        const double at_zero = measure(self);
+        const double at_zero = measure(self), allowed = ock_allowed_violation(self, tolerance);
         const bool closer = self->violation < 0.7 * least_violation;
         idle = closer || objective < least_objective - 1e-13 * fabs(objective) ? 0 : idle + 1;
         least_objective = fmin(least_objective, objective);
         least_violation = closer ? self->violation : least_violation;
-        if (self->violation <= tolerance || idle == PATIENCE || steps == MOST_STEPS)
+        if (self->violation <= allowed || idle == PATIENCE || steps == MOST_STEPS)
             return OCK_OK;
-        const bool sweeps = steps == 0 || at_zero > tolerance || !closer;
+        const bool sweeps = steps == 0 || at_zero > allowed || !closer;
         const double forcing = sweeps ? loose_forcing : tight_forcing;
-        OCK_TRY(find_step(self, sweeps, fmax(tolerance / 3, forcing * self->violation), error));
+        OCK_TRY(find_step(self, sweeps, fmax(allowed / 2, forcing * self->violation), error));
         objective = search_line(self, objective);
         OCK_TRY(ock_check_stop(error));
     }

@@ -11,13 +11,16 @@
 #include "solve/conjugate.h"
 #include "solve/proximal/state.h"
 
-enum { MOST_PRODUCTS = 400, PRODUCTS_WHEN_FRESH = 2 };
-enum { LARGEST_EXACT_DF = 500, PROBES = 2 };
+/* For one system: the most, and about how many it takes with a recent factor. */
+enum { MOST_PRODUCTS = 400, PRODUCTS_WITH_FACTOR = 8 };
+/* Degrees of freedom are exact for this many coefficients, and for more if that costs little. */
+enum { ALWAYS_EXACT_DF = 150, EXACT_DF_COST = 100000000, PROBES = 2 };
 
-/* What one entry of a column costs in a product with one vector, in multiplications of a matrix
- * product, and what each row and coefficient does; and how many times quicker a dense product is
- * for each vector of a batch. */
-static const double dense_cost = 8, sparse_cost = 40, overhead = 20, batch_gain = 3;
+/* In multiplications of a matrix product, for a product with one vector: each row of a dense
+ * column, entry of a sparse one, and predictor or coefficient; and each entry of the factor. */
+static const double dense_cost = 6, sparse_cost = 40, overhead = 20, solve_cost = 4;
+/* How many times quicker a dense product is for each vector of a batch. */
+static const double batch_gain = 2;
 /* Raises the factor's diagonal by this share at first, so that dependent columns have one too. */
 static const double least_damping = 1e-11;
 
@@ -156,6 +159,12 @@ static void complete_lower(const ock_newton_system *system, const double *loss_d
         }
 }
 
+static void forget_factor(ock_stale_factor *factor)
+{
+    for (; factor->order > 0; factor->order--)
+        factor->row_of[factor->coefficients[factor->order - 1]] = 0;
+}
+
 /* Leaves the loss's Hessian in the upper triangle, and its diagonal in `side`. */
 static ock_status factorise(ock_proximal *self, ock_error *error)
 {
@@ -167,11 +176,9 @@ static ock_status factorise(ock_proximal *self, ock_error *error)
         factor->lower = OCK_NEW(self->arena, double, factor->capacity * factor->capacity);
         OCK_CHECK_MEMORY(self->arena, error);
     }
-    for (size_t i = 0; i < factor->order; i++)
-        factor->row_of[factor->coefficients[i]] = 0;
+    forget_factor(factor);
     form_loss_hessian(self, factor->lower);
     cblas_dcopy((int)order, factor->lower, (int)order + 1, factor->side, 1);
-    factor->order = 0;
     factor->wasted = 0;
     for (int attempt = 0; attempt < 4 && factor->order == 0; attempt++) {
         complete_lower(&self->system, factor->side, least_damping * pow(1e3, attempt),
@@ -207,14 +214,24 @@ ock_status ock_solve_system(ock_proximal *self, double goal, ock_error *error)
 {
     ock_newton_system *system = &self->system;
     ock_stale_factor *factor = &system->factor;
-    const double allowed = PRODUCTS_WHEN_FRESH + fmax(factor_cost(self) - factor->wasted, 0);
+    const double order = (double)system->support.size;
+    /* A factor that has fallen far behind the support is worse than none. */
+    if ((double)factor->order < 0.8 * order)
+        forget_factor(factor);
+    /* In products: a product with its triangular solves, and this system's iterations. */
+    const double with_factor = 1 + solve_cost * order * order / system->product_cost;
+    const double each = factor->order > 0 ? with_factor : 1;
+    const double expected = PRODUCTS_WITH_FACTOR * with_factor;
+    const double allowed = (expected + fmax(factor_cost(self) - factor->wasted, 0)) / each;
     memset(system->step, 0, system->support.size * sizeof(double));
     const size_t products = iterate(self, goal, allowed);
-    factor->wasted += fmax((double)products - PRODUCTS_WHEN_FRESH, 0);
-    if (ock_largest_size(system->support.size, system->residual) <= goal || !isfinite(allowed))
+    factor->wasted += fmax((double)products * each - expected, 0);
+    const bool is_due =
+        (double)products + 1 > allowed || (products == MOST_PRODUCTS && isfinite(allowed));
+    if (!is_due || ock_largest_size(system->support.size, system->residual) <= goal)
         return OCK_OK;
     OCK_TRY(factorise(self, error));
-    iterate(self, goal, 4 * PRODUCTS_WHEN_FRESH);
+    iterate(self, goal, PRODUCTS_WITH_FACTOR);
     return OCK_OK;
 }
 
@@ -275,8 +292,9 @@ ock_status ock_proximal_df(ock_proximal *solver, double *df, ock_error *error)
         return OCK_OK;
     /* With classes, the sum of the intercepts is not a parameter. */
     *df = (double)(solver->targets.classes > 0) - (double)intercepts;
-    OCK_TRY(system->support.size <= LARGEST_EXACT_DF ? exact_df(solver, df, error)
-                                                     : estimate_df(solver, df, error));
+    const bool exact = system->support.size <= ALWAYS_EXACT_DF ||
+                       factor_cost(solver) * system->product_cost <= EXACT_DF_COST;
+    OCK_TRY(exact ? exact_df(solver, df, error) : estimate_df(solver, df, error));
     *df = fmax(*df, 0);
     return OCK_OK;
 }
