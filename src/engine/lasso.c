@@ -55,10 +55,7 @@ static ock_cost active_set_cost(const ock_job *job, const ock_shape *shape)
     const double upkeep = lambdas * p * (linear ? 8e-9 : 2e-8);
     const double copies =
         fmin(8 * busy * n * fmin(p, 2 * size), shape->packed ? 1e8 : 1e8 + 2 * n * p);
-    /* Each fold's matrix or, with few rows, the inverses. */
-    const double matrices = n > fits * p / 2        ? fmin(fits, 32)
-                            : fits > 1 && n < 2 * p ? 1 + busy
-                                                    : 0;
+    const double matrices = n > fits * p / 2 ? fmin(fits, 32) : 0; /* each fold's */
     const double shared = gram ? 8 * p * p * (1 + busy + matrices)
                                : copies + (shape->packed ? busy * n * size / 2 : 2 * n * p);
     return (ock_cost){

@@ -13,9 +13,21 @@ enum { OCK_SECANT_DEPTH = 8 };
 typedef struct {
     size_t order;
     double *room;
+    size_t capacity; /* 0, or the most that `order` may be changed to, which then sizes the room */
     size_t count;
     double curvatures[OCK_SECANT_DEPTH], shares[OCK_SECANT_DEPTH];
 } ock_secant;
+
+/* Of a slot below OCK_SECANT_DEPTH and `count`: a step, and the fall in the gradient along it. */
+static inline double *ock_secant_step(const ock_secant *secant, size_t slot)
+{
+    return secant->room + 2 * slot * (secant->capacity ? secant->capacity : secant->order);
+}
+
+static inline double *ock_secant_fall(const ock_secant *secant, size_t slot)
+{
+    return ock_secant_step(secant, slot) + (secant->capacity ? secant->capacity : secant->order);
+}
 
 /* Records a step and the gradients at its two ends. Returns false, and records nothing, if the
  * function was not concave there. */

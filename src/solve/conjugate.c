@@ -9,6 +9,12 @@ double ock_largest_size(size_t count, const double *values)
     return count > 0 ? fabs(values[cblas_idamax((int)count, values, 1)]) : 0;
 }
 
+static double size_of(const ock_linear_system *system, const double *residual)
+{
+    return system->by_length ? sqrt(cblas_ddot((int)system->order, residual, 1, residual, 1))
+                             : ock_largest_size(system->order, residual);
+}
+
 size_t ock_conjugate_gradients(const ock_linear_system *system, double goal, size_t most,
                                double *residual, double *solution)
 {
@@ -16,8 +22,11 @@ size_t ock_conjugate_gradients(const ock_linear_system *system, double goal, siz
     double *direction = memset(system->scratch, 0, system->order * sizeof(double));
     double *work = direction + order, last = INFINITY;
     size_t products = 0;
-    while (products < most && ock_largest_size(system->order, residual) > goal) {
-        system->precondition(system->context, residual, work);
+    while (products < most && size_of(system, residual) > goal) {
+        if (system->precondition)
+            system->precondition(system->context, residual, work);
+        else
+            cblas_dcopy(order, residual, 1, work, 1);
         const double squares = cblas_ddot(order, residual, 1, work, 1);
         cblas_daxpby(order, 1, work, 1, squares / last, direction, 1);
         system->multiply(system->context, direction, work);

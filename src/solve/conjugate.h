@@ -3,18 +3,20 @@
 #ifndef OCK_SOLVE_CONJUGATE_H
 #define OCK_SOLVE_CONJUGATE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct {
     size_t order;
     void *context;
     void (*multiply)(void *context, const double *in, double *out);
-    /* Solves with a positive definite matrix that is like it. */
+    /* Optional. Solves with a positive definite matrix that is like it. */
     void (*precondition)(void *context, const double *in, double *out);
+    bool by_length;  /* the residual is judged by its length, not by its largest entry */
     double *scratch; /* for two vectors */
 } ock_linear_system;
 
-/* Adds to `solution` and takes from `residual`, until no entry of that exceeds `goal`. Returns how
+/* Adds to `solution` and takes from `residual`, until that is within `goal`. Returns how
  * many products it took. It stops short after `most`, or at a direction without curvature. */
 size_t ock_conjugate_gradients(const ock_linear_system *system, double goal, size_t most,
                                double *residual, double *solution);

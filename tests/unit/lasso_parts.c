@@ -93,8 +93,8 @@ static void columns_that_are_not_kept_give_the_same_path(void **state)
     }
 }
 
-/* Column 0 matters only once the others are in, and then nears its threshold faster than the watch
- * allows for. */
+/* Column 0 matters only once the others are in, and then nears its threshold faster than the strong
+ * rule allows for. */
 static void a_column_that_was_passed_over_is_caught(void **state)
 {
     (void)state;

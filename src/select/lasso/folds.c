@@ -60,7 +60,7 @@ static ock_status fit_whole(validation *v, stretch part, ock_buffer *result, ock
     OCK_SCOPED(ock_path, path);
     ock_trace *trace = part.first == 0 ? &v->opening : &own;
     if (trace == &own)
-        OCK_TRY(ock_lasso_open(v->shared, &v->shared->whole, NULL, OCK_TO_REPORT, &own, error));
+        OCK_TRY(ock_lasso_open(v->shared, &v->shared->whole, OCK_TO_REPORT, &own, error));
     trace->size_limit = v->size_limit;
     OCK_TRY(ock_trace_follow(trace, &v->grid, part.first, part.end, part.may_stop, &path, error));
     ock_trace_free(trace);
@@ -85,11 +85,11 @@ static ock_status follow_split(validation *v, ock_trace *trace, stretch part, oc
 }
 
 /* Writes the held-out weight and a block of losses, and says whether the last is the least. */
-static ock_status score_stretch(validation *v, ock_trace *trace, stretch part, ock_buffer *result,
-                                bool *is_falling, ock_error *error)
+static ock_status score_stretch(validation *v, ock_trace *trace, const ock_sample *held_out,
+                                stretch part, ock_buffer *result, bool *is_falling,
+                                ock_error *error)
 {
     OCK_SCOPED(ock_path, path);
-    const ock_sample *held_out = trace->problem.held_out;
     OCK_TRY(follow_split(v, trace, part, &path, error));
     if (v->shared->settings->relax)
         OCK_TRY(ock_lasso_relax(trace->problem.sample, &path, error));
@@ -117,9 +117,9 @@ static ock_status fit_split(validation *v, size_t split, stretch part, ock_buffe
     OCK_TRY(
         ock_shared_split(&v->shared->grams, v->splits, split, &arena, &training, &held_out, error));
     training.data = held_out.data = v->shared->whole.data;
-    OCK_TRY(ock_lasso_open(v->shared, &training, &held_out, OCK_TO_SCORE, &trace, error));
+    OCK_TRY(ock_lasso_open(v->shared, &training, OCK_TO_SCORE, &trace, error));
     for (bool is_falling = true; is_falling && part.first < part.end;) {
-        OCK_TRY(score_stretch(v, &trace, part, result, &is_falling, error));
+        OCK_TRY(score_stretch(v, &trace, &held_out, part, result, &is_falling, error));
         is_falling &= v->is_extending && v->blocks <= 1;
         part = (stretch){part.end, ock_min(part.end + length, last), false};
     }
@@ -288,7 +288,7 @@ ock_status ock_lasso_validate(const ock_lasso_shared *shared, const ock_splits *
     v.losses = OCK_NEW(&v.arena, ock_buffer, splits->count);
     v.pieces = OCK_NEW(&v.arena, ock_buffer, splits->count + 1);
     OCK_CHECK_MEMORY(&v.arena, error);
-    OCK_TRY(ock_lasso_open(shared, &shared->whole, NULL, OCK_TO_REPORT, &v.opening, error));
+    OCK_TRY(ock_lasso_open(shared, &shared->whole, OCK_TO_REPORT, &v.opening, error));
     OCK_TRY(ock_grid_make(&shared->settings->grid, &shared->whole, NULL, v.opening.top, &v.arena,
                           &v.grid, error));
     v.null_loss = v.opening.null_loss;

@@ -16,8 +16,6 @@ typedef struct {
     size_t cache_bytes;
     bool only_predicts; /* its models are only scored on held-out rows */
     bool wants_df;
-    struct ock_shared_inverse *inverse; /* NULL unless the complement may take over */
-    const ock_sample *held_out; /* what the sample lacks of the inverse's; NULL for nothing */
 } ock_lasso_problem;
 
 /* Where a path ends before its grid does. */

@@ -5,7 +5,7 @@
 #include "columns/sparse.h"
 
 /* Past this order a few cross-product matrices outweigh most data, and a path seldom uses them. */
-enum { LARGEST_GRAM = 5000, FEWEST_INVERTED = 200 };
+enum { LARGEST_GRAM = 5000 };
 
 bool ock_lasso_uses_gram(ock_family family, size_t rows, size_t columns)
 {
@@ -31,31 +31,6 @@ static size_t cache_bytes(const ock_sample *sample, const ock_executor *executor
     return (dense / 4 + ((size_t)128 << 20)) / ock_max(1, ock_min(workers, fits));
 }
 
-/* Only where each fold's inverse is cheap to get from the whole's, and is likely to exist. */
-static bool inverse_pays(const ock_lasso_shared *shared, const ock_splits *splits)
-{
-    const size_t rows = shared->whole.count, columns = shared->whole.data->column_count;
-    if (!splits || splits->folds == 0 || shared->whole.data->imputes || shared->settings->alpha < 1)
-        return false;
-    const size_t held_out = rows / splits->folds;
-    return columns >= FEWEST_INVERTED && 6 * held_out <= columns &&
-           rows - held_out > columns + columns / 50 && ock_fast_path("lasso.complement");
-}
-
-static ock_status share_grams(const ock_splits *splits, ock_executor *executor,
-                              ock_lasso_shared *shared, ock_error *error)
-{
-    OCK_TRY(
-        ock_share_grams(&shared->whole, splits, executor, &shared->arena, &shared->grams, error));
-    if (!inverse_pays(shared, splits))
-        return OCK_OK;
-    shared->inverse = OCK_NEW(&shared->arena, ock_shared_inverse, 1);
-    OCK_CHECK_MEMORY(&shared->arena, error);
-    *shared->inverse =
-        (ock_shared_inverse){.whole = shared->whole.gram, .lock = PTHREAD_MUTEX_INITIALIZER};
-    return OCK_OK;
-}
-
 ock_status ock_lasso_share(const ock_lasso_settings *settings, const ock_sample *sample,
                            const ock_splits *splits, ock_executor *executor,
                            ock_lasso_shared *shared, ock_error *error)
@@ -67,7 +42,8 @@ ock_status ock_lasso_share(const ock_lasso_settings *settings, const ock_sample 
     shared->by_active_set =
         ock_lasso_shares_gram(settings, sample) && ock_fast_path("lasso.active_set");
     if (shared->by_active_set)
-        return share_grams(splits, executor, shared, error);
+        return ock_share_grams(&shared->whole, splits, executor, &shared->arena, &shared->grams,
+                               error);
     shared->whole.gram = NULL;
     shared->whole.data = ock_with_sparse_columns(sample->data, &shared->arena);
     OCK_CHECK_MEMORY(&shared->arena, error);
@@ -83,14 +59,11 @@ ock_status ock_lasso_share(const ock_lasso_settings *settings, const ock_sample 
 
 void ock_lasso_shared_free(ock_lasso_shared *shared)
 {
-    if (shared->inverse)
-        ock_arena_free(&shared->inverse->arena);
     ock_arena_free(&shared->arena);
 }
 
 ock_status ock_lasso_open(const ock_lasso_shared *shared, const ock_sample *sample,
-                          const ock_sample *held_out, ock_lasso_purpose purpose, ock_trace *trace,
-                          ock_error *error)
+                          ock_lasso_purpose purpose, ock_trace *trace, ock_error *error)
 {
     const ock_lasso_problem problem = {
         .sample = sample,
@@ -98,8 +71,6 @@ ock_status ock_lasso_open(const ock_lasso_shared *shared, const ock_sample *samp
         .cache_bytes = shared->cache_bytes,
         .settings = shared->settings,
         .by_active_set = shared->by_active_set,
-        .inverse = shared->inverse,
-        .held_out = held_out,
         .wants_df = purpose == OCK_TO_REPORT && !shared->settings->relax,
         .only_predicts = purpose == OCK_TO_SCORE && !shared->settings->relax};
     return ock_trace_open(&problem, trace, error);

@@ -3,7 +3,6 @@
 #define OCK_SELECT_LASSO_SHARED_H
 
 #include "data/shared_grams.h"
-#include "select/lasso/active_set/inverse.h"
 #include "select/lasso/trace.h"
 
 /* It points into itself, so it must not be moved. */
@@ -14,7 +13,6 @@ typedef struct {
     bool by_active_set;
     ock_shared_grams grams;
     ock_quantised_columns quantised; /* without columns if they are few */
-    ock_shared_inverse *inverse;     /* NULL where it would not pay */
     size_t cache_bytes;              /* for each thread */
     ock_arena arena;
 } ock_lasso_shared;
@@ -29,10 +27,8 @@ void ock_lasso_shared_free(ock_lasso_shared *shared);
 
 typedef enum { OCK_TO_REPORT, OCK_TO_FOLLOW_GUIDE, OCK_TO_SCORE } ock_lasso_purpose;
 
-/* `sample` is the whole or a split's training rows; `held_out` is NULL or the split's other rows.
- */
+/* `sample` is the whole or a split's training rows. */
 ock_status ock_lasso_open(const ock_lasso_shared *shared, const ock_sample *sample,
-                          const ock_sample *held_out, ock_lasso_purpose purpose, ock_trace *trace,
-                          ock_error *error);
+                          ock_lasso_purpose purpose, ock_trace *trace, ock_error *error);
 
 #endif

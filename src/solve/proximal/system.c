@@ -205,7 +205,7 @@ static size_t iterate(ock_proximal *self, double goal, double most)
 {
     ock_newton_system *system = &self->system;
     const ock_linear_system posed = {system->support.size, self, multiply, precondition,
-                                     system->conjugate_scratch};
+                                     .scratch = system->conjugate_scratch};
     return ock_conjugate_gradients(&posed, goal, (size_t)fmin(most, MOST_PRODUCTS),
                                    system->residual, system->step);
 }

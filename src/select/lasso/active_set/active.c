@@ -109,9 +109,10 @@ ock_status ock_active_refresh(ock_descent *solver, ock_error *error)
     ock_smooth *smooth = solver->smooth;
     smooth->ops->fix_hessian(smooth);
     ock_active_factor_clear(&solver->factor);
-    ock_history_clear(&solver->history, smooth->active_count);
+    solver->history.count = 0;
+    solver->history.order = smooth->active_count;
     solver->factor_l2 = solver->l2;
-    solver->factor_stiffness = smooth->stiffness;
+    solver->factor_total_curvature = smooth->total_curvature;
     solver->wasted = 0;
     solver->has_step = false;
     while (solver->factor.size < smooth->active_count) {

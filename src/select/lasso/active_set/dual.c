@@ -6,6 +6,7 @@
 #include "base/util.h"
 #include "kernel/logit.h"
 #include "linalg/orthogonal.h"
+#include "solve/conjugate.h"
 
 enum { MOST_ROWS = 2500, MOST_PASSES = 300, MOST_NEWTON_STEPS = 12, PIECE = 64 };
 
@@ -26,7 +27,7 @@ struct ock_dual {
     double *actual;             /* the residuals that u leaves */
     double *scales;             /* D: the roots of the rows' curvatures at u */
     double *pushed;             /* K e / l2 */
-    double *target, *rest, *direction, *scaled, *product;
+    double *target, *rest, *direction, *scaled, *product, *scratch;
 };
 
 bool ock_dual_applies(const ock_descent *solver)
@@ -63,6 +64,7 @@ static ock_status start(ock_descent *solver, ock_error *error)
                           .unpenalised = OCK_NEW(arena, double, unpenalised *rows + view->length),
                           .basis = OCK_NEW(arena, double, unpenalised *rows),
                           .triangle = OCK_NEW(arena, double, unpenalised *unpenalised),
+                          .scratch = OCK_NEW(arena, double, 2 * rows),
                           .theta = OCK_NEW(arena, double, unpenalised)};
     double **vectors[] = {&dual->pull,   &dual->roots,     &dual->residuals, &dual->fitted,
                           &dual->actual, &dual->scales,    &dual->pushed,    &dual->target,
@@ -193,10 +195,10 @@ static void project(struct ock_dual *dual, double *vector)
 }
 
 /* Sets `scaled` to D times the direction, and `product` to K / l2 times that. */
-static void multiply(struct ock_dual *dual, double l2)
+static void multiply(struct ock_dual *dual, double l2, const double *direction)
 {
     for (int i = 0; i < dual->rows; i++)
-        dual->scaled[i] = dual->scales[i] * dual->direction[i];
+        dual->scaled[i] = dual->scales[i] * direction[i];
     cblas_dsymv(CblasColMajor, CblasLower, dual->rows, 1 / l2, dual->kernel, dual->rows,
                 dual->scaled, 1, 0, dual->product, 1);
 }
@@ -222,7 +224,7 @@ static double pose(struct ock_dual *dual, double l1, double l2)
         dual->direction[i] = dual->residuals[i] / dual->scales[i];
     }
     project(dual, dual->direction);
-    multiply(dual, l2);
+    multiply(dual, l2, dual->direction);
     cblas_dcopy(dual->rows, dual->scaled, 1, dual->residuals, 1);
     cblas_dcopy(dual->rows, dual->product, 1, dual->pushed, 1);
     find_rest(dual);
@@ -230,29 +232,33 @@ static double pose(struct ock_dual *dual, double l1, double l2)
     return sqrt(cblas_ddot(dual->rows, dual->rest, 1, dual->rest, 1));
 }
 
-/* Conjugate gradients. Returns the error, which no gradient's exceeds. */
+static void apply_system(void *context, const double *in, double *out)
+{
+    const ock_descent *solver = context;
+    struct ock_dual *dual = solver->dual;
+    multiply(dual, solver->l2, in);
+    for (int i = 0; i < dual->rows; i++)
+        out[i] = in[i] + dual->scales[i] * dual->product[i];
+    project(dual, out);
+}
+
+/* Returns the error that is left, which no gradient's exceeds. */
 static double find_residuals(ock_descent *solver, double goal)
 {
     struct ock_dual *dual = solver->dual;
     const int rows = dual->rows;
-    double squares = cblas_ddot(rows, dual->rest, 1, dual->rest, 1);
-    cblas_dcopy(rows, dual->rest, 1, dual->direction, 1);
-    for (size_t pass = 0; pass < MOST_PASSES && squares > goal * goal; pass++, solver->passes++) {
-        multiply(dual, solver->l2);
-        const double last = squares;
-        const double length = last / (cblas_ddot(rows, dual->direction, 1, dual->direction, 1) +
-                                      cblas_ddot(rows, dual->scaled, 1, dual->product, 1));
-        cblas_daxpy(rows, length, dual->scaled, 1, dual->residuals, 1);
-        cblas_daxpy(rows, length, dual->product, 1, dual->pushed, 1);
-        for (int i = 0; i < rows; i++)
-            dual->rest[i] -= length * (dual->direction[i] + dual->scales[i] * dual->product[i]);
-        project(dual, dual->rest);
-        squares = cblas_ddot(rows, dual->rest, 1, dual->rest, 1);
-        const double turn = squares / last;
-        for (int i = 0; i < rows; i++)
-            dual->direction[i] = dual->rest[i] + turn * dual->direction[i];
-    }
-    return sqrt(squares);
+    const ock_linear_system system = {.order = (size_t)rows,
+                                      .context = solver,
+                                      .multiply = apply_system,
+                                      .by_length = true,
+                                      .scratch = dual->scratch};
+    memset(dual->direction, 0, system.order * sizeof(double));
+    solver->passes +=
+        (double)ock_conjugate_gradients(&system, goal, MOST_PASSES, dual->rest, dual->direction);
+    multiply(dual, solver->l2, dual->direction);
+    cblas_daxpy(rows, 1, dual->scaled, 1, dual->residuals, 1);
+    cblas_daxpy(rows, 1, dual->product, 1, dual->pushed, 1);
+    return cblas_dnrm2(rows, dual->rest, 1);
 }
 
 /* Moves θ and u to go with e. Returns by how much the residuals there differ from the linearised

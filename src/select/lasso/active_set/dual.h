@@ -1,4 +1,6 @@
-/* An elastic net on a given active set, solved for its residuals: a system with one unknown for
+/* The fast path "lasso.dual", which makes a wide elastic net about 1.6 times faster.
+ *
+ * An elastic net on a given active set, solved for its residuals: a system with one unknown for
  * each row, however many columns are active (as in Li, Sun and Toh 2018). Let z be the penalised
  * columns times the roots of the rows' shares, s their signs, K = Σ z z' / f, and U the unpenalised
  * columns. The residuals e and the linear predictor u, likewise scaled, satisfy
@@ -24,5 +26,17 @@ ock_status ock_dual_kernel(ock_descent *solver, const double **kernel, ock_error
  * stops once the error is `share` of what it was, or is within the tolerance: then it returns true.
  * It adds to the solver's `passes`. */
 bool ock_dual_solve(ock_descent *solver, bool fresh, double share);
+
+/* ---- dual_steps.c ---- */
+
+/* Whether it applies, and the active columns are many enough for it to pay. */
+bool ock_dual_suits(const ock_descent *solver);
+
+/* About how many multiplications conjugate gradients would take at the present λ, here if that
+ * suits and else in the plain solver; infinite where they cannot be used. */
+double ock_conjugate_cost(const ock_descent *solver);
+
+/* Starts by admitting the first `entrants`. Leaves the factor to be refreshed. */
+ock_status ock_solve_by_dual(ock_descent *solver, size_t entrants, bool *solved, ock_error *error);
 
 #endif

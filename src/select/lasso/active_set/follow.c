@@ -1,19 +1,17 @@
 #include "select/lasso/active_set/follow.h"
 
-#include <cblas.h>
 #include <string.h>
 
 #include "base/fast_paths.h"
 #include "base/util.h"
 #include "model/predict.h"
 #include "select/lasso/active_set/freedom.h"
-#include "select/lasso/active_set/inverse.h"
 #include "select/lasso/active_set/position.h"
 #include "select/lasso/violation.h"
 
 /* A solution that fails its verification this often is kept, and flagged if its error says so. */
-enum { MOST_ATTEMPTS = 12, MOST_ROUGH_ATTEMPTS = 4 };
-enum { FEWEST_SINGLES = 20000 };
+enum { MOST_ATTEMPTS = 12, MOST_APPROXIMATE_ATTEMPTS = 4 };
+enum { FEWEST_FLOAT32_CELLS = 20000 };
 
 /* As shares of λ. A solution's error is at most twice its precision. */
 static const double iterative_precision = 2e-7, exact_precision = 1e-9;
@@ -21,21 +19,20 @@ static const double iterative_precision = 2e-7, exact_precision = 1e-9;
 void ock_active_set_free(ock_active_set *self)
 {
     ock_descent_free(&self->solver);
-    ock_complement_free(&self->complement);
     ock_arena_free(&self->arena);
     *self = (ock_active_set){0};
 }
 
-static bool suits_singles(const ock_lasso_problem *problem)
+static bool suits_float32(const ock_lasso_problem *problem)
 {
     const ock_sample *sample = problem->sample;
     const size_t cells = sample->count * sample->data->column_count;
     return !sample->data->family->quadratic && !(problem->quantised && sample->data->bank) &&
-           cells >= FEWEST_SINGLES && sample->count >= 2 * sample->data->column_count &&
+           cells >= FEWEST_FLOAT32_CELLS && sample->count >= 2 * sample->data->column_count &&
            cells * sizeof(float) <= 2 * problem->cache_bytes && ock_fast_path("lasso.float32");
 }
 
-static ock_status open_as(const ock_lasso_problem *problem, bool rough, ock_active_set *self,
+static ock_status open_as(const ock_lasso_problem *problem, bool approximate, ock_active_set *self,
                           ock_error *error)
 {
     const ock_sample *sample = problem->sample;
@@ -44,8 +41,8 @@ static ock_status open_as(const ock_lasso_problem *problem, bool rough, ock_acti
     self->problem = *problem;
     if (sample->gram)
         OCK_TRY(ock_smooth_of_gram(sample, sample->gram, arena, &smooth, error));
-    else if (rough)
-        OCK_TRY(ock_smooth_of_singles(sample, arena, &smooth, error));
+    else if (approximate)
+        OCK_TRY(ock_smooth_of_float32(sample, arena, &smooth, error));
     else
         OCK_TRY(ock_smooth_of_rows(sample, problem->quantised, problem->cache_bytes, arena, &smooth,
                                    error));
@@ -74,8 +71,9 @@ static ock_status reopen_exactly(ock_active_set *self, ock_error *error)
 ock_status ock_active_set_open(const ock_lasso_problem *problem, ock_active_set *self,
                                ock_error *error)
 {
-    OCK_TRY(open_as(problem, suits_singles(problem), self, error));
-    return self->solver.gave_up ? reopen_exactly(self, error) : OCK_OK;
+    OCK_TRY(open_as(problem, suits_float32(problem), self, error));
+    return self->solver.gave_up && self->solver.smooth->is_approximate ? reopen_exactly(self, error)
+                                                                       : OCK_OK;
 }
 
 static void copy_solution(ock_descent *solver, ock_point *point)
@@ -99,48 +97,15 @@ static void copy_solution(ock_descent *solver, ock_point *point)
         point->beta[i] += solver->values[columns[i]];
 }
 
-/* It pays once half of the columns are active, if the grid goes on until nearly all are. */
-static ock_status start_complement_if_due(ock_active_set *self, ock_error *error)
-{
-    const ock_descent *solver = &self->solver;
-    ock_lasso_problem *problem = &self->problem;
-    if (!problem->inverse || 2 * solver->smooth->active_count < solver->smooth->width ||
-        self->last_lambda > solver->lambda / 20)
-        return OCK_OK;
-    const double *inverse = NULL;
-    OCK_TRY(ock_inverse_for(problem->inverse, problem->sample, problem->held_out, &self->arena,
-                            &inverse, error));
-    problem->inverse = NULL;
-    return inverse ? ock_complement_start(solver, problem->sample->gram, inverse, &self->complement,
-                                          error)
-                   : OCK_OK;
-}
-
-static ock_status solve_by_complement(ock_active_set *self, double lambda, ock_point *point,
-                                      ock_error *error)
-{
-    *point = (ock_point){
-        .lambda = lambda, .l1 = lambda, .df = NAN, .columns = point->columns, .beta = point->beta};
-    OCK_TRY(ock_complement_go(&self->complement, lambda, point, error));
-    const double size = cblas_dasum((int)point->count, point->beta, 1);
-    point->tolerance = 2.1 * ock_tolerance_at(&self->solver, lambda, size);
-    return OCK_OK;
-}
-
-/* Where the complement fails, the solver goes on from where it left off. */
 static ock_status solve_point(ock_active_set *self, size_t index, double lambda, bool remeasure,
                               ock_error *error)
 {
     ock_descent *solver = &self->solver;
     ock_smooth *smooth = solver->smooth;
     ock_point *point = &self->points[index];
-    if (remeasure)
-        ock_complement_free(&self->complement);
-    if (self->complement.inverse)
-        OCK_TRY(solve_by_complement(self, lambda, point, error));
-    if (self->complement.inverse)
-        return OCK_OK;
     OCK_TRY(ock_descent_go(solver, lambda, remeasure, error));
+    if (solver->gave_up)
+        return OCK_OK;
     *point = (ock_point){.lambda = lambda,
                          .l1 = solver->l1,
                          .l2 = solver->l2,
@@ -208,14 +173,14 @@ static ock_status solve_batch(ock_active_set *self, const double *lambdas, size_
 {
     ock_smooth *smooth = self->solver.smooth;
     for (size_t b = 0; b < *count && !self->solver.gave_up; b++) {
-        if (!remeasure)
-            OCK_TRY(start_complement_if_due(self, error));
         OCK_TRY(solve_point(self, b, lambdas[b], remeasure && b == 0, error));
         if (size_limit > 0 && self->points[b].count > size_limit + 1)
             *count = b + 1;
     }
-    if (self->solver.gave_up)
+    if (self->solver.gave_up && smooth->is_approximate)
         return reopen_exactly(self, error);
+    if (self->solver.gave_up)
+        return OCK_OK;
     smooth->ops->verify(smooth, self->points, *count);
     OCK_CHECK_MEMORY(&self->arena, error);
     while (*sound < *count && self->points[*sound].error <= self->points[*sound].tolerance)
@@ -238,14 +203,14 @@ static bool plain_may_do_better(const ock_active_set *self, const ock_point *poi
 ock_status ock_active_set_follow(ock_active_set *self, const ock_grid *grid, size_t first,
                                  size_t end, ock_path_end early, ock_path *path, ock_error *error)
 {
-    self->last_lambda = first < end ? grid->values[end - 1] : 0;
-    for (size_t next = first, failures = 0; next < end;) {
+    for (size_t next = first, failures = 0; next < end && !self->solver.gave_up;) {
         size_t count = failures > 1 ? 1 : ock_min(OCK_BATCH, end - next);
         size_t sound = 0;
-        self->solver.gave_up = self->solver.smooth->is_rough && failures > MOST_ROUGH_ATTEMPTS;
+        self->solver.gave_up =
+            self->solver.smooth->is_approximate && failures > MOST_APPROXIMATE_ATTEMPTS;
         OCK_TRY(solve_batch(self, grid->values + next, &count, early.size_limit, failures > 0,
                             &sound, error));
-        sound += sound == 0 && failures >= MOST_ATTEMPTS;
+        sound += sound == 0 && failures >= MOST_ATTEMPTS && !self->solver.gave_up;
         failures = sound == count ? 0 : sound > 0 ? 1 : failures + 1;
         for (size_t b = 0; b < sound; b++) {
             if (plain_may_do_better(self, &self->points[b]))

@@ -1,4 +1,6 @@
-/* The deviance on many rows and few columns, where reading the rows is the whole cost. A copy in
+/* The fast path "lasso.float32", which makes a tall path about 2.5 times faster.
+ *
+ * The loss on many rows and few columns, where reading the rows is the whole cost. A copy in
  * single precision carries only changes: of the linear predictor since the last point, and of the
  * residuals since an anchor. Its rounding is thus a small share of a small change. Verification is
  * in double precision from the data itself, and sets a new anchor. */
@@ -7,11 +9,11 @@
 
 #include "base/util.h"
 #include "kernel/coarse.h"
-#include "kernel/singles.h"
+#include "kernel/float32.h"
 #include "kernel/skinny.h"
 #include "select/lasso/active_set/smooth.h"
 
-enum { ROWS = OCK_SINGLE_ROWS, GROUP = OCK_SINGLE_GROUP, SPAN = OCK_SINGLE_SPAN, BAND = 12 };
+enum { ROWS = OCK_FLOAT32_ROWS, GROUP = OCK_FLOAT32_GROUP, SPAN = OCK_FLOAT32_SPAN, BAND = 12 };
 
 /* As shares of its threshold: from where a column's gradient is followed at every move, and from
  * where its Hessian entries are formed in advance. */
@@ -25,7 +27,7 @@ typedef struct {
     ock_targets targets;
     size_t tiles;
     size_t stretch; /* the tiles that are evaluated together: one if the loss is a sum over rows */
-    float *singles; /* tile by tile, with the intercept's column last */
+    float *copy;    /* tile by tile, with the intercept's column last */
     double *linear, *residuals, *curvatures; /* the last two by weight, not by share */
     double *before, *batch;                  /* scratch for a stretch: one vector, and a batch's */
     double *applied;                         /* the coefficients that `linear` has */
@@ -46,25 +48,25 @@ typedef struct {
     double *sums;
     double *exact, *slopes; /* a tile, and a batch's coefficients */
     const double **pointers;
-} singles_smooth;
+} float32_smooth;
 
-static const float *tile_at(const singles_smooth *self, size_t tile)
+static const float *tile_at(const float32_smooth *self, size_t tile)
 {
-    return self->singles + tile * self->base.width * ROWS;
+    return self->copy + tile * self->base.width * ROWS;
 }
 
-static size_t rows_in(const singles_smooth *self, size_t tile)
+static size_t rows_in(const float32_smooth *self, size_t tile)
 {
     return ock_min(ROWS, self->sample->count - tile * ROWS);
 }
 
-static size_t rows_in_stretch(const singles_smooth *self, size_t tile)
+static size_t rows_in_stretch(const float32_smooth *self, size_t tile)
 {
     return ock_min(self->stretch * ROWS, self->sample->count - tile * ROWS);
 }
 
 /* Of the stretch that starts at this tile, where the vectors start too. */
-static double stretch_loss(const singles_smooth *self, size_t tile, const double *linear,
+static double stretch_loss(const float32_smooth *self, size_t tile, const double *linear,
                            double *residuals)
 {
     const ock_targets part =
@@ -74,17 +76,17 @@ static double stretch_loss(const singles_smooth *self, size_t tile, const double
     return self->family->evaluate(&part, linear, residuals, self->curvatures + tile * ROWS);
 }
 
-static void add_gradients(singles_smooth *self, size_t tile, size_t count)
+static void add_gradients(float32_smooth *self, size_t tile, size_t count)
 {
     if (tile == 0)
         memset(self->sums, 0, (count + GROUP) * sizeof(double));
-    OCK_ISA_PICK(ock_singles)
+    OCK_ISA_PICK(ock_float32)
         ->dots(tile_at(self, tile), tile_at(self, ock_min(tile + 1, self->tiles - 1)), self->listed,
                count, self->residuals + tile * ROWS, self->anchor_residuals + tile * ROWS,
                self->sums);
 }
 
-static void take_gradients(singles_smooth *self, size_t count)
+static void take_gradients(float32_smooth *self, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         const size_t j = self->listed[i];
@@ -94,21 +96,22 @@ static void take_gradients(singles_smooth *self, size_t count)
 }
 
 /* Replaces a stretch's residuals, and adds to *squares those of their change. */
-static double move_stretch(singles_smooth *self, size_t tile, double *squares)
+static double move_stretch(float32_smooth *self, size_t tile, double *squares)
 {
     const size_t start = tile * ROWS, count = rows_in_stretch(self, tile);
     const double *weights = self->sample->weights;
-    double *before = self->before, sum = 0, stiffness = 0, *residuals = self->residuals + start;
+    double *before = self->before, sum = 0, total_curvature = 0,
+           *residuals = self->residuals + start;
     memcpy(before, residuals, count * sizeof *before);
     const double deviance = stretch_loss(self, tile, self->linear + start, residuals);
     for (size_t i = 0; weights && i < count; i++)
         before[i] = residuals[i] + (before[i] - residuals[i]) / sqrt(weights[start + i]);
-#pragma omp simd reduction(+ : sum, stiffness) simdlen(8)
+#pragma omp simd reduction(+ : sum, total_curvature) simdlen(8)
     for (size_t i = 0; i < count; i++) {
         sum += (residuals[i] - before[i]) * (residuals[i] - before[i]);
-        stiffness += self->curvatures[start + i];
+        total_curvature += self->curvatures[start + i];
     }
-    self->base.stiffness = stiffness + (tile ? self->base.stiffness : 0);
+    self->base.total_curvature = total_curvature + (tile ? self->base.total_curvature : 0);
     *squares += sum;
     return deviance;
 }
@@ -116,7 +119,7 @@ static double move_stretch(singles_smooth *self, size_t tile, double *squares)
 static double move(ock_smooth *base, bool measure)
 {
     (void)measure;
-    singles_smooth *self = (singles_smooth *)base;
+    float32_smooth *self = (float32_smooth *)base;
     size_t moved = 0, listed = 0;
     for (size_t j = 0; j < base->width; j++) {
         self->moved[moved] = self->listed[listed] = j;
@@ -129,7 +132,7 @@ static double move(ock_smooth *base, bool measure)
     double deviance = 0, squares = 0;
     for (size_t first = 0; first < self->tiles; first += self->stretch) {
         for (size_t tile = first; tile < first + self->stretch; tile++)
-            OCK_ISA_PICK(ock_singles)
+            OCK_ISA_PICK(ock_float32)
                 ->combine(tile_at(self, tile), self->moved, moved, self->steps,
                           self->linear + tile * ROWS);
         deviance += move_stretch(self, first, &squares);
@@ -143,7 +146,7 @@ static double move(ock_smooth *base, bool measure)
 }
 
 /* Computes every gradient that could be past its threshold, by the Cauchy-Schwarz inequality. */
-static void update_drifted(singles_smooth *self, double l1)
+static void update_drifted(float32_smooth *self, double l1)
 {
     const ock_smooth *base = &self->base;
     size_t count = 0;
@@ -159,7 +162,7 @@ static void update_drifted(singles_smooth *self, double l1)
 
 static size_t foresee(ock_smooth *base, double l1, double slack, double ahead, ock_entrant *found)
 {
-    singles_smooth *self = (singles_smooth *)base;
+    float32_smooth *self = (float32_smooth *)base;
     const size_t count = ock_list_entrants(base, self->previous, l1, slack, ahead, found);
     memcpy(self->previous, base->gradient, base->width * sizeof(double));
     self->l1 = l1;
@@ -168,13 +171,13 @@ static size_t foresee(ock_smooth *base, double l1, double slack, double ahead, o
 
 static size_t violators(ock_smooth *base, double l1, double slack, ock_entrant *found)
 {
-    update_drifted((singles_smooth *)base, l1);
+    update_drifted((float32_smooth *)base, l1);
     return ock_list_entrants(base, base->gradient, l1, slack, 0, found);
 }
 
 static void fix_hessian(ock_smooth *base)
 {
-    singles_smooth *self = (singles_smooth *)base;
+    float32_smooth *self = (float32_smooth *)base;
     /* The floor keeps products clear of the slow, subnormal numbers. */
     for (size_t i = 0; i < self->sample->count; i++)
         self->roots[i] = sqrtf((float)(self->curvatures[i] / base->weight + 1e-18));
@@ -184,14 +187,14 @@ static void fix_hessian(ock_smooth *base)
 }
 
 /* Adds SPAN tiles' part of the Hessian of the covered columns from `known` on, in 16 bits. */
-static void add_span(singles_smooth *self, size_t tile, size_t known)
+static void add_span(float32_smooth *self, size_t tile, size_t known)
 {
     const size_t count = self->covered_count, width = self->base.width;
     const size_t length = (size_t)SPAN * ROWS, tiles = ock_min(SPAN, self->tiles - tile);
     const int16_t **columns = self->coarse_columns;
     for (size_t i = 0; i < count; i++) {
         columns[i] = self->coarse + i * length;
-        self->units[i] = OCK_ISA_PICK(ock_singles)
+        self->units[i] = OCK_ISA_PICK(ock_float32)
                              ->coarsen(tile_at(self, tile) + self->covered[i] * ROWS, width * ROWS,
                                        tiles, self->roots + tile * ROWS, self->coarse + i * length);
     }
@@ -206,7 +209,7 @@ static void add_span(singles_smooth *self, size_t tile, size_t known)
     }
 }
 
-static void include(singles_smooth *self, size_t column)
+static void include(float32_smooth *self, size_t column)
 {
     if (self->index_of[column] != OCK_NONE)
         return;
@@ -215,7 +218,7 @@ static void include(singles_smooth *self, size_t column)
 }
 
 /* Extends the Hessian to the listed columns and to those likely to follow them. */
-static void cover(singles_smooth *self, const size_t *columns, size_t listed)
+static void cover(float32_smooth *self, const size_t *columns, size_t listed)
 {
     const ock_smooth *base = &self->base;
     const size_t known = self->covered_count;
@@ -234,7 +237,7 @@ static void cover(singles_smooth *self, const size_t *columns, size_t listed)
 static void hessian(ock_smooth *base, const size_t *columns, size_t listed, size_t count,
                     double *products)
 {
-    singles_smooth *self = (singles_smooth *)base;
+    float32_smooth *self = (float32_smooth *)base;
     for (size_t i = 0; i < listed; i++)
         if (self->index_of[columns[i]] == OCK_NONE)
             cover(self, columns, listed);
@@ -247,7 +250,7 @@ static void hessian(ock_smooth *base, const size_t *columns, size_t listed, size
 }
 
 /* Standardises one tile in double precision. */
-static void load_exact(singles_smooth *self, size_t tile)
+static void load_exact(float32_smooth *self, size_t tile)
 {
     const size_t columns = self->base.width - 1, count = rows_in(self, tile);
     const ock_block block = {.start = tile * ROWS, .count = count, .width = columns};
@@ -258,7 +261,7 @@ static void load_exact(singles_smooth *self, size_t tile)
 }
 
 /* Loads a tile unless it is loaded, and points at its rows in each of a batch's vectors. */
-static ock_panel exact_tile(singles_smooth *self, size_t tile, bool is_loaded, size_t count,
+static ock_panel exact_tile(float32_smooth *self, size_t tile, bool is_loaded, size_t count,
                             double **vectors)
 {
     if (!is_loaded)
@@ -268,7 +271,7 @@ static ock_panel exact_tile(singles_smooth *self, size_t tile, bool is_loaded, s
     return (ock_panel){self->pointers, self->base.width, 0, rows_in(self, tile)};
 }
 
-static void evaluate_stretch_exactly(singles_smooth *self, size_t first, size_t count,
+static void evaluate_stretch_exactly(float32_smooth *self, size_t first, size_t count,
                                      double *deviances)
 {
     const ock_skinny_kernels *kernels = OCK_ISA_PICK(ock_skinny);
@@ -294,7 +297,7 @@ static void evaluate_stretch_exactly(singles_smooth *self, size_t first, size_t 
 
 /* Leaves the gradients at `count` rows of `slopes` in `sums`, and anchors at the last of them,
  * which is the present point. */
-static void evaluate_exactly(singles_smooth *self, size_t count, double *deviances)
+static void evaluate_exactly(float32_smooth *self, size_t count, double *deviances)
 {
     const size_t width = self->base.width;
     memset(self->sums, 0, count * width * sizeof(double));
@@ -312,7 +315,7 @@ static void evaluate_exactly(singles_smooth *self, size_t count, double *devianc
 
 static double top(ock_smooth *base)
 {
-    singles_smooth *self = (singles_smooth *)base;
+    float32_smooth *self = (float32_smooth *)base;
     double deviance = 0;
     memcpy(self->slopes, base->beta, base->width * sizeof(double));
     if (!base->only_predicts)
@@ -324,7 +327,7 @@ static double top(ock_smooth *base)
 
 static void verify(ock_smooth *base, ock_point *points, size_t count)
 {
-    singles_smooth *self = (singles_smooth *)base;
+    float32_smooth *self = (float32_smooth *)base;
     double deviances[OCK_BATCH] = {0};
     if (base->only_predicts)
         return;
@@ -340,11 +343,11 @@ static void verify(ock_smooth *base, ock_point *points, size_t count)
     }
 }
 
-static const ock_smooth_ops ops = {move,    top,  foresee, violators, fix_hessian,
-                                   hessian, NULL, verify,  NULL};
+static const ock_smooth_ops ops = {move,        top,     foresee, violators,
+                                   fix_hessian, hessian, NULL,    verify};
 
 /* `linear` serves as scratch. */
-static void copy_columns(singles_smooth *self)
+static void copy_columns(float32_smooth *self)
 {
     const ock_column_kernels *kernels = OCK_ISA_PICK(ock_columns);
     const ock_sample *sample = self->sample;
@@ -361,10 +364,10 @@ static void copy_columns(singles_smooth *self)
         for (size_t i = 0; j == columns && i < sample->count; i++)
             self->linear[i] = 1;
         for (size_t tile = 0; tile < self->tiles; tile++)
-            OCK_ISA_PICK(ock_singles)
+            OCK_ISA_PICK(ock_float32)
                 ->narrow(rows_in(self, tile), values + tile * ROWS, base->centres[j],
                          j < columns ? base->scales[j] : 1,
-                         self->singles + (tile * base->width + j) * ROWS);
+                         self->copy + (tile * base->width + j) * ROWS);
         self->pointers[j] = self->exact + j * ROWS;
     }
     ock_smooth_fit_null(self->family, &self->targets, self->linear, self->curvatures, base);
@@ -372,14 +375,14 @@ static void copy_columns(singles_smooth *self)
         self->linear[i] = self->targets.offset ? self->targets.offset[i] : 0;
 }
 
-ock_status ock_smooth_of_singles(const ock_sample *sample, ock_arena *arena, ock_smooth **smooth,
+ock_status ock_smooth_of_float32(const ock_sample *sample, ock_arena *arena, ock_smooth **smooth,
                                  ock_error *error)
 {
     const size_t width = sample->data->column_count + 1, tiles = ock_ceil_div(sample->count, ROWS);
     const size_t stretch = ock_is_by_row(sample->data->family) ? 1 : tiles;
-    singles_smooth *self = OCK_NEW(arena, singles_smooth, 1);
+    float32_smooth *self = OCK_NEW(arena, float32_smooth, 1);
     OCK_CHECK_MEMORY(arena, error);
-    *self = (singles_smooth){
+    *self = (float32_smooth){
         .sample = sample,
         .family = sample->data->family,
         .targets = ock_sample_targets(sample, arena),
@@ -388,7 +391,7 @@ ock_status ock_smooth_of_singles(const ock_sample *sample, ock_arena *arena, ock
         .before = OCK_NEW(arena, double, stretch *ROWS),
         .batch = OCK_NEW(arena, double, OCK_BATCH *stretch *ROWS),
         .curvatures = OCK_NEW(arena, double, sample->count *(1 + sample->data->family->state_size)),
-        .singles = OCK_NEW_DENSE(arena, float, tiles *width *ROWS),
+        .copy = OCK_NEW_DENSE(arena, float, tiles *width *ROWS),
         .roots = OCK_NEW(arena, float, tiles *ROWS),
         .products = OCK_NEW(arena, double, width *width),
         .coarse = OCK_NEW(arena, int16_t, width * SPAN * ROWS),
@@ -411,7 +414,7 @@ ock_status ock_smooth_of_singles(const ock_sample *sample, ock_arena *arena, ock
         *by_column[v] = OCK_NEW(arena, double, width);
     ock_smooth *base = *smooth = &self->base;
     OCK_TRY(ock_smooth_init(sample, &ops, arena, base, error));
-    base->is_rough = true;
+    base->is_approximate = true;
     base->row_cost = (double)sample->count;
     copy_columns(self);
     return OCK_OK;

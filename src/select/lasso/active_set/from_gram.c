@@ -174,8 +174,8 @@ static void verify(ock_smooth *base, ock_point *points, size_t count)
         check_points(base, points, count);
 }
 
-static const ock_smooth_ops ops = {move,    top,  foresee, violators, fix_hessian,
-                                   hessian, NULL, verify,  NULL};
+static const ock_smooth_ops ops = {move,        top,     foresee, violators,
+                                   fix_hessian, hessian, NULL,    verify};
 
 ock_status ock_smooth_of_gram(const ock_sample *sample, const ock_gram *gram, ock_arena *arena,
                               ock_smooth **smooth, ock_error *error)

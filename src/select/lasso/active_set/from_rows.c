@@ -22,7 +22,7 @@ static double evaluate_rows(ock_rows_smooth *self, size_t start, size_t count)
         sum += curvatures[i];
     }
     if (!self->base.quadratic)
-        self->base.stiffness = sum + (start ? self->base.stiffness : 0);
+        self->base.total_curvature = sum + (start ? self->base.total_curvature : 0);
     return loss * unit / 2;
 }
 
@@ -107,28 +107,6 @@ static void hessian(ock_smooth *base, const size_t *columns, size_t listed, size
     ock_view_dots(&self->view, all, pushed, products);
 }
 
-static void curve(ock_smooth *base, const double *direction, double *product)
-{
-    ock_rows_smooth *self = (ock_rows_smooth *)base;
-    const ock_column_view *view = &self->view;
-    const ock_column_list active = {base->active_count, base->active};
-    const ock_vectors moved = ock_one_vector(self->foreseen);
-    memset(self->foreseen, 0, view->length * sizeof(double));
-    if (!ock_is_by_row(self->family)) {
-        ock_view_combine(view, active, direction, moved);
-        apply_hessian(self, self->foreseen, self->pushed);
-        ock_view_dots(view, active, ock_one_vector(self->pushed), product);
-        return;
-    }
-    memset(product, 0, active.count * sizeof(double));
-    for (size_t c = 0; c < view->chunks; c++) {
-        ock_view_chunk_combine(view, c, active, direction, moved);
-        for (size_t i = c * view->chunk; i < ock_min((c + 1) * view->chunk, view->length); i++)
-            self->foreseen[i] *= self->fixed[i];
-        ock_view_chunk_dots(view, c, active, moved, product);
-    }
-}
-
 static const ock_smooth_ops ops = {.move = move,
                                    .top = ock_rows_top,
                                    .foresee = ock_rows_foresee,
@@ -136,8 +114,7 @@ static const ock_smooth_ops ops = {.move = move,
                                    .fix_hessian = fix_hessian,
                                    .hessian = hessian,
                                    .remember = ock_rows_remember,
-                                   .verify = ock_rows_verify,
-                                   .curve = curve};
+                                   .verify = ock_rows_verify};
 
 /* A linear model's response is centred in `response`, since its mean may be huge. */
 static void read_targets(ock_rows_smooth *self, double *response)
@@ -178,8 +155,8 @@ ock_status ock_smooth_of_rows(const ock_sample *sample, const ock_quantised_colu
     base->centres = self->view.centres;
     base->scales = self->view.scales;
     const size_t length = self->view.length;
-    OCK_TRY(ock_watch_init(self->columns, length, base->penalties, base->is_suspect, arena,
-                           &self->watch, error));
+    OCK_TRY(ock_strong_rule_init(self->columns, length, base->penalties, base->is_suspect, arena,
+                                 &self->rule, error));
     if (quantised)
         OCK_TRY(ock_dot_bounds_open(quantised, sample, OCK_BATCH, arena, &self->bounds, error));
     self->family = sample->data->family;

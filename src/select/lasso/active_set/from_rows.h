@@ -1,11 +1,11 @@
 /* The squared error or deviance from the rows. Where columns are many, three tiers keep most of
- * them from being read: the watch passes over the unlikely, 16-bit bounds rule out nearly all the
- * rest, and only close calls are computed in full. */
+ * them from being read: the strong rule passes over the unlikely, 16-bit bounds rule out nearly all
+ * the rest, and only close calls are computed in full. */
 #ifndef OCK_SELECT_LASSO_ACTIVE_SET_FROM_ROWS_H
 #define OCK_SELECT_LASSO_ACTIVE_SET_FROM_ROWS_H
 
 #include "select/lasso/active_set/smooth.h"
-#include "select/lasso/active_set/watch.h"
+#include "select/lasso/active_set/strong_rule.h"
 
 /* Columns are verified this many at a time. */
 enum { OCK_VERIFIED_AT_ONCE = 384 };
@@ -15,7 +15,7 @@ typedef struct {
     const ock_sample *sample;
     size_t columns;
     ock_column_view view;
-    ock_watch watch;
+    ock_strong_rule rule;
     ock_dot_bounds bounds; /* without columns if there are no quantised ones */
     ock_family family;
     ock_targets targets; /* a linear model's response is centred */

@@ -26,7 +26,7 @@ double ock_tolerance_at(const ock_descent *solver, double lambda, double size)
     const ock_smooth *smooth = solver->smooth;
     const double curvature = smooth->quadratic     ? 1
                              : smooth->is_logistic ? fmin(0.25, solver->value)
-                                                   : smooth->stiffness / smooth->weight;
+                                                   : smooth->total_curvature / smooth->weight;
     return fmax(solver->precision * lambda, 5e-16 * (4 * smooth->spread + curvature * size));
 }
 
@@ -44,7 +44,7 @@ void ock_find_residual(ock_descent *solver, double *residual)
     solver->tolerance = ock_tolerance_at(solver, solver->lambda, size);
 }
 
-void ock_arrive(ock_descent *solver, bool measure)
+void ock_descent_evaluate(ock_descent *solver, bool measure)
 {
     ock_smooth *smooth = solver->smooth;
     for (size_t i = 0; !measure && i < smooth->active_count; i++)
@@ -63,7 +63,7 @@ static void go_along(ock_descent *solver, double length)
         const double step = length * solver->step[i];
         smooth->beta[j] = ock_crosses(solver, j, step * (1 + 1e-14)) ? 0 : smooth->beta[j] + step;
     }
-    ock_arrive(solver, true);
+    ock_descent_evaluate(solver, true);
 }
 
 void ock_descend(ock_descent *solver, double length)

@@ -33,7 +33,7 @@ void ock_find_residual(ock_descent *solver, double *residual);
 size_t ock_find_violators(ock_descent *solver);
 
 /* Evaluates the present coefficients. Unless it is to `measure`, an exact step led to them. */
-void ock_arrive(ock_descent *solver, bool measure);
+void ock_descent_evaluate(ock_descent *solver, bool measure);
 
 /* From the saved point, goes `length` times the step, or as many halvings less as make the
  * objective fall. A coefficient that would cross zero stops there. */

@@ -1,4 +1,4 @@
-/* Finds the columns that should enter, among those that the watch thinks likely. */
+/* Finds the columns that should enter, among those that the strong rule thinks likely. */
 #include "select/lasso/active_set/from_rows.h"
 
 /* Keeps the listed columns that the 16-bit bounds cannot clear at these residuals. */
@@ -9,14 +9,14 @@ static size_t keep_close(ock_rows_smooth *self, size_t count, const double *resi
         return count;
     ock_dot_bounds_set(&self->bounds, 0, residuals, 1);
     ock_bound_dots(&self->bounds, self->listed, count, 1, self->sums);
-    ock_watch_narrow(&self->watch, self->listed, count, self->sums);
+    ock_strong_rule_narrow(&self->rule, self->listed, count, self->sums);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         const size_t j = self->listed[i];
         if (self->sums[i] > l1 * self->base.penalties[j])
             self->listed[kept++] = j;
         else if (note)
-            ock_watch_note(&self->watch, j, self->sums[i]);
+            ock_strong_rule_note(&self->rule, j, self->sums[i]);
     }
     return kept;
 }
@@ -27,7 +27,7 @@ static size_t list_entrants(ock_rows_smooth *self, const double *foreseen, doubl
 {
     const ock_vectors vectors = {self->residuals, foreseen ? 2 : 1, self->view.length};
     const double *judged = foreseen ? foreseen : self->residuals;
-    size_t count = ock_watch_list(&self->watch, judged, self->base.is_active, self->listed);
+    size_t count = ock_strong_rule_list(&self->rule, judged, self->base.is_active, self->listed);
     count = keep_close(self, count, judged, l1, foreseen);
     if (count == 0)
         return 0;
@@ -39,7 +39,7 @@ static size_t list_entrants(ock_rows_smooth *self, const double *foreseen, doubl
         const double excess = fabs(gradient) - l1 * self->base.penalties[j];
         self->base.gradient[j] = self->sums[i];
         if (foreseen || excess > slack)
-            ock_watch_note(&self->watch, j, gradient);
+            ock_strong_rule_note(&self->rule, j, gradient);
         if (excess > slack)
             found[entrants++] = (ock_entrant){j, gradient, excess};
     }
@@ -53,7 +53,7 @@ size_t ock_rows_foresee(ock_smooth *base, double l1, double slack, double ahead,
         self->foreseen[i] = self->residuals[i] + ahead * (self->residuals[i] - self->previous[i]);
         self->previous[i] = self->residuals[i];
     }
-    ock_watch_advance(&self->watch, self->foreseen, l1);
+    ock_strong_rule_advance(&self->rule, self->foreseen, l1);
     return list_entrants(self, self->foreseen, l1, slack, found);
 }
 
@@ -88,8 +88,9 @@ double ock_rows_top(ock_smooth *base)
         sizes[i] = fabs(self->sums[0]) / base->penalties[j];
         most = fmax(most, sizes[i]);
     }
-    ock_watch_advance(&self->watch, residuals, most);
+    ock_strong_rule_advance(&self->rule, residuals, most);
     for (size_t i = 0; i < count; i++)
-        ock_watch_note(&self->watch, self->listed[i], sizes[i] * base->penalties[self->listed[i]]);
+        ock_strong_rule_note(&self->rule, self->listed[i],
+                             sizes[i] * base->penalties[self->listed[i]]);
     return most;
 }

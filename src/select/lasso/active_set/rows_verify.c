@@ -31,7 +31,7 @@ static size_t keep_unclear(ock_rows_smooth *self, size_t size, size_t probes, do
     for (size_t i = 0; i < size; i++) {
         const size_t j = self->listed[i];
         if (self->uses[j] == 0 && self->sums[i] + margin <= self->base.penalties[j])
-            ock_watch_note(&self->watch, j, self->sums[i] * l1);
+            ock_strong_rule_note(&self->rule, j, self->sums[i] * l1);
         else
             self->listed[kept++] = j;
     }
@@ -95,7 +95,7 @@ static void check_listed(ock_rows_smooth *self, size_t listed, ock_point *points
     for (size_t b = 0; b < count; b++)
         ock_point_check(&self->base, self->listed, listed, self->sums + b * listed, &points[b]);
     for (size_t i = 0; i < listed; i++)
-        ock_watch_note(&self->watch, self->listed[i], self->sums[(count - 1) * listed + i]);
+        ock_strong_rule_note(&self->rule, self->listed[i], self->sums[(count - 1) * listed + i]);
 }
 
 static size_t knot_at(size_t knot, size_t knots, size_t count)

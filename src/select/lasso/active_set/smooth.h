@@ -56,8 +56,6 @@ typedef struct {
     void (*remember)(ock_smooth *smooth, size_t index);
     /* Raises each point's error to cover every column. */
     void (*verify)(ock_smooth *smooth, ock_point *points, size_t count);
-    /* Optional. The Hessian times a direction; both follow the active list. */
-    void (*curve)(ock_smooth *smooth, const double *direction, double *product);
 } ock_smooth_ops;
 
 /* Arrays have `width` entries: the columns and, unless the loss is quadratic, the intercept. */
@@ -67,15 +65,16 @@ struct ock_smooth {
     size_t rank; /* the most columns that can be independent */
     bool quadratic;
     bool only_predicts; /* the caller may set this: its solutions serve only to predict */
-    bool is_rough;      /* its Hessian has few digits, so it suits only well-conditioned problems */
+    bool
+        is_approximate; /* its Hessian has few digits, so it suits only well-conditioned problems */
     double weight;
     double level;             /* the intercept without columns */
     double spread;            /* the root mean square of the residuals there */
     bool is_logistic;         /* with no offset */
     double row_cost;          /* the multiplications in one entry of the Hessian */
     const double *curvatures; /* NULL, or each row's weight in the Hessian at the present point */
-    double
-        stiffness; /* the sum of the rows' curvatures at the present point; 1 in a linear model */
+    double total_curvature;   /* the sum of the rows' curvatures at the present point; 1 in a linear
+                                 model */
     struct {
         const ock_column_view *view; /* NULL unless it works from the rows in double precision */
         const double *response, *shares;
@@ -109,9 +108,9 @@ double ock_steepest(const ock_smooth *smooth);
 size_t ock_list_entrants(const ock_smooth *smooth, const double *previous, double l1, double slack,
                          double ahead, ock_entrant *found);
 
-/* For a loss that is not quadratic; it is rough. If it only predicts, gradients have errors near
- * 1e-9. */
-ock_status ock_smooth_of_singles(const ock_sample *sample, ock_arena *arena, ock_smooth **smooth,
+/* For a loss that is not quadratic; it is approximate. If it only predicts, gradients have errors
+ * near 1e-9. */
+ock_status ock_smooth_of_float32(const ock_sample *sample, ock_arena *arena, ock_smooth **smooth,
                                  ock_error *error);
 
 /* For a linear model. The matrix must outlive the result. */

@@ -1,14 +1,19 @@
 #include "select/lasso/active_set/solver.h"
 
+#include <cblas.h>
 #include <string.h>
 
 #include "base/util.h"
 #include "penalty/penalty.h"
 #include "select/lasso/active_set/active.h"
-#include "select/lasso/active_set/conjugate.h"
+#include "select/lasso/active_set/dual.h"
 
 /* Block steps end after so many without a gain, or so many in all; single moves likewise. */
 enum { BLOCK_PATIENCE = 5, BLOCK_STEPS = 100, SINGLE_PATIENCE = 30 };
+
+/* The plain solver takes over where conjugate gradients would be quicker on over this many columns,
+ * and after this many single moves that each needed a fresh factor. */
+enum { FEWEST_HANDED_OVER = 400, MOST_SLOW_MOVES = 40 };
 
 static const double fullest_for_blocks = 0.98;
 
@@ -24,7 +29,7 @@ void ock_descent_free(ock_descent *solver)
 static void pose_step(ock_descent *solver)
 {
     ock_find_residual(solver, solver->step);
-    ock_history_before(&solver->history, solver->step);
+    ock_secant_before(&solver->history, solver->step);
     ock_active_factor_pose(&solver->factor, solver->step);
 }
 
@@ -36,7 +41,7 @@ static size_t solve_step(ock_descent *solver, bool only_new)
     const double shrink = 1 / solver->scale;
     size_t count = 0;
     ock_active_factor_solve(&solver->factor, solver->step);
-    ock_history_after(&solver->history, solver->step);
+    ock_secant_after(&solver->history, solver->step);
     for (size_t i = 0; i < smooth->active_count; i++) {
         const size_t j = smooth->active[i];
         solver->step[i] *= shrink;
@@ -72,17 +77,18 @@ static double decrement(const ock_descent *solver, const double *residual)
 }
 
 /* Along a logistic path the curvature falls much alike in all directions. */
-static double scale_at(const ock_descent *solver, double stiffness)
+static double scale_at(const ock_descent *solver, double total_curvature)
 {
-    const bool scales = solver->l2 == 0 && stiffness > 0 && solver->factor_stiffness > 0;
-    return scales ? stiffness / solver->factor_stiffness : 1;
+    const bool scales =
+        solver->l2 == 0 && total_curvature > 0 && solver->factor_total_curvature > 0;
+    return scales ? total_curvature / solver->factor_total_curvature : 1;
 }
 
 static void block_step(ock_descent *solver, bool remeasure)
 {
     ock_smooth *smooth = solver->smooth;
     const bool exact = ock_is_exact(solver);
-    const double before = smooth->stiffness;
+    const double before = smooth->total_curvature;
     solver->scale = scale_at(solver, before * solver->trend);
     solver->trend = 1;
     if (!solver->has_step)
@@ -94,11 +100,14 @@ static void block_step(ock_descent *solver, bool remeasure)
     }
     for (size_t i = 0; i < smooth->active_count; i++)
         smooth->beta[smooth->active[i]] += solver->step[i];
-    ock_arrive(solver, remeasure || !exact);
-    if (!exact)
-        ock_history_record(&solver->history, solver->step, solver->values, solver->residual,
-                           scale_at(solver, (before + smooth->stiffness) / 2));
-    solver->scale = scale_at(solver, smooth->stiffness);
+    ock_descent_evaluate(solver, remeasure || !exact);
+    if (!exact) {
+        /* The history is that of the factor's Hessian, which the true one is a multiple of. */
+        cblas_dscal((int)smooth->active_count,
+                    scale_at(solver, (before + smooth->total_curvature) / 2), solver->step, 1);
+        ock_secant_record(&solver->history, solver->step, solver->values, solver->residual);
+    }
+    solver->scale = scale_at(solver, smooth->total_curvature);
 }
 
 /* Whether one more step is so short that a prediction needs no check of where it ends. */
@@ -147,7 +156,7 @@ static ock_status solve_by_single_moves(ock_descent *solver, bool admit, ock_err
 {
     double least_objective = INFINITY, least_error = INFINITY;
     bool blocked = false;
-    ock_arrive(solver, true);
+    ock_descent_evaluate(solver, true);
     solver->is_posed = false;
     for (size_t idle = 0; idle < SINGLE_PATIENCE; idle++) {
         if (!blocked && !ock_is_exact(solver))
@@ -159,6 +168,7 @@ static ock_status solve_by_single_moves(ock_descent *solver, bool admit, ock_err
             OCK_TRY(ock_active_admit(solver, ock_min(1, ock_active_shortlist(solver, count, 1)),
                                      true, error));
         }
+        solver->slow_moves += admit && !blocked && !solver->smooth->quadratic;
         blocked = single_move(solver);
         const double reached = ock_objective(solver);
         if (reached < least_objective - 1e-2 * ock_noise(solver) ||
@@ -200,7 +210,7 @@ static ock_status refresh_if_due(ock_descent *solver, size_t steps, ock_error *e
     if (ock_is_exact(solver))
         return OCK_OK;
     /* On many rows, a fresh factor often makes even the second step needless. */
-    const double needless = steps >= 2 ? 1 : steps == 1 && solver->smooth->is_rough ? 0.5 : 0;
+    const double needless = steps >= 2 ? 1 : steps == 1 && solver->smooth->is_approximate ? 0.5 : 0;
     solver->wasted += needless * step_cost(solver);
     const double foreseen = solver->smooth->quadratic ? 4 * step_cost(solver) : 0;
     const bool is_far = solver->l2 > solver->factor_l2 || solver->l2 < solver->factor_l2 / 4;
@@ -226,7 +236,7 @@ static ock_status solve_by_blocks(ock_descent *solver, size_t entrants, bool rem
         const double reached = ock_objective(solver);
         if (!exact && !(reached <= least + 0.05 * fabs(least) + ock_noise(solver))) {
             ock_active_restore(solver);
-            ock_arrive(solver, true);
+            ock_descent_evaluate(solver, true);
             return ock_active_refresh(solver, error);
         }
         idle =
@@ -266,24 +276,28 @@ static ock_status solve_at(ock_descent *solver, double lambda, bool remeasure, o
     solver->last_lambda = lambda < from && from <= solver->top ? from : 0;
     set_lambda(solver, lambda);
     solver->trend = ahead > 0 && !smooth->quadratic
-                        ? pow(smooth->stiffness / solver->start_stiffness, ahead / 2)
+                        ? pow(smooth->total_curvature / solver->start_total_curvature, ahead / 2)
                         : 1;
-    solver->start_stiffness = smooth->stiffness;
+    solver->start_total_curvature = smooth->total_curvature;
     if (remeasure)
-        ock_arrive(solver, true);
+        ock_descent_evaluate(solver, true);
     const double slack = 1e-3 * solver->l1 + 4 * solver->tolerance;
     size_t entrants = smooth->ops->foresee(smooth, solver->l1, slack, ahead, solver->entrants);
     /* With no last stretch to go by, most would be wrong, and a full model has no room for them. */
     if (ahead == 0 && lambda < from && fullness(solver) > 0.5)
         entrants = 0;
     bool solved = solver->owes_step = solver->has_step = false;
-    if (ock_conjugate_cost(solver) < refresh_cost(solver) / 3 + 8 * step_cost(solver)) {
-        OCK_TRY(ock_solve_conjugately(solver, entrants, error));
-        solved = solver->error <= solver->tolerance;
+    const bool iterates =
+        ock_conjugate_cost(solver) < refresh_cost(solver) / 3 + 8 * step_cost(solver);
+    if (iterates && ock_dual_suits(solver)) {
+        OCK_TRY(ock_solve_by_dual(solver, entrants, &solved, error));
+        solver->gave_up = !solved;
+    } else if (iterates && smooth->active_count > FEWEST_HANDED_OVER) {
+        solver->gave_up = true;
     } else if (fullness(solver) < fullest_for_blocks) {
         OCK_TRY(solve_by_blocks(solver, entrants, remeasure, &solved, error));
     }
-    solver->gave_up |= !solved && smooth->is_rough;
+    solver->gave_up |= !solved && (smooth->is_approximate || solver->slow_moves > MOST_SLOW_MOVES);
     if (!solved && !solver->gave_up)
         OCK_TRY(solve_by_single_moves(solver, true, error));
     OCK_CHECK_MEMORY(smooth->arena, error);
@@ -305,7 +319,7 @@ ock_status ock_descent_go(ock_descent *solver, double lambda, bool remeasure, oc
         const double stages = fmax(2, ceil(log(lowest / from) / log(longest_stride(solver))));
         OCK_TRY(solve_at(solver, from * pow(lowest / from, 1 / stages), false, error));
     }
-    return solve_at(solver, lambda, remeasure, error);
+    return solver->gave_up ? OCK_OK : solve_at(solver, lambda, remeasure, error);
 }
 
 void ock_descent_return(ock_descent *solver, const ock_point *point)
@@ -333,7 +347,9 @@ static ock_status allocate(ock_descent *solver, ock_error *error)
     solver->saved_columns = OCK_NEW(arena, size_t, width);
     solver->saved_beta = OCK_NEW(arena, double, width);
     const bool always_exact = solver->smooth->quadratic && solver->alpha == 1;
-    OCK_TRY(ock_history_init(always_exact ? 0 : width, arena, &solver->history, error));
+    solver->history.capacity = width;
+    solver->history.room = OCK_NEW(arena, double, always_exact ? 0 : width * 2 * OCK_SECANT_DEPTH);
+    OCK_CHECK_MEMORY(arena, error);
     return ock_active_factor_reserve(&solver->factor, 1, error);
 }
 
@@ -344,7 +360,7 @@ ock_status ock_descent_start(ock_smooth *smooth, double alpha, double precision,
         .smooth = smooth,
         .alpha = alpha,
         .precision = precision,
-        .factor = {.limit = smooth->rank + 1, .dependent = smooth->is_rough ? 1e-4 : 1e-11}};
+        .factor = {.limit = smooth->rank + 1, .dependent = smooth->is_approximate ? 1e-4 : 1e-11}};
     OCK_TRY(allocate(solver, error));
     size_t count = 0;
     for (size_t j = 0; j < smooth->width - !smooth->quadratic; j++)
@@ -355,13 +371,13 @@ ock_status ock_descent_start(ock_smooth *smooth, double alpha, double precision,
         smooth->active[smooth->active_count++] = smooth->width - 1;
         smooth->is_active[smooth->width - 1] = true;
     }
-    ock_arrive(solver, true);
+    ock_descent_evaluate(solver, true);
     OCK_TRY(ock_active_refresh(solver, error));
     OCK_TRY(ock_active_admit(solver, count, false, error));
 
-    solver->gave_up = smooth->is_rough && smooth->active_count < count + 1;
+    solver->gave_up = smooth->is_approximate && smooth->active_count < count + 1;
     /* Only for the tolerance, which single precision could not meet at λ = 0. */
-    solver->lambda = smooth->is_rough ? smooth->spread : 0;
+    solver->lambda = smooth->is_approximate ? smooth->spread : 0;
     if (smooth->active_count > 0)
         OCK_TRY(solve_by_single_moves(solver, false, error));
     solver->gave_up |= !smooth->quadratic && !(solver->error <= 1e-6 * smooth->spread);

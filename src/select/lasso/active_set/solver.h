@@ -25,24 +25,23 @@ typedef struct {
     double reach;       /* the last step's decrement over the error that it mended */
     bool has_step;      /* `step` is the next one already */
     bool owes_step;     /* the solution, which only predicts, is the present point plus `step` */
-    bool gave_up;       /* a rough smooth part was not good enough */
+    bool gave_up;       /* an exact smooth part must take over, or else the plain solver */
+    size_t slow_moves;  /* single moves that each needed a fresh factor */
     double *signs;      /* by column */
 
     ock_active_factor factor;
-    double factor_l2, factor_stiffness;
+    double factor_l2, factor_total_curvature;
     /* The Hessian along the next step is taken as this times the factor's and the history's. */
     double scale;
-    double trend; /* the stiffness halfway along the next step, as a share of the present one */
-    double start_stiffness; /* where this stretch of λ began */
-    bool is_posed;          /* admitting columns has posed the next step as well */
-    double wasted;          /* multiplications that a fresh factor would have saved */
-    ock_history history;
+    double trend; /* the total curvature halfway along the next step, over the present one */
+    double start_total_curvature; /* where this stretch of λ began */
+    bool is_posed;                /* the next step's right-hand side is already in the factor */
+    double wasted;                /* multiplications that a fresh factor would have saved */
+    ock_secant history;
     ock_buffer products;
 
     double passes; /* that conjugate gradients took at their last λ */
-    double *conjugate_room;
     struct ock_dual *dual;
-    bool dual_failed;
 
     ock_entrant *entrants;
     size_t *leaving;

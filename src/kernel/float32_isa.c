@@ -1,18 +1,18 @@
-#include "kernel/singles.h"
+#include "kernel/float32.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "kernel/coarse.h"
 
-enum { ROWS = OCK_SINGLE_ROWS, GROUP = OCK_SINGLE_GROUP };
+enum { ROWS = OCK_FLOAT32_ROWS, GROUP = OCK_FLOAT32_GROUP };
 
 #define UNROLLED _Pragma("GCC unroll 8")
 
 typedef float eight __attribute__((vector_size(32), aligned(4), may_alias));
 typedef float four __attribute__((vector_size(16)));
 
-static void combine_singles(const float *tile, const size_t *columns, size_t count,
+static void combine_float32(const float *tile, const size_t *columns, size_t count,
                             const float *factors, double *sums)
 {
     float own[ROWS] = {0};
@@ -36,7 +36,7 @@ static void combine_singles(const float *tile, const size_t *columns, size_t cou
         sums[t] += own[t];
 }
 
-static void dot_singles(const float *tile, const float *next, const size_t *columns, size_t count,
+static void dot_float32(const float *tile, const float *next, const size_t *columns, size_t count,
                         const double *values, const double *origin, double *sums)
 {
     float change[ROWS];
@@ -66,7 +66,7 @@ static void dot_singles(const float *tile, const float *next, const size_t *colu
 static double coarsen(const float *column, size_t stride, size_t count, const float *factors,
                       int16_t *out)
 {
-    float values[OCK_SINGLE_SPAN * ROWS];
+    float values[OCK_FLOAT32_SPAN * ROWS];
     eight squares[2] = {{0}};
     for (size_t tile = 0; tile < count; tile++)
         for (size_t t = 0; t < ROWS; t += 16)
@@ -84,7 +84,7 @@ static double coarsen(const float *column, size_t stride, size_t count, const fl
 #pragma omp simd
     for (size_t t = 0; t < count * ROWS; t++)
         out[t] = (int16_t)((int32_t)(values[t] * scale + 32768.5F) - 32768);
-    memset(out + count * ROWS, 0, (OCK_SINGLE_SPAN - count) * ROWS * sizeof *out);
+    memset(out + count * ROWS, 0, (OCK_FLOAT32_SPAN - count) * ROWS * sizeof *out);
     return scale > 0 ? 1.0 / scale : 0;
 }
 
@@ -97,5 +97,5 @@ static void narrow(size_t count, const double *values, double centre, double sca
     }
 }
 
-const ock_single_kernels OCK_ISA_NAME(ock_singles) = {combine_singles, dot_singles, coarsen,
-                                                      narrow};
+const ock_float32_kernels OCK_ISA_NAME(ock_float32) = {combine_float32, dot_float32, coarsen,
+                                                       narrow};

@@ -1,6 +1,6 @@
 /* Products with a tile of single-precision columns, which is half the memory to read. */
-#ifndef OCK_KERNEL_SINGLES_H
-#define OCK_KERNEL_SINGLES_H
+#ifndef OCK_KERNEL_FLOAT32_H
+#define OCK_KERNEL_FLOAT32_H
 
 #include <stddef.h>
 #include <stdint.h>
@@ -8,7 +8,7 @@
 #include "kernel/isa.h"
 
 /* A tile has ROWS rows. Lists of columns are read in whole GROUPs, so the caller pads them. */
-enum { OCK_SINGLE_ROWS = 240, OCK_SINGLE_GROUP = 8, OCK_SINGLE_SPAN = 4 };
+enum { OCK_FLOAT32_ROWS = 240, OCK_FLOAT32_GROUP = 8, OCK_FLOAT32_SPAN = 4 };
 
 typedef struct {
     /* sums += Σ factors[i] tile[columns[i]]. */
@@ -25,8 +25,8 @@ typedef struct {
     /* out = (values - centre) * scale for `count` rows of a tile, and 0 where a value is missing.
      */
     void (*narrow)(size_t count, const double *values, double centre, double scale, float *out);
-} ock_single_kernels;
+} ock_float32_kernels;
 
-OCK_ISA_DECLARE(const ock_single_kernels, ock_singles);
+OCK_ISA_DECLARE(const ock_float32_kernels, ock_float32);
 
 #endif
