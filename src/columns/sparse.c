@@ -99,7 +99,7 @@ ock_status ock_sparse_open(ock_sparse *sparse, ock_error *error)
 /* ---- Mostly zero columns of a dense dataset ---- */
 
 /* An entry of a sparse column costs a product about as much as this many rows of a dense one. */
-enum { ENTRY_COST = 8 };
+enum { ENTRY_COST = 4 };
 /* A column is taken as dense if none of its first rows is zero. */
 enum { FIRST_ROWS = 256 };
 
@@ -143,14 +143,15 @@ static void move_entries(const ock_dataset *data, const bool *is_sparse, ock_col
     }
 }
 
-const ock_dataset *ock_with_sparse_columns(const ock_dataset *data, ock_arena *arena)
+const ock_dataset *ock_with_sparse_columns(const ock_dataset *data, size_t least_gain,
+                                           ock_arena *arena)
 {
     const size_t count = data->column_count;
     if (data->bank || data->rows > INT32_MAX)
         return data;
     size_t *starts = OCK_NEW(arena, size_t, count + 1);
     bool *is_sparse = OCK_NEW(arena, bool, count);
-    if (arena->failed || 2 * plan_entries(data, starts, is_sparse) >= data->rows * count)
+    if (arena->failed || least_gain * plan_entries(data, starts, is_sparse) >= data->rows * count)
         return data;
     ock_dataset *compressed = ock_arena_copy(arena, data, 1, sizeof *data);
     ock_column *columns = ock_arena_copy(arena, data->columns, count, sizeof *columns);

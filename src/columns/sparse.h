@@ -18,8 +18,10 @@ typedef struct {
 ock_status ock_sparse_open(ock_sparse *sparse, ock_error *error);
 
 /* The same dataset, with its mostly zero columns, such as dummies and word counts, moved into a
- * sparse bank. That is `data` itself if it has a bank already, or if dense columns would still be
- * most of the work. The arena records a failure. O(n p), or O(p) on dense data. */
-const ock_dataset *ock_with_sparse_columns(const ock_dataset *data, ock_arena *arena);
+ * sparse bank. That is `data` itself if it has a bank already, or unless products with all columns
+ * would be `least_gain` times quicker. The arena records a failure. O(n p), or O(p) on dense data.
+ */
+const ock_dataset *ock_with_sparse_columns(const ock_dataset *data, size_t least_gain,
+                                           ock_arena *arena);
 
 #endif

@@ -160,7 +160,10 @@ static void load_sparse(const ock_column_view *view, size_t column, ock_nonzeros
             positions[next] = i;
             values[next++] = (isnan(entries.values[e]) ? centre : entries.values[e]) * scale;
         }
-    kept->stored = (ock_stored_column){count, positions, values, centre * scale};
+    bool uniform = count > 0;
+    for (size_t e = 1; uniform && e < count; e++)
+        uniform = values[e] == values[0];
+    kept->stored = (ock_stored_column){count, positions, values, centre * scale, uniform};
 }
 
 static void load(const ock_column_view *view, size_t column, kept_column *kept)

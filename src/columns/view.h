@@ -42,22 +42,42 @@ typedef struct {
     const int32_t *positions; /* NULL if there is a value for every row; the offset is then 0 */
     const double *values;
     double offset;
+    bool uniform; /* a sparse column's values are all the same, as an indicator's are */
 } ock_stored_column;
 
 /* These two take a sparse column, and leave out its offset. */
 static inline double ock_stored_dot(ock_stored_column column, const double *vector)
 {
-    double even = 0, odd = 0;
-    size_t e = 0;
-    for (; e + 2 <= column.count; e += 2) {
-        even += column.values[e] * vector[column.positions[e]];
-        odd += column.values[e + 1] * vector[column.positions[e + 1]];
+    const int32_t *at = column.positions, *end = at + column.count;
+    const double *values = column.values;
+    double a = 0, b = 0, c = 0, d = 0;
+    if (column.uniform) {
+        for (; end - at >= 4; at += 4) {
+            a += vector[at[0]];
+            b += vector[at[1]];
+            c += vector[at[2]];
+            d += vector[at[3]];
+        }
+        for (; at < end; at++)
+            a += vector[*at];
+        return *values * ((a + b) + (c + d));
     }
-    return even + odd + (e < column.count ? column.values[e] * vector[column.positions[e]] : 0);
+    for (; end - at >= 2; at += 2, values += 2) {
+        a += values[0] * vector[at[0]];
+        b += values[1] * vector[at[1]];
+    }
+    return a + b + (at < end ? *values * vector[*at] : 0);
 }
 
 static inline void ock_stored_add(ock_stored_column column, double factor, double *sum)
 {
+    if (column.uniform) {
+        factor *= *column.values;
+#pragma GCC unroll 4
+        for (size_t e = 0; e < column.count; e++)
+            sum[column.positions[e]] += factor;
+        return;
+    }
     for (size_t e = 0; e < column.count; e++)
         sum[column.positions[e]] += factor * column.values[e];
 }

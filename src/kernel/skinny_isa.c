@@ -34,11 +34,11 @@ OCK_INLINE void dot_tile(size_t height, size_t width, ock_panel many, const doub
                          double *out, size_t stride)
 {
     const double *left[DEPTH];
-    vector sums[DEPTH][3];
+    vector sums[DEPTH][4];
     UNROLLED
     for (size_t i = 0; i < height; i++) {
         left[i] = many.columns[ock_min(i, many.count - 1)];
-        sums[i][0] = sums[i][1] = sums[i][2] = (vector){0};
+        sums[i][0] = sums[i][1] = sums[i][2] = sums[i][3] = (vector){0};
     }
     size_t t = many.start;
     for (; t + LANES <= many.end; t += LANES) {
@@ -74,6 +74,9 @@ static void dots_of_four(ock_panel four, const double *const *few, size_t few_co
                          size_t stride)
 {
     size_t j = 0;
+    /* Only the widest instruction set has the registers for this. */
+    for (; LANES == 8 && few_count % 4 == 0 && j < few_count; j += 4)
+        dot_tile(4, 4, four, few + j, out + j * stride, stride);
     for (; j + 3 <= few_count && j + 4 != few_count; j += 3)
         dot_tile(4, 3, four, few + j, out + j * stride, stride);
     for (; j < few_count; j += 2)

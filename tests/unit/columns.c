@@ -43,7 +43,7 @@ static ock_sample sample_of(uint64_t seed, const problem *made, ock_arena *arena
     if (seed % 7 < 5)
         assert_ok(ock_splits_get(&splits, 0, arena, &part, &held_out, &test_error));
     if (seed % KINDS == MOSTLY_ZERO)
-        part.data = ock_with_sparse_columns(part.data, arena);
+        part.data = ock_with_sparse_columns(part.data, 2, arena);
     assert_true(seed % KINDS < SPARSE || made->data.rows < 20 || ock_has_nonzeros(part.data));
     return part;
 }

@@ -289,9 +289,11 @@ ock_status ock_lasso_validate(const ock_lasso_shared *shared, const ock_splits *
     v.pieces = OCK_NEW(&v.arena, ock_buffer, splits->count + 1);
     OCK_CHECK_MEMORY(&v.arena, error);
     OCK_TRY(ock_lasso_open(shared, &shared->whole, OCK_TO_REPORT, &v.opening, error));
-    OCK_TRY(ock_grid_make(&shared->settings->grid, &shared->whole, NULL, v.opening.top, &v.arena,
+    double start[] = {v.opening.top, v.opening.null_loss}; /* they decide how many rounds run */
+    OCK_TRY(ock_executor_share_value(executor, start, sizeof start, error));
+    OCK_TRY(ock_grid_make(&shared->settings->grid, &shared->whole, NULL, start[0], &v.arena,
                           &v.grid, error));
-    v.null_loss = v.opening.null_loss;
+    v.null_loss = start[1];
     v.may_stop = v.grid.automatic && !shared->settings->ridge_grid;
     v.end = v.grid.count;
     if (v.grid.reserve > 0 && !shared->settings->ridge_grid && is_large_and_wide(&v))

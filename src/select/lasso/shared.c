@@ -7,6 +7,9 @@
 /* Past this order a few cross-product matrices outweigh most data, and a path seldom uses them. */
 enum { LARGEST_GRAM = 5000 };
 
+/* About how many times quicker the active set is than the plain solver, on the same columns. */
+enum { ACTIVE_SET_GAIN = 3 };
+
 bool ock_lasso_uses_gram(ock_family family, size_t rows, size_t columns)
 {
     return family->quadratic && columns <= LARGEST_GRAM &&
@@ -45,11 +48,12 @@ ock_status ock_lasso_share(const ock_lasso_settings *settings, const ock_sample 
         return ock_share_grams(&shared->whole, splits, executor, &shared->arena, &shared->grams,
                                error);
     shared->whole.gram = NULL;
-    shared->whole.data = ock_with_sparse_columns(sample->data, &shared->arena);
+    const bool has_active_set = ock_lasso_has_active_set(settings, sample->data->family);
+    shared->whole.data =
+        ock_with_sparse_columns(sample->data, has_active_set ? ACTIVE_SET_GAIN : 1, &shared->arena);
     OCK_CHECK_MEMORY(&shared->arena, error);
     const bool sparse = ock_has_nonzeros(shared->whole.data);
-    shared->by_active_set = ock_lasso_has_active_set(settings, sample->data->family) && !sparse &&
-                            ock_fast_path("lasso.active_set");
+    shared->by_active_set = has_active_set && !sparse && ock_fast_path("lasso.active_set");
     const bool screens = !settings->grouped && !settings->unstandardised && !settings->ridge_grid;
     if (screens && !sparse && columns > OCK_ALWAYS_GRAM &&
         (columns > sample->count / 4 || sample->data->bank) && ock_fast_path("lasso.quantised"))

@@ -112,8 +112,9 @@ ock_status ock_solve_working_set(ock_proximal *self, ock_tolerance tolerance, oc
 
 /* ---- sweep.c ---- */
 
-/* One cycle of block coordinate descent from the present point. Sets `trial` and `change`. */
-void ock_sweep(ock_proximal *self);
+/* One cycle of block coordinate descent from the present point, over the blocks at zero that
+ * should enter and, if it is `whole`, those that are not zero. Sets `trial` and `change`. */
+void ock_sweep(ock_proximal *self, bool whole);
 
 /* ---- system.c ---- */
 

@@ -6,27 +6,31 @@
 #include <math.h>
 #include <string.h>
 
+#include "kernel/curved.h"
 #include "solve/conjugate.h"
 #include "solve/proximal/state.h"
 #include "work/stop.h"
 
 /* Steps end after so many in all, or so many that lower neither the objective nor the violation. */
 enum { MOST_STEPS = 1000, PATIENCE = 8 };
+/* All blocks are swept at every so many λ, which renews the diagonal, and when a step gains little.
+ */
+enum { SWEEP_PERIOD = 4 };
 enum { MOST_HALVINGS = 60, MOST_SYSTEMS = 50, MOST_PROJECTIONS = 4 };
 
 /* A system is solved until its residual is this share of the violation: loosely while blocks come
  * and go, since it will then change. */
 static const double loose_forcing = 0.03, tight_forcing = 1e-3;
 
-/* The error allowed in fitted values, as a share of the residuals' size, over the root of the rows.
- * Such errors average out, and move a held-out loss by about 1e-5 of itself. */
+/* The error allowed in fitted values, as a share of the residuals' size, over the root of their
+ * number. Such errors average out, and move a held-out loss by 1e-4 of itself or less. */
 static const double fitted_precision = 5e-6;
 
 double ock_allowed_violation(const ock_proximal *self, ock_tolerance tolerance)
 {
     const double loss = 2 * fabs(self->value);
     const double squares = self->family->quadratic ? loss : fmin(loss, self->view.weight);
-    const double error = fitted_precision * sqrt(squares * (double)self->targets.rows);
+    const double error = fitted_precision * sqrt(squares * (double)self->predictors);
     const double allowed = self->amplification > 0 ? error / self->amplification : 0;
     return fmax(tolerance.least, fmin(allowed, tolerance.most));
 }
@@ -206,19 +210,19 @@ static double measure(ock_proximal *self)
     return at_zero;
 }
 
-static ock_status find_step(ock_proximal *self, bool sweeps, double goal, ock_error *error)
+static ock_status find_step(ock_proximal *self, bool sweeps, bool whole, double goal,
+                            ock_error *error)
 {
     for (size_t i = 0; i < self->working.size; i++)
         self->trial[self->working.coefficients[i]] = self->beta[self->working.coefficients[i]];
     if (sweeps)
-        ock_sweep(self);
+        ock_sweep(self, whole);
     else
         memset(self->change, 0, self->predictors * sizeof(double));
     OCK_TRY(move_support(self, sweeps, goal, error));
-    double squares = 0;
-#pragma omp simd reduction(+ : squares)
-    for (size_t i = 0; i < self->predictors; i++)
-        squares += self->curvatures[i] * self->change[i] * self->change[i];
+    OCK_ISA_PICK(ock_curved)
+        ->multiply(self->predictors, self->curvatures, self->change, self->pushed);
+    const double squares = cblas_ddot((int)self->predictors, self->change, 1, self->pushed, 1);
     self->amplification = fmax(sqrt(squares) / self->violation, 0.8 * self->amplification);
     return OCK_OK;
 }
@@ -246,9 +250,11 @@ ock_status ock_solve_working_set(ock_proximal *self, ock_tolerance tolerance, oc
         least_violation = closer ? self->violation : least_violation;
         if (self->violation <= allowed || idle == PATIENCE || steps == MOST_STEPS)
             return OCK_OK;
-        const bool sweeps = steps == 0 || at_zero > allowed || !closer;
+        const bool whole = !closer || (steps == 0 && self->solutions % SWEEP_PERIOD == 0);
+        const bool sweeps = whole || at_zero > allowed / 2;
         const double forcing = sweeps ? loose_forcing : tight_forcing;
-        OCK_TRY(find_step(self, sweeps, fmax(allowed / 2, forcing * self->violation), error));
+        OCK_TRY(
+            find_step(self, sweeps, whole, fmax(allowed / 2, forcing * self->violation), error));
         objective = search_line(self, objective);
         OCK_TRY(ock_check_stop(error));
     }

@@ -143,7 +143,15 @@ static void move_intercepts(const sweep *self)
     }
 }
 
-void ock_sweep(ock_proximal *self)
+static bool is_visited(const ock_proximal *self, const ock_coefficient_block *block, bool whole)
+{
+    if (!ock_is_zero(block, self->beta))
+        return whole;
+    return block->penalty->violation(ock_penalty_on(self, block), self->beta + block->first,
+                                     self->score + block->first) > 0;
+}
+
+void ock_sweep(ock_proximal *self, bool whole)
 {
     sweep state = {.solver = self,
                    .classes = (class_sums *)self->pushed,
@@ -153,7 +161,7 @@ void ock_sweep(ock_proximal *self)
     begin(&state);
     for (size_t b = 0; b < self->working.count; b++) {
         const ock_coefficient_block *block = ock_block_at(&self->working, b);
-        if (self->working.blocks[b] < self->blocks.slope_blocks)
+        if (self->working.blocks[b] < self->blocks.slope_blocks && is_visited(self, block, whole))
             descend_block(&state, block);
     }
     move_intercepts(&state);

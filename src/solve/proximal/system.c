@@ -18,7 +18,7 @@ enum { ALWAYS_EXACT_DF = 150, EXACT_DF_COST = 100000000, PROBES = 2 };
 
 /* In multiplications of a matrix product, for a product with one vector: each row of a dense
  * column, entry of a sparse one, and predictor or coefficient; and each entry of the factor. */
-static const double dense_cost = 6, sparse_cost = 40, overhead = 20, solve_cost = 4;
+static const double dense_cost = 6, sparse_cost = 25, overhead = 20, solve_cost = 4;
 /* How many times quicker a dense product is for each vector of a batch. */
 static const double batch_gain = 2;
 /* Raises the factor's diagonal by this share at first, so that dependent columns have one too. */
@@ -266,7 +266,7 @@ static double probe_sign(size_t coefficient, int probe)
 /* The mean of z'(H + P)⁻¹H z, over vectors z of signs scaled by the diagonal. */
 static ock_status estimate_df(ock_proximal *self, double *df, ock_error *error)
 {
-    static const double precision = 1e-2;
+    static const double precision = 3e-2;
     ock_newton_system *system = &self->system;
     const size_t size = system->support.size, *coefficients = system->support.coefficients;
     for (int probe = 0; probe < PROBES; probe++) {
