@@ -14,6 +14,7 @@ PROGRAM = BUILD / "ockham"
 PROSTATE = ROOT / "jobs" / "prostate.csv"
 
 HAS_MPI = os.environ.get("OCKHAM_MPI") != "0"
+MPI_NAME = os.environ.get("OCKHAM_MPI_NAME", "openmpi")  # or mpich
 
 MPI_ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -27,6 +28,8 @@ MPI_ENVIRONMENT = {
 def command_line(*arguments, ranks=None):
     if ranks and not HAS_MPI:
         raise unittest.SkipTest("this build has no MPI")
+    if ranks and MPI_NAME == "mpich":
+        return ["mpiexec", "-n", str(ranks), str(PROGRAM), *map(str, arguments)]
     launcher = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", str(ranks)] if ranks else []
     # Telling Open MPI's leaks from ours takes seconds a rank, so only test_ranks.py does it.
     launcher += ["-x", "ASAN_OPTIONS=detect_leaks=0"] if ranks else []

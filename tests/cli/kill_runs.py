@@ -6,19 +6,24 @@ After each kill the file must open, and the run is continued on another number o
 Each final result must equal that of an undisturbed run. The default of 200 kills takes minutes.
 """
 
+import contextlib
+import os
 import random
+import signal
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+from every_command import tolerance_of, write_outcomes
 from harness import PROGRAM
 from runs import (
     assert_same_result,
     has_saved_work,
     is_complete,
     kill,
+    processes_of,
     start,
     write_genotypes,
     write_problem,
@@ -28,11 +33,14 @@ MOST_KILLS_OF_ONE_RUN = 6
 
 
 def make_jobs(folder, size):
-    """One job of each kind. Each takes very roughly `size` tenths of a second."""
+    """One job of each kind. Each takes very roughly `size` tenths of a second; 1 gives fewer."""
     write_problem(folder / "search.csv", 200, 40 if size == 1 else 50)
     write_problem(folder / "small.csv", 100, 20)
     write_problem(folder / "binary.csv", 200, 20, binary=True)
-    write_genotypes(folder, 400, 10000 * size)
+    write_problem(folder / "square.csv", 150, 70)
+    write_outcomes(folder / "outcomes.csv", 300)
+    write_genotypes(folder, 400, 11000 * size)
+    columns = "-x x0,x1,x2,x3"
     jobs = [
         "subset search.csv -y y --criterion bic",
         f"subset small.csv -y y --criterion cv --repeats {10 * size}",
@@ -42,6 +50,21 @@ def make_jobs(folder, size):
         f"stability small.csv -y y --method step --bootstrap {1500 * size}",
         f"simulate --n 50 --p 10 --snr 1,4 --methods lasso,step --replicates {100 * size}",
     ]
+    further = [
+        f"fit small.csv -y y --bootstrap {3000 * size}",
+        f"fit square.csv -y y --repeats {3 * size} --distribute always",
+        f"fit outcomes.csv -y count {columns} --family negbin --bootstrap {100 * size}",
+        f"ridge square.csv -y y --repeats {2 * size} --distribute always",
+        f"ridge binary.csv -y y --repeats {2 * size}",
+        "subset binary.csv -y y --criterion cv",
+        "subset search.csv -y y --criterion bic --inclusion --screen-top 24",
+        f"step outcomes.csv -y count {columns} --family poisson --repeats {5 * size}",
+        f"lasso outcomes.csv -y class {columns} --family multinomial --repeats {size}",
+        "lasso g.bed --pheno pheno.csv -y age --criterion bic",
+        "lasso g.bed --pheno pheno.csv -y age --cv 3",
+        f"compare small.csv -y y --methods fit,step,lasso --repeats {size}",
+    ]
+    jobs += further if size > 1 else []
     return [job.split() for job in jobs]
 
 
@@ -49,6 +72,15 @@ def run_to_end(arguments, folder):
     run = start([*arguments, "--threads", 1], folder)
     message = run.communicate()[1]
     assert run.returncode == 0, message
+
+
+def kill_one_rank(run, draw):
+    """The others must end too, rather than wait for it."""
+    ranks = [process for process in processes_of(run) if process != run.pid]
+    if ranks:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(draw.choice(ranks), signal.SIGKILL)
+        run.communicate(timeout=120)  # until every rank has closed its streams
 
 
 def kill_once(arguments, folder, seconds, draw):
@@ -59,6 +91,8 @@ def kill_once(arguments, folder, seconds, draw):
     try:
         run.wait(draw.uniform(0, 0.6 * seconds) + (draw.uniform(0.05, 0.2) if ranks else 0))
     except subprocess.TimeoutExpired:
+        if ranks and draw.random() < 0.5:
+            kill_one_rank(run, draw)
         kill(run)
         run.communicate()
         return True
@@ -85,8 +119,7 @@ def disturb(job, folder, kills, draw):
                     break
                 with_work += has_saved_work(result)
         run_to_end([*job, "-o", result], folder)
-        # Where an iterative fold restarts depends on the workers, and moves its last digits.
-        assert_same_result(result, undisturbed, 1e-6 if job[0] == "lasso" else 1e-9)
+        assert_same_result(result, undisturbed, tolerance_of(job))
     return with_work
 
 

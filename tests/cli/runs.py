@@ -108,11 +108,11 @@ def read_tables(path):
     return tables
 
 
-def assert_same_result(path, expected_path, relative=1e-9):
+def assert_same_result(path, expected_path, relative=1e-9, absolute=1e-12):
     actual, expected = read_tables(path), read_tables(expected_path)
     numpy.testing.assert_equal(list(actual), list(expected))
     for name, column in expected.items():
         if column.dtype.kind == "f":
-            numpy.testing.assert_allclose(actual[name], column, relative, 1e-12, err_msg=name)
+            numpy.testing.assert_allclose(actual[name], column, relative, absolute, err_msg=name)
         else:
             numpy.testing.assert_array_equal(actual[name], column, err_msg=name)

@@ -3,6 +3,7 @@
 import os
 import subprocess
 
+from every_command import JOBS, assert_as_on_one_thread, write_inputs
 from harness import BUILD, MPI_ENVIRONMENT, PROGRAM, PROSTATE, ROOT, Case, command_line
 from runs import assert_same_result, write_genotypes
 
@@ -94,6 +95,14 @@ class Ranks(Case):
 
 
 class Threads(Case):
+    def test_every_command_gives_the_result_of_one_thread_on_256(self):
+        write_inputs(self.folder)
+        for job in JOBS:
+            with self.subTest(job):
+                assert_as_on_one_thread(
+                    job, self.folder, lambda *words: command_line(*words, "--threads", 256)
+                )
+
     def test_the_default_follows_the_environment(self):
         plain = {"OMP_NUM_THREADS": ""}
         for env, options, expected in [

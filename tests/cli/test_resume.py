@@ -17,6 +17,7 @@ from runs import (
     processes_of,
     start,
     wait_for,
+    write_genotypes,
     write_problem,
 )
 
@@ -72,6 +73,34 @@ class Resume(Case):
             self.ockham(*job, "-o", f"{command}.h5")
             assert_same_result(self.folder / "run.h5", self.folder / f"{command}.h5")
             (self.folder / "run.h5").unlink()
+
+    def test_a_single_long_path_is_saved_in_blocks(self):
+        write_genotypes(self.folder, 400, 11000)
+        job = ("lasso", "g.bed", "--pheno", "pheno.csv", "-y", "age", "--criterion", "bic")
+        job += ("--lambda-count", 400, "--threads", 1, "-o")
+        run = self.start(*job, "run.h5")
+        wait_for(
+            lambda: run.poll() is not None or self.count_saved("blocks of the path"), "a block"
+        )
+        run.send_signal(signal.SIGTERM)
+        self.assert_stopped(run)
+        self.assertIn("continuing from", self.ockham(*job, "run.h5", ranks=2).stderr)
+        self.ockham(*job, "undisturbed.h5")
+        paths = [self.table("path", "show", name) for name in ("run.h5", "undisturbed.h5")]
+        self.assert_same_table(*paths, relative=1e-6, absolute=1e-8)
+
+    def test_a_resumed_run_shows_no_less_than_was_saved(self):
+        """It passes through the first method's folds again before it gets to the second's."""
+        data = write_problem(self.folder / "d.csv", 100, 12)
+        job = ("compare", data, "-y", "y", "--methods", "fit,step", "--repeats", 1000, "-o")
+        run = self.start(*job, "run.h5", "--threads", 1)
+        wait_for(lambda: run.poll() is not None or self.count_saved("round 2"), "the second method")
+        kill(run)
+        counts = [self.count_saved("round 2")]
+        run = self.start(*job, "run.h5", "--threads", 1, checkpoint_seconds=0.001)
+        while run.poll() is None and counts[-1] == counts[0]:
+            counts.append(self.count_saved("round 2"))
+        self.assertGreater(counts[-1], counts[0])
 
     def count_saved(self, label):
         found = re.search(rf"{label}: (\d+) of", output_of(PROGRAM, "show", self.folder / "run.h5"))

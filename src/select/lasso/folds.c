@@ -10,6 +10,7 @@
 #include "base/util.h"
 #include "select/lasso/losses.h"
 #include "select/lasso/refit.h"
+#include "select/lasso/saved_path.h"
 
 enum { PAST_SATURATION = 4, SHORTEST_BLOCK = 5 };
 enum { FEWEST_STAGED_ROWS = 2000, FEWEST_STAGED_SPARSE = 5000 };
@@ -139,6 +140,11 @@ static ock_status run_block(void *context, ock_task *task, ock_error *error)
     validation *v = context;
     const size_t fit = task->number / v->blocks, block = task->number % v->blocks;
     const size_t first = ock_min(solved(v, fit), v->end), length = v->end - first;
+    if (fit == 0 && !ock_lasso_is_long(&v->shared->whole)) {
+        /* In one piece, the reported path is the same to the last digit as on one thread. */
+        const stretch all = {first, block == 0 ? v->end : first, v->may_stop};
+        return fit_stretch(v, fit, all, task->result, error);
+    }
     const stretch part = {first + block * length / v->blocks,
                           first + (block + 1) * length / v->blocks, false};
     return fit_stretch(v, fit, part, task->result, error);

@@ -2,6 +2,7 @@
 
 #include "select/lasso/folds.h"
 #include "select/lasso/refit.h"
+#include "select/lasso/saved_path.h"
 
 typedef struct {
     ock_selector base;
@@ -47,8 +48,11 @@ static ock_status fit(const ock_selector *selector, const ock_sample *sample, co
     OCK_TRY(ock_lasso_open(&shared, &shared.whole, guide ? OCK_TO_FOLLOW_GUIDE : OCK_TO_REPORT,
                            &trace, error));
     OCK_TRY(ock_grid_make(&settings->grid, sample, guide, trace.top, &shared.arena, &grid, error));
-    OCK_TRY(ock_trace_follow(&trace, &grid, 0, grid.count, grid.automatic && !settings->ridge_grid,
-                             path, error));
+    const bool may_stop = grid.automatic && !settings->ridge_grid;
+    if (!executor->nested && ock_lasso_is_long(sample))
+        OCK_TRY(ock_trace_follow_saving(&trace, &grid, may_stop, executor, path, error));
+    else
+        OCK_TRY(ock_trace_follow(&trace, &grid, 0, grid.count, may_stop, path, error));
     ock_trace_free(&trace);
     return finish(&shared, path, error);
 }
