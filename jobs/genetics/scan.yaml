@@ -4,5 +4,5 @@ command: screen
 data: [chr1.bed, chr2.bed, chr3.bed]
 pheno: pheno.txt
 covar: covar.txt
-response: height,disease
+response: [height, disease]
 mac: 5

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { EIGHT_DIGITS = 100000000, ROOM = 32 };
+enum { EIGHT_DIGITS = 100000000 };
 
 /* 17 digits, which end in zeros if fewer serve. */
 typedef struct {
@@ -19,9 +19,18 @@ typedef struct {
 #if LDBL_MANT_DIG >= 64 && LDBL_MAX_10_EXP > 352
 
 /* printf takes about a microsecond for a double, which would be most of the time of a large table.
- * Here a value is scaled to 17 digits in extended precision, with a relative error under SLIP. That
- * can move the last digit by one, but never far enough to read back as another double. */
-static const long double SLIP = 4 * 0x1p-64L;
+ * Here a value is scaled to 17 digits by a power of ten with 64 bits, whose relative error is under
+ * 2^-SLIP_BITS. That can move the last digit by one, but never far enough to read back as another
+ * double. */
+enum { SLIP_BITS = 62, LEAST_POWER = -300, POWERS = 650 };
+
+__extension__ typedef unsigned __int128 wide;
+
+/* Each is mantissa × 2^exponent. */
+static struct {
+    uint64_t mantissa;
+    int exponent;
+} powers[POWERS];
 
 static long double power_of_ten(int exponent)
 {
@@ -35,20 +44,43 @@ static long double power_of_ten(int exponent)
     return coarse[(exponent + 300) / 25] * fine[(exponent + 300) % 25];
 }
 
+__attribute__((constructor)) static void tabulate_powers(void)
+{
+    for (int i = 0; i < POWERS; i++) {
+        powers[i].mantissa =
+            (uint64_t)(frexpl(power_of_ten(LEAST_POWER + i), &powers[i].exponent) * 0x1p64L);
+        powers[i].exponent -= 64;
+    }
+}
+
+/* mantissa × 2^binary × 10^power, which must be under 2^60, in units of 2^-64. */
+static wide scale(uint64_t mantissa, int binary, int power)
+{
+    return (wide)mantissa * powers[power - LEAST_POWER].mantissa >>
+           (-64 - binary - powers[power - LEAST_POWER].exponent);
+}
+
 /* Of a positive value: 15 digits if they surely read back, else 17. */
 static decimal decimal_of(double value)
 {
-    int binary = 0;
-    const double fraction = frexp(value, &binary);
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    const int stored = (int)(bits >> 52), zeros = stored ? 11 : __builtin_clzll(bits);
+    const uint64_t mantissa = bits << zeros | (uint64_t)1 << 63;
+    const int binary = (stored ? stored : 1) - 1075 - zeros;
     /* The logarithm's chord, rounded down, is never too high and seldom too low. */
-    int exponent = (int)((binary - 2 + 2 * fraction) * (M_LN2 / M_LN10) + 400) - 400;
-    long double scaled = value * power_of_ten(16 - exponent);
-    if (scaled >= 1e17L)
-        scaled = value * power_of_ten(16 - ++exponent);
-    const uint64_t full = (uint64_t)llrintl(scaled), brief = (full + 50) / 100 * 100;
-    /* Half the gap to the nearer neighbour, as a share of the value. */
-    const double half_gap = fraction == 0.5 ? 0x1p-54 : 0x1p-54 / fraction;
-    const bool is_enough = fabsl(scaled - (int64_t)brief) < scaled * (half_gap - SLIP);
+    const double chord = binary + 62 + (double)(int64_t)(mantissa >> 11) * 0x1p-52;
+    int exponent = (int)(chord * (M_LN2 / M_LN10) + 400) - 400;
+    wide scaled = scale(mantissa, binary, 16 - exponent);
+    if (scaled >> 64 >= (uint64_t)1e17)
+        scaled = scale(mantissa, binary, 16 - ++exponent);
+    const uint64_t full = (uint64_t)((scaled + ((uint64_t)1 << 63)) >> 64);
+    const uint64_t brief = (full + 50) / 100 * 100;
+    /* Half the gap to the nearer neighbour, and the distance to `brief`, in units of 2^-48. */
+    const uint64_t half_gap =
+        (uint64_t)(scale(mantissa << 1 ? 1024 : 512, binary, 16 - exponent) >> 16);
+    const uint64_t distance = (uint64_t)llabs((int64_t)((scaled - ((wide)brief << 64)) >> 16));
+    const bool is_enough = distance + (uint64_t)(scaled >> (16 + SLIP_BITS)) + 2 < half_gap;
     const uint64_t digits = is_enough ? brief : full;
     return digits < (uint64_t)1e17 ? (decimal){digits, exponent}
                                    : (decimal){digits / 10, exponent + 1};
@@ -59,7 +91,7 @@ static decimal decimal_of(double value)
 /* Where long double is too narrow for that, as on POWER, printf finds the digits. */
 static decimal decimal_of(double value)
 {
-    char text[ROOM], *end = NULL;
+    char text[OCK_EXACT_ROOM], *end = NULL;
     snprintf(text, sizeof text, "%.14e", value);
     const bool is_enough = strtod(text, NULL) == value;
     if (!is_enough)
@@ -87,7 +119,8 @@ static void put_eight(uint64_t digits, char *at)
     memcpy(at, &text, sizeof text);
 }
 
-/* Here and below, up to ROOM bytes may be written, and the end of the text is returned. */
+/* Here and below, up to OCK_EXACT_ROOM bytes may be written, and the end of the text is returned.
+ */
 static char *put_whole(uint64_t number, char *at)
 {
     if (number < 10) {
@@ -146,20 +179,24 @@ static char *put_decimal(decimal number, char *at)
     return is_plain ? at : put_exponent(exponent, at);
 }
 
-void ock_put_exact(ock_buffer *text, double value)
+char *ock_write_exact(double value, char *at)
 {
-    char *at = ock_buffer_extend(text, ROOM);
-    if (!at)
-        return;
     const double size = fabs(value);
     *at = '-';
     at += value < 0;
     if (!isfinite(value))
-        at = stpcpy(at, isnan(value) ? "NA" : "Inf");
-    else if (size < 1e15 && size == (double)(int64_t)size)
-        at = put_whole((uint64_t)size, at);
-    else
-        at = put_decimal(decimal_of(size), at);
+        return stpcpy(at, isnan(value) ? "NA" : "Inf");
+    if (size < 1e15 && size == (double)(int64_t)size)
+        return put_whole((uint64_t)(int64_t)size, at);
+    return put_decimal(decimal_of(size), at);
+}
+
+void ock_put_exact(ock_buffer *text, double value)
+{
+    char *at = ock_buffer_extend(text, OCK_EXACT_ROOM);
+    if (!at)
+        return;
+    at = ock_write_exact(value, at);
     *at = '\0';
     text->size = (size_t)(at - text->data);
 }

@@ -122,10 +122,25 @@ static ock_status split_list(const char *text, ock_arena *arena, ock_names *list
     return OCK_OK;
 }
 
+/* The response is one text, since only the data can tell a list from a name with a comma. */
+static ock_status set_responses(ock_job *job, const ock_option *option, ock_names items,
+                                ock_arena *arena, ock_error *error)
+{
+    OCK_SCOPED(ock_buffer, text);
+    for (size_t i = 0; i < items.count; i++)
+        ock_buffer_print(&text, "%s%s", i ? "," : "", items.items[i]);
+    OCK_CHECK_MEMORY(&text, error);
+    return ock_option_set(job, option, ock_buffer_text(&text), arena, error);
+}
+
 ock_status ock_option_set_list(ock_job *job, const ock_option *option, ock_names items,
                                ock_arena *arena, ock_error *error)
 {
     void *member = (char *)job + option->offset;
+    const bool may_screen = job->command == OCK_SCREEN || job->command == OCK_SBATCH ||
+                            job->command == OCK_COMMAND_COUNT;
+    if (member == &job->roles.response && may_screen)
+        return set_responses(job, option, items, arena, error);
     if (!ock_option_is_list(option))
         return OCK_MISUSE(error, "--%s takes one value, not a list", option->name);
     if (option->kind == OCK_OPTION_NAMES) {

@@ -65,11 +65,18 @@ static bool factor(size_t width, size_t order, double least, double *matrix)
 
 static void forward(size_t width, size_t order, const double *factor, double *values)
 {
-    for (size_t j = 0; j <= order; j++) {
-        double rest = values[j];
-        for (size_t i = 0; i < j; i++)
-            rest -= factor[i * width + j] * values[i];
-        values[j] = j < order ? rest * factor[j * width + j] : rest;
+    for (size_t left = 0; left <= order; left += 4) {
+        ock_quad known = {0};
+        for (size_t i = 0; i < left; i++)
+            known += values[i] * *(const ock_quad *)(factor + i * width + left);
+#pragma GCC unroll 4
+        for (size_t j = left; j < left + 4; j++) {
+            if (j > order)
+                return;
+            const double rest = values[j] - known[j - left];
+            values[j] = j < order ? rest * factor[j * width + j] : rest;
+            known += values[j] * *(const ock_quad *)(factor + j * width + left);
+        }
     }
 }
 

@@ -31,18 +31,48 @@ static void put_text(ock_buffer *line, const char *text)
         ock_buffer_put(line, "\"", 1);
 }
 
-static void put_row(ock_buffer *line, const ock_table *table, size_t row)
+/* Copies a short text of letters, digits and the like, which needs no quotes. NULL for any other.
+ */
+static char *write_simple_text(const char *text, char *at)
 {
-    for (size_t f = 0; f < table->field_count; f++) {
-        const ock_field *field = &table->fields[f];
+    for (size_t i = 0; i < OCK_EXACT_ROOM; i++) {
+        const unsigned char c = (unsigned char)text[i];
+        if (c <= '"' || (i == 0 && (c < '0' || c == '=' || c == '@')))
+            return c == '\0' ? at + i : NULL;
+        at[i] = text[i];
+    }
+    return NULL;
+}
+
+/* Appends the fields from `first`, each with a tab, and returns the first that is not simple. */
+static size_t put_simple_fields(ock_buffer *line, const ock_table *table, size_t row, size_t first)
+{
+    char *at = ock_buffer_extend(line, (table->field_count - first) * (OCK_EXACT_ROOM + 1));
+    if (!at)
+        return table->field_count;
+    for (; first < table->field_count; first++) {
+        const ock_field *field = &table->fields[first];
         ock_field_pass(field, row);
         const char *text = field->type == OCK_TEXT ? ock_field_text(field, row) : NULL;
-        if (text)
-            put_text(line, text);
-        else
-            ock_put_exact(line, field->values[row]);
-        ock_buffer_put(line, f + 1 < table->field_count ? "\t" : "\n", 1);
+        char *end = text ? write_simple_text(text, at) : ock_write_exact(field->values[row], at);
+        if (!end)
+            break;
+        *end = '\t';
+        at = end + 1;
     }
+    *at = '\0';
+    line->size = (size_t)(at - line->data);
+    return first;
+}
+
+static void put_row(ock_buffer *line, const ock_table *table, size_t row)
+{
+    for (size_t f = 0; (f = put_simple_fields(line, table, row, f)) < table->field_count; f++) {
+        put_text(line, ock_field_text(&table->fields[f], row));
+        ock_buffer_put(line, "\t", 1);
+    }
+    if (table->field_count > 0 && !line->failed)
+        line->data[line->size - 1] = '\n';
 }
 
 static ock_status send(ock_buffer *lines, FILE *stream, ock_error *error)

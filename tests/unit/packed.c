@@ -1,4 +1,3 @@
-#include "kernel/digits.h"
 #include "support/check.h"
 #include "support/genotypes.h"
 
@@ -116,35 +115,12 @@ static void products_equal_plain_sums(void **state)
         }
 }
 
-/* Every call is 2, and every lower digit is as far from 0 as it can be. */
-static void sums_of_digits_do_not_overflow(void **state)
-{
-    (void)state;
-    enum { ROWS = 5001 };
-    const ock_digit_kernels *kernels = OCK_ISA_PICK(ock_by_digits);
-    if (!kernels->multiply)
-        skip();
-    static const double extremes[] = {-0x0E808080808080p0, 0x0E7F7F7F7F7F7Fp0};
-    for (size_t e = 0; e < OCK_COUNT(extremes); e++) {
-        OCK_SCOPED(ock_arena, arena);
-        const uint8_t *calls = OCK_NEW(&arena, uint8_t, ock_ceil_div(ROWS, 4));
-        double *values = OCK_NEW(&arena, double, 4 * (size_t)ROWS), sum = 0;
-        for (size_t row = 0; row < ROWS; row++)
-            values[4 * row] = row + 1 < ROWS ? extremes[e] : 0x7Fp48;
-        const ock_digits digits = kernels->write((ock_row_vectors){ROWS, 4, values},
-                                                 OCK_NEW(&arena, ock_digit_chunk, ROWS / 128 + 1));
-        kernels->multiply(&calls, 1, &digits, 1, &sum);
-        assert_close(sum, 2 * ((ROWS - 1) * extremes[e] + 0x7Fp48), 1e-15);
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(moments_and_tiles_equal_those_of_dense_columns),
         cmocka_unit_test(the_missing_calls_in_use_are_found),
         cmocka_unit_test(products_equal_plain_sums),
-        cmocka_unit_test(sums_of_digits_do_not_overflow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

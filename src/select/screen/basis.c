@@ -197,19 +197,6 @@ static ock_status prepare_counts(ock_null *null, ock_basis *basis, ock_error *er
     return OCK_OK;
 }
 
-/* Fixed point would lose the rows of small weight, so it is only for rows without weights. */
-static ock_status prepare_digits(ock_null *null, ock_basis *basis, ock_error *error)
-{
-    const ock_digit_kernels *kernels = OCK_ISA_PICK(ock_by_digits);
-    if (!kernels->multiply || basis->working.weights || !ock_fast_path("screen.digits"))
-        return OCK_OK;
-    const size_t count = ock_ceil_div(basis->by_row.rows, 4 * (size_t)OCK_DIGIT_BYTES);
-    ock_digit_chunk *chunks = OCK_NEW(&null->arena, ock_digit_chunk, count);
-    OCK_CHECK_MEMORY(&null->arena, error);
-    basis->digits = kernels->write(basis->by_row, chunks);
-    return OCK_OK;
-}
-
 static ock_status prepare_for_bank(ock_null *null, ock_basis *basis, ock_error *error)
 {
     const ock_dataset *data = null->sample.data;
@@ -219,9 +206,8 @@ static ock_status prepare_for_bank(ock_null *null, ock_basis *basis, ock_error *
         OCK_TRY(prepare_by_row(null, basis, error));
     if (!ock_has_genotypes(data))
         return OCK_OK;
-    if (all_at_once && basis->product_count == 1)
-        OCK_TRY(basis->lengths ? prepare_digits(null, basis, error)
-                               : prepare_counts(null, basis, error));
+    if (!basis->lengths && basis->order == 1)
+        OCK_TRY(prepare_counts(null, basis, error));
     const ock_sample plain = {data, null->sample.count, null->sample.rows, .weights = NULL};
     OCK_TRY(ock_sample_packed_rows(&plain, &null->arena, &basis->plain_rows, error));
     return ock_sample_packed_rows(&basis->working, &null->arena, &basis->packed_rows, error);

@@ -6,7 +6,6 @@
 #ifndef OCK_SELECT_SCREEN_BASIS_H
 #define OCK_SELECT_SCREEN_BASIS_H
 
-#include "kernel/digits.h"
 #include "kernel/downdate.h"
 #include "kernel/sieve.h"
 #include "select/screen/null.h"
@@ -34,7 +33,6 @@ typedef struct ock_basis {
 
     /* Packed or sparse columns only. */
     ock_row_vectors by_row;      /* the first `product_count` of `weighted`, by dataset row */
-    ock_digits digits;           /* the same, if it is one vector and they can be used */
     ock_packed_rows packed_rows; /* with the working weights */
     ock_packed_rows plain_rows;  /* without weights */
     ock_packed_rows classes[2];  /* by response, where counts suffice for a logistic fit */

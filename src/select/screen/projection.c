@@ -132,10 +132,7 @@ static ock_status test_packed(tester *self, ock_error *error)
     OCK_CHECK_MEMORY(&self->arena, error);
     for (size_t c = 0; c < count; c++)
         calls[c] = ock_sample_calls(&self->null->sample, self->packed.columns[c]);
-    if (basis->digits.chunks)
-        OCK_ISA_PICK(ock_by_digits)->multiply(calls, count, &basis->digits, width, sums);
-    else
-        (*OCK_ISA_PICK(ock_packed_products))(calls, count, basis->by_row, scratch, sums);
+    (*OCK_ISA_PICK(ock_packed_products))(calls, count, basis->by_row, scratch, sums);
     for (size_t c = 0; c < count; c++) {
         ock_projection projection = {.sums = sums + c * width};
         describe_calls(self, calls[c], &projection);
