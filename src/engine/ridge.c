@@ -4,6 +4,7 @@
 #include "data/shared_grams.h"
 #include "engine/penalised.h"
 #include "select/ridge.h"
+#include "select/ridge/loss.h"
 #include "select/ridge/system.h"
 
 static const double rss_factor = 1;
@@ -36,7 +37,7 @@ static double *add_values(ock_result *result, const char *table, const char *fie
     return added ? added->values : NULL;
 }
 
-/* The residual variance, on the degrees of freedom that the fit leaves; 1 for a logistic model. */
+/* The residual variance, on the degrees of freedom that the fit leaves; 1 in other families. */
 static double dispersion_of(const ock_model *model, const ock_sample *sample)
 {
     const double spare = (double)sample->count - 1 - model->df;
@@ -53,7 +54,7 @@ static double prior_variance(const ock_model *model, const ock_sample *sample)
 static ock_status extend_path(ock_run_context *run, const ock_path *path, ock_error *error)
 {
     const ock_sample *sample = &run->design->training;
-    const bool linear = sample->data->family == OCK_GAUSSIAN;
+    const bool linear = sample->data->family->quadratic;
     double *gcv = add_values(run->result, "path", "gcv");
     double *sigma2 = add_values(run->result, "path", "sigma2");
     double *tau2 = add_values(run->result, "path", "tau2");
@@ -82,7 +83,7 @@ static ock_status add_posterior(ock_run_context *run, const ock_tuning *tuning, 
                                     run->executor, deviations, error));
     for (size_t i = 0; known && i <= model->size; i++)
         deviations[i] = sqrt(dispersion * deviations[i]);
-    if (sample->data->family == OCK_GAUSSIAN) {
+    if (sample->data->family->quadratic) {
         ock_result_set_number(run->result, "sigma2", dispersion);
         ock_result_set_number(run->result, "gcv", ock_ridge_gcv(model, sample));
     }
@@ -116,15 +117,15 @@ typedef struct {
     bool wide;
 } sizes;
 
-static ock_cost logistic_cost(sizes of)
+static ock_cost glm_cost(sizes of)
 {
     enum { KNOTS = 40 };
     const double square = of.order * of.order;
     const double fit = of.wide * of.form +
                        of.lambdas * of.n * of.order * (6e-10 + of.order / 2e12) +
                        of.wide * of.lambdas * of.reduce / 30;
-    return (ock_cost){.bytes = 8 * square * (of.wide + (2 + 2 * of.wide) * of.busy) +
-                               of.busy * fmin(8 * of.n * of.order, 32 << 20),
+    return (ock_cost){.bytes = 8 * square * (of.wide + (3 + 3 * of.wide) * of.busy) +
+                               of.busy * fmin(8 * of.n * of.order, OCK_RIDGE_CACHE_BYTES),
                       .seconds = (1 + of.splits) * fit +
                                  fmin(of.lambdas, KNOTS) * (of.n * square / 3e10 + of.reduce / 3),
                       .plan = of.wide ? "Newton's method on a factor of the kernel matrix"
@@ -153,7 +154,7 @@ static ock_cost gram_cost(sizes of)
 static ock_cost cost(const ock_job *job, const ock_shape *shape)
 {
     const double n = (double)shape->rows, p = (double)shape->columns, order = fmin(n, p);
-    const bool linear = shape->family == OCK_GAUSSIAN;
+    const bool linear = shape->family->quadratic;
     const double splits = linear && job->cv == 0 ? 0 : (double)shape->fits - 1;
     const sizes of = {.n = n,
                       .p = p,
@@ -165,7 +166,7 @@ static ock_cost cost(const ock_job *job, const ock_shape *shape)
                       .form = n * p * order / 3e10,
                       .reduce = order * order * order / 1.4e10,
                       .wide = p > n};
-    ock_cost total = !linear ? logistic_cost(of) : of.wide ? kernel_cost(of) : gram_cost(of);
+    ock_cost total = !linear ? glm_cost(of) : of.wide ? kernel_cost(of) : gram_cost(of);
     if (linear && ock_should_spread(job->distribute, (size_t)order, shape->ranks)) {
         total.bytes = 8 * order * order / shape->ranks;
         total.plan = "a tridiagonal reduction, spread over the ranks by ScaLAPACK";

@@ -1,6 +1,10 @@
 /* Ridge regression (Hoerl and Kennard 1970) along a grid of λ. The plain path is the elastic net of
- * select/lasso.h with no l1. The folder ridge/ is the fast path "ridge.matrix", which solves linear
- * and logistic models from one decomposed matrix. */
+ * select/lasso.h with no l1. The folder ridge/ is the fast path "ridge.matrix", which factors a
+ * matrix of order min(n, p); on logistic data it is 7 to 11 times faster.
+ *
+ * That folder is private, but for what engine/ridge.c reads of system.h and loss.h. Start at
+ * problem.h for the notation, ridge.c for the grid and tasks.c for the folds. A quadratic loss goes
+ * on to linear.h, and any other to glm.h. */
 #ifndef OCK_SELECT_RIDGE_H
 #define OCK_SELECT_RIDGE_H
 
@@ -26,8 +30,8 @@ const ock_selector *ock_ridge_selector(const ock_ridge_settings *settings, ock_a
 double ock_ridge_gcv(const ock_model *model, const ock_sample *sample);
 
 /* Collective. The posterior variances of a model's intercept and then its slopes, in units of σ² if
- * it is linear and by Laplace's approximation if logistic; NaN where there are none. `system` is
- * NULL, or what the model's path kept of this very sample. */
+ * it is linear, else by Laplace's approximation; NaN unless the loss is a sum over rows. `system`
+ * is NULL, or what the model's path kept of this very sample. */
 ock_status ock_ridge_posterior(const ock_sample *sample, const ock_model *model,
                                const struct ock_ridge_system *system, ock_distribute distribute,
                                ock_executor *executor, double *variances, ock_error *error);

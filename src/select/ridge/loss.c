@@ -7,6 +7,8 @@
 
 /* A larger batch reads the columns less often, while its vectors hold up to this many numbers. */
 enum { LARGEST_BATCH = 48, BATCH_NUMBERS = 1 << 20 };
+/* A wider block of the Hessian would repeat more of its other triangle. */
+enum { HESSIAN_BLOCK = 24 };
 
 ock_status ock_ridge_loss_open(const ock_ridge_problem *problem, const ock_sample *sample,
                                ock_targets targets, size_t cache_bytes, ock_arena *arena,
@@ -94,12 +96,16 @@ void ock_ridge_hessian(const ock_ridge_loss *loss, double *scratch, double *hess
 {
     const size_t order = loss->problem->length, *columns = loss->problem->columns;
     double *column = loss->by_row + loss->batch * loss->view.length;
-    for (size_t first = 0; first < order; first += loss->batch) {
-        const size_t count = ock_min(loss->batch, order - first), end = first + count;
+    const size_t block = ock_min(loss->batch, HESSIAN_BLOCK);
+    for (size_t first = 0; first < order; first += block) {
+        const size_t count = ock_min(block, order - first), end = first + count;
         for (size_t k = 0; k < count; k++) {
-            ock_view_read(&loss->view, columns[first + k], column);
+            const ock_stored_column stored = ock_view_stored(&loss->view, columns[first + k]);
+            if (stored.positions)
+                ock_view_read(&loss->view, columns[first + k], column);
             ock_hessian_apply(loss->view.sample->data->family, &loss->targets, loss->curvatures,
-                              column, loss->by_row + k * loss->view.length);
+                              stored.positions ? column : stored.values,
+                              loss->by_row + k * loss->view.length);
         }
         ock_view_dots(&loss->view, (ock_column_list){end, columns}, vectors_of(loss, count),
                       scratch);

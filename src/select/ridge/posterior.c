@@ -75,28 +75,6 @@ static void fill_sums(const ock_ridge_problem *problem, double *sums)
     }
 }
 
-/* PZ times the first entries of each of the `sums`. */
-static ock_status multiply(const ock_ridge_problem *problem, const double *sums,
-                           ock_right_sides products, ock_error *error)
-{
-    OCK_SCOPED(ock_arena, arena);
-    const size_t rows = problem->sample.count;
-    ock_column_view view;
-    OCK_TRY(ock_ridge_view(problem, &problem->sample, 0, &arena, &view, error));
-    for (size_t k = 0; k < products.count; k++) {
-        double *sum = OCK_NEW(&arena, double, view.length);
-        OCK_CHECK_MEMORY(&arena, error);
-        ock_view_combine(&view, (ock_column_list){problem->penalised, problem->columns},
-                         sums + k * problem->size, ock_one_vector(sum));
-        for (size_t i = 0; i < rows; i++)
-            products.values[k * rows + i] =
-                sum[i] * sqrt(ock_sample_weight(&problem->sample, i) / problem->weight);
-    }
-    ock_ridge_project(problem, products.count, products.values);
-    OCK_CHECK_MEMORY(&arena, error);
-    return OCK_OK;
-}
-
 static ock_status find_unpenalised(const posterior *job, ock_task *task, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
@@ -104,11 +82,15 @@ static ock_status find_unpenalised(const posterior *job, ock_task *task, ock_err
     const size_t width = problem->penalised, kept = problem->unpenalised, size = problem->size;
     const size_t order = job->factor.rows;
     double *sums = OCK_NEW(&arena, double, size *(kept + 1));
+    double *column = OCK_NEW(&arena, double, order);
     const ock_right_sides vectors = {kept + 1, OCK_NEW(&arena, double, order *(kept + 1)), 0};
     OCK_CHECK_MEMORY(&arena, error);
     fill_sums(problem, sums);
-    if (problem->dual)
-        OCK_TRY(multiply(problem, sums, vectors, error));
+    for (size_t j = 0; problem->dual && j < width; j++) {
+        ock_ridge_tile(problem, (ock_stretch){0, order}, (ock_stretch){j, 1}, column, order);
+        cblas_dger(CblasColMajor, (int)order, (int)kept + 1, 1, column, 1, sums + j, (int)size,
+                   vectors.values, (int)order);
+    }
     for (size_t k = 0; !problem->dual && k <= kept; k++)
         cblas_dcopy((int)width, sums + k * size, 1, vectors.values + k * order, 1);
     OCK_TRY(job->factor.solver->solve_lower(&job->factor, vectors, error));

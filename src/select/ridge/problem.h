@@ -45,7 +45,8 @@ static inline ock_stretch ock_stretch_at(size_t number, size_t size, size_t tota
     return (ock_stretch){number * size, ock_min(size, total - number * size)};
 }
 
-/* It is dual if the penalised columns outnumber the rows and the sample has no cross-products. */
+/* It is dual, which is the fast path "ridge.kernel", if the penalised columns outnumber the rows
+ * and the sample has no cross-products. */
 ock_status ock_ridge_pose(const ock_sample *sample, int threads, ock_arena *arena,
                           ock_ridge_problem *problem, ock_error *error);
 
