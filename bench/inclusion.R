@@ -19,6 +19,13 @@ for (n in c(72, 1000, 1001)) {
   name <- sprintf("inclusion%dx%d", n, terms)
   sum_all(name, case_file(name, list(n, terms, 0.5, 5)), "y")
 }
+locus <- public_file("locus.csv.gz")
+if (!is.na(locus)) {
+  run <- ockham("subset", locus, "-y", "trait", "--drop", "noise", "--inclusion", "--max-size", 3,
+                "--criterion", "bic")
+  print_row(case = "locus", models = summary_value(run, "inclusion_models"),
+            seconds = summary_value(run, "solve_seconds"))
+}
 if (setting("growth", "no") == "yes") {
   path <- public_file("growth41.csv")
   if (!is.na(path)) sum_all("growth41", path, "y", threads = 2)

@@ -84,6 +84,8 @@ static const char *fault_in_choice(const ock_job *job)
         return "did not compare the methods with the null model";
     if (job->inclusion && job->screen_top > 0)
         return "left the screening out of the inclusion probabilities";
+    if (job->inclusion && ock_job_is_set(job, "max-size"))
+        return "left --max-size out of the inclusion probabilities";
     /* The draws of `stability` and the splits of a sweep's --rule min use no standard error. */
     const bool holds_out = job->holdout > 0 && job->repeats > 1;
     const bool uses_error = job->command == OCK_STABILITY

@@ -158,7 +158,8 @@ static ock_status check_table(const ock_job *job, ock_error *error)
     if (strcmp(job->table, "bands") == 0 && job->curve.count == 0)
         return OCK_MISUSE(error, "the table bands needs --curve");
     if (job->command == OCK_SUBSET && !job->inclusion &&
-        (strcmp(job->table, "inclusion") == 0 || strcmp(job->table, "averaged") == 0))
+        (strcmp(job->table, "inclusion") == 0 || strcmp(job->table, "averaged") == 0 ||
+         strcmp(job->table, "credible_sets") == 0))
         return OCK_MISUSE(error, "the table %s needs --inclusion", job->table);
     return OCK_OK;
 }

@@ -14,7 +14,7 @@ static const ock_command_info commands[OCK_COMMAND_COUNT] = {
                     "DATA -y COL",
                     "The proved best subset of every size",
                     "prostate.csv -y lpsa --train train --criterion bic -o best.h5",
-                    {"models", "coefficients", "inclusion", "averaged"}},
+                    {"models", "coefficients", "inclusion", "averaged", "credible_sets"}},
     [OCK_STEP] = {{"data"},
                   "DATA -y COL",
                   "Stepwise search, with every candidate's score",

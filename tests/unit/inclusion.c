@@ -70,8 +70,8 @@ static ock_inclusion sum_of(const problem *made, bool hierarchy, int threads, oc
 {
     ock_executor executor = ock_executor_threaded(threads);
     ock_inclusion sum;
-    assert_ok(ock_inclusion_sum(&made->sample, hierarchy, (ock_model_prior){.share = 0.5},
-                                &executor, arena, &sum, &test_error));
+    const ock_inclusion_settings settings = {hierarchy, {.share = 0.5}, .most_terms = OCK_NONE};
+    assert_ok(ock_inclusion_sum(&made->sample, &settings, &executor, arena, &sum, &test_error));
     return sum;
 }
 
@@ -227,25 +227,31 @@ static void order_and_threads_do_not_matter(void **state)
     }
 }
 
-static void hopeless_sums_are_refused(void **state)
+static ock_inclusion_route route_of(const problem *made, bool hierarchy, size_t most_terms)
+{
+    const ock_inclusion_settings settings = {hierarchy, .most_terms = most_terms};
+    ock_inclusion_route route;
+    double seconds = 0;
+    assert_ok(ock_inclusion_plan(&made->sample, &settings, &route, &seconds, &test_error));
+    return route;
+}
+
+static void sums_past_exact_reach_are_sampled(void **state)
 {
     (void)state;
     OCK_SCOPED(ock_arena, arena);
-    ock_executor executor = ock_executor_threaded(1);
-    double seconds = 0;
     problem *made = make_problem((problem_spec){1, 5, 2000, 0, OCK_GAUSSIAN, false}, &arena);
-    assert_refused(ock_inclusion_check(&made->data, false, &executor, &seconds, &test_error),
-                   "10^586 years");
+    assert_int_equal(route_of(made, false, OCK_NONE), OCK_SAMPLED_MODELS);
+    assert_int_equal(route_of(made, false, 3), OCK_SMALL_MODELS);
+    assert_int_equal(route_of(made, false, 5), OCK_SAMPLED_MODELS);
     made->data.term_count = made->data.column_count = 60;
-    assert_refused(ock_inclusion_check(&made->data, false, &executor, &seconds, &test_error),
-                   " years");
+    assert_int_equal(route_of(made, false, OCK_NONE), OCK_SAMPLED_MODELS);
     for (size_t t = 1; t < 60; t++)
         if (t % 10 > 0)
             add_parent(made, t, t - 1);
-    assert_ok(ock_inclusion_check(&made->data, true, &executor, &seconds, &test_error));
+    assert_int_equal(route_of(made, true, OCK_NONE), OCK_ALL_MODELS);
     made->data.family = OCK_BINOMIAL;
-    assert_refused(ock_inclusion_check(&made->data, true, &executor, &seconds, &test_error),
-                   "binary");
+    assert_int_equal(route_of(made, true, OCK_NONE), OCK_SAMPLED_MODELS);
 }
 
 int main(void)
@@ -260,6 +266,6 @@ int main(void)
         cmocka_unit_test(strong_signals_and_perfect_fits_do_not_overflow),
         cmocka_unit_test(many_tasks_sum_to_a_closed_form),
         cmocka_unit_test(order_and_threads_do_not_matter),
-        cmocka_unit_test(hopeless_sums_are_refused)};
+        cmocka_unit_test(sums_past_exact_reach_are_sampled)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,14 +1,14 @@
-/* How long the sum over all models would take. */
+/* How long each route would take, and the choice among them. */
 #include <math.h>
-#include <stdio.h>
 
 #include "base/random.h"
 #include "base/util.h"
-#include "select/inclusion/inclusion.h"
+#include "select/inclusion/space.h"
 #include "select/inclusion/tree.h"
 
 static const double model_seconds = 1.5e-9, entry_seconds = 0.1e-9;
-static const double day = 86400, year = 365.25 * 86400, most_days = 7;
+/* On one core, so that the route does not depend on the machine. */
+static const double most_tree_seconds = 7 * 86400, most_bounded_seconds = 600;
 enum { PROBES = 1 << 14 };
 
 /* The cost of the tree if every node of a level were like the one on a random path (Knuth 1975).
@@ -43,56 +43,53 @@ static double estimate_seconds(const ock_dataset *data, const size_t *widths, bo
     return sum / (double)probes;
 }
 
-static ock_status refuse(size_t terms, double log_seconds, double cores, ock_error *error)
+/* As if there were no hierarchy. */
+static double bounded_seconds(const ock_sample *sample, size_t terms,
+                              const ock_inclusion_settings *settings)
 {
-    char time[64];
-    const double log_years = log_seconds - log10(year);
-    if (log_years >= 6)
-        snprintf(time, sizeof time, "10^%.0f years", log_years);
-    else if (log_years >= 0.3)
-        snprintf(time, sizeof time, "%.0f years", pow(10, log_years));
-    else
-        snprintf(time, sizeof time, "%.0f days", pow(10, log_seconds) / day);
-    return OCK_MISUSE(error,
-                      "--inclusion sums over every subset of %zu terms, which would take about %s "
-                      "on %.0f core%s, and the limit is %.0f days; each term less halves the time, "
-                      "so use --drop, --keep or --screen-top, or try `ockham stability`",
-                      terms, time, cores, ock_plural(cores), most_days);
+    const ock_dataset *data = sample->data;
+    const double width = (double)data->column_count, row = (double)sample->count * width * 1e-9;
+    const bool simple = !settings->hierarchy && data->column_count == data->term_count;
+    const double each = simple ? 3e-9 : 2e-7;
+    const double node = 1e-6 + (data->column_count > OCK_MOST_STORED_COLUMNS ? row : 0);
+    double models = 1, seconds = settings->most_terms > 1 ? row * width / 30 : row;
+    for (size_t size = 0; size < settings->most_terms && seconds <= most_bounded_seconds; size++) {
+        seconds += models * node;
+        models *= (double)(terms - size) / (double)(size + 1);
+        seconds += models * each;
+    }
+    return seconds;
 }
 
-/* Rank 0's count, so that all ranks decide alike. */
-static ock_status count_cores(ock_executor *executor, double *cores, ock_error *error)
+static double sampling_seconds(const ock_sample *sample)
 {
-    *cores = (double)executor->ranks * executor->threads;
-    return ock_executor_share_value(executor, cores, sizeof *cores, error);
+    const double rows = (double)sample->count, width = (double)sample->data->column_count;
+    const double correlations = rows * width * fmin(width, OCK_MOST_STORED_COLUMNS) / 3e10;
+    return correlations +
+           (sample->data->family->quadratic ? 0.5 + width * 5e-4 : rows * 3e-7 * (5e4 + 5 * width));
 }
 
-ock_status ock_inclusion_check(const ock_dataset *data, bool hierarchy, ock_executor *executor,
-                               double *seconds, ock_error *error)
+ock_status ock_inclusion_plan(const ock_sample *sample, const ock_inclusion_settings *settings,
+                              ock_inclusion_route *route, double *seconds, ock_error *error)
 {
-    if (data->family != OCK_GAUSSIAN)
-        return OCK_MISUSE(error, "--inclusion sums over linear models, and the response is binary; "
-                                 "pass --family gaussian, or try `ockham stability`");
     OCK_SCOPED(ock_arena, arena);
-    const bool *fixed = ock_tree_fixed_terms(data, hierarchy, &arena);
+    const ock_dataset *data = sample->data;
+    const bool *fixed = ock_tree_fixed_terms(data, settings->hierarchy, &arena);
     size_t *widths = OCK_NEW(&arena, size_t, data->term_count), terms = 0;
     OCK_CHECK_MEMORY(&arena, error);
     for (size_t t = 0; t < data->term_count; t++) {
         widths[t] = fixed[t] ? 0 : data->terms[t].width;
         terms += widths[t] > 0;
     }
-    double cores = 1;
-    OCK_TRY(count_cores(executor, &cores, error));
-    if (terms > OCK_TREE_LEVELS && hierarchy)
-        return OCK_MISUSE(error,
-                          "--inclusion takes at most %d terms besides the kept ones, not %zu; use "
-                          "--drop, --keep or --screen-top",
-                          OCK_TREE_LEVELS, terms);
-    if (terms > OCK_TREE_LEVELS)
-        return refuse(terms,
-                      log10((model_seconds + 8 * entry_seconds) / cores) + (double)terms * log10(2),
-                      cores, error);
-    *seconds = estimate_seconds(data, widths, hierarchy);
-    const double wait = *seconds / cores;
-    return wait > most_days * day ? refuse(terms, log10(wait), cores, error) : OCK_OK;
+    const bool bounded = settings->most_terms < terms;
+    *route = bounded ? OCK_SMALL_MODELS : OCK_ALL_MODELS;
+    *seconds = bounded                    ? bounded_seconds(sample, terms, settings)
+               : terms <= OCK_TREE_LEVELS ? estimate_seconds(data, widths, settings->hierarchy)
+                                          : INFINITY;
+    if (settings->sampled || !data->family->quadratic ||
+        *seconds > (bounded ? most_bounded_seconds : most_tree_seconds)) {
+        *route = OCK_SAMPLED_MODELS;
+        *seconds = sampling_seconds(sample);
+    }
+    return OCK_OK;
 }

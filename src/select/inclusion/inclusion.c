@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "select/inclusion/space.h"
 #include "select/inclusion/tree.h"
 
 enum { TASK_LEVELS = 18, ENOUGH_PREFIXES = 1 << 21 };
@@ -167,7 +168,7 @@ size_t ock_count_free_terms(const ock_dataset *data, bool hierarchy, ock_arena *
     return count;
 }
 
-ock_status ock_inclusion_sum(const ock_sample *sample, bool hierarchy, ock_model_prior prior,
+ock_status ock_inclusion_sum(const ock_sample *sample, const ock_inclusion_settings *settings,
                              ock_executor *executor, ock_arena *arena, ock_inclusion *inclusion,
                              ock_error *error)
 {
@@ -176,11 +177,15 @@ ock_status ock_inclusion_sum(const ock_sample *sample, bool hierarchy, ock_model
     summation s = {0};
     *inclusion = (ock_inclusion){0};
     double seconds = 0;
-    OCK_TRY(ock_inclusion_check(sample->data, hierarchy, executor, &seconds, error));
+    ock_inclusion_route route;
+    OCK_TRY(ock_inclusion_plan(sample, settings, &route, &seconds, error));
+    if (route != OCK_ALL_MODELS)
+        return ock_sum_by_tasks(sample, settings, route, executor, arena, inclusion, error);
+    const bool hierarchy = settings->hierarchy;
     const bool *fixed = ock_tree_fixed_terms(sample->data, hierarchy, &scratch);
     OCK_CHECK_MEMORY(&scratch, error);
-    OCK_TRY(ock_tree_build(sample, fixed, hierarchy, prior, executor->threads, &scratch, &s.tree,
-                           error));
+    OCK_TRY(ock_tree_build(sample, fixed, hierarchy, settings->prior, executor->threads, &scratch,
+                           &s.tree, error));
     OCK_TRY(list_prefixes(&s, &prefixes, error));
     s.reference = s.tree.reference;
     s.value_count = 2 * s.tree.free + 1;

@@ -8,6 +8,7 @@
 #include "base/util.h"
 #include "model/criteria.h"
 #include "model/least_squares.h"
+#include "select/inclusion/space.h"
 
 /* Added to each column in a direction of its own. It is below the data's rounding, and keeps every
  * pivot positive, so that the walk needs no special case for aliased columns. */
@@ -196,17 +197,6 @@ static void pack_factor(ock_model_tree *tree)
         tree->plain ? full_loss * exp(2 * log_penalty / n) : fmax(null_loss, tree->least_loss);
 }
 
-/* With every size equally likely, a model of k among p terms has a prior proportional to
- * 1 / C(p, k), which allows for the number of terms tried (Scott and Berger 2010). */
-static void set_priors(ock_model_prior prior, ock_model_tree *tree)
-{
-    for (size_t k = 1; k <= tree->level_count; k++) {
-        const double odds = prior.share > 0 ? prior.share / (1 - prior.share)
-                                            : (double)k / (double)(prior.candidates - k + 1);
-        tree->log_priors[k] = tree->log_priors[k - 1] + log(odds);
-    }
-}
-
 static ock_status set_limits(const ock_sample *sample, int threads, ock_model_tree *tree,
                              ock_error *error)
 {
@@ -244,7 +234,8 @@ ock_status ock_tree_build(const ock_sample *sample, const bool *fixed, bool hier
     OCK_TRY(choose_columns(sample->data, &factor, fixed, hierarchy, tree, error));
     OCK_TRY(set_limits(sample, threads, tree, error));
     OCK_TRY(triangulate(&factor, tree, error));
-    set_priors(prior, tree);
+    for (size_t k = 0; k < tree->level_count; k++)
+        tree->log_priors[k + 1] = tree->log_priors[k] + ock_log_prior_odds(prior, k);
     pack_factor(tree);
     return OCK_OK;
 }
