@@ -205,45 +205,63 @@ static double log_odds_of_adding(const chain *self, size_t term, size_t count)
            log(shared->total_chance / shared->chances[term] / (double)(count + 1));
 }
 
+static ock_status try_adding(chain *self, ock_error *error)
+{
+    const guide *shared = self->shared;
+    const size_t term = ock_draw_index(shared->space->sample->data->term_count, shared->chances,
+                                       shared->total_chance, ock_random_uniform(&self->random));
+    if (self->count >= shared->space->settings.most_terms ||
+        !may_add(shared->space, self->in, term))
+        return OCK_OK;
+    bool accepted = false;
+    self->in[term] = true;
+    OCK_TRY(consider(self, self->at.key ^ self->keys[term],
+                     log_odds_of_adding(self, term, self->count), &accepted, error));
+    self->in[term] = accepted;
+    if (accepted)
+        self->terms[self->count++] = term;
+    return OCK_OK;
+}
+
+/* The term at `place` is already flagged as out. */
+static ock_status try_swapping(chain *self, size_t place, bool *accepted, ock_error *error)
+{
+    const ock_model_space *space = self->shared->space;
+    const size_t out = self->terms[place];
+    const double total = find_affinities(self, out);
+    const size_t term = ock_draw_index(space->sample->data->term_count, self->affinities, total,
+                                       ock_random_uniform(&self->random));
+    if (term == out || !may_add(space, self->in, term))
+        return OCK_OK;
+    self->in[term] = true;
+    OCK_TRY(consider(self, self->at.key ^ self->keys[out] ^ self->keys[term],
+                     log(total / find_affinities(self, term)), accepted, error));
+    self->in[term] = *accepted;
+    self->terms[place] = *accepted ? term : out;
+    return OCK_OK;
+}
+
 static ock_status move(chain *self, ock_error *error)
 {
     enum { ADD, REMOVE, SWAP, KINDS };
-    const guide *shared = self->shared;
-    const ock_model_space *space = shared->space;
-    const size_t terms = space->sample->data->term_count,
-                 kind = ock_random_below(&self->random, KINDS);
-    if (kind == ADD ? self->count >= ock_min(space->settings.most_terms, terms) : self->count == 0)
+    const ock_model_space *space = self->shared->space;
+    const size_t kind = ock_random_below(&self->random, KINDS);
+    if (kind == ADD && space->sample->data->term_count > 0)
+        return try_adding(self, error);
+    if (self->count == 0)
         return OCK_OK;
-    const size_t place = kind == ADD ? self->count : ock_random_below(&self->random, self->count);
-    const size_t out = kind == ADD ? OCK_NONE : self->terms[place];
-    const double total = kind == SWAP ? find_affinities(self, out) : shared->total_chance;
-    const size_t entrant =
-        kind == REMOVE ? OCK_NONE
-                       : ock_draw_index(terms, kind == SWAP ? self->affinities : shared->chances,
-                                        total, ock_random_uniform(&self->random));
-    if (entrant == out || (kind != ADD && !ock_may_leave(space, self->in, out)))
+    const size_t place = ock_random_below(&self->random, self->count), out = self->terms[place];
+    if (!ock_may_leave(space, self->in, out))
         return OCK_OK;
     bool accepted = false;
-    if (kind != ADD)
-        self->in[out] = false;
-    if (kind == REMOVE) {
-        OCK_TRY(consider(self, self->at.key ^ self->keys[out],
-                         -log_odds_of_adding(self, out, self->count - 1), &accepted, error));
-    } else if (may_add(space, self->in, entrant)) {
-        const uint64_t key =
-            self->at.key ^ self->keys[entrant] ^ (kind == SWAP ? self->keys[out] : 0);
-        const double log_odds = kind == SWAP ? log(total / find_affinities(self, entrant))
-                                             : log_odds_of_adding(self, entrant, self->count);
-        self->in[entrant] = true;
-        OCK_TRY(consider(self, key, log_odds, &accepted, error));
-        self->in[entrant] = accepted;
-    }
-    if (kind != ADD)
-        self->in[out] = !accepted;
-    if (accepted) {
-        self->count = self->count + (kind == ADD) - (kind == REMOVE);
-        self->terms[place] = kind == REMOVE ? self->terms[self->count] : entrant;
-    }
+    self->in[out] = false;
+    OCK_TRY(kind == SWAP
+                ? try_swapping(self, place, &accepted, error)
+                : consider(self, self->at.key ^ self->keys[out],
+                           -log_odds_of_adding(self, out, self->count - 1), &accepted, error));
+    self->in[out] = !accepted;
+    if (accepted && kind == REMOVE)
+        self->terms[place] = self->terms[--self->count];
     return OCK_OK;
 }
 

@@ -28,7 +28,21 @@ static void add_columns(size_t first, size_t end, double aliased, const ock_fact
     }
 }
 
-/* Powers by repeated squaring. Ratios are first raised to where no product can underflow, which
+/* weights *= ratios^(power/2), by squaring the ratios again and again. */
+static void multiply_by_power(size_t size, size_t power, double *restrict ratios,
+                              double *restrict weights)
+{
+    for (size_t j = 0; power % 2 && j < size; j++)
+        weights[j] *= sqrt(ratios[j]);
+    for (size_t left = power / 2; left > 0; left /= 2) {
+        for (size_t j = 0; left % 2 && j < size; j++)
+            weights[j] *= ratios[j];
+        for (size_t j = 0; left > 1 && j < size; j++)
+            ratios[j] *= ratios[j];
+    }
+}
+
+/* Ratios are first raised to where no product can underflow, which
  * leaves weights of 1e-200 that change no sum. */
 static double weigh(size_t count, double floor, size_t power, double *losses, double *models)
 {
@@ -50,14 +64,7 @@ static double weigh(size_t count, double floor, size_t power, double *losses, do
             ratios[j] = ratio > smallest ? ratio : smallest;
             weights[j] = weights[j] < INFINITY ? 1 : 0;
         }
-        for (size_t j = 0; power % 2 && j < size; j++)
-            weights[j] *= sqrt(ratios[j]);
-        for (size_t left = power / 2; left > 0; left /= 2) {
-            for (size_t j = 0; left % 2 && j < size; j++)
-                weights[j] *= ratios[j];
-            for (size_t j = 0; left > 1 && j < size; j++)
-                ratios[j] *= ratios[j];
-        }
+        multiply_by_power(size, power, ratios, weights);
     }
     return least;
 }
