@@ -21,7 +21,7 @@ typedef struct {
     ock_numbers times;
     double quantile;           /* an interval's half-width in standard errors */
     double *linear;            /* by predictor */
-    double *scratch;           /* for one row's columns, or its classes */
+    double *scratch;           /* for one row's columns */
     const char **extra_fields; /* the names of the classes' or the times' fields */
     const char *se_field;
 } prediction;
@@ -90,12 +90,11 @@ static void put_mean(ock_table *table, const prediction *self, size_t row)
 static void put_classes(ock_table *table, const prediction *self, size_t row)
 {
     const size_t classes = self->stored.model.classes;
-    const size_t likeliest =
-        ock_class_probabilities(classes, self->linear + row, self->data.rows, self->scratch);
-    const bool is_known = !isnan(self->linear[row]);
-    ock_put_text(table, "prediction", is_known ? self->stored.class_names[likeliest] : NULL);
+    double *values = self->linear + row;
+    const size_t likeliest = ock_class_probabilities(classes, self->data.rows, values);
+    ock_put_text(table, "prediction", isnan(*values) ? NULL : self->stored.class_names[likeliest]);
     for (size_t k = 0; k < classes; k++)
-        ock_put_real(table, self->extra_fields[k], is_known ? self->scratch[k] : NAN);
+        ock_put_real(table, self->extra_fields[k], values[k * self->data.rows]);
 }
 
 static void name_fields(prediction *self, ock_arena *arena)
@@ -134,7 +133,7 @@ static ock_status tabulate(prediction *self, const ock_frame *frame, const ock_f
     const ock_model *model = &self->stored.model;
     self->sample = (ock_sample){.data = data, .count = data->rows};
     self->linear = OCK_NEW(&arena, double, data->rows *ock_predictors(model->classes));
-    self->scratch = OCK_NEW(&arena, double, ock_max(model->size + 1, model->classes));
+    self->scratch = OCK_NEW(&arena, double, model->size + 1);
     double *column = OCK_NEW(&arena, double, data->rows);
     const double *scores = model->classes ? NULL : ock_genotype_scores(model, data, &arena);
     name_fields(self, &arena);

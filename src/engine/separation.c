@@ -17,10 +17,15 @@ static void describe(ock_buffer *text, const ock_sample *sample, const ock_separ
     }
     if (named < witness->count)
         ock_buffer_print(text, " and %zu more columns", witness->count - named);
-    ock_buffer_print(text, "%s predict%s %s%zu row%s without error",
-                     witness->count == 0 ? "the intercept" : "", witness->count > 1 ? "" : "s",
+    ock_family family = sample->data->family;
+    ock_buffer_print(text, "%s %s%s %s%s%zu %s%s%s", witness->count == 0 ? "the intercept" : "",
+                     family->by_class   ? "rule"
+                     : family->survival ? "rank"
+                                        : "predict",
+                     witness->count > 1 ? "" : "s", family->by_class ? "out a class in " : "",
                      witness->rows == sample->count ? "all " : "", witness->rows,
-                     ock_plural((double)witness->rows));
+                     family->survival ? "event" : "row", ock_plural((double)witness->rows),
+                     family->by_class ? "" : " without error");
 }
 
 void ock_record_witness(ock_result *result, const ock_sample *sample, const ock_separation *witness)

@@ -48,16 +48,19 @@ static ock_status solve(ock_run_context *run, ock_error *error)
     return OCK_OK;
 }
 
-/* Each thread has a replicate under way, and rank 0 a binary population's probes. */
+/* Each thread has a replicate under way, and rank 0 has probes; so has each thread of a multinomial
+ * sweep. */
 static ock_cost cost(const ock_job *job, const ock_shape *shape)
 {
     OCK_SCOPED(plan, made);
     ock_error unused; /* `settle` has refused a job that cannot be planned */
     make_plan(job, &made, &unused);
     double probes = 0;
-    for (size_t i = 0; !ock_family_of_word(job->roles.family)->quadratic && i < job->p.count; i++)
+    for (size_t i = 0; ock_has_classes(ock_family_of_word(job->roles.family)) && i < job->p.count;
+         i++)
         probes = fmax(probes, OCK_BINARY_PROBES * job->p.items[i] * sizeof(double));
-    return (ock_cost){.bytes = made.cost.bytes * shape->threads + probes,
+    return (ock_cost){.bytes = made.cost.bytes * shape->threads +
+                               probes * (1 + (job->classes > 0) * shape->threads),
                       .seconds = made.cost.seconds,
                       .plan = "one task for each replicate of each cell, with every method in it",
                       .caveat = "the methods' times depend on the draws",

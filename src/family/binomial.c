@@ -29,7 +29,14 @@ static double evaluate_binary(const ock_targets *targets, const double *linear, 
                                    residuals, curvatures);
 }
 
+static double draw(const ock_targets *law, const double *linear, double uniform)
+{
+    (void)law;
+    return uniform < mean(*linear);
+}
+
 const struct ock_family ock_binomial = {.name = "binomial",
+                                        .model_name = "logistic",
                                         .loss_name = "deviance",
                                         .link_name = "logit",
                                         .canonical = true,
@@ -37,6 +44,8 @@ const struct ock_family ock_binomial = {.name = "binomial",
                                         .with_trials = &ock_binomial_counts,
                                         .null_fit = null_fit,
                                         .evaluate = evaluate_binary,
+                                        .draw = draw,
+                                        .latent_variance = M_PI * M_PI / 3,
                                         .mean = mean,
                                         .curvature_slopes = curvature_slopes};
 
@@ -91,6 +100,7 @@ static ock_likelihood_terms terms_of_shares(const ock_targets *targets)
 }
 
 const struct ock_family ock_binomial_counts = {.name = "binomial",
+                                               .model_name = "logistic",
                                                .loss_name = "deviance",
                                                .link_name = "logit",
                                                .canonical = true,

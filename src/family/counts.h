@@ -7,6 +7,9 @@
 /* Linear predictors are held within this of 0, so that no mean overflows or vanishes. */
 #define OCK_LARGEST_LOG_MEAN 600.0
 
+/* For simulation. A mean stops at about 1e9, up to which quantiles are quick to find. */
+double ock_draw_count(double linear, double theta, double uniform);
+
 const char *ock_check_count(double response);
 
 /* The log of the total count over the total exposure. */

@@ -261,7 +261,15 @@ static const char *check_time(double time)
     return time >= 0 ? NULL : "a time, 0 or more";
 }
 
+/* The baseline hazard is 1. */
+static double draw(const ock_targets *law, const double *linear, double uniform)
+{
+    (void)law;
+    return -log(uniform) * exp(-*linear);
+}
+
 const struct ock_family ock_cox = {.name = "cox",
+                                   .model_name = "Cox",
                                    .loss_name = "-2 log partial likelihood",
                                    .link_name = "log_risk",
                                    .canonical = true,
@@ -273,6 +281,8 @@ const struct ock_family ock_cox = {.name = "cox",
                                    .null_fit = null_fit,
                                    .evaluate = evaluate,
                                    .mean = exp,
+                                   .draw = draw,
+                                   .latent_variance = M_PI * M_PI / 6,
                                    .likelihood_terms = likelihood_terms,
                                    .hessian_apply = hessian_apply,
                                    .count_separated = count_separated,

@@ -28,6 +28,7 @@ typedef struct {
  * an entry for each row, and with classes one such block for each class. */
 typedef const struct ock_family {
     const char *name;
+    const char *model_name;            /* as in "a logistic model" */
     const char *loss_name, *link_name; /* such as "deviance" and "logit" */
     bool quadratic;                    /* the loss is a weighted RSS, with a variance to estimate */
     bool binary;                       /* the response is 0 or 1 */
@@ -73,6 +74,12 @@ typedef const struct ock_family {
                                 double *curvatures);
     /* Optional. The `theta` of least loss at these predictors. */
     double (*fit_theta)(const ock_targets *targets, const double *linear);
+    /* For simulation, in a family that is not quadratic: the response that a uniform number stands
+     * for. `linear` is one row's predictor; `law` has only `rows`, `classes` and `theta`. */
+    double (*draw)(const ock_targets *law, const double *linear, double uniform);
+    /* Optional. The variance of the noise, where the response is a function of the predictor plus
+     * noise. */
+    double latent_variance;
     /* For survival: the log cumulative hazard, at each row's time and in its stratum, of a row
      * whose predictor is 0. `curvatures` are those that `evaluate` gave. */
     void (*log_baseline)(const ock_targets *targets, const double *linear, const double *curvatures,

@@ -28,6 +28,7 @@ static double mean(double linear)
 }
 
 const struct ock_family ock_gaussian = {.name = "gaussian",
+                                        .model_name = "linear",
                                         .loss_name = "RSS",
                                         .link_name = "linear",
                                         .quadratic = true,

@@ -45,6 +45,15 @@ static double shifted_odds(const ock_targets *targets, size_t start, size_t coun
     return shortfall;
 }
 
+/* BIC counts the weights as cases, as R's does for multinom. */
+static ock_likelihood_terms likelihood_terms(const ock_targets *targets)
+{
+    ock_likelihood_terms terms = {0};
+    for (size_t i = 0; i < targets->rows; i++)
+        terms.observations += ock_target_weight(targets, i);
+    return terms;
+}
+
 static double evaluate_chunk(const ock_targets *targets, size_t start, size_t count,
                              const double *linear, double *residuals, double *curvatures)
 {
@@ -114,11 +123,29 @@ static size_t count_separated(const ock_targets *targets, const double *directio
     return gaining;
 }
 
+static double draw(const ock_targets *law, const double *linear, double uniform)
+{
+    double largest = linear[0], total = 0;
+    for (size_t k = 1; k < law->classes; k++)
+        largest = fmax(largest, linear[k * law->rows]);
+    for (size_t k = 0; k < law->classes; k++)
+        total += exp(linear[k * law->rows] - largest);
+    size_t drawn = 0;
+    double left = uniform * total;
+    while (drawn + 1 < law->classes && (left -= exp(linear[drawn * law->rows] - largest)) > 0)
+        drawn++;
+    return (double)drawn;
+}
+
 const struct ock_family ock_multinomial = {.name = "multinomial",
+                                           .model_name = "multinomial",
                                            .loss_name = "deviance",
                                            .link_name = "logit",
                                            .by_class = true,
                                            .null_fit = null_fit,
                                            .evaluate = evaluate,
+                                           .draw = draw,
+                                           .latent_variance = M_PI * M_PI / 3,
+                                           .likelihood_terms = likelihood_terms,
                                            .hessian_apply = hessian_apply,
                                            .count_separated = count_separated};

@@ -137,7 +137,13 @@ static void expected_curvatures(const ock_targets *targets, const double *linear
             ock_target_weight(targets, i) / (1 / mean_at(linear[i]) + 1 / targets->theta);
 }
 
+static double draw(const ock_targets *law, const double *linear, double uniform)
+{
+    return ock_draw_count(*linear, law->theta, uniform);
+}
+
 const struct ock_family ock_negbin = {.name = "negbin",
+                                      .model_name = "negative binomial",
                                       .loss_name = "-2 log-likelihood",
                                       .link_name = "log_mean",
                                       .check_response = ock_check_count,
@@ -145,6 +151,7 @@ const struct ock_family ock_negbin = {.name = "negbin",
                                       .null_fit = ock_log_rate,
                                       .evaluate = evaluate,
                                       .mean = exp,
+                                      .draw = draw,
                                       .curvature_slopes = curvature_slopes,
                                       .expected_curvatures = expected_curvatures,
                                       .fit_theta = fit_theta};

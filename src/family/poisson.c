@@ -2,6 +2,7 @@
 #include "family/counts.h"
 #include "kernel/exponential.h"
 #include "prob/gamma.h"
+#include "prob/tails.h"
 
 #include <math.h>
 
@@ -64,7 +65,19 @@ static void curvature_slopes(const ock_targets *targets, double *linear)
         linear[i] = 1;
 }
 
+double ock_draw_count(double linear, double theta, double uniform)
+{
+    return ock_count_quantile(uniform, fmin(exp(linear), 1e9), theta);
+}
+
+static double draw(const ock_targets *law, const double *linear, double uniform)
+{
+    (void)law;
+    return ock_draw_count(*linear, INFINITY, uniform);
+}
+
 const struct ock_family ock_poisson = {.name = "poisson",
+                                       .model_name = "Poisson",
                                        .loss_name = "deviance",
                                        .link_name = "log_mean",
                                        .canonical = true,
@@ -74,5 +87,6 @@ const struct ock_family ock_poisson = {.name = "poisson",
                                        .null_fit = ock_log_rate,
                                        .evaluate = evaluate,
                                        .mean = exp,
+                                       .draw = draw,
                                        .likelihood_terms = likelihood_terms,
                                        .curvature_slopes = curvature_slopes};

@@ -89,6 +89,8 @@ struct ock_job {
 
     ock_numbers n, p, rho, snr, sigma, nonzero, curve, degrees;
     ock_names beta;
+    double prevalence, mean_count, theta, censoring;
+    size_t classes;
     bool paired;
     size_t replicates;
     ock_names methods; /* each a name, or a YAML mapping: see ock_job_for_method */

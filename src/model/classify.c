@@ -32,17 +32,17 @@ static double area_under_curve(const scored_row *sorted, size_t count)
     return events > 0 && others > 0 ? ordered_pairs / (events * others) : NAN;
 }
 
-size_t ock_class_probabilities(size_t classes, const double *linear, size_t stride,
-                               double *probabilities)
+size_t ock_class_probabilities(size_t classes, size_t stride, double *values)
 {
     size_t likeliest = 0;
-    double total = 0;
     for (size_t k = 1; k < classes; k++)
-        likeliest = linear[k * stride] > linear[likeliest * stride] ? k : likeliest;
+        likeliest = values[k * stride] > values[likeliest * stride] ? k : likeliest;
+    const double largest = values[likeliest * stride];
+    double total = 0;
     for (size_t k = 0; k < classes; k++)
-        total += probabilities[k] = exp(linear[k * stride] - linear[likeliest * stride]);
+        total += values[k * stride] = exp(values[k * stride] - largest);
     for (size_t k = 0; k < classes; k++)
-        probabilities[k] /= total;
+        values[k * stride] /= total;
     return likeliest;
 }
 
@@ -51,11 +51,10 @@ static ock_status classify_many(const ock_model *model, const ock_sample *sample
 {
     OCK_SCOPED(ock_arena, arena);
     double *linear = OCK_NEW(&arena, double, sample->count * model->classes), wrong = 0;
-    double *probabilities = OCK_NEW(&arena, double, model->classes);
     OCK_CHECK_MEMORY(&arena, error);
     ock_predict_linear(model, sample, linear);
     for (size_t i = 0; i < sample->count; i++)
-        if (ock_class_probabilities(model->classes, linear + i, sample->count, probabilities) !=
+        if (ock_class_probabilities(model->classes, sample->count, linear + i) !=
             (size_t)sample->data->response[ock_sample_row(sample, i)])
             wrong += ock_sample_weight(sample, i);
     *quality = (ock_classification){wrong / ock_sample_total_weight(sample), NAN};

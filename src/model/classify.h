@@ -15,9 +15,9 @@ static inline bool ock_has_classes(ock_family family)
     return family->binary || family->by_class;
 }
 
-/* From one row's predictors, which are `stride` apart. Returns the likeliest class. */
-size_t ock_class_probabilities(size_t classes, const double *linear, size_t stride,
-                               double *probabilities);
+/* Turns one row's predictors, which are `stride` apart, into its probabilities. Returns the
+ * likeliest class. */
+size_t ock_class_probabilities(size_t classes, size_t stride, double *values);
 
 /* O(n size + n log n). */
 ock_status ock_classify(const ock_model *model, const ock_sample *sample,

@@ -6,7 +6,7 @@
 #define MATHLIB_STANDALONE
 #include <Rmath.h>
 
-enum { UPPER_TAIL = 0, PLAIN = 0, LOGGED = 1 };
+enum { UPPER_TAIL = 0, LOWER_TAIL = 1, PLAIN = 0, LOGGED = 1 };
 
 double ock_normal_log_p(double z)
 {
@@ -76,4 +76,12 @@ double ock_t_quantile(double upper, double df)
 double ock_beta_quantile(double upper, double a, double b)
 {
     return a > 0 && b > 0 && upper >= 0 && upper <= 1 ? qbeta(upper, a, b, UPPER_TAIL, PLAIN) : NAN;
+}
+
+double ock_count_quantile(double lower, double mean, double theta)
+{
+    if (!(lower > 0 && lower < 1 && mean >= 0 && isfinite(mean) && theta > 0))
+        return NAN;
+    return isinf(theta) ? qpois(lower, mean, LOWER_TAIL, PLAIN)
+                        : qnbinom_mu(lower, theta, mean, LOWER_TAIL, PLAIN);
 }

@@ -16,4 +16,8 @@ double ock_normal_quantile(double upper);
 double ock_t_quantile(double upper, double df);
 double ock_beta_quantile(double upper, double a, double b);
 
+/* The least count with a cumulative probability of `lower`, in a negative binomial distribution of
+ * shape `theta` or, where that is infinite, a Poisson one. */
+double ock_count_quantile(double lower, double mean, double theta);
+
 #endif

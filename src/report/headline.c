@@ -56,11 +56,31 @@ static void write_choice(const ock_result *result, ock_buffer *html)
         ock_buffer_print(html, " with the one-standard-error rule");
 }
 
+/* A row of `coefficients` for each column that has a slope in some class. */
+static ock_rows used_terms(const ock_result *result, double size, ock_arena *scratch)
+{
+    const ock_rows all = ock_rows_of_slopes(result, "coefficients", scratch);
+    size_t *terms = OCK_NEW(scratch, size_t, all.count);
+    bool *listed = OCK_NEW(scratch, bool, all.count);
+    if (all.count == 0 || scratch->failed)
+        return (ock_rows){0};
+    const size_t count = ock_rows_group(all, (const char *[]){"term"}, 1, terms, scratch);
+    ock_rows used = {all.table, 0, all.rows};
+    for (size_t i = 0; i < all.count; i++) {
+        const double estimate = ock_rows_number(all, "estimate", i);
+        if (estimate == 0 || (isnan(estimate) && (double)count != size) || listed[terms[i]])
+            continue;
+        listed[terms[i]] = true;
+        used.rows[used.count++] = all.rows[i];
+    }
+    return used;
+}
+
 static void write_model(const ock_result *result, ock_arena *scratch, ock_buffer *html)
 {
     const double size = ock_result_number(result, "size");
-    ock_buffer_print(html, "The %s model for ",
-                     strcmp(fact(result, "family"), "binomial") == 0 ? "logistic" : "linear");
+    ock_family family = ock_family_named(fact(result, "family"));
+    ock_buffer_print(html, "The %s model for ", family ? family->model_name : "chosen");
     write_name(html, fact(result, "response"));
     if (strcmp(fact(result, "command"), "fit") != 0) {
         ock_buffer_print(html, ", chosen by ");
@@ -69,18 +89,15 @@ static void write_model(const ock_result *result, ock_arena *scratch, ock_buffer
             ock_buffer_print(html, " at λ&nbsp;=&nbsp;%s", number(result, "lambda").text);
         ock_buffer_print(html, ",");
     }
-    const ock_rows all = ock_rows_of(result, "coefficients", scratch);
-    if (size == 0 || all.count < 2) {
-        ock_buffer_print(html, " has only an intercept.");
+    const bool has_intercept = !family || !family->shift_invariant;
+    const ock_rows used = used_terms(result, size, scratch);
+    if (size == 0 || !used.table) {
+        ock_buffer_print(html, has_intercept ? " has only an intercept." : " has no terms.");
         return;
     }
-    ock_rows used = {all.table, 0, all.rows};
-    for (size_t i = 1; i < all.count; i++)
-        if (ock_rows_number(all, "estimate", i) != 0 &&
-            (all.count == size + 1 || !isnan(ock_rows_number(all, "estimate", i))))
-            used.rows[used.count++] = all.rows[i];
-    ock_buffer_print(html, " has %s coefficient%s besides the intercept",
-                     number(result, "size").text, ock_plural(size));
+    ock_buffer_print(html, " has %s coefficient%s%s%s", number(result, "size").text,
+                     ock_plural(size), family && family->by_class ? " in each class" : "",
+                     has_intercept ? " besides the intercept" : "");
     write_terms(html, used, used.count);
     ock_buffer_print(html, ".");
 }

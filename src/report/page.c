@@ -129,7 +129,7 @@ static const excerpt excerpts[] = {
      "Coefficients",
      200,
      NULL,
-     {"term", "estimate", "se", "statistic", "p", "lower", "upper"}},
+     {"class", "term", "estimate", "se", "statistic", "p", "lower", "upper"}},
     {"factors", "Factors", 60, NULL, {"factor", "baseline", "levels", "pooled"}},
     {"models", "Best models", 120, NULL, {"size", "loss", "aic", "bic", "cv", "proved", "terms"}},
     {"tests",

@@ -6,6 +6,7 @@
 #include "base/dictionary.h"
 #include "base/sort.h"
 #include "base/util.h"
+#include "model/path.h"
 
 ock_rows ock_rows_of(const ock_result *result, const char *table, ock_arena *arena)
 {
@@ -104,4 +105,22 @@ size_t ock_rows_group(ock_rows rows, const char *const *fields, size_t field_cou
     }
     arena->failed |= seen.failed || key.failed;
     return arena->failed ? 0 : seen.count;
+}
+
+ock_rows ock_rows_of_slopes(const ock_result *result, const char *table, ock_arena *arena)
+{
+    const ock_rows all = ock_rows_of(result, table, arena);
+    ock_rows slopes = {all.table, 0, all.rows};
+    for (size_t i = 0; i < all.count; i++)
+        if (strcmp(ock_rows_text(all, "term", i), OCK_INTERCEPT_NAME) != 0)
+            slopes.rows[slopes.count++] = all.rows[i];
+    return slopes;
+}
+
+const char *ock_rows_term(ock_rows rows, size_t index, ock_arena *arena)
+{
+    const char *term = ock_rows_text(rows, "term", index),
+               *class = ock_rows_text(rows, "class", index);
+    const char *both = *class ? ock_arena_format(arena, "%s (%s)", term, class) : NULL;
+    return both ? both : term;
 }

@@ -18,11 +18,16 @@ ock_rows ock_rows_where(ock_rows rows, const char *field, double value, ock_aren
 /* The `most` rows whose `keys` (one for each of `rows`) are largest in size, largest first. */
 ock_rows ock_rows_largest(ock_rows rows, const double *keys, size_t most, ock_arena *arena);
 
+/* Those that are not the intercept's. */
+ock_rows ock_rows_of_slopes(const ock_result *result, const char *table, ock_arena *arena);
+
 /* A number for each row. NULL if the field is absent, text, or missing throughout. */
 double *ock_rows_numbers(ock_rows rows, const char *field, ock_arena *arena);
 double ock_rows_number(ock_rows rows, const char *field, size_t index);
 /* A text field's value, or "". */
 const char *ock_rows_text(ock_rows rows, const char *field, size_t index);
+/* The row's term, followed by its class if it has one. */
+const char *ock_rows_term(ock_rows rows, size_t index, ock_arena *arena);
 /* The first index where the flag is set, or OCK_NONE. */
 size_t ock_rows_flagged(ock_rows rows, const char *flag);
 

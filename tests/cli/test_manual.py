@@ -13,10 +13,16 @@ def words_of(text):
 
 class Manual(Case):
     def test_tutorial(self):
+        self.run_examples("tutorial.md", 11)
+
+    def test_families(self):
+        self.run_examples("families.md", 3)
+
+    def run_examples(self, name, least):
         shutil.copytree(ROOT / "jobs", self.folder, dirs_exist_ok=True)
-        page = (ROOT / "docs/tutorial.md").read_text()
+        page = (ROOT / "docs" / name).read_text()
         examples = re.findall(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", page, re.MULTILINE)
-        self.assertGreater(len(examples), 10)
+        self.assertGreaterEqual(len(examples), least)
         for command, shown in examples:
             launcher, _, arguments = command.partition("ockham ")
             ranks = launcher.split()[-1] if launcher else None

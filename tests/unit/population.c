@@ -57,18 +57,17 @@ static void drawn_rows_have_the_stated_error(void **state)
     for (int round = 0; round < 4; round++) {
         OCK_SCOPED(ock_arena, arena);
         const double curve[] = {0.5, -1, 2, 3};
-        const ock_cell cell = {ock_families[round % 2],   ROWS, WIDTH, 3, 0.7, 1.5, NAN, OCK_SPACED,
-                               {round < 2 ? 0 : 4, curve}};
+        const ock_cell cell = {
+            ock_families[round % 2],    ROWS,        WIDTH, 3, 0.7, 1.5, NAN, OCK_SPACED,
+            {round < 2 ? 0 : 4, curve}, .mean = 0.15};
         const ock_population population = population_of(cell, &arena);
-        double *x = OCK_NEW(&arena, double, (size_t)ROWS *WIDTH),
-               *y = OCK_NEW(&arena, double, ROWS);
+        ock_draw draw;
+        assert_ok(ock_draw_make(&cell, &arena, &draw, &test_error));
+        const double *y = draw.y;
         double *linear = OCK_NEW(&arena, double, ROWS);
         ock_random random = ock_random_stream(1, "test", 0);
-        ock_population_draw(&population, &random, x, y);
-        ock_dataset data;
-        assert_ok(
-            ock_dataset_of_matrix(ROWS, WIDTH, x, y, cell.family, &arena, &data, &test_error));
-        ock_predict_linear(&model, &(ock_sample){.data = &data, .count = ROWS}, linear);
+        ock_population_draw(&population, &random, &draw);
+        ock_predict_linear(&model, &(ock_sample){.data = &draw.data, .count = ROWS}, linear);
         ock_tally errors = {0};
         for (size_t i = 0; i < ROWS; i++)
             ock_tally_add(&errors, pow(y[i] - ock_mean_response(cell.family, linear[i]), 2), 1);
@@ -77,16 +76,47 @@ static void drawn_rows_have_the_stated_error(void **state)
     }
 }
 
+static void draws_have_the_stated_mean_and_censoring(void **state)
+{
+    (void)state;
+    enum { ROWS = 40000 };
+    const ock_family families[] = {&ock_binomial, &ock_poisson, &ock_negbin, &ock_cox};
+    for (size_t round = 0; round < 2 * OCK_COUNT(families); round++) {
+        OCK_SCOPED(ock_arena, arena);
+        const ock_cell cell = {families[round / 2],
+                               ROWS,
+                               2,
+                               2,
+                               0,
+                               NAN,
+                               round % 2 ? 1 : 3,
+                               OCK_SPACED,
+                               .mean = 0.2,
+                               .censoring = 0.8,
+                               .theta = 0.5};
+        const ock_population population = population_of(cell, &arena);
+        ock_draw draw;
+        assert_ok(ock_draw_make(&cell, &arena, &draw, &test_error));
+        ock_random random = ock_random_stream(2, "test", round);
+        ock_population_draw(&population, &random, &draw);
+        ock_tally drawn = {0};
+        for (size_t i = 0; i < ROWS; i++)
+            ock_tally_add(&drawn, draw.status ? draw.status[i] : draw.y[i], 1);
+        assert_within(drawn.mean, 0.2, 4 * ock_tally_se(&drawn, ROWS));
+    }
+}
+
 /* The expected values are from R's integrate(). */
 static void binary_integrals_agree_with_adaptive_quadrature(void **state)
 {
     (void)state;
-    assert_close(ock_binary_noise(1), 0.206620964142, 1e-9);
-    assert_close(ock_binary_noise(1e4), 0.00398876679684, 1e-7);
-    assert_close(ock_binary_risk((ock_log_odds){4, 0.5, 9, 5}), 0.0523269244718, 1e-8);
-    assert_within(ock_binary_risk((ock_log_odds){4, 500, 9e6, 5000}), 0.132890340366, 5e-4);
-    assert_within(ock_binary_risk((ock_log_odds){4, 0, 4, 4}), 0, 1e-25);
-    assert_close(ock_binary_risk((ock_log_odds){4, 0, 0, 0}), 0.25 - ock_binary_noise(4), 1e-8);
+    assert_close(ock_binary_noise(0, 1), 0.206620964142, 1e-9);
+    assert_close(ock_binary_noise(0, 1e4), 0.00398876679684, 1e-7);
+    assert_close(ock_binary_risk((ock_log_odds){4, 0.5, 9, 5, 0}), 0.0523269244718, 1e-8);
+    assert_within(ock_binary_risk((ock_log_odds){4, 500, 9e6, 5000, 0}), 0.132890340366, 5e-4);
+    assert_within(ock_binary_risk((ock_log_odds){4, 0, 4, 4, 0}), 0, 1e-25);
+    assert_close(ock_binary_risk((ock_log_odds){4, 0, 0, 0, 0}), 0.25 - ock_binary_noise(0, 4),
+                 1e-8);
 }
 
 static void a_curves_variance_is_exact(void **state)
@@ -105,6 +135,7 @@ int main(void)
         cmocka_unit_test(patterns_are_those_of_the_paper),
         cmocka_unit_test(linear_risk_is_the_quadratic_form),
         cmocka_unit_test(drawn_rows_have_the_stated_error),
+        cmocka_unit_test(draws_have_the_stated_mean_and_censoring),
         cmocka_unit_test(binary_integrals_agree_with_adaptive_quadrature),
         cmocka_unit_test(a_curves_variance_is_exact)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -136,7 +136,7 @@ static ock_node *new_node(ock_node_kind kind, const char *text, ock_arena *arena
 /* Adds (term) to a sum. */
 static void add_to_sum(ock_node *sum, const ock_node *term, ock_arena *arena)
 {
-    const ock_node group = {.kind = OCK_NODE_GROUP, .text = "("};
+    const ock_node group = {.kind = OCK_NODE_GROUP, .text = ""};
     append_operand(append_operand(sum, &group, "+", arena), term, NULL, arena);
 }
 

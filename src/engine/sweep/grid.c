@@ -9,7 +9,7 @@
 
 static const double most_cell_rows = 1e5, most_band_rows = 1e6, most_replicate_rows = 1e8;
 /* Up to these widths a subset search is quick enough to be run unasked. */
-enum { QUICK_LINEAR_SUBSET = 30, QUICK_LOGISTIC_SUBSET = 12, EXTRA_DEGREES = 5 };
+enum { QUICK_LINEAR_SUBSET = 30, QUICK_LIKELIHOOD_SUBSET = 12, EXTRA_DEGREES = 5 };
 
 static double extreme(ock_numbers list, double (*pick)(double, double))
 {
@@ -62,20 +62,44 @@ static ock_status fill_linear(ock_job *job, ock_arena *arena, ock_error *error)
     OCK_TRY(set_default(job, "beta", ock_pattern_names[OCK_SPACED], arena, error));
     const double widest = extreme(job->p, fmax), nonzero = fmin(5, extreme(job->p, fmin));
     OCK_TRY(set_default(job, "nonzero", ock_arena_format(arena, "%.0f", nonzero), arena, error));
-    const bool binary = !ock_family_of_word(job->roles.family)->quadratic;
+    const bool linear = ock_family_of_word(job->roles.family)->quadratic;
     const char *methods = ock_arena_format(
         arena, "%s%sstep,lasso,relaxed,ridge", widest + 1 < extreme(job->n, fmin) ? "fit," : "",
-        widest <= (binary ? QUICK_LOGISTIC_SUBSET : QUICK_LINEAR_SUBSET) ? "subset," : "");
+        widest <= (linear ? QUICK_LINEAR_SUBSET : QUICK_LIKELIHOOD_SUBSET) ? "subset," : "");
     return set_default(job, "methods", methods, arena, error);
+}
+
+/* Each option of the response's distribution gets its default where the family has it. */
+static ock_status fill_response(ock_job *job, ock_arena *arena, ock_error *error)
+{
+    ock_family family = ock_family_of_word(job->roles.family);
+    const bool is_curve = job->curve.count > 0;
+    const bool counts = !family->quadratic && !ock_has_classes(family) && !family->survival;
+    const struct {
+        const char *option, *usual;
+        bool applies;
+    } settings[] = {{"prevalence", NULL, family->binary && !is_curve},
+                    {"mean-count", "2", counts},
+                    {"theta", "2", family->fit_theta != NULL},
+                    {"censoring", "0.3", family->survival},
+                    {"classes", "3", family->by_class}};
+    if (is_curve && !family->quadratic && !family->binary)
+        return OCK_MISUSE(error, "--curve needs a gaussian or binomial response");
+    for (size_t i = 0; i < OCK_COUNT(settings); i++) {
+        if (!settings[i].applies && ock_job_is_set(job, settings[i].option))
+            return OCK_MISUSE(error, "--%s does not apply to a %s %s", settings[i].option,
+                              family->name, is_curve ? "curve" : "response");
+        if (settings[i].applies && settings[i].usual)
+            OCK_TRY(set_default(job, settings[i].option, settings[i].usual, arena, error));
+    }
+    return OCK_OK;
 }
 
 ock_status ock_sweep_fill_defaults(ock_job *job, ock_arena *arena, ock_error *error)
 {
     if (job->roles.family == OCK_FAMILY_AUTO)
         job->roles.family = ock_family_word(&ock_gaussian);
-    ock_family family = ock_family_of_word(job->roles.family);
-    if (!family->quadratic && !family->binary)
-        return OCK_MISUSE(error, "simulate draws only gaussian and binomial responses");
+    OCK_TRY(fill_response(job, arena, error));
     OCK_TRY(set_default(job, "n", "100", arena, error));
     if (job->snr.count == 0)
         OCK_TRY(set_default(job, "sigma", "1", arena, error));
@@ -150,7 +174,13 @@ static ock_status cell_at(const ock_job *job, const size_t *lengths, size_t numb
                        .rho = item(job->rho, at[RHO]),
                        .snr = item(job->snr, at[NOISE]),
                        .sigma = item(job->sigma, at[NOISE]),
-                       .curve = job->curve};
+                       .curve = job->curve,
+                       .mean = job->mean_count > 0   ? job->mean_count
+                               : job->prevalence > 0 ? job->prevalence
+                                                     : 0.5,
+                       .censoring = job->censoring,
+                       .theta = job->theta,
+                       .classes = job->classes};
     return curve ? OCK_OK : find_pattern(job->beta.items[at[BETA]], &cell->pattern, error);
 }
 

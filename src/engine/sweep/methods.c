@@ -127,16 +127,29 @@ static ock_status set_up(entrant *one, const ock_shape *shape, ock_arena *arena,
     return OCK_OK;
 }
 
+static size_t expected_rarer_rows(const ock_cell *cell)
+{
+    const double share = cell->family->binary     ? fmin(cell->mean, 1 - cell->mean)
+                         : cell->family->survival ? 1 - cell->censoring
+                         : cell->classes > 0      ? 1 / (double)cell->classes
+                                                  : 0;
+    return share > 0 ? ock_max((size_t)(share * (double)cell->n), 1) : 0;
+}
+
 /* `cost` is that of one replicate. */
 static ock_status set_up_all(entrant *entrants, size_t count, const ock_cell *cell,
                              ock_arena *arena, ock_contender *contenders, ock_cost *cost,
                              ock_error *error)
 {
-    const ock_shape shape = {
-        cell->n,      cell->p,
-        cell->p,      cell->family,
-        .fits = 1,    .ranks = 1,
-        .threads = 1, .rarer_rows = cell->family == OCK_BINOMIAL ? cell->n / 2 : 0};
+    const ock_shape shape = {cell->n,
+                             cell->p,
+                             cell->p,
+                             cell->family,
+                             .fits = 1,
+                             .ranks = 1,
+                             .threads = 1,
+                             .rarer_rows = expected_rarer_rows(cell),
+                             .classes = cell->classes};
     double draws = 1;
     *cost = (ock_cost){0};
     for (size_t m = 0; m < count; m++) {

@@ -39,8 +39,7 @@ static void print_heading(const ock_sweep *sweep, const ock_table *cells, ock_bu
     const char *noise = isnan(first->snr) ? "sigma" : "snr";
     const char *const linear[] = {"n", "p", "nonzero", "beta", "rho", noise, NULL};
     const char *const curve[] = {"n", "degree", noise, NULL};
-    ock_buffer_print(text, "simulate: %s%s, %zu cell%s of %zu replicate%s",
-                     first->family == OCK_BINOMIAL ? "binomial" : "gaussian",
+    ock_buffer_print(text, "simulate: %s%s, %zu cell%s of %zu replicate%s", first->family->name,
                      first->curve.count > 0 ? " curve" : "", sweep->cell_count,
                      ock_plural((double)sweep->cell_count), sweep->replicates,
                      ock_plural((double)sweep->replicates));
@@ -101,8 +100,8 @@ static void warn_of_trouble(const ock_table *cells, ock_result *result)
     ock_buffer_print(&result->text, "%s", failed + separated > 0 ? "\n" : "");
     if (separated > 0) {
         snprintf(warning, sizeof warning,
-                 "%.0f of the chosen models are separated; they count with the probabilities, near "
-                 "0 or 1, that they predict.",
+                 "%.0f of the chosen models are separated; they count with the extreme values that "
+                 "they predict.",
                  separated);
         ock_result_warn(result, warning);
     }
@@ -125,8 +124,7 @@ void ock_summarise_sweep(const ock_sweep *sweep, ock_result *result)
     list_figures(sweep, &fields);
     ock_print_table(&result->text, cells,
                     (ock_view){.fields = ock_buffer_text(&fields), .most_rows = MOST_SHOWN});
-    ock_result_set_fact(result, "family",
-                        sweep->cells->family == OCK_BINOMIAL ? "binomial" : "gaussian");
+    ock_result_set_fact(result, "family", sweep->cells->family->name);
     ock_result_set_number(result, "n", varies(cells, "n") ? NAN : (double)sweep->cells->n);
     ock_result_set_number(result, "p", varies(cells, "p") ? NAN : (double)sweep->cells->p);
     ock_result_set_number(result, "cells", (double)sweep->cell_count);

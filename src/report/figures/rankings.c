@@ -11,7 +11,8 @@ static void open_rows(ock_plot *plot, ock_rows rows, const char *field, double r
 {
     const char *labels[MOST_ROWS];
     for (size_t i = 0; i < rows.count; i++)
-        labels[i] = ock_rows_text(rows, field, i);
+        labels[i] = strcmp(field, "term") == 0 ? ock_rows_term(rows, i, plot->canvas->arena)
+                                               : ock_rows_text(rows, field, i);
     ock_plot_open_rows(plot, rows.count, labels, right);
 }
 
@@ -102,10 +103,9 @@ void ock_draw_methods(ock_canvas *canvas)
 
 void ock_draw_coefficients(ock_canvas *canvas)
 {
-    ock_rows all = ock_rows_of(canvas->result, "coefficients", canvas->arena);
-    if (all.count < 2)
+    const ock_rows all = ock_rows_of_slopes(canvas->result, "coefficients", canvas->arena);
+    if (all.count == 0)
         return;
-    all = (ock_rows){all.table, all.count - 1, all.rows + 1}; /* without the intercept */
     const ock_rows shown = ock_rows_largest(all, ock_rows_numbers(all, "statistic", canvas->arena),
                                             MOST_ROWS, canvas->arena);
     const double *statistics = ock_rows_numbers(shown, "statistic", canvas->arena);

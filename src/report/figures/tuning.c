@@ -23,8 +23,11 @@ ock_axis ock_lambda_axis(void)
 
 const char *ock_loss_title(const ock_result *result)
 {
-    return ock_result_fact_is(result, "family", "binomial") ? "Mean deviance"
-                                                            : "Mean squared error";
+    ock_family family = ock_family_named(ock_result_fact(result, "family"));
+    if (!family || family->quadratic)
+        return "Mean squared error";
+    return strcmp(family->loss_name, "deviance") == 0 ? "Mean deviance"
+                                                      : "Mean loss, -2 log-likelihood";
 }
 
 static plotted_path path_of(ock_canvas *canvas)

@@ -4,9 +4,14 @@
 
 #include "prob/tails.h"
 
+static size_t probe_values(const ock_population *population)
+{
+    return population->probes.data.rows * ock_predictors(population->cell.classes);
+}
+
 ock_average ock_average_start(const ock_population *population, ock_arena *arena)
 {
-    const size_t probes = population->probes.data.rows, width = probes ? 0 : population->cell.p;
+    const size_t probes = probe_values(population), width = probes ? 0 : population->cell.p;
     const ock_average average = {.population = population,
                                  .means = OCK_NEW(arena, double, probes),
                                  .squares = OCK_NEW(arena, double, probes),
@@ -23,6 +28,7 @@ ock_average ock_average_start(const ock_population *population, ock_arena *arena
 void ock_average_add(ock_average *average, const ock_model *model)
 {
     const size_t probes = average->population->probes.data.rows;
+    const size_t values = probe_values(average->population);
     const double share = 1 / (double)++average->count;
     if (probes == 0) {
         average->sum.level += model->level;
@@ -32,7 +38,7 @@ void ock_average_add(ock_average *average, const ock_model *model)
     }
     ock_population_probe(average->population, model, probes, average->scratch);
 #pragma omp simd
-    for (size_t i = 0; i < probes; i++) {
+    for (size_t i = 0; i < values; i++) {
         const double shift = average->scratch[i] - average->means[i];
         average->means[i] += shift * share;
         average->squares[i] += shift * shift * (1 - share);
@@ -44,10 +50,11 @@ static double bias_share(const ock_average *average)
 {
     const ock_probes *probes = &average->population->probes;
     double bias2 = 0, variance = 0;
-    for (size_t i = 0; i < probes->data.rows; i++) {
+    for (size_t i = 0; i < probe_values(average->population); i++) {
+        const double weight = probes->weights[i % probes->data.rows];
         const double gap = average->means[i] - probes->data.response[i];
-        bias2 += probes->weights[i] * gap * gap;
-        variance += probes->weights[i] * average->squares[i] / (double)average->count;
+        bias2 += weight * gap * gap;
+        variance += weight * average->squares[i] / (double)average->count;
     }
     return variance > 0 ? bias2 / (bias2 + variance) : 1;
 }
@@ -74,7 +81,7 @@ ock_band ock_average_band(const ock_average *average, size_t point)
         return band;
     const double reach =
         ock_normal_quantile(0.025) * sqrt(average->squares[i] / (double)(average->count - 1));
-    const bool binary = population->cell.family == OCK_BINOMIAL;
+    const bool binary = population->cell.family->binary;
     band.lower = binary ? fmax(0, mean - reach) : mean - reach;
     band.upper = binary ? fmin(1, mean + reach) : mean + reach;
     return band;

@@ -95,12 +95,15 @@ static ock_status start_cell(ock_ledger *ledger, size_t index, ock_error *error)
     ock_arena *arena = &ledger->arena;
     ock_arena_free(arena);
     OCK_TRY(ock_population_make(cell, arena, &ledger->population, error));
-    if (cell->family == OCK_BINOMIAL && cell->curve.count == 0)
+    if (ock_has_classes(cell->family) && cell->curve.count == 0)
         OCK_TRY(ock_population_draw_probes(&ledger->population, sweep->seed, arena, error));
     ledger->accounts = OCK_NEW(arena, account, sweep->method_count);
-    ledger->model = (ock_model){.columns = OCK_NEW(arena, size_t, cell->p),
-                                .slopes = OCK_NEW(arena, double, cell->p),
-                                .centres = OCK_NEW(arena, double, cell->p)};
+    ledger->model =
+        (ock_model){.columns = OCK_NEW(arena, size_t, cell->p),
+                    .slopes = OCK_NEW(arena, double, cell->p *ock_predictors(cell->classes)),
+                    .classes = cell->classes,
+                    .levels = OCK_NEW(arena, double, cell->classes),
+                    .centres = OCK_NEW(arena, double, cell->p)};
     for (size_t m = 0; m < sweep->method_count && !arena->failed; m++) {
         ledger->accounts[m].average = ock_average_start(&ledger->population, arena);
         set_keys(&ledger->population.cell, index, m, ledger->accounts[m].row);
@@ -167,9 +170,12 @@ static ock_status add_outcome(ock_ledger *ledger, account *a, bool proves, ock_r
         add_failure(ledger, a, &cause);
     } else {
         model->size = outcome.length;
-        model->level = outcome.intercept;
         ock_reader_get(report, model->columns, model->size * sizeof *model->columns);
-        ock_reader_get(report, model->slopes, model->size * sizeof *model->slopes);
+        for (size_t k = 0; k < ock_predictors(model->classes); k++) {
+            ock_reader_get(report, model->classes ? &model->levels[k] : &model->level,
+                           sizeof(double));
+            ock_reader_get(report, model->slopes + k * model->size, model->size * sizeof(double));
+        }
         add_success(ledger, a, &outcome, proves);
     }
     return ock_spool_add(&ledger->replicates, a->row, error);

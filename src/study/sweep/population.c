@@ -54,11 +54,11 @@ static joint_moments moments_of(const ock_population *population, const ock_mode
     return sums;
 }
 
-/* A binary response is 1 where the signal plus sigma times logistic noise is positive. */
+/* The linear predictor is the signal over sigma; in a quadratic family sigma scales the noise. */
 static void settle_sigma(ock_population *population)
 {
     ock_cell *cell = &population->cell;
-    const double unit = cell->family == OCK_BINOMIAL ? M_PI * M_PI / 3 : 1;
+    const double unit = cell->family->latent_variance > 0 ? cell->family->latent_variance : 1;
     if (isnan(cell->sigma))
         cell->sigma = population->signal > 0 ? sqrt(population->signal / cell->snr / unit) : 1;
     else
@@ -72,6 +72,25 @@ static double true_variance(const ock_population *population)
     return population->signal / population->cell.sigma / population->cell.sigma;
 }
 
+/* Sets the intercept, or the rate of censoring, that gives the cell's mean or censored share. */
+static void settle_level(ock_population *population)
+{
+    const ock_cell *cell = &population->cell;
+    const double variance = true_variance(population);
+    population->noise = 0;
+    population->null_risk = variance;
+    if (cell->family->binary) {
+        population->level = ock_binary_level(cell->mean, variance);
+        population->noise = ock_binary_noise(population->level, variance);
+        population->null_risk = cell->mean * (1 - cell->mean) - population->noise;
+    } else if (cell->family->survival) {
+        population->censoring_level =
+            cell->censoring > 0 ? ock_binary_level(cell->censoring, variance) : -INFINITY;
+    } else if (!cell->family->by_class) {
+        population->level = log(cell->mean) - variance / 2;
+    }
+}
+
 static ock_status make_linear(ock_population *population, bool *is_true, ock_arena *arena,
                               ock_error *error)
 {
@@ -81,17 +100,113 @@ static ock_status make_linear(ock_population *population, bool *is_true, ock_are
     population->beta = beta;
     population->signal = moments_of(population, &(ock_model){0}, 1).variance;
     settle_sigma(population);
-    if (population->cell.family == OCK_BINOMIAL) {
-        population->noise = ock_binary_noise(true_variance(population));
-        population->null_risk = 0.25 - population->noise;
-    }
+    if (!population->cell.family->quadratic)
+        settle_level(population);
     return OCK_OK;
 }
 
-static void to_probabilities(const ock_population *population, double *truth)
+ock_status ock_draw_make(const ock_cell *cell, ock_arena *arena, ock_draw *draw, ock_error *error)
 {
-    for (size_t i = 0; i < population->probes.data.rows; i++)
-        truth[i] = ock_mean_response(OCK_BINOMIAL, truth[i] / population->cell.sigma);
+    *draw = (ock_draw){.x = OCK_NEW(arena, double, cell->n * cell->p),
+                       .y = OCK_NEW(arena, double, cell->n),
+                       .status = cell->family->survival ? OCK_NEW(arena, double, cell->n) : NULL,
+                       .linear = OCK_NEW(arena, double, cell->n *ock_predictors(cell->classes))};
+    OCK_CHECK_MEMORY(arena, error);
+    OCK_TRY(ock_dataset_of_matrix(cell->n, cell->p, draw->x, draw->y, cell->family, arena,
+                                  &draw->data, error));
+    draw->data.status = draw->status;
+    draw->data.classes = cell->classes;
+    return OCK_OK;
+}
+
+/* Adds the rows' signals to `linear`. With classes, the true terms serve each in turn. */
+static void draw_columns(const ock_population *population, size_t rows, ock_random *random,
+                         double *x, double *linear)
+{
+    const double rho = population->cell.rho, fresh = sqrt(1 - rho * rho);
+    const size_t predictors = ock_predictors(population->cell.classes);
+    OCK_ISA_PICK(ock_normals)(random, rows * population->cell.p, x);
+    for (size_t j = 0, used = 0; j < population->cell.p; j++) {
+        double *column = x + j * rows;
+        if (j > 0 && rho != 0)
+            for (size_t i = 0; i < rows; i++)
+                column[i] = rho * x[(j - 1) * rows + i] + fresh * column[i];
+        if (population->beta[j] != 0)
+            cblas_daxpy((int)rows, population->beta[j], column, 1,
+                        linear + used++ % predictors * rows, 1);
+    }
+}
+
+static void draw_signal(const ock_population *population, ock_random *random, double *x,
+                        double *linear)
+{
+    const ock_cell *cell = &population->cell;
+    if (population->beta) {
+        draw_columns(population, cell->n, random, x, linear);
+    } else {
+        memcpy(x, population->basis, cell->n * cell->p * sizeof *x);
+        cblas_daxpy((int)cell->n, 1, population->curve_values, 1, linear, 1);
+    }
+}
+
+static void signal_to_linear(const ock_population *population, size_t rows, double *linear)
+{
+    for (size_t i = 0; i < rows * ock_predictors(population->cell.classes); i++)
+        linear[i] = population->level + linear[i] / population->cell.sigma;
+}
+
+/* Each row is censored at a time that has one hazard for all. */
+static void censor(const ock_population *population, const ock_targets *law, ock_random *random,
+                   ock_draw *draw)
+{
+    for (size_t i = 0; i < law->rows; i++) {
+        const double limit = population->cell.family->draw(law, &population->censoring_level,
+                                                           ock_random_uniform(random));
+        draw->status[i] = draw->y[i] <= limit;
+        draw->y[i] = fmin(draw->y[i], limit);
+    }
+}
+
+/* The noise is drawn first, so that it does not depend on the number of columns. */
+void ock_population_draw(const ock_population *population, ock_random *random, ock_draw *draw)
+{
+    const ock_cell *cell = &population->cell;
+    if (cell->family->quadratic) {
+        OCK_ISA_PICK(ock_normals)(random, cell->n, draw->y);
+        cblas_dscal((int)cell->n, cell->sigma, draw->y, 1);
+        draw_signal(population, random, draw->x, draw->y);
+        return;
+    }
+    for (size_t i = 0; i < cell->n; i++)
+        draw->y[i] = ock_random_uniform(random);
+    memset(draw->linear, 0, cell->n * ock_predictors(cell->classes) * sizeof(double));
+    draw_signal(population, random, draw->x, draw->linear);
+    signal_to_linear(population, cell->n, draw->linear);
+    const ock_targets law = {.rows = cell->n, .classes = cell->classes, .theta = cell->theta};
+    for (size_t i = 0; i < cell->n; i++)
+        draw->y[i] = cell->family->draw(&law, draw->linear + i, draw->y[i]);
+    if (cell->family->survival)
+        censor(population, &law, random, draw);
+}
+
+static void to_means(const ock_cell *cell, size_t rows, double *values)
+{
+    for (size_t i = 0; !cell->family->quadratic && i < rows; i++) {
+        if (cell->classes > 0)
+            ock_class_probabilities(cell->classes, rows, values + i);
+        else
+            values[i] = cell->family->mean(values[i]);
+    }
+}
+
+/* From the true probabilities of one outcome at the first `count` probes. */
+static void add_noise(ock_population *population, const double *truth, size_t count)
+{
+    ock_tally spread = {0};
+    for (size_t i = 0; i < count; i++)
+        ock_tally_add(&spread, truth[i], population->probes.weights[i]);
+    population->null_risk += spread.squares;
+    population->noise += spread.mean * (1 - spread.mean) - spread.squares;
 }
 
 static ock_status make_curve(ock_population *population, bool *is_true, ock_arena *arena,
@@ -102,14 +217,12 @@ static ock_status make_curve(ock_population *population, bool *is_true, ock_aren
         is_true[j] = j < population->cell.nonzero;
     OCK_TRY(ock_curve_lay_out(population, &truth, arena, error));
     settle_sigma(population);
-    if (population->cell.family == OCK_GAUSSIAN)
+    if (population->cell.family->quadratic)
         return OCK_OK;
-    to_probabilities(population, truth);
-    ock_tally spread = {0};
-    for (size_t i = 0; i < OCK_CURVE_NODES; i++)
-        ock_tally_add(&spread, truth[i], population->probes.weights[i]);
-    population->null_risk = spread.squares;
-    population->noise = spread.mean * (1 - spread.mean) - spread.squares;
+    signal_to_linear(population, population->probes.data.rows, truth);
+    to_means(&population->cell, population->probes.data.rows, truth);
+    population->null_risk = population->noise = 0;
+    add_noise(population, truth, OCK_CURVE_NODES);
     return OCK_OK;
 }
 
@@ -122,55 +235,26 @@ ock_status ock_population_make(const ock_cell *cell, ock_arena *arena, ock_popul
     return (cell->curve.count ? make_curve : make_linear)(population, is_true, arena, error);
 }
 
-/* Adds the rows' true linear predictors to `linear`. */
-static void draw_columns(const ock_population *population, size_t rows, ock_random *random,
-                         double *x, double *linear)
-{
-    const double rho = population->cell.rho, fresh = sqrt(1 - rho * rho);
-    OCK_ISA_PICK(ock_normals)(random, rows * population->cell.p, x);
-    for (size_t j = 0; j < population->cell.p; j++) {
-        double *column = x + j * rows;
-        if (j > 0 && rho != 0)
-            for (size_t i = 0; i < rows; i++)
-                column[i] = rho * x[(j - 1) * rows + i] + fresh * column[i];
-        if (population->beta[j] != 0)
-            cblas_daxpy((int)rows, population->beta[j], column, 1, linear, 1);
-    }
-}
-
-void ock_population_draw(const ock_population *population, ock_random *random, double *x, double *y)
-{
-    const ock_cell *cell = &population->cell;
-    if (cell->family == OCK_GAUSSIAN)
-        OCK_ISA_PICK(ock_normals)(random, cell->n, y);
-    for (size_t i = 0; cell->family == OCK_BINOMIAL && i < cell->n; i++)
-        y[i] = log(1 / ock_random_uniform(random) - 1);
-    cblas_dscal((int)cell->n, cell->sigma, y, 1);
-    if (population->beta) {
-        draw_columns(population, cell->n, random, x, y);
-    } else {
-        memcpy(x, population->basis, cell->n * cell->p * sizeof *x);
-        cblas_daxpy((int)cell->n, 1, population->curve_values, 1, y, 1);
-    }
-    for (size_t i = 0; cell->family == OCK_BINOMIAL && i < cell->n; i++)
-        y[i] = y[i] > 0;
-}
-
 ock_status ock_population_draw_probes(ock_population *population, uint64_t seed, ock_arena *arena,
                                       ock_error *error)
 {
-    const size_t rows = OCK_BINARY_PROBES, p = population->cell.p;
-    double *x = OCK_NEW(arena, double, rows *p), *truth = OCK_NEW(arena, double, rows);
-    double *weights = OCK_NEW(arena, double, rows);
+    const ock_cell *cell = &population->cell;
+    const size_t rows = OCK_BINARY_PROBES;
+    double *x = OCK_NEW(arena, double, rows * cell->p), *weights = OCK_NEW(arena, double, rows);
+    double *truth = OCK_NEW(arena, double, rows *ock_predictors(cell->classes));
     OCK_CHECK_MEMORY(arena, error);
-    OCK_TRY(ock_dataset_of_matrix(rows, p, x, truth, OCK_BINOMIAL, arena, &population->probes.data,
-                                  error));
+    OCK_TRY(ock_dataset_of_matrix(rows, cell->p, x, truth, cell->family, arena,
+                                  &population->probes.data, error));
     ock_random random = ock_random_stream(seed, "sweep probes", 0);
     draw_columns(population, rows, &random, x, truth);
-    to_probabilities(population, truth);
+    signal_to_linear(population, rows, truth);
+    to_means(cell, rows, truth);
     for (size_t i = 0; i < rows; i++)
         weights[i] = 1 / (double)rows;
     population->probes.weights = weights;
+    population->null_risk = cell->classes > 0 ? 0 : population->null_risk;
+    for (size_t k = 0; k < cell->classes; k++)
+        add_noise(population, truth + k * rows, rows);
     return OCK_OK;
 }
 
@@ -179,29 +263,37 @@ void ock_population_probe(const ock_population *population, const ock_model *mod
 {
     const ock_sample rows = {.data = &population->probes.data, .count = count};
     ock_predict_linear(model, &rows, means);
-    for (size_t i = 0; population->cell.family == OCK_BINOMIAL && i < count; i++)
-        means[i] = ock_mean_response(OCK_BINOMIAL, means[i]);
+    to_means(&population->cell, count, means);
 }
 
-static double curve_risk(const ock_population *population, const ock_model *model)
+static double risk_at_probes(const ock_population *population, const ock_model *model, size_t count)
 {
-    double means[OCK_CURVE_NODES], risk = 0;
-    ock_population_probe(population, model, OCK_CURVE_NODES, means);
-    for (size_t i = 0; i < OCK_CURVE_NODES; i++) {
+    OCK_SCOPED(ock_arena, arena);
+    const size_t values = count * ock_predictors(model->classes);
+    double *means = OCK_NEW(&arena, double, values), risk = 0;
+    if (!means)
+        return NAN;
+    ock_population_probe(population, model, count, means);
+    for (size_t i = 0; i < values; i++) {
         const double gap = means[i] - population->probes.data.response[i];
-        risk += population->probes.weights[i] * gap * gap;
+        risk += population->probes.weights[i % count] * gap * gap;
     }
     return risk;
 }
 
 double ock_population_risk(const ock_population *population, const ock_model *model)
 {
-    if (!population->beta)
-        return curve_risk(population, model);
+    const ock_cell *cell = &population->cell;
+    if (!population->beta || cell->classes > 0)
+        return risk_at_probes(population, model,
+                              population->beta ? OCK_BINARY_PROBES : OCK_CURVE_NODES);
     const double intercept = ock_model_intercept(model);
-    if (population->cell.family == OCK_GAUSSIAN)
-        return intercept * intercept + moments_of(population, model, 1).variance;
-    const joint_moments fitted = moments_of(population, model, 0);
-    return ock_binary_risk((ock_log_odds){true_variance(population), intercept, fitted.variance,
-                                          fitted.covariance / population->cell.sigma});
+    if (cell->family->binary) {
+        const joint_moments fitted = moments_of(population, model, 0);
+        return ock_binary_risk((ock_log_odds){true_variance(population), intercept, fitted.variance,
+                                              fitted.covariance / cell->sigma, population->level});
+    }
+    const double shift = cell->family->shift_invariant ? 0 : intercept - population->level;
+    const double scale = cell->family->quadratic ? 1 : 1 / cell->sigma;
+    return shift * shift + moments_of(population, model, scale).variance;
 }

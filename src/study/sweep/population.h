@@ -5,7 +5,7 @@
 #include "base/names.h"
 #include "base/random.h"
 #include "data/sample.h"
-#include "model/path.h"
+#include "model/classify.h"
 
 /* The beta-types 1, 2, 3 and 5 of Hastie, Tibshirani and Tibshirani (2020). */
 typedef enum { OCK_SPACED, OCK_FIRST, OCK_DECREASING, OCK_DECAYING, OCK_PATTERNS } ock_pattern;
@@ -22,13 +22,25 @@ typedef struct {
     double snr, sigma; /* one is NaN, and follows from the other */
     ock_pattern pattern;
     ock_numbers curve; /* the true polynomial's coefficients, from the constant up; or none */
+    double mean;       /* of a binary response or a count */
+    double censoring;  /* the expected share of censored times */
+    double theta;      /* in a family that has one */
+    size_t classes;    /* 0 unless each has a predictor */
 } ock_cell;
+
+/* Room for one draw of n rows. */
+typedef struct {
+    double *x, *y, *status, *linear;
+    ock_dataset data;
+} ock_draw;
+
+ock_status ock_draw_make(const ock_cell *cell, ock_arena *arena, ock_draw *draw, ock_error *error);
 
 enum { OCK_CURVE_NODES = 64, OCK_BAND_POINTS = 101, OCK_BINARY_PROBES = 2048 };
 
 /* Fixed rows at which fits are compared with the truth and with each other. */
 typedef struct {
-    ock_dataset data; /* its response is the true mean */
+    ock_dataset data; /* its response is the true mean; with classes, a block for each */
     const double *weights;
     const double *x; /* a curve's quadrature nodes, then its band's points, which weigh nothing */
 } ock_probes;
@@ -38,6 +50,8 @@ typedef struct {
     double signal; /* the variance of the true linear predictor */
     double noise;  /* the error of the true mean */
     double null_risk;
+    double level;                       /* the true intercept */
+    double censoring_level;             /* the log of the hazard of censoring */
     const bool *is_true;                /* by column */
     const double *beta;                 /* NULL for a curve */
     const double *basis, *curve_values; /* a curve's n rows, which are the same in every draw */
@@ -48,18 +62,18 @@ typedef struct {
 ock_status ock_population_make(const ock_cell *cell, ock_arena *arena, ock_population *population,
                                ock_error *error);
 
-/* Gives a binary population without a curve its probes: random rows. */
+/* Gives a population of classes without a curve its probes: random rows. With more than one
+ * predictor to a row it needs them for its risks and noise. */
 ock_status ock_population_draw_probes(ock_population *population, uint64_t seed, ock_arena *arena,
                                       ock_error *error);
 
-/* Fills n rows of the column-major `x` and of `y`. */
-void ock_population_draw(const ock_population *population, ock_random *random, double *x,
-                         double *y);
+void ock_population_draw(const ock_population *population, ock_random *random, ock_draw *draw);
 
-/* The mean squared distance between the model's mean response and the true one. O(p). */
+/* The mean squared distance between the model's probabilities or linear predictor and the true
+ * ones. O(p), or with probes O(probes size classes). NaN if memory has run out. */
 double ock_population_risk(const ock_population *population, const ock_model *model);
 
-/* The model's mean response at the first `count` probes. */
+/* The model's mean response at the first `count` probes; with classes, a block for each. */
 void ock_population_probe(const ock_population *population, const ock_model *model, size_t count,
                           double *means);
 

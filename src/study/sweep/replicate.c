@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "model/glm.h"
-#include "model/least_squares.h"
 #include "model/predict.h"
 #include "select/screen.h"
 
@@ -25,33 +24,25 @@ void ock_workbench_free(ock_workbench *bench)
     *bench = (ock_workbench){0};
 }
 
-static ock_status make_room(const ock_cell *cell, ock_arena *arena, ock_draw *draw,
-                            ock_error *error)
-{
-    draw->x = OCK_NEW(arena, double, cell->n * cell->p);
-    draw->y = OCK_NEW(arena, double, cell->n);
-    OCK_CHECK_MEMORY(arena, error);
-    return ock_dataset_of_matrix(cell->n, cell->p, draw->x, draw->y, cell->family, arena,
-                                 &draw->data, error);
-}
-
-static ock_status prepare(ock_workbench *bench, const ock_cell *cell, bool validates,
+static ock_status prepare(ock_workbench *bench, const ock_cell *cell, uint64_t seed, bool validates,
                           ock_error *error)
 {
     if (bench->cell == cell)
         return OCK_OK;
     ock_workbench_free(bench);
     OCK_TRY(ock_population_make(cell, &bench->arena, &bench->population, error));
-    OCK_TRY(make_room(cell, &bench->arena, &bench->training, error));
+    if (cell->classes > 0)
+        OCK_TRY(ock_population_draw_probes(&bench->population, seed, &bench->arena, error));
+    OCK_TRY(ock_draw_make(cell, &bench->arena, &bench->training, error));
     if (validates)
-        OCK_TRY(make_room(cell, &bench->arena, &bench->validation, error));
+        OCK_TRY(ock_draw_make(cell, &bench->arena, &bench->validation, error));
     bench->cell = cell;
     return OCK_OK;
 }
 
 static ock_sample draw_sample(const ock_population *population, ock_random random, ock_draw *draw)
 {
-    ock_population_draw(population, &random, draw->x, draw->y);
+    ock_population_draw(population, &random, draw);
     return (ock_sample){.data = &draw->data, .count = draw->data.rows};
 }
 
@@ -79,12 +70,16 @@ static ock_status report_model(const trial *t, const ock_model *model, ock_outco
     if (!isfinite(outcome.risk))
         return OCK_FAIL(error, "the fitted model's error is not finite");
     outcome.loss = model->loss;
-    outcome.intercept = ock_model_intercept(model);
     outcome.length = (uint32_t)model->size;
     outcome.flags = (uint16_t)model->flags;
     OCK_PUT(t->report, outcome);
     ock_buffer_put(t->report, model->columns, model->size * sizeof *model->columns);
-    ock_buffer_put(t->report, model->slopes, model->size * sizeof *model->slopes);
+    for (size_t k = 0; k < ock_predictors(model->classes); k++) {
+        const ock_model own = ock_model_of_class(model, k);
+        const double intercept = ock_model_intercept(&own);
+        OCK_PUT(t->report, intercept);
+        ock_buffer_put(t->report, own.slopes, own.size * sizeof *own.slopes);
+    }
     return OCK_OK;
 }
 
@@ -120,9 +115,11 @@ static ock_status run_selector(const trial *t, const ock_contender *method, ock_
     for (size_t m = 0; m < tuning.path.count; m++)
         outcome.sizes_proved += !(tuning.path.models[m].flags & OCK_UNPROVED);
     for (size_t i = 0; i < chosen->size; i++) {
-        outcome.size += chosen->slopes[i] != 0;
-        outcome.true_positives +=
-            chosen->slopes[i] != 0 && t->population->is_true[chosen->columns[i]];
+        bool is_used = false;
+        for (size_t k = 0; k < ock_predictors(chosen->classes); k++)
+            is_used |= chosen->slopes[k * chosen->size + i] != 0;
+        outcome.size += is_used;
+        outcome.true_positives += is_used && t->population->is_true[chosen->columns[i]];
     }
     return report_model(t, chosen, outcome, error);
 }
@@ -163,27 +160,36 @@ static ock_status run_screen(const trial *t, const ock_contender *method, ock_er
         count = t->training.count / 2;
         qsort(hits, count, sizeof *hits, by_index);
     }
-    const ock_glm_options plain = {0};
-    OCK_TRY(t->population->cell.family == OCK_GAUSSIAN
-                ? ock_least_squares(&t->training, hits, count, 1, 0, &path, error)
-                : ock_glm_fit(&t->training, hits, count, plain, 0, &path, error));
+    OCK_TRY(ock_glm_fit(&t->training, hits, count, (ock_glm_options){0}, 0, &path, error));
     return report_model(t, &path.models[0], outcome, error);
 }
 
-static bool has_one_class(const ock_dataset *data)
+/* NULL, or why the draw cannot be fitted. */
+static const char *flaw_in_draw(const ock_dataset *data)
 {
-    size_t events = 0;
-    for (size_t i = 0; data->family == OCK_BINOMIAL && i < data->rows; i++)
-        events += data->response[i] != 0;
-    return data->family == OCK_BINOMIAL && (events == 0 || events == data->rows);
+    size_t differing = 0;
+    for (size_t i = 1; i < data->rows; i++)
+        differing += data->response[i] != data->response[0];
+    if (differing == 0)
+        return "all the responses drawn are the same";
+    const size_t outcomes = ock_outcome_count(data);
+    for (size_t outcome = data->family->survival; outcome < outcomes; outcome++) {
+        size_t row = 0;
+        while (row < data->rows && ock_row_outcome(data, row) != outcome)
+            row++;
+        if (row == data->rows)
+            return data->family->survival ? "no event was drawn" : "a class was not drawn";
+    }
+    return NULL;
 }
 
 static ock_status run_method(const trial *t, const ock_contender *method, ock_error *error)
 {
     if (method->refusal)
         return OCK_FAIL(error, "%s", method->refusal);
-    if (has_one_class(t->training.data))
-        return OCK_FAIL(error, "all the responses drawn are the same");
+    const char *flaw = flaw_in_draw(t->training.data);
+    if (flaw)
+        return OCK_FAIL(error, "%s", flaw);
     return (method->tuner == OCK_BY_TESTS ? run_screen : run_selector)(t, method, error);
 }
 
@@ -213,7 +219,7 @@ ock_status ock_replicate_run(const ock_sweep *sweep, size_t cell, size_t replica
     bool validates = false;
     for (size_t m = 0; m < sweep->method_count; m++)
         validates |= methods[m].tuner == OCK_BY_VALIDATION;
-    OCK_TRY(prepare(bench, design, validates, error));
+    OCK_TRY(prepare(bench, design, sweep->seed, validates, error));
     trial t = {.population = &bench->population, .report = report};
     t.training = draw_sample(t.population, ock_random_stream(sweep->seed, "sweep", replicate),
                              &bench->training);
@@ -221,7 +227,7 @@ ock_status ock_replicate_run(const ock_sweep *sweep, size_t cell, size_t replica
         t.validation =
             draw_sample(t.population, ock_random_stream(sweep->seed, "sweep validation", replicate),
                         &bench->validation);
-    if (validates && design->family == OCK_GAUSSIAN && design->p <= design->n &&
+    if (validates && design->family->quadratic && design->p <= design->n &&
         design->p <= MOST_VALIDATION_GRAM)
         OCK_TRY(attach_gram(&t.validation, &t.validation_gram, &arena, error));
     for (size_t m = 0; m < sweep->method_count; m++) {

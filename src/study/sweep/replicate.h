@@ -5,20 +5,15 @@
 #include "study/sweep/sweep.h"
 
 /* In a replicate's report each is followed by `length` bytes of its failure's message, or by the
- * `length` columns and then slopes of its model. */
+ * `length` columns of its model, and then for each predictor its intercept and slopes. */
 typedef struct {
-    double risk, loss, intercept;
+    double risk, loss;
     uint32_t size, true_positives;
     uint32_t sizes, sizes_proved; /* of the whole path */
     uint32_t length;
     uint16_t flags; /* the model's */
     uint16_t failed;
 } ock_outcome;
-
-typedef struct {
-    double *x, *y;
-    ock_dataset data;
-} ock_draw;
 
 /* A thread's population and room for draws, kept from one replicate of a cell to the next. A zeroed
  * workbench is empty. */
