@@ -5,6 +5,7 @@
 #include "engine/stored_model.h"
 #include "engine/test_rows.h"
 #include "model/classify.h"
+#include "model/concordance.h"
 #include "model/glm.h"
 #include "model/inference.h"
 #include "model/predict.h"
@@ -186,6 +187,17 @@ static void put_coefficients(ock_run_context *run, const ock_model *model, const
     }
 }
 
+static ock_status record_concordance(ock_result *result, const char *key, const ock_model *model,
+                                     const ock_sample *sample, ock_error *error)
+{
+    double concordance = NAN;
+    if (sample->count == 0 || !sample->data->family->survival)
+        return OCK_OK;
+    OCK_TRY(ock_concordance(model, sample, &concordance, error));
+    ock_result_set_number(result, key, concordance);
+    return OCK_OK;
+}
+
 static ock_status record_model(ock_run_context *run, const ock_model *model, const tests *made,
                                ock_error *error)
 {
@@ -196,6 +208,8 @@ static ock_status record_model(ock_run_context *run, const ock_model *model, con
     ock_store_model(run->result, &run->design->training, model);
     if (run->design->data.family->fit_theta)
         ock_result_set_number(run->result, "theta", model->theta);
+    OCK_TRY(record_concordance(run->result, "concordance", model, &run->design->training, error));
+    OCK_TRY(record_concordance(run->result, "test_concordance", model, test, error));
     if (test->count > 0)
         ock_result_set_number(run->result, "test_error", ock_mean_loss(model, test));
     if (test->count > 0 && ock_has_classes(test->data->family)) {
@@ -338,4 +352,7 @@ void ock_print_coefficients(ock_run_context *run)
     if (!isnan(auc))
         ock_buffer_print(&run->result->text, ", AUC %.4g", auc);
     ock_buffer_print(&run->result->text, "%s", isnan(misclassified) ? "" : "\n");
+    const double concordance = ock_result_number(run->result, "test_concordance");
+    if (!isnan(concordance))
+        ock_buffer_print(&run->result->text, "\nOn the test rows: concordance %.4g\n", concordance);
 }

@@ -123,9 +123,15 @@ static void print_keys(ock_result *result, size_t count, const char *const *keys
 
 static void print_measures(ock_result *result, ock_family family, const ock_model *model)
 {
-    static const char *const quality[] = {"sigma2",    "dispersion",         "theta",
-                                          "r_squared", "adjusted_r_squared", "misclassification",
-                                          "auc",       "condition_number"};
+    static const char *const quality[] = {"sigma2",
+                                          "dispersion",
+                                          "theta",
+                                          "r_squared",
+                                          "adjusted_r_squared",
+                                          "misclassification",
+                                          "concordance",
+                                          "auc",
+                                          "condition_number"};
     static const char *const criteria[] = {"log_likelihood", "aic", "bic"};
     const char *loss = family->loss_name;
     ock_buffer_print(&result->text, "\n%c%s %.8g", toupper(*loss), loss + 1, model->loss);

@@ -176,7 +176,9 @@ class Fits(Clinic):
                 [1, 0.913056589, 0.810910251, 0.51685993, 1, 0.610275501, 0.29519068, 0.0668531571],
             ),
         ]:
-            self.assert_fit((*options, "--weights", "w"), estimates, errors, criteria)
+            _, summary = self.assert_fit((*options, "--weights", "w"), estimates, errors, criteria)
+            if "breslow" not in options:
+                self.assert_close(summary["concordance"], 0.711443729, 1e-8)
             rows = self.predictions("--times", ",".join(map(str, times)))[:2]
             self.assert_all_close([row[f"survival_{t}"] for row in rows for t in times], survival)
         row = self.predictions("--times", 12, data=self.with_cell("site", "south"))[5]
