@@ -339,10 +339,18 @@ void ock_print_coefficients(ock_run_context *run)
                          selected                           ? ""
                          : ock_table_find(table, "boot_se") ? "boot_se boot_lower boot_upper vif"
                                                             : "lower upper vif");
-    if (table->rows > 0)
+    /* A penalised term of a multinomial model is 0 in most classes. */
+    const bool hides_zeros = run->design->data.classes > 0 && !ock_table_find(table, "se");
+    size_t *rows = OCK_NEW(run->arena, size_t, table->rows), count = 0;
+    for (size_t row = 0; rows && row < table->rows; row++)
+        if (!hides_zeros || ock_table_number(table, "estimate", row) != 0)
+            rows[count++] = row;
+    if (count > 0)
         ock_print_table(&run->result->text, table,
                         (ock_view){.fields = fields ? fields : "term estimate",
-                                   .most_rows = selected ? MOST_PRINTED : MOST_PRINTED_BY_FIT});
+                                   .most_rows = selected ? MOST_PRINTED : MOST_PRINTED_BY_FIT,
+                                   .rows = rows,
+                                   .row_count = count});
     print_caveats(run, table);
     const double misclassified = ock_result_number(run->result, "test_misclassification");
     const double auc = ock_result_number(run->result, "test_auc");

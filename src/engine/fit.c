@@ -153,10 +153,9 @@ static ock_status describe_columns(ock_run_context *run, const ock_path *path, o
     if (!ock_job_is_set(run->job, "screen-top"))
         ock_result_set_number(run->result, "aliased", (double)aliased);
     if (condition > COLLINEAR)
-        ock_result_note(run->result,
-                        "The columns are collinear (condition number %.3g); vif shows "
-                        "which estimates that widens.",
-                        condition);
+        ock_result_note(run->result, "The columns are collinear (condition number %.3g)%s.",
+                        condition,
+                        path->models->classes ? "" : "; vif shows which estimates that widens");
     return OCK_OK;
 }
 
