@@ -178,7 +178,8 @@ static void put_class(ock_table *table, const ock_dataset *data, const ock_model
 static void put_coefficients(ock_run_context *run, const ock_model *model, const tests *made)
 {
     ock_table *table = ock_result_add(run->result, "coefficients");
-    const bool skips_first = model->classes > 0 && (made || isnan(model->lambda));
+    const bool skips_first =
+        model->classes > 0 && (made || isnan(model->lambda) || run->job->relax);
     for (size_t k = skips_first; k < ock_predictors(model->classes); k++)
         put_class(table, &run->design->data, model, k, made);
     if (table->rows == 0) {
@@ -242,7 +243,7 @@ static ock_status record_fit(ock_run_context *run, const ock_scorer *scorer, con
         ock_result_set_number(result, "sigma2", variance);
     }
     if (made->covariance.root && !(model->flags & OCK_SEPARATED) && model->classes == 0 &&
-        !isnan(variance))
+        !isnan(variance) && (model->size > 0 || !scorer->family->shift_invariant))
         ock_covariance_store(&made->covariance, result);
     return OCK_OK;
 }

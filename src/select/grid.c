@@ -70,7 +70,7 @@ bool ock_grid_is_saturated(const ock_path *path, ock_family family, double null_
     const ock_model *last = &path->models[path->count - 1];
     const double explained = null_loss - last->loss, gain = last[-1].loss - last->loss;
     return explained > most_explained * null_loss ||
-           gain < least_gain * (family == OCK_GAUSSIAN ? explained : null_loss);
+           gain < least_gain * (family->quadratic ? explained : null_loss);
 }
 
 /* Or the first model, if the path is shorter. */

@@ -157,6 +157,14 @@ class Fits(Clinic):
                 self.summary("fit", coded, *options, *naming)["loss"], summary["loss"]
             )
 
+    def test_a_relaxed_multinomial_lasso_is_measured_against_the_first_class(self):
+        options = (CLINIC, "-y", "type", "-x", "age,marker")
+        relaxed = self.table("coefficients", "lasso", *options, "--relax", "--lambda", 0.001)
+        fitted = self.table("coefficients", "fit", *options)
+        self.assert_same_table(
+            relaxed, [{key: row[key] for key in relaxed[0]} for row in fitted], 1e-6
+        )
+
     def test_cox_with_ties_strata_and_weights(self):
         formula = ("--formula", "Surv(months, died) ~ age + dose + strata(site)")
         times = (0, 12, 30.5, 500)
