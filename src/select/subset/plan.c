@@ -14,6 +14,9 @@ enum { MOST_SAMPLED_BLIND = 120 };
 /* Up to this many candidates, a few samples may show that a search is far within its budget. */
 enum { MOST_GLANCED = 100 };
 
+/* That is, by this factor, or by the second where an error costs no more than an attempt. */
+static const double GLANCE_MARGIN = 100, CAPPED_MARGIN = 4;
+
 /* Seconds at which there is no need to know more. */
 static const double HOPELESS = 1e6;
 /* Sampling may take this share of the seconds that the search may, within these limits. */
@@ -134,7 +137,8 @@ static ock_status predict(planner *self, double allowed, ock_error *error)
         return count_models(self, error);
     if (self->search->problem.free <= MOST_GLANCED) {
         OCK_TRY(sample_sizes(self, glance, error));
-        if (100 * total_seconds(self) < allowed)
+        const double margin = ock_search_is_capped(self->search) ? CAPPED_MARGIN : GLANCE_MARGIN;
+        if (margin * total_seconds(self) < allowed)
             return OCK_OK;
     }
     if (self->search->problem.options->time_limit == 0)
