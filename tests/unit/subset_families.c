@@ -69,12 +69,31 @@ static void test_multinomial(void **state)
     check_family(&ock_multinomial, 7, 6, false);
 }
 
+/* So small a budget leaves the two columns to local search. */
+static void test_classes_among_many_columns(void **state)
+{
+    (void)state;
+    OCK_SCOPED(ock_arena, arena);
+    OCK_SCOPED(ock_path, path);
+    const size_t rows = 150, hidden[] = {123, 321};
+    problem *made = draw_subset_problem(0, rows, 400, &ock_multinomial, &arena);
+    for (size_t i = 0; i < rows; i++) {
+        made->y[i] = (double)(i % made->data.classes);
+        for (size_t k = 0; k < 2; k++)
+            made->x[hidden[k] * rows + i] += 2 * (i % made->data.classes == k);
+    }
+    const ock_subset_options options = {
+        .max_size = 3, .top = 1, .budget = 1e-6, .fallback_budget = 1e-6};
+    assert_ok(search_subsets(made, &options, 1, &path));
+    assert_memory_equal(path.models[2].columns, hidden, sizeof hidden);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_poisson),     cmocka_unit_test(test_cox),
         cmocka_unit_test(test_binomial),    cmocka_unit_test(test_negative_binomial),
-        cmocka_unit_test(test_multinomial),
+        cmocka_unit_test(test_multinomial), cmocka_unit_test(test_classes_among_many_columns),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

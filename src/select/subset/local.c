@@ -194,8 +194,7 @@ static ock_status explore(ock_local_search *search, ock_acceptance *acceptance, 
     local_size *own = &search->sizes[size];
     own->explored |= may_drop;
     update_rank(search, size);
-    if (problem->iterative && !problem->rows) /* one quadratic cannot stand for several classes */
-        return OCK_OK;
+    may_drop &= !problem->sample->data->family->by_class; /* see ock_expand_classes */
     if (!search->quadratic.problem)
         OCK_TRY(open_quadratic(search, acceptance->error));
     if (problem->iterative && own->fit.count == 0 &&

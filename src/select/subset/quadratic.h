@@ -22,5 +22,7 @@ typedef struct ock_quadratic {
 typedef ock_status ock_expander(ock_quadratic *quadratic, const ock_model *fit, ock_error *error);
 
 ock_expander ock_expand_linear, ock_expand_glm;
+/* For several classes. It predicts additions alone, and those roughly. */
+ock_expander ock_expand_classes;
 
 #endif

@@ -174,16 +174,13 @@ static ock_status search_by_terms(ock_search *search, ock_acceptance *acceptance
 }
 
 /* Least squares on the response says little of counts, times or classes. Stepwise search is slow
- * there, and can wait until a size is left unproved, unless there are no moves to take its place.
+ * there, and can wait until a size is left unproved.
  */
-static ock_status search_without_swaps(ock_search *search, ock_acceptance *acceptance, int threads)
+static ock_status search_without_swaps(ock_search *search, ock_acceptance *acceptance)
 {
     const ock_limits *limits = &search->limits;
-    if (acceptance->problem->rows)
-        OCK_TRY(ock_local_improve(&search->local, acceptance, MOVES_SHARE * limits->allowance,
-                                  limits->deadline));
-    else
-        OCK_TRY(search_by_terms(search, acceptance, MOVES_SHARE, threads));
+    OCK_TRY(ock_local_improve(&search->local, acceptance, MOVES_SHARE * limits->allowance,
+                              limits->deadline));
     return ock_local_complete(&search->local, acceptance, limits->cutoff);
 }
 
@@ -194,7 +191,7 @@ static ock_status search_locally(ock_search *search, ock_acceptance *acceptance,
     const double allowance = EXCHANGE_SHARE * search->limits.allowance;
     const double fits = (double)problem->largest * ock_subset_fit_work(problem, problem->largest);
     if (problem->iterative && !(problem->rows && problem->rows->logistic))
-        return search_without_swaps(search, acceptance, threads);
+        return search_without_swaps(search, acceptance);
     const bool has_many_terms = problem->free_terms >= FEWEST_TERMS;
     const bool swaps =
         !(problem->linked && has_many_terms) && (!problem->iterative || fits < allowance);

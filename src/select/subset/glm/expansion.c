@@ -77,6 +77,8 @@ static void multiply(const expansion *self, const size_t *columns, size_t height
 
 ock_status ock_expand_glm(ock_quadratic *quadratic, const ock_model *fit, ock_error *error)
 {
+    if (fit->classes > 0)
+        return ock_expand_classes(quadratic, fit, error);
     OCK_SCOPED(ock_arena, arena);
     const ock_working_rows *rows = quadratic->problem->rows;
     const ock_dataset *data = quadratic->problem->sample->data;
