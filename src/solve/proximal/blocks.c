@@ -58,7 +58,9 @@ static size_t set_basis(ock_blocks *blocks, ock_coefficient_block *block, bool u
     ock_view_load(view, list);
     block->norm_bound = 0;
     for (size_t c = 0; c < width; c++) {
-        const double scale = view->scales[block->column + c], spread = scale > 0 ? 1 / scale : 0;
+        const double scale = view->scales[block->column + c];
+        /* An unpenalised column's conditions are to hold on both scales. */
+        const double spread = fmax(scale > 0 ? 1 / scale : 0, block->factor > 0 ? 0 : 1);
         basis[c * width + c] = spread;
         block->norm_bound += mean_squares[c] = spread * spread;
     }
@@ -79,9 +81,9 @@ static ock_status set_bases(ock_blocks *blocks, bool unstandardised, ock_error *
         shares[i] = ock_sample_weight(sample, i) / view->weight;
     for (size_t b = 0; b < blocks->slope_blocks; b++) {
         ock_coefficient_block *block = &blocks->items[b];
-        const bool raw = unstandardised && block->factor > 0;
-        if (raw || block->width > 1)
-            block->factor *= sqrt((double)set_basis(blocks, block, raw, all_columns, shares));
+        if (unstandardised || block->width > 1)
+            block->factor *=
+                sqrt((double)set_basis(blocks, block, unstandardised, all_columns, shares));
     }
     OCK_CHECK_MEMORY(view->arena, error);
     return OCK_OK;

@@ -24,6 +24,28 @@ static const double batch_gain = 2;
 /* Raises the factor's diagonal by this share at first, so that dependent columns have one too. */
 static const double least_damping = 1e-11;
 
+/* Along some directions only the ridge bends the objective: those that change no predictor, and
+ * those that change all classes alike. An even diagonal keeps the steps from straying into them. */
+static void set_diagonal(ock_proximal *self)
+{
+    ock_newton_system *system = &self->system;
+    const size_t size = system->support.size, *coefficients = system->support.coefficients;
+    const double *ridge = system->penalty.diagonal;
+    const bool all_classes = self->settings.alpha == 0 && self->settings.penalty->symmetric;
+    const size_t together = all_classes ? self->blocks.classes : 1;
+    double loss = 0, penalty = 0;
+    for (size_t i = 0; i < size; i++) {
+        double own = self->diagonal[coefficients[i]];
+        for (size_t k = 0; together > 1 && k < together; k++)
+            own = fmax(own, self->diagonal[coefficients[i] / together * together + k]);
+        system->diagonal[i] = own + ridge[i] > 0 ? own + ridge[i] : 1;
+        loss += ridge[i] > 0 ? own : 0;
+        penalty += ridge[i];
+    }
+    for (size_t i = 0; size > self->predictors && system->support.count == size && i < size; i++)
+        system->diagonal[i] = ridge[i] > 0 ? ridge[i] * (1 + loss / penalty) : system->diagonal[i];
+}
+
 void ock_pose_system(ock_proximal *self, const double *beta)
 {
     ock_newton_system *system = &self->system;
@@ -40,10 +62,7 @@ void ock_pose_system(ock_proximal *self, const double *beta)
             ock_penalty_on(self, block), beta + block->first,
             (ock_penalty_derivatives){all.gradient + at, all.diagonal + at, all.rank_one + at});
     }
-    for (size_t i = 0; i < support->size; i++) {
-        const double own = self->diagonal[support->coefficients[i]] + all.diagonal[i];
-        system->diagonal[i] = own > 0 ? own : 1;
-    }
+    set_diagonal(self);
     const double classes = (double)self->blocks.classes;
     system->product_cost =
         overhead * (double)(self->predictors + support->size) +
