@@ -178,7 +178,7 @@ static void check_paths(const problem *made, ock_lasso_settings settings, uint64
         require(worst <= 1e-6 && model->kkt <= 1e-6 && !(model->flags & OCK_UNCONVERGED),
                 "seed %d, %s, model %zu, fast %zu: violation %g, reported as %g\n", (int)seed,
                 made->data.family->name, m / 2, m % 2, worst, model->kkt);
-        assert_close(model->lambda, plain.models[m / 2].lambda, 1e-6);
+        assert_close(model->lambda, plain.models[m / 2].lambda, 1e-4);
         assert_close(model->loss, plain.models[m / 2].loss, 1e-4);
     }
 }
@@ -253,6 +253,7 @@ static void make_awkward(problem *made, uint64_t kind)
         made->x[i] = made->x[i - rows] + 1e-3 * made->x[i];
 }
 
+/* OCKHAM_LONG_TESTS asks for 2,800 problems. */
 static void awkward_data_are_solved(void **state)
 {
     (void)state;

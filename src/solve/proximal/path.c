@@ -207,7 +207,10 @@ static ock_status solve_at(ock_proximal *self, double lambda, ock_tolerance shar
     const double stride = self->settings.alpha * fmax(fmin(last, self->top) - lambda, 0);
     self->lambda = lambda;
     self->solutions = lambda < last && lambda > 0 ? self->solutions : 0;
-    OCK_TRY(choose_working_set(self, l1 - stride, false, error));
+    /* Once most blocks are in, the rule would save little, and it fails ever more often. */
+    const bool is_full =
+        3 * self->system.support.count > 2 * self->blocks.count && !self->bounds.quantised;
+    OCK_TRY(choose_working_set(self, is_full ? 0 : l1 - stride, false, error));
     if (self->solutions > 1)
         extrapolate(self);
     for (bool grows = true; grows;) {
