@@ -92,6 +92,10 @@ class Penalties(Case):
                     self.assertLessEqual(max(row["kkt"] for row in path), 1e-6)
                     self.assertLess(min(row["cv"] for row in path), 1.01 * path[0]["cv"])
 
+    def test_threads_do_not_change_the_plain_solver(self):
+        words = ("lasso", *self.prostate(), "-y", "grade", "--threads")
+        self.assert_same_table(self.table("path", *words, "8"), self.table("path", *words, "1"))
+
     def test_a_level_error_is_not_at_the_limit(self):
         done = self.ockham("lasso", self.public_data("credit.csv"), "-y", "Balance")
         self.assertNotIn("limit of the sizes", done.stdout)

@@ -75,7 +75,7 @@ static ock_status follow_split(validation *v, ock_trace *trace, stretch part, oc
                                ock_error *error)
 {
     trace->size_limit = v->size_limit;
-    if (part.may_stop && !v->known) {
+    if (part.may_stop && !v->known && v->shared->by_active_set) {
         OCK_TRY(ock_trace_follow(trace, &v->grid, 0, part.end, true, path, error));
         part.first = path->count;
         part.end = v->known ? part.end : ock_min(part.end, path->count + PAST_SATURATION);
@@ -83,6 +83,12 @@ static ock_status follow_split(validation *v, ock_trace *trace, stretch part, oc
     if (part.may_stop && v->known)
         part.end = ock_min(part.end, v->known);
     return ock_trace_follow(trace, &v->grid, part.first, part.end, false, path, error);
+}
+
+/* Classes that are all but separated leave nothing to gain from a smaller λ. */
+static bool has_loss_left(const ock_path *path, ock_family family, double null_loss)
+{
+    return path->models[path->count - 1].loss / null_loss > (family->quadratic ? 1e-10 : 1e-3);
 }
 
 /* Writes the held-out weight and a block of losses, and says whether the last is the least. */
@@ -100,7 +106,7 @@ static ock_status score_stretch(validation *v, ock_trace *trace, const ock_sampl
     const double weight = ock_sample_total_weight(held_out);
     OCK_PUT(result, weight);
     ock_buffer_put_block(result, losses, path.count * sizeof(double));
-    *is_falling = path.count > 1;
+    *is_falling = path.count > 1 && has_loss_left(&path, held_out->data->family, trace->null_loss);
     for (size_t m = 0; m + 1 < path.count; m++)
         *is_falling &= losses[m] > losses[path.count - 1] * 1.001;
     return OCK_OK;
@@ -195,6 +201,9 @@ static ock_status take_fit(void *context, size_t fit, ock_reader *result, ock_er
         ock_buffer_put(&v->losses[fit - 1], losses.next, losses.left);
         OCK_CHECK_MEMORY(&v->losses[fit - 1], error);
     }
+    /* How far past the end a split has gone depends on when it ran, which must not show. */
+    if (fit > 0 && v->may_stop && !v->shared->by_active_set)
+        v->losses[fit - 1].size = ock_min(solved(v, fit), v->known) * sizeof(double);
     return OCK_OK;
 }
 
@@ -275,12 +284,11 @@ static bool is_large_and_wide(const validation *v)
             (ock_has_nonzeros(whole->data) && columns > FEWEST_STAGED_SPARSE));
 }
 
-/* Classes that are all but separated leave nothing to gain from a smaller λ. */
 static size_t extension(const validation *v)
 {
-    const bool linear = v->shared->whole.data->family->quadratic;
-    const double left = v->path->models[v->path->count - 1].loss / v->null_loss;
-    return left > (linear ? 1e-10 : 1e-3) ? ock_grid_extension(&v->grid, v->path) : 0;
+    return has_loss_left(v->path, v->shared->whole.data->family, v->null_loss)
+               ? ock_grid_extension(&v->grid, v->path)
+               : 0;
 }
 
 ock_status ock_lasso_validate(const ock_lasso_shared *shared, const ock_splits *splits,
