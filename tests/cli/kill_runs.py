@@ -25,6 +25,7 @@ from runs import (
     kill,
     processes_of,
     start,
+    wait_for,
     write_genotypes,
     write_problem,
 )
@@ -74,13 +75,23 @@ def run_to_end(arguments, folder):
     assert run.returncode == 0, message
 
 
+def live_ranks(run):
+    """One that has ended has no command line, even before its launcher collects it."""
+    found = []
+    for process in processes_of(run):
+        with contextlib.suppress(OSError):
+            if process != run.pid and Path(f"/proc/{process}/cmdline").read_bytes():
+                found.append(process)
+    return found
+
+
 def kill_one_rank(run, draw):
-    """The others must end too, rather than wait for it."""
-    ranks = [process for process in processes_of(run) if process != run.pid]
+    """The others must end too. Open MPI's mpirun itself may not, if the rank was only starting."""
+    ranks = live_ranks(run)
     if ranks:
         with contextlib.suppress(ProcessLookupError):
             os.kill(draw.choice(ranks), signal.SIGKILL)
-        run.communicate(timeout=120)  # until every rank has closed its streams
+        wait_for(lambda: not live_ranks(run), "the other ranks to end")
 
 
 def kill_once(arguments, folder, seconds, draw):

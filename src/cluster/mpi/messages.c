@@ -134,8 +134,9 @@ static bool is_sending(ock_cluster *cluster)
     ock_ranks *r = (ock_ranks *)cluster;
     for (pending_send **link = &r->leaving; *link;) {
         pending_send *p = *link;
-        int gone = 0;
-        MPI_Testall(p->request_count, p->requests, &gone, MPI_STATUSES_IGNORE);
+        int gone = 1;
+        for (int i = 0; gone && i < p->request_count; i++)
+            MPI_Test(&p->requests[i], &gone, MPI_STATUS_IGNORE);
         if (!gone) {
             link = &p->next;
             continue;
