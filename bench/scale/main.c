@@ -1,8 +1,9 @@
-/* The scheduler at scale. bench/scale.R runs both modes:
- *   mpirun -n 2 scale coordinator      measures how fast rank 0 can serve other ranks
- *   scale replay ORDERS_PER_SECOND SECONDS COPIES KEY=VALUE...
- *       records a job on one thread, and replays it; a search takes SECONDS when not recorded,
- *       and each numbered task is replayed COPIES times */
+/* The scheduler at scale. bench/scale.R runs every mode:
+ *   mpirun -n 2 scale coordinator    measures how fast rank 0 can serve other ranks
+ *   scale merge KEY=VALUE...         measures its seconds for each task of a job, in batches
+ *   scale replay ORDERS_PER_SECOND MERGE_SECONDS SECONDS COPIES KEY=VALUE...
+ *       records a job on one thread, and replays it. A search takes SECONDS when not recorded.
+ *       Each numbered task is replayed COPIES times, and a search's for COPIES times as long. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,7 +65,7 @@ static ock_status give_orders(ock_cluster *cluster, const ock_work *work, ock_er
 {
     OCK_SCOPED(ock_coordinator, c);
     OCK_TRY(ock_coordinator_start(&c, work, WAITING_RANKS, error));
-    const ock_observer one_at_a_time = {.trace = ignore_task};
+    const ock_observer one_at_a_time = {.trace = ignore_task, .slice_seconds = 1};
     c.tracer = &one_at_a_time;
     for (size_t turn = 0; !ock_coordinator_is_idle(&c); turn++) {
         ock_message order = {.rank = 1, .value = turn};
@@ -101,16 +102,17 @@ static ock_status measure_coordinator(ock_executor *executor, ock_error *error)
     return OCK_OK;
 }
 
+/* Rank 0 only coordinates in a replay, so three ranks stand for a real run on two. */
+static const size_t rank_counts[] = {3, 64, 256, 1024};
+
 /* Each work of the run is replayed as soon as its last task has been recorded. */
 typedef struct {
     ock_buffer tasks;
     size_t open;
-    double last_at, order_seconds, one_core_seconds;
-    double recorded, replaying, replayed[2];
+    double last_at, order_seconds, merge_seconds, one_core_seconds;
+    double recorded, replaying, replayed[OCK_COUNT(rank_counts)];
     size_t task_count, copies;
 } recorder;
-
-static const size_t rank_counts[] = {64, 1024};
 
 static void record_task(void *context, const ock_work *work, double seconds, size_t children)
 {
@@ -126,9 +128,10 @@ static void record_task(void *context, const ock_work *work, double seconds, siz
                            .task_count = r->tasks.size / sizeof task,
                            .count = work->count,
                            .search = work->brief,
+                           .merge_seconds = r->merge_seconds,
                            .copies = work->brief ? 1 : r->copies};
         if (whole.search)
-            prepare_search(&whole, r->one_core_seconds);
+            prepare_search(&whole, r->one_core_seconds, (double)r->copies);
         for (size_t i = 0; i < OCK_COUNT(rank_counts); i++)
             r->replayed[i] += replay(&whole, rank_counts[i], r->order_seconds);
         ock_buffer_free(&r->tasks);
@@ -137,16 +140,45 @@ static void record_task(void *context, const ock_work *work, double seconds, siz
     r->replaying += r->last_at - now;
 }
 
-static ock_status replay_job(int count, char **words, ock_job *job, ock_error *error)
+static ock_status set_job(int count, char **words, ock_job *job, ock_error *error)
 {
     OCK_TRY(ock_job_set(job, "threads", "1", error));
-    for (int i = 3; i < count; i++) {
+    for (int i = 0; i < count; i++) {
         char *value = words[i], *key = strsep(&value, "=");
         OCK_TRY(ock_job_set(job, key, value ? value : "true", error));
     }
+    return OCK_OK;
+}
+
+static void record_batch(void *context, const ock_work *work, double seconds, size_t children)
+{
+    (void)children;
+    recorder *r = context;
+    const double now = ock_now();
+    r->recorded += r->task_count ? now - r->last_at - seconds : 0;
+    r->task_count = work->count;
+    r->last_at = now;
+}
+
+static ock_status measure_merging(int count, char **words, ock_job *job, ock_error *error)
+{
+    recorder r = {0};
+    const ock_observer observer = {.context = &r, .trace = record_batch};
+    ock_result *result = NULL;
+    OCK_TRY(set_job(count, words, job, error));
+    OCK_TRY(ock_run_observed(job, &observer, &result, error));
+    ock_result_destroy(result);
+    printf("merge_seconds\n%g\n", r.recorded / (double)r.task_count);
+    return OCK_OK;
+}
+
+static ock_status replay_job(int count, char **words, ock_job *job, ock_error *error)
+{
+    OCK_TRY(set_job(count - 4, words + 4, job, error));
     recorder r = {.order_seconds = 1 / strtod(words[0], NULL),
-                  .one_core_seconds = strtod(words[1], NULL),
-                  .copies = ock_max(1, strtoul(words[2], NULL, 10))};
+                  .merge_seconds = strtod(words[1], NULL),
+                  .one_core_seconds = strtod(words[2], NULL),
+                  .copies = ock_max(1, strtoul(words[3], NULL, 10))};
     const ock_observer observer = {.context = &r, .trace = record_task, .slice_seconds = 2e-4};
     ock_result *result = NULL;
     OCK_TRY(ock_run_observed(job, &observer, &result, error));
@@ -161,17 +193,18 @@ static ock_status replay_job(int count, char **words, ock_job *job, ock_error *e
 
 static ock_status run_mode(int count, char **words, ock_error *error)
 {
-    if (count > 5 && strcmp(words[1], "replay") == 0) {
+    const bool replays = count > 6 && strcmp(words[1], "replay") == 0;
+    if (replays || (count > 2 && strcmp(words[1], "merge") == 0)) {
         ock_job *job = ock_job_create();
         const ock_status status =
-            job ? replay_job(count - 2, words + 2, job, error) : OCK_NO_MEMORY(error);
+            job ? (replays ? replay_job : measure_merging)(count - 2, words + 2, job, error)
+                : OCK_NO_MEMORY(error);
         ock_job_destroy(job);
         return status;
     }
     if (count != 2 || strcmp(words[1], "coordinator") != 0)
-        return OCK_MISUSE(
-            error,
-            "usage: scale coordinator | replay ORDERS_PER_SECOND SECONDS COPIES KEY=VALUE...");
+        return OCK_MISUSE(error,
+                          "usage: scale coordinator|merge|replay, as bench/scale/main.c says");
     ock_executor executor;
     ock_communicator everyone;
     OCK_TRY(ock_cluster_launch(false, &everyone, error));

@@ -25,7 +25,7 @@ typedef struct {
     double now, order_seconds;
 } simulation;
 
-void prepare_search(recording *work, double unsliced_seconds)
+void prepare_search(recording *work, double unsliced_seconds, double stretch)
 {
     double total = 0;
     for (size_t t = 0; t < work->task_count; t++)
@@ -34,7 +34,7 @@ void prepare_search(recording *work, double unsliced_seconds)
     work->restart_seconds = (1 - kept) * total / (double)work->task_count;
     for (size_t t = work->task_count; t-- > 0;) {
         recorded_task *task = &work->tasks[t];
-        task->seconds *= kept;
+        task->seconds *= kept * stretch;
         task->end = t + 1;
         for (size_t child = 0; child < task->children && task->end < work->task_count; child++)
             task->end = work->tasks[task->end].end;
@@ -53,9 +53,11 @@ static double noticed(double since, double arrival)
 static void run_batch(const recording *work, const ock_lease *lease, rank_state *rank)
 {
     while (rank->done < lease->count && rank->seconds <= lease->seconds) {
-        const recorded_task *task = &work->tasks[(lease->first + rank->done++) / work->copies];
+        const size_t number = lease->first + rank->done++;
+        const recorded_task *task = &work->tasks[number / work->copies];
         rank->seconds += task->seconds;
-        rank->coordinator_seconds += task->coordinator_seconds;
+        rank->coordinator_seconds +=
+            number % work->copies ? work->merge_seconds : task->coordinator_seconds;
     }
 }
 

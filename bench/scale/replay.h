@@ -18,12 +18,14 @@ typedef struct {
     size_t task_count, count;
     bool search;
     size_t copies;          /* of each numbered task, which makes a long sweep of a short one */
+    double merge_seconds;   /* of each further copy, which opens no cell and comes in a batch */
     double restart_seconds; /* what a search loses each time it takes up a subtree */
 } recording;
 
 /* Links the subtrees. A search is recorded in short slices, and so takes longer than it does in one
- * piece; the excess is charged only where the replay cuts it. */
-void prepare_search(recording *work, double unsliced_seconds);
+ * piece; the excess is charged only where the replay cuts it. Each subtree then takes
+ * `stretch` times as long, which makes a long search of a short one. */
+void prepare_search(recording *work, double unsliced_seconds, double stretch);
 
 /* The seconds from the first order to the last report. Rank 0 only coordinates, and spends
  * `order_seconds` on each order and its report. */

@@ -95,7 +95,7 @@ bool ock_coordinator_give(ock_coordinator *c, size_t worker, bool remote, ock_bu
         !ock_policy_lease(&c->policy, lease, remote, ock_now() - c->started))
         return false;
     ock_order head = {lease->first, lease->count, fmax(0, fmin(lease->seconds, seconds_left(c)))};
-    if (c->tracer) {
+    if (c->tracer && c->tracer->slice_seconds > 0) {
         head.count = 1;
         head.seconds = c->tracer->slice_seconds;
     }

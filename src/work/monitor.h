@@ -15,7 +15,8 @@ typedef struct ock_observer {
     void (*progress)(void *context, const ock_progress *progress);
     /* A sentence about the running, such as that cores lie idle. */
     void (*note)(void *context, const char *text);
-    /* For a replay: each task's time and children. A search then yields after `slice_seconds`. */
+    /* For a replay: each report's time and children. Unless `slice_seconds` is 0, a report is of
+     * one task, and a search yields after that long. */
     void (*trace)(void *context, const ock_work *work, double seconds, size_t children);
     double slice_seconds;
 } ock_observer;
