@@ -6,10 +6,10 @@
 
 #include "base/sort.h"
 #include "base/util.h"
+#include "engine/screen.h"
 #include "model/predict.h"
 #include "report/text.h"
 #include "select/inclusion/inclusion.h"
-#include "select/screen.h"
 
 enum { MOST_SHOWN = 15 };
 
@@ -180,8 +180,8 @@ ock_status ock_tabulate_inclusion(ock_run_context *run, ock_error *error)
     ock_sample shortlist;
     const size_t *origin = NULL;
     if (run->job->screen_top > 0) {
-        OCK_TRY(ock_shortlist(training, run->job->screen_top, run->executor, run->arena, &shortlist,
-                              &origin, error));
+        OCK_TRY(ock_shortlist(training, ock_job_shortlisting(run->job), run->executor, run->arena,
+                              &shortlist, &origin, error));
         training = &shortlist;
     }
     ock_result *result = run->result;

@@ -7,7 +7,6 @@
 #include "base/util.h"
 #include "engine/screen/request.h"
 #include "engine/screen/tables.h"
-#include "prob/deviate.h"
 #include "prob/tails.h"
 #include "report/text.h"
 

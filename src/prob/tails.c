@@ -10,7 +10,14 @@ enum { UPPER_TAIL = 0, LOWER_TAIL = 1, PLAIN = 0, LOGGED = 1 };
 
 double ock_normal_log_p(double z)
 {
-    return M_LN2 + pnorm(fabs(z), 0, 1, UPPER_TAIL, LOGGED);
+    /* Far from underflow, erfc is as exact and twice as fast. */
+    return fabs(z) < 8 ? log(erfc(fabs(z) * M_SQRT1_2))
+                       : M_LN2 + pnorm(fabs(z), 0, 1, UPPER_TAIL, LOGGED);
+}
+
+double ock_normal_deviate(double log_p)
+{
+    return log_p >= 0 ? 0 : qnorm(log_p - M_LN2, 0, 1, UPPER_TAIL, LOGGED);
 }
 
 /* The normal deviate with the same tail, by the series of Hill (1970). */

@@ -5,6 +5,8 @@
 
 /* log P(|Z| > |z|). */
 double ock_normal_log_p(double z);
+/* Its inverse. */
+double ock_normal_deviate(double log_p);
 /* log P(|T| > |t|). With infinite `df` it is the normal's; NaN unless df > 0. */
 double ock_t_log_p(double t, double df);
 /* log P(X > x). */

@@ -106,8 +106,11 @@ static void write_screen(const ock_result *result, ock_arena *scratch, ock_buffe
 {
     const ock_rows tests = ock_rows_of(result, "tests", scratch);
     const ock_rows hits = ock_rows_where(tests, "significant", 1, scratch);
-    ock_buffer_print(html, "Of %s term%s tested against ",
-                     ock_markup_number((double)tests.count).text, ock_plural((double)tests.count));
+    const double made = ock_result_number(result, "tests") + ock_result_number(result, "untested");
+    const double count = isnan(made) ? (double)tests.count : made;
+    const bool has_several = ock_result_number(result, "responses") > 1;
+    ock_buffer_print(html, has_several ? "Of %s test%s against " : "Of %s term%s tested against ",
+                     ock_markup_number(count).text, ock_plural(count));
     write_name(html, fact(result, "response"));
     ock_buffer_print(html, ", %s %s significant",
                      hits.count ? ock_markup_number((double)hits.count).text : "none",

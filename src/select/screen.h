@@ -99,7 +99,7 @@ typedef struct {
 
 /* Collective. The same rows of a dataset with only the kept terms, the `top` terms with the
  * smallest p-values, and their parents. (*origin)[j] is the index in the whole of its column j. */
-ock_status ock_shortlist(const ock_sample *sample, size_t top, ock_executor *executor,
+ock_status ock_shortlist(const ock_sample *sample, ock_shortlisting rule, ock_executor *executor,
                          ock_arena *arena, ock_sample *narrow, const size_t **origin,
                          ock_error *error);
 

@@ -59,9 +59,9 @@ static size_t rank_terms(const ock_dataset *data, const double *log_p, ock_keyed
     return count;
 }
 
-static ock_status shortlist(const ock_sample *sample, ock_shortlisting rule, ock_executor *executor,
-                            ock_arena *arena, ock_sample *narrow, const size_t **origin,
-                            ock_error *error)
+ock_status ock_shortlist(const ock_sample *sample, ock_shortlisting rule, ock_executor *executor,
+                         ock_arena *arena, ock_sample *narrow, const size_t **origin,
+                         ock_error *error)
 {
     const ock_dataset *data = sample->data;
     OCK_SCOPED(ock_arena, scratch);
@@ -85,14 +85,6 @@ static ock_status shortlist(const ock_sample *sample, ock_shortlisting rule, ock
     return ock_dataset_restrict(data, wanted, arena, part, origin, error);
 }
 
-ock_status ock_shortlist(const ock_sample *sample, size_t top, ock_executor *executor,
-                         ock_arena *arena, ock_sample *narrow, const size_t **origin,
-                         ock_error *error)
-{
-    return shortlist(sample, (ock_shortlisting){.top = top}, executor, arena, narrow, origin,
-                     error);
-}
-
 /* The guide's positions alone: its columns are numbered in another dataset. */
 static ock_status outline_guide(const ock_path *guide, ock_path *outline, ock_error *error)
 {
@@ -113,7 +105,7 @@ static ock_status fit(const ock_selector *selector, const ock_sample *sample, co
     OCK_SCOPED(ock_path, outline);
     ock_sample narrow;
     const size_t *origin = NULL;
-    OCK_TRY(shortlist(sample, self->rule, executor, &arena, &narrow, &origin, error));
+    OCK_TRY(ock_shortlist(sample, self->rule, executor, &arena, &narrow, &origin, error));
     if (guide)
         OCK_TRY(outline_guide(guide, &outline, error));
     OCK_TRY(self->inner->ops->fit(self->inner, &narrow, guide ? &outline : NULL, executor, path,

@@ -3,6 +3,8 @@
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 
 from harness import ROOT, Case
 
@@ -18,8 +20,13 @@ class Manual(Case):
     def test_families(self):
         self.run_examples("families.md", 3)
 
-    def run_examples(self, name, least):
-        shutil.copytree(ROOT / "jobs", self.folder, dirs_exist_ok=True)
+    def test_genetic_study(self):
+        script = ROOT / "jobs/genetics/make_study.py"
+        subprocess.run([sys.executable, script], cwd=self.folder, check=True)
+        self.run_examples("genetics.md", 5, "jobs/genetics")
+
+    def run_examples(self, name, least, jobs="jobs"):
+        shutil.copytree(ROOT / jobs, self.folder, dirs_exist_ok=True)
         page = (ROOT / "docs" / name).read_text()
         examples = re.findall(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", page, re.MULTILINE)
         self.assertGreaterEqual(len(examples), least)

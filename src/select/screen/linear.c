@@ -7,7 +7,6 @@
 
 #include "base/fast_paths.h"
 #include "base/util.h"
-#include "prob/deviate.h"
 #include "prob/tails.h"
 #include "select/screen/by_fit.h"
 
@@ -24,24 +23,9 @@ struct ock_linear_tester {
     bool is_complete; /* so they are 0 and 1 */
     uint32_t *bins;
     double *scratch;
-    size_t *nearby, nearby_count; /* the responses whose windows hold any of the columns */
 };
 
-static void list_nearby(ock_linear_tester *self, const size_t *columns, size_t count)
-{
-    const ock_null *null = self->null;
-    double least = INFINITY, most = -INFINITY;
-    for (size_t c = 0; c < count; c++) {
-        least = fmin(least, null->plan->positions[columns[c]]);
-        most = fmax(most, null->plan->positions[columns[c]]);
-    }
-    for (size_t m = 0; m < null->response_count; m++)
-        if (ock_null_response(null, m)->from <= most && ock_null_response(null, m)->to >= least)
-            self->nearby[self->nearby_count++] = m;
-}
-
-ock_linear_tester *ock_linear_tester_new(const ock_reporter *reporter, const size_t *columns,
-                                         size_t count, ock_arena *arena)
+ock_linear_tester *ock_linear_tester_new(const ock_reporter *reporter, ock_arena *arena)
 {
     const ock_null *null = reporter->null;
     const size_t padded = null->basis->residuals.width;
@@ -54,12 +38,9 @@ ock_linear_tester *ock_linear_tester_new(const ock_reporter *reporter, const siz
                                 .rss = OCK_NEW(arena, double, padded),
                                 .bins = OCK_NEW(arena, uint32_t, padded),
                                 .scratch =
-                                    OCK_NEW(arena, double, null->basis->width *OCK_RESPONSE_LANES),
-                                .nearby = OCK_NEW(arena, size_t, null->response_count)};
+                                    OCK_NEW(arena, double, null->basis->width *OCK_RESPONSE_LANES)};
     if (!isinf(reporter->log_limit) && ock_fast_path("screen.sift"))
         self->least_deviate = ock_normal_deviate(reporter->log_limit);
-    if (null->plan->positions && !arena->failed)
-        list_nearby(self, columns, count);
     return self;
 }
 
@@ -159,7 +140,8 @@ ock_status ock_test_linear(ock_linear_tester *tester, const ock_projection *proj
     const ock_null *null = tester->null;
     const double df = (double)projection->blank.rows - (double)null->basis->order - 1;
     if (null->plan->positions) {
-        for (const size_t *m = tester->nearby; m != tester->nearby + tester->nearby_count; m++)
+        const size_t *nearby = tester->reporter->nearby;
+        for (const size_t *m = nearby; m != nearby + tester->reporter->nearby_count; m++)
             if (ock_null_is_in_window(null, *m, projection->blank.column)) {
                 remove_missing(tester, projection, *m, 1);
                 OCK_TRY(finish(tester, projection, *m, df, error));

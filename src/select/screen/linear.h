@@ -6,9 +6,8 @@
 
 typedef struct ock_linear_tester ock_linear_tester;
 
-/* For projections of these columns. The arena records a failure. */
-ock_linear_tester *ock_linear_tester_new(const ock_reporter *reporter, const size_t *columns,
-                                         size_t count, ock_arena *arena);
+/* The arena records a failure. */
+ock_linear_tester *ock_linear_tester_new(const ock_reporter *reporter, ock_arena *arena);
 
 /* O(1) for each response, and O(missing k + k²) if the column has missing rows. */
 ock_status ock_test_linear(ock_linear_tester *tester, const ock_projection *projection,

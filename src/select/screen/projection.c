@@ -100,7 +100,8 @@ static ock_status test_column(tester *self, size_t column, ock_projection *proje
     if (!is_constant && project(self, projection))
         return self->linear ? ock_test_linear(self->linear, projection, error)
                             : ock_test_logistic(self->logistic, projection, error);
-    for (size_t m = 0; m < null->response_count; m++) {
+    for (size_t i = 0; i < self->reporter->nearby_count; i++) {
+        const size_t m = self->reporter->nearby[i];
         projection->blank.response = (uint32_t)null->responses[m];
         if (!ock_null_is_in_window(null, m, column))
             continue;
@@ -313,7 +314,7 @@ ock_status ock_test_by_projection(const ock_reporter *reporter, const size_t *co
     self.factor = OCK_NEW(&self.arena, double, basis->width * basis->width);
     self.products = OCK_NEW(&self.arena, double, basis->order + 1);
     if (null->kept.family->quadratic)
-        self.linear = ock_linear_tester_new(reporter, columns, count, &self.arena);
+        self.linear = ock_linear_tester_new(reporter, &self.arena);
     else
         self.logistic = ock_logistic_tester_new(reporter, &self.arena);
     OCK_CHECK_MEMORY(&self.arena, error);

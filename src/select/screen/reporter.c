@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "prob/deviate.h"
 #include "prob/tails.h"
 
 ock_test ock_blank_test(const ock_null *null, size_t response, size_t column)

@@ -5,8 +5,9 @@
 #include "select/screen/null.h"
 
 typedef struct {
-    const ock_null *null; /* that the tests in hand are made against */
-    double log_limit;     /* of a p-value that is reported; infinite if untested terms are too */
+    const ock_null *null;         /* that the tests in hand are made against */
+    size_t *nearby, nearby_count; /* its responses, less those whose windows miss the whole block */
+    double log_limit; /* of a p-value that is reported; infinite if untested terms are too */
     ock_buffer *reported;
     ock_test_counts *counts;
 } ock_reporter;

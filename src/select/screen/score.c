@@ -10,7 +10,6 @@
 #include "model/glm.h"
 #include "model/least_squares.h"
 #include "model/predict.h"
-#include "prob/deviate.h"
 #include "prob/tails.h"
 
 enum { MOST_ITERATIONS = 100 };

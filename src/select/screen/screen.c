@@ -108,10 +108,20 @@ static bool starts_candidate(const ock_null *null, size_t column)
     return !term->keep && term->first == column && takes_extra == null->has_extra;
 }
 
-static bool is_in_any_window(const ock_null *null, size_t column)
+static void list_nearby(ock_reporter *reporter, double least, double most)
 {
+    const ock_null *null = reporter->null;
+    reporter->nearby_count = 0;
     for (size_t m = 0; m < null->response_count; m++)
-        if (ock_null_is_in_window(null, m, column))
+        if (!null->plan->positions ||
+            (ock_null_response(null, m)->from <= most && ock_null_response(null, m)->to >= least))
+            reporter->nearby[reporter->nearby_count++] = m;
+}
+
+static bool is_in_any_window(const ock_reporter *reporter, size_t column)
+{
+    for (size_t i = 0; i < reporter->nearby_count; i++)
+        if (ock_null_is_in_window(reporter->null, reporter->nearby[i], column))
             return true;
     return false;
 }
@@ -124,7 +134,7 @@ static ock_status test_against(const ock_reporter *reporter, size_t first, size_
     const ock_dataset *data = null->sample.data;
     size_t fast_count = 0;
     for (size_t column = first; column < end; column++) {
-        if (!starts_candidate(null, column) || !is_in_any_window(null, column))
+        if (!starts_candidate(null, column) || !is_in_any_window(reporter, column))
             continue;
         if (null->basis && data->terms[data->columns[column].term].width == 1) {
             fast[fast_count++] = column;
@@ -153,14 +163,23 @@ static ock_status test_block(void *context, ock_task *task, ock_error *error)
     const size_t end = ock_min(first + work->block, data->column_count);
     OCK_SCOPED(ock_arena, arena);
     size_t *fast = OCK_NEW(&arena, size_t, end - first);
-    ock_reporter reporter = {.log_limit = work->plan.report_below > 0 ? log(work->plan.report_below)
-                                                                      : INFINITY,
-                             .reported = task->result,
-                             .counts = OCK_NEW(&arena, ock_test_counts, 1)};
+    ock_reporter reporter = {
+        .log_limit = work->plan.report_below > 0 ? log(work->plan.report_below) : INFINITY,
+        .nearby =
+            OCK_NEW(&arena, size_t, ock_min(work->plan.response_count, MOST_SHARED_RESPONSES)),
+        .reported = task->result,
+        .counts = OCK_NEW(&arena, ock_test_counts, 1)};
     OCK_CHECK_MEMORY(&arena, error);
+    double least = INFINITY, most = -INFINITY;
+    for (size_t column = first; work->plan.positions && column < end; column++) {
+        least = fmin(least, work->plan.positions[column]);
+        most = fmax(most, work->plan.positions[column]);
+    }
     for (size_t i = work->pass_start; i < work->pass_end; i++) {
         reporter.null = &work->nulls[i];
-        OCK_TRY(test_against(&reporter, first, end, fast, error));
+        list_nearby(&reporter, least, most);
+        if (reporter.nearby_count > 0)
+            OCK_TRY(test_against(&reporter, first, end, fast, error));
     }
     ock_buffer_put(task->result, reporter.counts, counts_size(work));
     return data->bank && data->bank->check ? data->bank->check(data->bank, error) : OCK_OK;
