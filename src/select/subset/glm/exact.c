@@ -30,15 +30,16 @@ static void rate_columns(const ock_model *fit, double *root, size_t width, doubl
     }
 }
 
-/* Copies the fit to the node, as the start of later ones, and makes room for the merits. */
-static bool keep_fit(ock_tree *tree, ock_node *node, const ock_model *fit)
+/* Copies the fit to the node, as the start of later ones, and returns room for the merits, or NULL.
+ */
+static double *keep_fit(ock_tree *tree, ock_node *node, const ock_model *fit)
 {
     const size_t size = fit->size, predictors = ock_predictors(fit->classes);
     const size_t numbers = tree->problem->width + (size + 1) * (predictors + 2);
     ock_model *copy = ock_tree_workspace(tree, &node->workspaces[OCK_WORKSPACE_OWN],
                                          sizeof *copy + numbers * sizeof(double));
     if (!copy)
-        return false;
+        return NULL;
     *copy = *fit;
     copy->columns = (size_t *)(copy + 1);
     copy->centres = (double *)(copy->columns + size);
@@ -47,8 +48,7 @@ static bool keep_fit(ock_tree *tree, ock_node *node, const ock_model *fit)
     ock_model_assign(copy, fit);
     ock_glm_node *state = node->state;
     state->exact = copy;
-    state->merits = copy->levels + predictors;
-    return true;
+    return copy->levels + predictors;
 }
 
 void ock_glm_node_refit_exactly(ock_tree *tree, ock_node *node)
@@ -80,6 +80,7 @@ void ock_glm_node_refit_exactly(ock_tree *tree, ock_node *node)
     const double margin = fit->flags & OCK_SEPARATED ? SEPARATED_MARGIN : CONVERGED_MARGIN;
     const double least = ock_search_loss(problem, fit->loss) * (1 - margin) - problem->perfect;
     state->loss = node->scope.bound = fmax(node->scope.bound, least);
-    if (keep_fit(tree, node, fit))
+    state->merits = keep_fit(tree, node, fit);
+    if (state->merits)
         rate_columns(fit, options.information, problem->width, state->merits);
 }
