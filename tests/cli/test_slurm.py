@@ -89,6 +89,18 @@ class Script(Case):
         self.assertIn("one node would do", idle.stderr)
         self.assertNotIn("--exclusive", idle.stdout)
 
+    def test_too_little_time_or_memory_is_pointed_out(self):
+        self.write("job.yaml", "command: simulate\nmethods: [lasso]\nn: 500\np: 100\n")
+        job = ("sbatch", "job.yaml", "--replicates", 30000, "--threads", 1)
+        for words, scant, ample in [
+            ("more time", ("--wall-time", "0:30"), ("--wall-time", "9:00:30")),
+            ("more time", ("--wall-time", "1"), ("--wall-time", "1-0")),
+            ("on each node", ("--memory", "16"), ("--memory", "16g")),
+            ("two minutes", ("--requeue", "--wall-time", "2"), ("--requeue", "--wall-time", "9")),
+        ]:
+            self.assertIn(words, self.ockham(*job, *scant).stderr)
+            self.assertEqual(self.ockham(*job, *ample).stderr, "")
+
     def test_a_directive_replaces_a_sized_one(self):
         self.write("job.yaml", JOB + "qos: low\ndirective: [--mem-per-cpu=2G, mail-type=ALL]\n")
         found = self.directives("--mail", "someone@example.org")

@@ -24,7 +24,8 @@ const char *ock_absolute_path(const char *path, ock_arena *arena)
 
 static ock_names names_in(const ock_buffer *list)
 {
-    return (ock_names){list->size / sizeof(char *), (const char *const *)list->data};
+    return (ock_names){list->data ? list->size / sizeof(char *) : 0,
+                       (const char *const *)list->data};
 }
 
 static ock_status refuse_size(ock_error *error)

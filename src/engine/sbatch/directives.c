@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <math.h>
 #include <regex.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -12,6 +12,8 @@
 
 /* Many partitions take no longer job. */
 enum { MOST_SIZED_MINUTES = 24 * 60 };
+/* Slurm may send its warning a minute before it is due. */
+enum { EARLIEST_SIGNAL_SECONDS = 120 };
 
 static const char name_pattern[] = "^[[:alnum:]_.,:+@/-]+$";
 static const char name_advice[] = "use only letters, digits and _-.,:+@/";
@@ -138,6 +140,50 @@ static const char *name_job(const char *path, ock_arena *arena)
     return name;
 }
 
+/* Without days, one number is minutes, two are MM:SS and three H:MM:SS. 0 stands for no limit. */
+static double seconds_in(const char *time)
+{
+    const char *dash = strchr(time, '-');
+    double unit = dash || strchr(time, ':') != strrchr(time, ':') ? 3600 : 60;
+    double seconds = dash ? 86400 * strtod(time, NULL) : 0;
+    for (const char *part = dash ? dash + 1 : time; part && isdigit((unsigned char)*part);) {
+        seconds += unit * strtod(part, NULL);
+        unit /= 60;
+        part = strchr(part, ':');
+        part = part ? part + 1 : NULL;
+    }
+    return seconds;
+}
+
+/* Slurm's default unit is the megabyte. 0 stands for all of the node's memory. */
+static double bytes_in(const char *size)
+{
+    static const char units[] = "KMGT";
+    char *end = NULL;
+    const double count = strtod(size, &end);
+    return count * pow(1024, *end ? (double)(1 + strchr(units, toupper(*end)) - units) : 2);
+}
+
+static void check_enough(const ock_script *script)
+{
+    const ock_job *job = script->job;
+    const ock_allocation *sized = &script->allocation;
+    const double seconds = job->wall_time ? seconds_in(job->wall_time) : 0;
+    const double bytes = job->memory ? bytes_in(job->memory) : 0;
+    if (seconds > 0 && job->requeue && seconds <= EARLIEST_SIGNAL_SECONDS)
+        ock_result_note(script->result, "with --requeue the run may be stopped two minutes before "
+                                        "its wall time, so give it longer.");
+    if (seconds > 0 && !job->requeue && seconds < sized->expected_seconds)
+        ock_result_note(
+            script->result,
+            "the dry run expects about %.0f minutes; ask for more time, or add --requeue.",
+            ceil(sized->expected_seconds / 60));
+    if (bytes > 0 && bytes < sized->expected_bytes)
+        ock_result_note(script->result,
+                        "the dry run expects %.0fM on each node, more than --memory %s.",
+                        ceil(sized->expected_bytes / (1 << 20)), job->memory);
+}
+
 static const char *wall_time(const ock_script *script, header *h)
 {
     const ock_job *job = script->job;
@@ -199,6 +245,7 @@ ock_status ock_script_print_directives(const ock_script *script, ock_error *erro
         print_own(&h, "array", ock_arena_format(&h.arena, "0-%zu", script->task_count - 1));
     print_own(&h, "output", job->log);
     check_log_folder(script, &h);
+    check_enough(script);
     print_own(&h, "mail-user", job->mail);
     print_own(&h, "mail-type", job->mail ? "END,FAIL" : NULL);
     print_own(&h, "requeue", job->requeue ? "" : NULL);

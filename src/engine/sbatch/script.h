@@ -13,6 +13,7 @@ typedef struct {
 typedef struct {
     size_t cores; /* of each rank; 0 for whole nodes */
     double seconds, node_bytes;
+    double expected_seconds, expected_bytes; /* the same without a margin */
 } ock_allocation;
 
 typedef struct {

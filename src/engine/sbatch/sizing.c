@@ -42,8 +42,12 @@ static double node_bytes(const ock_problem *problem, size_t cores_per_rank)
                             .threads = (int)ock_max(cores_per_rank, 1)};
     ock_run_context run = problem->run;
     run.executor = &planned;
-    return memory_margin * ock_planned_host_bytes(&run, (int)job->ranks_per_node) +
-           spare_bytes_per_rank * (double)job->ranks_per_node;
+    return ock_planned_host_bytes(&run, (int)job->ranks_per_node);
+}
+
+static double with_margin(double bytes, size_t ranks)
+{
+    return memory_margin * bytes + spare_bytes_per_rank * (double)ranks;
 }
 
 static ock_allocation allocate(const ock_problem *problem, const ock_cost *cost, double usable)
@@ -51,7 +55,7 @@ static ock_allocation allocate(const ock_problem *problem, const ock_cost *cost,
     const ock_job *job = &problem->job;
     const size_t ranks = job->ranks_per_node;
     const double per_node = usable / (double)job->nodes;
-    const double whole_bytes = node_bytes(problem, LARGE_NODE_CORES / ranks);
+    const double whole_bytes = with_margin(node_bytes(problem, LARGE_NODE_CORES / ranks), ranks);
     const bool whole =
         !job->threads && per_node >= USUAL_NODE_CORES && whole_bytes <= usual_node_bytes;
     size_t cores = ock_max(job->threads, 1);
@@ -60,9 +64,12 @@ static ock_allocation allocate(const ock_problem *problem, const ock_cost *cost,
     const double workers = fmin((double)(job->nodes * ranks * cores), fmax(usable, 1));
     const double reading = ock_planned_host_bytes(&problem->run, 0) / bytes_read_per_second;
     const double solving = fmax(cost->seconds / workers, cost->least_seconds);
+    const double bytes = node_bytes(problem, cores);
     return (ock_allocation){.cores = whole ? 0 : cores,
                             .seconds = time_margin * solving + reading + spare_seconds,
-                            .node_bytes = whole ? whole_bytes : node_bytes(problem, cores)};
+                            .node_bytes = whole ? whole_bytes : with_margin(bytes, ranks),
+                            .expected_seconds = solving,
+                            .expected_bytes = bytes};
 }
 
 static ock_status dry_run(ock_script *script, int threads, ock_error *error)
