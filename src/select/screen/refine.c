@@ -21,6 +21,9 @@ enum { TRIALS = 8, MOST_PASSES = 20 };
 
 /* Carriers are looked for if the first step moves some row's log odds by more than this. */
 static const double LONG_STEP = 0.5;
+/* Single precision loses digits of an information that has shrunk below this share, as when the
+ * fit takes the weight from an outlier. */
+static const double LEAST_INFORMATION = 0.5;
 
 /* x is scaled to a mean square of 1. Vectors are coordinates in the orthonormal basis Z U⁻¹, and
  * u is the projection's residual. The linear predictor has moved by slope u + moved. */
@@ -194,7 +197,7 @@ static ock_status conclude(ock_refiner *self, trial *t, ock_error *error)
     if (!(information > 0) && t->in_range && ++t->passes < MOST_PASSES)
         return OCK_OK;
     t->in_use = false;
-    if (!(information > 0))
+    if (!(information > (t->carriers.count > 0 ? 0 : LEAST_INFORMATION * t->squares)))
         return ock_test_by_fit(self->reporter, 0, test->column, error);
     test->estimate = t->slope * t->scale;
     test->se = t->scale / sqrt(information);
