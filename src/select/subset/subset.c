@@ -266,6 +266,22 @@ static ock_status share_paths(batch *self, ock_executor *executor, ock_error *er
     return OCK_OK;
 }
 
+/* Every rank plans alike, unless its processor rounds differently. Then a worker must not skip what
+ * rank 0 will take to be searched. */
+static ock_status follow_first_rank(batch *self, ock_executor *executor, ock_error *error)
+{
+    for (size_t i = 0; executor->ranks > 1 && i < self->asked.count; i++) {
+        ock_search *search = &self->searches[i];
+        bool has_attempts = ock_has_attempts(search);
+        OCK_TRY(ock_executor_share_value(executor, &has_attempts, sizeof has_attempts, error));
+        OCK_TRY(ock_executor_share_value(executor, search->open,
+                                         (search->problem.largest + 1) * sizeof(bool), error));
+        if (!has_attempts)
+            search->attempted = NULL;
+    }
+    return OCK_OK;
+}
+
 /* These steps are not tasks, and with iterative fits they can take seconds. */
 static ock_status announce_step(batch *self, const ock_executor *executor, const char *label,
                                 sample_step *step, ock_error *error)
@@ -282,6 +298,7 @@ static ock_status search_batch(batch *self, ock_executor *executor, ock_error *e
     self->trees = OCK_NEW(&self->arena, ock_tree, (size_t)self->threads);
     OCK_CHECK_MEMORY(&self->arena, error);
     OCK_TRY(announce_step(self, executor, "finding first models", begin, error));
+    OCK_TRY(follow_first_rank(self, executor, error));
     const double deadline = self->limits.deadline;
     const ock_work work = {.label = self->asked.guide ? "subsets of the splits" : "subsets",
                            .count = self->asked.count * turns_of(self),
