@@ -111,7 +111,6 @@ path_beside_glmnet <- function(name) {
   lambda <- fit$glmnet.fit$lambda / if (ridge) sqrt(mean((y - mean(y))^2)) else 1
   words <- c(if (ridge) "ridge" else c("lasso", "--alpha", case$alpha), data$words, "--family",
              case$family, "--lambda", paste(lambda, collapse = ","))
-  writeLines(words, file.path(case_folder, paste0(name, ".words")))
   run <- NULL
   ours <- cpu_seconds(function() run <<- ockham(words))
   print_row(case = name, shape = paste(dim(data$x), collapse = " x "), lambdas = length(lambda),

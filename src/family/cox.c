@@ -100,6 +100,13 @@ static double largest_at_risk(const risk_sets *sets, const tie_group *group, con
     return largest;
 }
 
+/* One row of weight 1, so that the group's weight says whether it is an event. Such groups, the
+ * usual ones, are done without a branch on that, which the processor could not foresee. */
+static bool is_simple(const ock_targets *targets, const tie_group *group)
+{
+    return !targets->weights && group->end - group->first == 1;
+}
+
 /* Sets `risks` to each sorted row's predictor less the largest in its risk set, and each `carried`.
  * Returns the weighted sum of the events' `risks`. */
 static double shift_predictors(const ock_targets *targets, const double *linear, double *risks,
@@ -112,6 +119,11 @@ static double shift_predictors(const ock_targets *targets, const double *linear,
         const double before = group->opens_stratum ? -INFINITY : largest;
         largest = largest_at_risk(sets, group, linear, before);
         states[g].carried = before == largest ? 1 : exp(before - largest);
+        if (is_simple(targets, group)) {
+            risks[group->first] = linear[sets->rows[group->first]] - largest;
+            sum += group->weight * risks[group->first];
+            continue;
+        }
         for (size_t i = group->first; i < group->end; i++)
             risks[i] = linear[sets->rows[i]] - largest;
         for (size_t i = group->first; i < group->first + group->events; i++)
@@ -142,27 +154,52 @@ static double sum_denominators(const tie_group *group, bool breslow, double surv
     return logs;
 }
 
-static double evaluate(const ock_targets *targets, const double *linear, double *residuals,
-                       double *curvatures)
+/* Weights the risks, fills the groups' sums, and returns the weighted sum of log denominators. */
+static double sum_risk_sets(const ock_targets *targets, double *risks, group_state *states)
 {
     const risk_sets *sets = targets->prepared;
-    double *risks = curvatures + targets->rows, at_risk = 0, cumulative = 0;
-    group_state *states = (group_state *)(risks + targets->rows);
-    double loss = -shift_predictors(targets, linear, risks, states);
-    OCK_ISA_PICK(ock_exponentials)(targets->rows, risks, 700, risks);
+    double at_risk = 0, logs = 0, product = 1; /* of denominators, each from 1 to the rows */
     for (size_t g = 0; g < sets->count; g++) {
         const tie_group *group = &sets->groups[g];
         double surviving = at_risk * states[g].carried, dying = 0;
+        if (is_simple(targets, group)) {
+            at_risk = surviving + risks[group->first];
+            const double reciprocal = 1 / at_risk, hazard = group->weight * reciprocal;
+            states[g] = (group_state){states[g].carried, {hazard, 0}, {hazard * reciprocal, 0, 0}};
+            product *= group->weight * at_risk + (1 - group->weight);
+            logs += product > 1e250 ? log(product) : 0;
+            product = product > 1e250 ? 1 : product;
+            continue;
+        }
         for (size_t i = group->first; i < group->end; i++) {
             risks[i] *= ock_target_weight(targets, sets->rows[i]);
             *(i < group->first + group->events ? &dying : &surviving) += risks[i];
         }
-        loss += sum_denominators(group, targets->breslow, surviving, dying, &states[g]);
+        logs += sum_denominators(group, targets->breslow, surviving, dying, &states[g]);
         at_risk = surviving + dying;
     }
+    return logs + log(product);
+}
+
+static double evaluate(const ock_targets *targets, const double *linear, double *residuals,
+                       double *curvatures)
+{
+    const risk_sets *sets = targets->prepared;
+    double *risks = curvatures + targets->rows, cumulative = 0;
+    group_state *states = (group_state *)(risks + targets->rows);
+    double loss = -shift_predictors(targets, linear, risks, states);
+    OCK_ISA_PICK(ock_exponentials)(targets->rows, risks, 700, risks);
+    loss += sum_risk_sets(targets, risks, states);
     for (size_t g = sets->count; g-- > 0;) {
         const tie_group *group = &sets->groups[g];
         cumulative += states[g].hazard[0];
+        if (is_simple(targets, group)) {
+            const size_t row = sets->rows[group->first];
+            curvatures[row] = risks[group->first] * cumulative;
+            residuals[row] = group->weight - curvatures[row];
+            cumulative *= states[g].carried;
+            continue;
+        }
         for (size_t i = group->first; i < group->end; i++) {
             const size_t row = sets->rows[i];
             const bool event = i < group->first + group->events;
@@ -191,6 +228,13 @@ static void hessian_apply(const ock_targets *targets, const double *curvatures, 
     for (size_t g = sets->count; g-- > 0;) {
         const tie_group *group = &sets->groups[g];
         const double *squares = states[g].squares, at_risk = out[sets->rows[group->first]];
+        if (is_simple(targets, group)) {
+            const size_t row = sets->rows[group->first];
+            cumulative += squares[0] * at_risk;
+            out[row] = curvatures[row] * in[row] - risks[group->first] * cumulative;
+            cumulative *= states[g].carried;
+            continue;
+        }
         double dying = 0;
         for (size_t i = group->first; i < group->first + group->events; i++)
             dying += risks[i] * in[sets->rows[i]];

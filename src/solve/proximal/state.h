@@ -91,6 +91,11 @@ static inline bool ock_is_zero(const ock_coefficient_block *block, const double 
     return true;
 }
 
+/* ---- path.c ---- */
+
+/* Fits the unpenalised blocks, and sets the spread and the first λ. */
+ock_status ock_begin_path(ock_proximal *self, ock_error *error);
+
 /* ---- step.c ---- */
 
 /* Of the set's blocks, at these coefficients. */
