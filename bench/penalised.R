@@ -1,6 +1,7 @@
 # Ten-fold penalised paths beside cv.glmnet, on its values of lambda and one core, for the other
 # families, sparse data, awkward elastic nets and ridges, and the group lasso. It is sourced by
-# paths.R, as its parts families, sparse, shapes, groups and huge. Times are CPU seconds.
+# paths.R, as its parts families, sparse, shapes, groups and huge.
+# The cases wide_cox, for glmnet, and sparse, for Ockham, each take over ten minutes.
 
 # Rows of word counts: the words' frequencies fall as one over their rank.
 draw_counts <- function(n, p, words) {
@@ -88,22 +89,21 @@ draw_path_case <- function(name) {
   if (is.matrix(x)) x <- signif(x, 7)
   y <- draw_response(x, case$family, case$true, case$noise)
   stem <- file.path(case_folder, sprintf("%s-seed%d", name, seed))
-  write.csv(if (is.matrix(x)) cbind(y, as.data.frame(x)) else y, paste0(stem, ".csv"), row.names = FALSE)
+  table <- if (is.matrix(x)) cbind(y, as.data.frame(x)) else y
+  write.csv(table, paste0(stem, ".csv"), row.names = FALSE)
   if (!is.matrix(x)) Matrix::writeMM(x, paste0(stem, ".mtx"))
   files <- c(if (!is.matrix(x)) c(paste0(stem, ".mtx"), "--pheno"), paste0(stem, ".csv"))
   list(x = x, y = y, words = c(files, "-y", "y", if (case$family == "cox") c("--status", "status")))
 }
 
-cpu_seconds <- function(run) typical(function() sum(system.time(run())[c(1, 2, 4, 5)]))
-
-# Ockham's time is that of the whole process, which reads the data too. Returns the ratio.
+# Returns how many times faster the solve is.
 path_beside_glmnet <- function(name) {
   case <- path_cases[[name]]
   data <- draw_path_case(name)
   if (is.null(data)) return(NA)
   y <- if (case$family == "cox") survival::Surv(data$y$y, data$y$status) else data$y$y
   fit <- NULL
-  theirs <- cpu_seconds(function() {
+  theirs <- peer_seconds(function() {
     set.seed(seed)
     fit <<- suppressWarnings(glmnet::cv.glmnet(data$x, y, family = case$family, alpha = case$alpha))
   })
@@ -111,8 +111,8 @@ path_beside_glmnet <- function(name) {
   lambda <- fit$glmnet.fit$lambda / if (ridge) sqrt(mean((y - mean(y))^2)) else 1
   words <- c(if (ridge) "ridge" else c("lasso", "--alpha", case$alpha), data$words, "--family",
              case$family, "--lambda", paste(lambda, collapse = ","))
-  run <- NULL
-  ours <- cpu_seconds(function() run <<- ockham(words))
+  run <- ockham(words)
+  ours <- summary_value(run, "solve_seconds")
   print_row(case = name, shape = paste(dim(data$x), collapse = " x "), lambdas = length(lambda),
             `Ockham, s` = ours, `cv.glmnet, s` = theirs, ratio = theirs / ours,
             kkt = summary_value(run, "kkt"))
@@ -127,13 +127,14 @@ groups_beside_adelie <- function(n = 500, factors = 2000) {
   y <- drop(scale(x[, 1:50] %*% rnorm(50))) + rnorm(n)
   path <- file.path(case_folder, sprintf("groups-seed%d.csv", seed))
   write.csv(cbind(y = y, levels), path, row.names = FALSE)
-  run <- NULL
-  ours <- cpu_seconds(function() run <<- ockham("lasso", path, "-y", "y", "--grouped"))
+  run <- ockham("lasso", path, "-y", "y", "--grouped")
+  ours <- summary_value(run, "solve_seconds")
   theirs <- NA
   if (requireNamespace("adelie", quietly = TRUE)) {
     groups <- seq(1, ncol(x), 5)
     for (first in groups) x[, first + 0:4] <- qr.Q(qr(scale(x[, first + 0:4]))) * sqrt(n)
-    theirs <- cpu_seconds(function() adelie::cv.grpnet(x, adelie::glm.gaussian(y), groups = groups))
+    response <- adelie::glm.gaussian(y)
+    theirs <- peer_seconds(function() adelie::cv.grpnet(x, response, groups = groups))
   }
   print_row(case = "groups of five", `Ockham, s` = ours, `adelie, s` = theirs,
             ratio = theirs / ours, kkt = summary_value(run, "kkt"))

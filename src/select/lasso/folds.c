@@ -13,7 +13,7 @@
 #include "select/lasso/saved_path.h"
 
 enum { PAST_SATURATION = 4, SHORTEST_BLOCK = 5 };
-enum { FEWEST_STAGED_ROWS = 2000, FEWEST_STAGED_SPARSE = 5000 };
+enum { FEWEST_STAGED_ROWS = 2000, FEWEST_STAGED_SPARSE = 1000 };
 
 /* Fit 0 is the whole sample's, and fit s + 1 that of split s. */
 typedef struct {
@@ -279,9 +279,10 @@ static bool is_large_and_wide(const validation *v)
 {
     const ock_sample *whole = &v->shared->whole;
     const size_t columns = whole->data->column_count;
-    return whole->count >= FEWEST_STAGED_ROWS &&
-           (columns > 2 * whole->count ||
-            (ock_has_nonzeros(whole->data) && columns > FEWEST_STAGED_SPARSE));
+    if (ock_has_nonzeros(whole->data) && columns > FEWEST_STAGED_SPARSE &&
+        whole->count > FEWEST_STAGED_SPARSE)
+        return true;
+    return whole->count >= FEWEST_STAGED_ROWS && columns > 2 * whole->count;
 }
 
 static size_t extension(const validation *v)

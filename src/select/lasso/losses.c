@@ -146,10 +146,10 @@ static ock_status batch_losses(const ock_model *models, size_t count, ock_held_o
     for (size_t m = 0; m < count * classes; m++)
         by_class[m] = ock_model_of_class(&models[m / classes], m % classes);
     slope_matrix matrix = {by_class, .count = count * classes};
-    double *sums[MODELS], *room = OCK_NEW(&arena, double, sample->gram ? count *ROWS : 0);
+    double *sums[MODELS], *room = OCK_NEW(&arena, double, sample->gram ? matrix.count *ROWS : 0);
     OCK_TRY(gather(sample->data->column_count, &arena, &matrix, error));
-    for (size_t m = 0; sample->gram && m < count; m++)
-        sums[m] = room + m * ROWS;
+    for (size_t m = 0; m < MODELS; m++)
+        sums[m] = sample->gram && m < matrix.count ? room + m * ROWS : room;
     if (sample->gram && sample->count >= matrix.width &&
         losses_from_gram(&matrix, sample->gram, sums, losses))
         return OCK_OK;

@@ -261,13 +261,13 @@ static void load_exact(float32_smooth *self, size_t tile)
 }
 
 /* Loads a tile unless it is loaded, and points at its rows in each of a batch's vectors. */
-static ock_panel exact_tile(float32_smooth *self, size_t tile, bool is_loaded, size_t count,
-                            double **vectors)
+static ock_panel exact_tile(float32_smooth *self, size_t first, size_t tile, bool is_loaded,
+                            size_t count, double **vectors)
 {
     if (!is_loaded)
         load_exact(self, tile);
     for (size_t b = 0; b < count; b++)
-        vectors[b] = self->batch + (b * self->stretch + tile % self->stretch) * ROWS;
+        vectors[b] = self->batch + (b * self->stretch + tile - first) * ROWS;
     return (ock_panel){self->pointers, self->base.width, 0, rows_in(self, tile)};
 }
 
@@ -283,7 +283,7 @@ static void evaluate_stretch_exactly(float32_smooth *self, size_t first, size_t 
     for (size_t b = 0; offset && b < count; b++)
         memcpy(self->batch + b * length, offset + first * ROWS, bytes);
     for (size_t tile = first; tile < first + self->stretch; tile++)
-        kernels->combine(exact_tile(self, tile, false, count, vectors), self->slopes, width,
+        kernels->combine(exact_tile(self, first, tile, false, count, vectors), self->slopes, width,
                          vectors, count);
     memcpy(self->linear + first * ROWS, last, bytes);
     for (size_t b = 0; b < count; b++)
@@ -291,7 +291,7 @@ static void evaluate_stretch_exactly(float32_smooth *self, size_t first, size_t 
             stretch_loss(self, first, self->batch + b * length, self->batch + b * length);
     memcpy(self->residuals + first * ROWS, last, bytes);
     for (size_t tile = first; tile < first + self->stretch; tile++)
-        kernels->dots(exact_tile(self, tile, self->stretch == 1, count, vectors),
+        kernels->dots(exact_tile(self, first, tile, self->stretch == 1, count, vectors),
                       (const double *const *)vectors, count, self->sums, width);
 }
 
