@@ -16,14 +16,14 @@ void ock_null_free(ock_null *null)
     ock_arena_free(&null->arena);
 }
 
-static size_t list_kept(const ock_dataset *data, size_t *columns)
+/* The arena records a failure. */
+static ock_block list_kept(const ock_dataset *data, ock_arena *arena)
 {
-    size_t count = 0;
-    for (const ock_term *term = data->terms; term != data->terms + data->term_count; term++)
-        for (size_t j = 0; term->keep && j < term->width; j++, count++)
-            if (columns)
-                columns[count] = term->first + j;
-    return count;
+    size_t *columns = OCK_NEW(arena, size_t, ock_most_columns(data, 0)), count = 0;
+    for (size_t t = 0; columns && t < data->term_count; t++)
+        for (size_t j = 0; data->terms[t].keep && j < data->terms[t].width; j++)
+            columns[count++] = data->terms[t].first + j;
+    return (ock_block){.width = count, .columns = columns};
 }
 
 /* A missing value in a kept column of the bank has dropped no row so far. */
@@ -132,9 +132,8 @@ static ock_status drop_separated(ock_block columns, ock_null *null, ock_error *e
 
 ock_status ock_null_build(const ock_sample *sample, ock_null *null, ock_error *error)
 {
-    size_t *columns = OCK_NEW(&null->arena, size_t, list_kept(sample->data, NULL));
+    const ock_block kept = list_kept(sample->data, &null->arena);
     OCK_CHECK_MEMORY(&null->arena, error);
-    const ock_block kept = {.width = list_kept(sample->data, columns), .columns = columns};
     OCK_TRY(find_rows(sample, kept, null, error));
     OCK_TRY(fit_kept(kept, null, error));
     if (null->sample.count < 2)
