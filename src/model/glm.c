@@ -123,20 +123,37 @@ static ock_status begin_unaliased(fitter *self, ock_error *error)
     return drop_ignored_columns(self, error);
 }
 
+/* A row whose own class is not the likeliest has a deviance of at least 2 log 2 times its weight.
+ */
+double ock_separated_below(const ock_sample *sample)
+{
+    if (sample->data->offset || (!sample->data->family->binary && !sample->data->family->by_class))
+        return -INFINITY;
+    double least_weight = 1;
+    for (size_t i = 0; sample->weights && i < sample->count; i++)
+        least_weight = i == 0 ? sample->weights[0] : fmin(least_weight, sample->weights[i]);
+    return 1.99 * M_LN2 * least_weight;
+}
+
 /* Newton's method only raises the suspicion of separation; a witness decides. Without one it goes
  * on, as it must where an outlier holds the steps back. A step can also carry separated rows so far
  * that they vanish at once, which leaves a converged fit with no information in their direction. */
 static ock_status maximise(fitter *self, ock_error *error)
 {
+    const ock_sample *sample = self->likelihood.sample;
+    const double complete = ock_separated_below(sample);
+    self->newton.enough = self->options.only_loss ? complete : -INFINITY;
     for (;;) {
         const ock_newton_outcome outcome = ock_newton_run(&self->newton);
-        size_t separated = 0;
-        if (outcome != OCK_NEWTON_CONVERGED || !is_healthy(self))
+        const bool is_complete = self->newton.at.value < complete;
+        size_t separated = is_complete ? sample->count : 0;
+        if (is_complete ? self->options.separation != NULL
+                        : outcome != OCK_NEWTON_CONVERGED || !is_healthy(self))
             OCK_TRY(ock_find_separation(&self->likelihood, &self->newton, self->options.separation,
                                         &separated, error));
         self->flags = separated ? OCK_SEPARATED : 0;
         self->flags |= outcome == OCK_NEWTON_FAILED && !separated ? OCK_UNCONVERGED : 0;
-        if (separated == self->likelihood.sample->count && ock_is_by_row(self->likelihood.family))
+        if (is_complete || (separated == sample->count && ock_is_by_row(self->likelihood.family)))
             self->newton.at.value = 0;
         if (separated || outcome != OCK_NEWTON_DIVERGING)
             return OCK_OK;

@@ -15,7 +15,8 @@ typedef struct {
      * finite maximum (Firth 1993). The model's loss is still its plain one. Only for a family that
      * has `curvature_slopes`. */
     bool firth;
-    double theta; /* unless 0, the family's θ is held at this */
+    bool only_loss; /* complete separation ends the fit at once, with slopes that mean little */
+    double theta;   /* unless 0, the family's θ is held at this */
     int threads;
     /* NULL, or room for the upper triangular T, column-major and of order size + 1, for which T'T
      * is the Fisher information about the level and then the slopes. With classes the order is that
@@ -30,6 +31,10 @@ typedef struct {
  * maximum or is flagged OCK_UNCONVERGED. Each iteration takes O(n count²) time. */
 ock_status ock_glm_fit(const ock_sample *sample, const size_t *columns, size_t count,
                        ock_glm_options options, size_t position, ock_path *path, ock_error *error);
+
+/* In a model of classes, a loss under this puts every row on its right side, and so proves complete
+ * separation. Minus infinity in other families, and with an offset. */
+double ock_separated_below(const ock_sample *sample);
 
 /* The loss of the model without columns. */
 ock_status ock_null_loss(const ock_sample *sample, double *loss, ock_error *error);

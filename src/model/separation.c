@@ -245,6 +245,8 @@ static ock_status search_drained(search *self, const ock_newton *newton, ock_err
     try_direction(self, part);
     if (self->rows == 0)
         try_direction(self, newton->step);
+    if (self->rows == 0)
+        try_direction(self, newton->coefficients);
     return OCK_OK;
 }
 

@@ -29,6 +29,7 @@ ock_newton ock_newton_make(ock_objective *objective, ock_arena *arena)
                         .root = OCK_NEW(arena, double, order *order),
                         .origin = OCK_NEW(arena, double, order),
                         .pivots = OCK_NEW(arena, double, order),
+                        .enough = -INFINITY,
                         .reach = FIRST_REACH};
 }
 
@@ -137,6 +138,8 @@ ock_newton_outcome ock_newton_run(ock_newton *newton)
     double last_promise = INFINITY;
     bool exists = false;
     for (size_t taken = 0; newton->iterations < MOST_ITERATIONS; taken++, newton->iterations++) {
+        if (newton->at.value < newton->enough)
+            return OCK_NEWTON_DIVERGING;
         if (objective->ops->recentre &&
             objective->ops->recentre(objective, newton->at.information, newton->coefficients))
             ock_newton_evaluate(newton);

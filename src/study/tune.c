@@ -114,15 +114,9 @@ static ock_status tune_once(const ock_selector *selector, const ock_sample *samp
     return OCK_OK;
 }
 
-/* A row on the wrong side of the boundary, or on it, adds at least 2 log 2 times its weight. */
-static bool separates_completely(const ock_sample *sample, const ock_model *model)
+static bool separates_completely(const ock_model *model)
 {
-    if (!(model->flags & OCK_SEPARATED))
-        return false;
-    double lightest = INFINITY;
-    for (size_t i = 0; i < sample->count; i++)
-        lightest = fmin(lightest, ock_sample_weight(sample, i));
-    return model->loss < 2 * M_LN2 * lightest;
+    return model->flags & OCK_SEPARATED && model->loss == 0;
 }
 
 static bool can_resample(const ock_sample *sample, const ock_scheme *scheme)
@@ -143,7 +137,7 @@ ock_status ock_tune(const ock_selector *selector, const ock_sample *sample,
     OCK_TRY(tune_once(selector, sample, choice, executor, tuning, error));
     if (!choice->fallback || executor->stopped)
         return OCK_OK;
-    bool separates = separates_completely(sample, &tuning->path.models[tuning->chosen]);
+    bool separates = separates_completely(&tuning->path.models[tuning->chosen]);
     OCK_TRY(ock_executor_share_value(executor, &separates, sizeof separates, error));
     if (!separates || !can_resample(sample, &choice->scheme))
         return OCK_OK;

@@ -8,6 +8,7 @@
 #include "base/util.h"
 #include "kernel/curved.h"
 #include "linalg/orthogonal.h"
+#include "model/glm.h"
 
 /* A column that brings less new information than this, per unit weight, may be aliased. */
 static const double HEALTHY = 1e-7;
@@ -301,15 +302,6 @@ static ock_status measure_columns(ock_neighbours *self, ock_error *error)
     return OCK_OK;
 }
 
-/* A binary row on its wrong side has a deviance of at least 2 log 2 times its weight. */
-static double separated_below(const ock_sample *sample)
-{
-    double least_weight = INFINITY;
-    for (size_t i = 0; i < sample->count; i++)
-        least_weight = fmin(least_weight, ock_sample_weight(sample, i));
-    return sample->data->family->binary ? 1.99 * M_LN2 * least_weight : -INFINITY;
-}
-
 ock_status ock_neighbours_open(const ock_stepper *stepper, ock_neighbours **neighbours,
                                ock_error *error)
 {
@@ -335,7 +327,7 @@ ock_status ock_neighbours_open(const ock_stepper *stepper, ock_neighbours **neig
                     .residuals = OCK_NEW(arena, double, rows),
                     .curvatures = OCK_NEW(arena, double, ock_curvature_size(family, &targets)),
                     .mean_weight = weight / (double)rows,
-                    .separated_below = separated_below(sample)},
+                    .separated_below = ock_separated_below(sample)},
         .lowest = family->binary ? OCK_NEW(arena, double, rows) : NULL,
         .highest = family->binary ? OCK_NEW(arena, double, rows) : NULL};
     *neighbours = ock_arena_copy(arena, &made, 1, sizeof made);

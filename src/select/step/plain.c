@@ -58,7 +58,7 @@ static ock_status follow(ock_stepper *stepper, const ock_move *move, ock_error *
 static ock_status weigh_by_fitting(plain_stepper *self, ock_move *move, ock_error *error)
 {
     OCK_SCOPED(ock_path, fit);
-    const ock_glm_options options = {.start = &self->base.model};
+    const ock_glm_options options = {.start = &self->base.model, .only_loss = true};
     OCK_TRY(fit_terms(&self->base, move->term, options, &fit, error));
     move->size = fit.models->size;
     move->loss = fit.models->loss;
@@ -79,6 +79,9 @@ static ock_status weigh_batch(plain_stepper *self, ock_move *moves, size_t count
     if (self->neighbours)
         OCK_TRY(ock_neighbours_weigh(self->neighbours, moves, count, to_beat, error));
     for (ock_move *move = moves; move != moves + count; move++) {
+        /* Nothing beats complete separation by one more column. */
+        if (isnan(move->loss) && !move->drop && to_beat && *to_beat == 0)
+            *move = (ock_move){move->term, false, self->base.model.size + 1, INFINITY};
         if (isnan(move->loss))
             OCK_TRY(weigh_by_fitting(self, move, error));
         if (to_beat && move->size == self->base.model.size + 1)
