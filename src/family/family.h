@@ -109,6 +109,12 @@ static inline bool ock_is_by_row(ock_family family)
     return !family->hessian_apply;
 }
 
+/* Whether Firth's fit can stand in where the likelihood has no maximum. */
+static inline bool ock_has_firth(ock_family family)
+{
+    return family->curvature_slopes || !ock_is_by_row(family);
+}
+
 /* The linear predictors of one row. */
 static inline size_t ock_predictors(size_t classes)
 {

@@ -135,6 +135,13 @@ double ock_separated_below(const ock_sample *sample)
     return 1.99 * M_LN2 * least_weight;
 }
 
+static unsigned outcome_flags(ock_newton_outcome outcome, size_t separated_rows)
+{
+    if (separated_rows > 0)
+        return OCK_SEPARATED;
+    return outcome == OCK_NEWTON_FAILED ? OCK_UNCONVERGED : 0;
+}
+
 /* Newton's method only raises the suspicion of separation; a witness decides. Without one it goes
  * on, as it must where an outlier holds the steps back. A step can also carry separated rows so far
  * that they vanish at once, which leaves a converged fit with no information in their direction. */
@@ -146,13 +153,12 @@ static ock_status maximise(fitter *self, ock_error *error)
     for (;;) {
         const ock_newton_outcome outcome = ock_newton_run(&self->newton);
         const bool is_complete = self->newton.at.value < complete;
-        size_t separated = is_complete ? sample->count : 0;
-        if (is_complete ? self->options.separation != NULL
-                        : outcome != OCK_NEWTON_CONVERGED || !is_healthy(self))
+        const bool in_doubt = outcome != OCK_NEWTON_CONVERGED || !is_healthy(self);
+        size_t separated = is_complete * sample->count;
+        if (in_doubt && (!is_complete || self->options.separation))
             OCK_TRY(ock_find_separation(&self->likelihood, &self->newton, self->options.separation,
                                         &separated, error));
-        self->flags = separated ? OCK_SEPARATED : 0;
-        self->flags |= outcome == OCK_NEWTON_FAILED && !separated ? OCK_UNCONVERGED : 0;
+        self->flags = outcome_flags(outcome, separated);
         if (is_complete || (separated == sample->count && ock_is_by_row(self->likelihood.family)))
             self->newton.at.value = 0;
         if (separated || outcome != OCK_NEWTON_DIVERGING)

@@ -12,8 +12,7 @@ typedef struct {
      * to. It is ignored if it is separated or fits worse than the null model. */
     const ock_model *start;
     /* Adds half the log determinant of the information to the likelihood, which then always has a
-     * finite maximum (Firth 1993). The model's loss is still its plain one. Only for a family that
-     * has `curvature_slopes`. */
+     * finite maximum (Firth 1993). The model's loss is still its plain one. See ock_has_firth. */
     bool firth;
     bool only_loss; /* complete separation ends the fit at once, with slopes that mean little */
     double theta;   /* unless 0, the family's θ is held at this */

@@ -13,7 +13,7 @@ enum { TILE_ROWS = 504 };
 
 static bool takes_firth(const ock_sample *sample, const ock_model *model)
 {
-    return model->flags & OCK_SEPARATED && sample->data->family->curvature_slopes;
+    return model->flags & OCK_SEPARATED && ock_has_firth(sample->data->family);
 }
 
 /* Replaces a separated model's coefficients, and keeps its flags and its limiting loss. */

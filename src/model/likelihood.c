@@ -273,6 +273,34 @@ static void fill_panel(const ock_likelihood *self, const double *curvatures, siz
                     information + (block * width + first) * order + other * width, (int)order);
 }
 
+/* Adds the gradient of half the log determinant of the information to `residuals`, which the rest
+ * of a panel follows. With v each column of X root⁻¹, that is half the sum of the derivatives of
+ * H v along v, which central differences give to about nine digits. `unit` is scratch. */
+static void add_jeffreys_gradient(const ock_likelihood *self, double *unit, double *residuals,
+                                  double *curvatures)
+{
+    const double longest_move = 1e-4;
+    const int order = (int)self->base.order;
+    const size_t length = self->sample->count * ock_predictors(self->targets.classes);
+    double *v = residuals + length, *moved = v + length;
+    for (int m = self->family->shift_invariant; m < order; m++) {
+        memset(unit, 0, (size_t)order * sizeof *unit);
+        unit[m] = 1;
+        cblas_dtrsv(CblasColMajor, CblasUpper, CblasNoTrans, CblasNonUnit, m + 1,
+                    self->leverage_root, order, unit, 1);
+        ock_likelihood_linear(self, unit, v);
+        const double distance = longest_move / fabs(v[cblas_idamax((int)length, v, 1)]);
+        for (int side = -1; side <= 1; side += 2) {
+            for (size_t i = 0; i < length; i++)
+                moved[i] = self->trial[i] + side * distance * v[i];
+            self->family->evaluate(&self->targets, moved, moved, curvatures);
+            self->family->hessian_apply(&self->targets, curvatures, v, moved);
+            cblas_daxpy((int)length, side / (4 * distance), moved, 1, residuals, 1);
+        }
+    }
+    self->family->evaluate(&self->targets, self->trial, moved, curvatures);
+}
+
 static void evaluate_whole(ock_objective *objective, const double *coefficients,
                            ock_derivatives *at)
 {
@@ -284,6 +312,8 @@ static void evaluate_whole(ock_objective *objective, const double *coefficients,
     clear(order, at);
     ock_likelihood_linear(self, coefficients, self->trial);
     evaluate_rows(self, &self->targets, 0, out, curvatures, at);
+    if (self->leverage_root)
+        add_jeffreys_gradient(self, at->score, out, curvatures);
     cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, (int)self->width, (int)blocks, (int)rows,
                 1, self->tiles, (int)rows, out + length - blocks * rows, (int)rows, 0, at->score,
                 (int)self->width);

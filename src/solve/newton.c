@@ -12,6 +12,10 @@ enum { FEWEST_TO_DIVERGE = 4 };
 
 /* Of the fall in value that a step promises, in units of the mean weight. */
 static const double TOLERANCE = 1e-10;
+/* An outlier's predictor can still be moving when the gain is negligible, which leaves its
+ * curvature, and so the standard errors, a little off. After a longer move than this, one more step
+ * is taken. */
+static const double SETTLED_MOVE = 3e-3;
 /* A step can lower the total while it throws the few rows of a rare column so far onto their wrong
  * side that their curvature vanishes, and the next step is then astronomical. So no row is thrown
  * further than this at first. The limit doubles whenever it binds. */
@@ -145,7 +149,8 @@ ock_newton_outcome ock_newton_run(ock_newton *newton)
             ock_newton_evaluate(newton);
         const double promise = ock_newton_propose(newton, NULL);
         const double negligible = objective->mean_weight * TOLERANCE + 1e-13 * fabs(newton->merit);
-        if (exists && promise <= negligible) {
+        const bool settled = newton->at.moved < SETTLED_MOVE || promise <= 1e-6 * negligible;
+        if (exists && settled && promise <= negligible) {
             cblas_daxpy((int)objective->order, 1, newton->step, 1, newton->coefficients, 1);
             newton->at.value -= promise;
             return OCK_NEWTON_CONVERGED;

@@ -153,6 +153,43 @@ static void separation_has_a_witness(void **state)
     }
 }
 
+/* For a table of classes by one indicator, Firth's fit adds a half to each cell. */
+static void firth_fits_classes_with_an_empty_cell(void **state)
+{
+    (void)state;
+    OCK_SCOPED(ock_arena, arena);
+    OCK_SCOPED(ock_path, path);
+    static const double classes[] = {0, 0, 0, 1, 1, 2, 0, 0, 1, 1, 1};
+    problem *made =
+        make_problem((problem_spec){1, OCK_COUNT(classes), 1, 0, &ock_multinomial, false}, &arena);
+    for (size_t i = 0; i < OCK_COUNT(classes); i++) {
+        made->y[i] = classes[i];
+        made->x[i] = i >= 6;
+    }
+    assert_ok(ock_glm_fit(&made->sample, NULL, 1, (ock_glm_options){.firth = true}, 0, &path,
+                          &test_error));
+    assert_int_equal(path.models->flags, 0);
+    assert_within(path.models->slopes[1], log(3.5 / 2.5) - log(2.5 / 3.5), 1e-7);
+    assert_within(path.models->slopes[2], log(0.5 / 2.5) - log(1.5 / 3.5), 1e-7);
+}
+
+/* One event, in the only marked row of a risk set of n: the hazard ratio is 3 (n - 1). */
+static void firth_fits_a_monotone_partial_likelihood(void **state)
+{
+    (void)state;
+    OCK_SCOPED(ock_arena, arena);
+    OCK_SCOPED(ock_path, path);
+    problem *made = make_problem((problem_spec){1, 9, 1, 0, &ock_cox, false}, &arena);
+    made->data.strata = NULL;
+    for (size_t i = 0; i < 9; i++) {
+        made->y[i] = (double)(i + 1);
+        made->x[i] = made->status[i] = i == 0;
+    }
+    assert_ok(ock_glm_fit(&made->sample, NULL, 1, (ock_glm_options){.firth = true}, 0, &path,
+                          &test_error));
+    assert_within(path.models->slopes[0], log(3 * 8), 1e-6);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -160,6 +197,8 @@ int main(void)
         cmocka_unit_test(far_predictors_give_numbers),
         cmocka_unit_test(fits_are_minima),
         cmocka_unit_test(separation_has_a_witness),
+        cmocka_unit_test(firth_fits_classes_with_an_empty_cell),
+        cmocka_unit_test(firth_fits_a_monotone_partial_likelihood),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
