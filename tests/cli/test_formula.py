@@ -79,6 +79,14 @@ class Formula(Case):
         self.assert_close(rows[0]["prediction"], 5.5)
         self.assert_close(rows[1]["prediction"], 1.5)
 
+    def test_a_logical_serves_as_a_term_and_in_arithmetic(self):
+        x, ok = list(range(12)), [i % 3 == 0 for i in range(12)]
+        y = [1 + 2 * b + 3 * a * b for a, b in zip(x, ok, strict=True)]
+        path = self.write_columns("d.csv", {"y": y, "x": x, "ok": [str(b).upper() for b in ok]})
+        self.ockham("fit", path, "--formula", "y ~ ok + I(ok * x)", "-o", "m.h5")
+        for row, wanted in zip(self.table("predictions", "predict", "m.h5", path), y, strict=True):
+            self.assert_close(row["prediction"], wanted)
+
     def test_a_missing_genotype_takes_the_mean_in_an_interaction(self):
         self.write("g.fam", "".join(f"f p{i} 0 0 1 -9\n" for i in range(8)))
         self.write("g.bim", "1 rs1 0 100 A G\n")

@@ -39,8 +39,14 @@ static ock_status copy_column(const evaluation *at, const ock_node *name, double
     OCK_SCOPED(ock_arena, scratch);
     ock_field field;
     OCK_TRY(load(at, name, &scratch, &field));
+    /* `predict` reads a logical as text where the model also has it as a term of its own. */
+    if (field.type == OCK_TEXT && ock_is_logical(&field)) {
+        for (size_t row = 0; row < at->rows; row++)
+            out[row] = isnan(field.values[row]) ? NAN : ock_word_truth(ock_field_text(&field, row));
+        return OCK_OK;
+    }
     const ock_cells cells = {at->sources->frame, &field, NULL};
-    OCK_TRY(ock_require_numbers(cells, "the formula computes with this column", at->error));
+    OCK_TRY(ock_require_numbers(cells, "fix it, since the formula computes with it", at->error));
     OCK_TRY(ock_check_values(cells, NULL, at->error));
     for (size_t row = 0; row < at->rows; row++)
         out[row] = field.values[row];
