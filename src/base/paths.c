@@ -38,3 +38,9 @@ void ock_put_shell_word(ock_buffer *text, const char *word)
     else
         ock_buffer_print(text, "%s", word);
 }
+
+void ock_put_list_entry(ock_buffer *text, const char *name)
+{
+    for (const char *c = name; *c; c++)
+        ock_buffer_print(text, "%s%c", *c == ',' ? "\\" : "", *c);
+}

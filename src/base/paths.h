@@ -16,5 +16,7 @@ ock_names ock_split_paths(const char *text, ock_arena *arena);
 void ock_put_shell_quoted(ock_buffer *text, const char *word);
 /* The same, but without quotes if the word needs none. */
 void ock_put_shell_word(ock_buffer *text, const char *word);
+/* Appends a name as one entry of a comma-separated list. */
+void ock_put_list_entry(ock_buffer *text, const char *name);
 
 #endif

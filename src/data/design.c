@@ -39,7 +39,7 @@ static ock_status require_rows(const ock_frame *frame, const ock_row_use *use, s
             "\"%s\" is missing in %zu of %zu rows. Fill it in or, if it is a predictor, "
             "pass --drop %s or --missing indicator",
             frame->source, count, use->gappiest, use->most_missing, ock_frame_rows(frame),
-            use->gappiest);
+            ock_column_argument(use->gappiest).text);
     return OCK_FAIL(error, "%s has too few rows%s: %zu, and at least %zu must be there",
                     frame->source, use->weightless ? " with a weight above 0" : " to use", count,
                     needed);

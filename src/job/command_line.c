@@ -9,8 +9,7 @@ static void put_names(ock_names names, ock_buffer *value)
 {
     for (size_t i = 0; i < names.count; i++) {
         ock_buffer_print(value, "%s", i ? "," : "");
-        for (const char *c = names.items[i]; *c; c++)
-            ock_buffer_print(value, "%s%c", *c == ',' ? "\\" : "", *c);
+        ock_put_list_entry(value, names.items[i]);
     }
 }
 

@@ -1,5 +1,7 @@
 """A table gives the result that its author meant, or a message that names the cause."""
 
+import shlex
+
 import numpy as np
 from harness import Case
 
@@ -130,6 +132,25 @@ class Tables(Case):
         self.refused("look alike", "fit", self.data(g=cycle(["Ill", "ill"])), "-y", "g")
         path = self.data(g=cycle(["A+", "A-", "caf\u00e9", "cafe", "I", "II"]))
         self.assertEqual(len(self.fitted(path)), 7)
+
+    def test_advice_can_be_pasted_into_a_shell(self):
+        name = "owner's home, state"
+        for values in (["USA", "usa", "UK"], ["2024-01-31", "2024-02-29"], ["1", "2", "n.d."]):
+            rows = zip(Y, cycle(values), strict=True)
+            path = self.write("d.csv", f'y,"{name}"\n' + "".join(f"{a},{b}\n" for a, b in rows))
+            advice = self.refused("--factor", "fit", path, "-y", "y").stderr
+            words = shlex.shlex(advice[advice.index("--factor") :], posix=True)
+            words.whitespace_split = True
+            option, column = next(words), next(words).removesuffix(".")
+            self.assertEqual(len(self.fitted(path, option, column)), len(values))
+
+    def test_the_formula_advised_for_classes_works(self):
+        path = self.data(**{"cell type": cycle(["B", "NK", "T cell"])})
+        advice = self.refused(
+            "class", "fit", path, "-y", "cell type", "--family", "gaussian"
+        ).stderr
+        option = shlex.split(advice[advice.index("--formula") :])[:2]
+        self.assertEqual(self.summary("fit", path, *option)["events"], ROWS / 3)
 
     def test_canonically_equal_unicode_is_one_level(self):
         clean = self.data("clean.csv", g=cycle(["bar", "caf\u00e9", "caf\u00e9"]))

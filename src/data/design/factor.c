@@ -53,7 +53,8 @@ size_t ock_present_values(ock_cells cells, double *values)
 ock_status ock_refuse_empty(ock_cells cells, ock_error *error)
 {
     return OCK_FAIL(error, "%s, column \"%s\": no training row has a value; pass --drop %s",
-                    cells.frame->source, cells.field->name, cells.field->name);
+                    cells.frame->source, cells.field->name,
+                    ock_column_argument(cells.field->name).text);
 }
 
 ock_numbers ock_distinct_values(ock_cells cells, ock_arena *arena)

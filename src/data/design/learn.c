@@ -11,11 +11,11 @@ static ock_status refuse_identifiers(ock_cells cells, size_t levels, ock_error *
         present += ock_cell_matters(cells, row) && !isnan(cells.field->values[row]);
     if (levels <= 2 || 5 * levels <= 4 * present)
         return OCK_OK;
+    const ock_argument name = ock_column_argument(cells.field->name);
     return OCK_FAIL(error,
                     "%s, column \"%s\": it is text with %zu different values in %zu rows, like a "
                     "name or an ID, and cannot be a predictor; pass --drop %s, or --id %s",
-                    cells.frame->source, cells.field->name, levels, present, cells.field->name,
-                    cells.field->name);
+                    cells.frame->source, cells.field->name, levels, present, name.text, name.text);
 }
 
 /* Text that the user did not call a factor may be a mistake. */
@@ -23,7 +23,8 @@ static ock_status learn_from_words(ock_cells cells, ock_arena *arena, ock_variab
                                    ock_error *error)
 {
     char advice[256];
-    snprintf(advice, sizeof advice, "fix it, or pass --factor %.200s", cells.field->name);
+    snprintf(advice, sizeof advice, "fix it, or pass --factor %.200s",
+             ock_column_argument(cells.field->name).text);
     OCK_TRY(ock_refuse_dates(cells, error));
     OCK_TRY(ock_refuse_stray_words(cells, advice, error));
     OCK_TRY(ock_factor_learn(cells, arena, variable, error));

@@ -1,6 +1,7 @@
 /* The family, and the classes or the event of a response that has them. */
 #include <math.h>
 
+#include "base/paths.h"
 #include "data/design/plan.h"
 #include "data/design/words.h"
 
@@ -83,6 +84,18 @@ static ock_status check_roles(const ock_plan *plan, ock_family family, ock_error
     return OCK_OK;
 }
 
+static void advise_on_classes(const ock_field *response, size_t row, ock_buffer *advice)
+{
+    char number[OCK_NUMBER_TEXT];
+    OCK_SCOPED(ock_buffer, formula);
+    ock_buffer_print(&formula, "I(`%.200s` == \"%.200s\") ~ .", response->name,
+                     ock_value_word(response, response->values[row], number));
+    ock_buffer_print(advice, "pass --family multinomial, or set one class against the rest with "
+                             "--formula ");
+    ock_put_shell_word(advice, ock_buffer_text(&formula));
+    ock_buffer_print(advice, " in place of -y");
+}
+
 static ock_status refuse_unusable(ock_cells cells, size_t values, size_t last_row,
                                   const ock_plan *plan, ock_family family, ock_error *error)
 {
@@ -99,14 +112,17 @@ static ock_status refuse_unusable(ock_cells cells, size_t values, size_t last_ro
     if (!plan->has_classes)
         OCK_TRY(ock_refuse_stray_words(cells, "fix it, or write NA", error));
     const bool has_classes = plan->has_classes || cells.field->type == OCK_TEXT;
-    if (family->binary || (has_classes && !family->by_class))
-        return OCK_FAIL_AT(
-            error, cells.frame, name, last_row, "a %s response must %s; %s", family->name,
-            family->binary ? "have two values, and this is a third" : "be a number, not a class",
-            has_classes ? "pass --family multinomial, or set one class against the rest, as in "
-                          "--formula 'I(y == \"a\") ~ .'"
-                        : "recode it, give its --trials, or pass --family gaussian");
-    return OCK_OK;
+    if (!family->binary && (!has_classes || family->by_class))
+        return OCK_OK;
+    OCK_SCOPED(ock_buffer, advice);
+    if (has_classes)
+        advise_on_classes(cells.field, last_row, &advice);
+    else
+        ock_buffer_print(&advice, "recode it, give its --trials, or pass --family gaussian");
+    return OCK_FAIL_AT(
+        error, cells.frame, name, last_row, "a %s response must %s; %s", family->name,
+        family->binary ? "have two values, and this is a third" : "be a number, not a class",
+        ock_buffer_text(&advice));
 }
 
 static ock_status learn_classes(ock_plan *plan, ock_cells cells, ock_dataset *data,

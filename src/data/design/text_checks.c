@@ -3,9 +3,21 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/paths.h"
 #include "data/design/dates.h"
 #include "data/design/variable.h"
 #include "data/design/words.h"
+
+ock_argument ock_column_argument(const char *name)
+{
+    OCK_SCOPED(ock_buffer, entry);
+    OCK_SCOPED(ock_buffer, word);
+    ock_put_list_entry(&entry, name);
+    ock_put_shell_word(&word, ock_buffer_text(&entry));
+    ock_argument argument;
+    snprintf(argument.text, sizeof argument.text, "%s", ock_buffer_text(&word));
+    return argument;
+}
 
 /* Digits with commas among them: a decimal comma, grouped thousands or a list of codes. */
 static bool has_numeric_commas(const char *text)
@@ -151,10 +163,11 @@ ock_status ock_refuse_stray_words(ock_cells cells, const char *advice, ock_error
 
 ock_status ock_refuse_dates(ock_cells cells, ock_error *error)
 {
+    const ock_argument name = ock_column_argument(cells.field->name);
     char otherwise[512];
     snprintf(otherwise, sizeof otherwise,
-             ", or pass --drop %.200s, or --factor %.200s for a level for each date",
-             cells.field->name, cells.field->name);
+             ", or pass --drop %.200s, or --factor %.200s for a level for each date", name.text,
+             name.text);
     return cells.field->type == OCK_TEXT && !cells.field->is_factor
                ? refuse_dates(cells, otherwise, error)
                : OCK_OK;
@@ -182,7 +195,8 @@ ock_status ock_refuse_look_alikes(ock_cells cells, ock_error *error)
             return OCK_FAIL_AT(error, cells.frame, cells.field->name, row,
                                "\"%.200s\" and \"%.200s\" look alike; spell them one way, or pass "
                                "--factor %s if they are different levels",
-                               ock_field_text(cells.field, earlier), label, cells.field->name);
+                               ock_field_text(cells.field, earlier), label,
+                               ock_column_argument(cells.field->name).text);
         ock_lookup_add(&known, key, row);
     }
     return OCK_OK;

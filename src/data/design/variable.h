@@ -64,6 +64,13 @@ static inline bool ock_holds_words(const ock_field *field)
     return field->type == OCK_TEXT || field->type == OCK_FLAG;
 }
 
+typedef struct {
+    char text[256];
+} ock_argument;
+
+/* A column's name as it is typed in a shell, after an option that takes a list. */
+ock_argument ock_column_argument(const char *name);
+
 /* Whether the field holds only logical words. */
 bool ock_is_logical(const ock_field *field);
 /* Refuses text, naming the first value that is not a number and then `advice`. */
