@@ -119,12 +119,17 @@ class Tables(Case):
     def test_the_missing_codes_of_other_programs(self):
         for values in [AMOUNTS, cycle("abc")]:
             clean = self.data("clean.csv", b=["NA"] * 3 + list(values[3:]))
-            for codes in [["#NULL!", "#DIV/0!", "#VALUE!"], [".a", ".z", "."], [".A", "._", ".R"]]:
+            for codes in [
+                ["#NULL!", "#DIV/0!", "#VALUE!"],
+                ["#SPILL!", "#CALC!", "#REF!"],
+                [".a", ".z", "."],
+                [".A", "._", ".R"],
+            ]:
                 self.assert_same_fit(self.data(b=codes + list(values[3:])), clean)
         self.assertIn("b.r", self.fitted(self.data(b=cycle([".c", ".py", ".r"]))))
 
     def test_levels_that_look_alike_are_refused(self):
-        for other in ["usa", "USA.", "\uff35\uff33\uff21", "US\u200bA"]:
+        for other in ["usa", "USA.", "U.S.A.", "\uff35\uff33\uff21", "US\u200bA"]:
             path = self.data(g=cycle(["USA", "UK", other]))
             self.refused(["line 4", '"USA"', "--factor g"], "fit", path, "-y", "y")
             self.assertEqual(len(self.fitted(path, "--factor", "g")), 4)
@@ -132,6 +137,15 @@ class Tables(Case):
         self.refused("look alike", "fit", self.data(g=cycle(["Ill", "ill"])), "-y", "g")
         path = self.data(g=cycle(["A+", "A-", "caf\u00e9", "cafe", "I", "II"]))
         self.assertEqual(len(self.fitted(path)), 7)
+
+    def test_many_numbers_with_a_unit_are_not_levels(self):
+        for unit in (" kg", "cm", " \u00b0C"):
+            path = self.data(m=cycle([f"{n / 2}{unit}" for n in range(-2, 10)]))
+            self.refused(["with a unit", f'"{unit.strip()}"', "--factor m"], "fit", path, "-y", "y")
+            self.refused("with a unit", "fit", path, "-y", "m")
+            self.assertEqual(len(self.fitted(path, "--factor", "m")), 13)
+        for levels in (["5 mg", "10 mg", "20 mg"], [f"{n}0s" for n in range(190, 202)]):
+            self.assertEqual(len(self.fitted(self.data(g=cycle(levels)))), len(levels) + 1)
 
     def test_advice_can_be_pasted_into_a_shell(self):
         name = "owner's home, state"

@@ -1,4 +1,6 @@
 /* Text that is probably not meant as the levels of a factor. */
+#include <ctype.h>
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -134,11 +136,47 @@ ock_status ock_require_numbers(ock_cells cells, const char *advice, ock_error *e
                        text, advice);
 }
 
+/* What follows the number in "12.5 kg", or NULL. Ordinals and decades have no unit. */
+static const char *unit_after_number(const char *text)
+{
+    const char *digits = text + (*text == '-');
+    const char *unit = digits + strspn(digits, "0123456789.,");
+    if (!isdigit((unsigned char)*digits) || strcmp(unit, "th") == 0 || strcmp(unit, "s") == 0)
+        return NULL;
+    unit += strspn(unit, " ");
+    return isalpha((unsigned char)*unit) || (unsigned char)*unit > SCHAR_MAX ? unit : NULL;
+}
+
+/* A few values, such as doses, make a sound factor; many are measurements. */
+static ock_status refuse_measurements(ock_cells cells, const char *advice, ock_error *error)
+{
+    enum { MANY_MEASUREMENTS = 10 };
+    const size_t labels = ock_field_label_count(cells.field);
+    if (labels < MANY_MEASUREMENTS)
+        return OCK_OK;
+    const char *unit = NULL;
+    size_t first = 0;
+    for (size_t row = 0; row < ock_frame_rows(cells.frame); row++) {
+        const char *text = ock_field_text(cells.field, row);
+        const char *own = text ? unit_after_number(text) : NULL;
+        if (text && (!own || (unit && strcmp(own, unit) != 0)))
+            return OCK_OK;
+        first = unit ? first : row;
+        unit = unit ? unit : own;
+    }
+    return unit ? OCK_FAIL_AT(error, cells.frame, cells.field->name, first,
+                              "it holds numbers with a unit, such as \"%.200s\"; remove the "
+                              "\"%.50s\" to %s",
+                              ock_field_text(cells.field, first), unit, advice)
+                : OCK_OK;
+}
+
 ock_status ock_refuse_stray_words(ock_cells cells, const char *advice, ock_error *error)
 {
     enum { MANY_NUMBERS = 5 };
     if (cells.field->type != OCK_TEXT || cells.field->is_factor)
         return OCK_OK;
+    OCK_TRY(refuse_measurements(cells, advice, error));
     const size_t labels = ock_field_label_count(cells.field);
     OCK_SCOPED(ock_arena, arena);
     bool *numeric = OCK_NEW(&arena, bool, labels);

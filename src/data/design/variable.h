@@ -75,7 +75,7 @@ ock_argument ock_column_argument(const char *name);
 bool ock_is_logical(const ock_field *field);
 /* Refuses text, naming the first value that is not a number and then `advice`. */
 ock_status ock_require_numbers(ock_cells cells, const char *advice, ock_error *error);
-/* Refuses text that is mostly numbers or dates. */
+/* Refuses text that is mostly numbers or dates, or is many numbers with one unit. */
 ock_status ock_refuse_stray_words(ock_cells cells, const char *advice, ock_error *error);
 /* Refuses dates, with the remedies that a predictor has. */
 ock_status ock_refuse_dates(ock_cells cells, ock_error *error);

@@ -143,7 +143,10 @@ const char *ock_word_folded(const char *text, ock_arena *arena)
         return NULL;
     size_t length = 0;
     for (const char *at = folded; *at; at++)
-        if (!isspace((unsigned char)*at))
+        if (*at == '.' && length > 0 && isalpha((unsigned char)folded[length - 1]) &&
+            !isdigit((unsigned char)at[1]))
+            continue;
+        else if (!isspace((unsigned char)*at))
             folded[length++] = (char)tolower((unsigned char)*at);
         else if (length > 0 && at[1] && !isspace((unsigned char)at[1]))
             folded[length++] = ' ';

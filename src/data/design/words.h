@@ -29,7 +29,8 @@ bool ock_word_amount(const char *text, ock_amount *amount);
  * copy. The arena records a failure. */
 const char *ock_word_composed(const char *text, ock_arena *arena);
 /* What look-alikes have in common. It lacks letter case, full-width forms, invisible characters,
- * repeated spaces, a final full stop and a leading "# ". The arena records a failure. */
+ * repeated spaces, full stops that are final or abbreviate, and a leading "# ". The arena records a
+ * failure. */
 const char *ock_word_folded(const char *text, ock_arena *arena);
 
 /* The order of English locales, whatever the machine's own: punctuation, digits, then letters;

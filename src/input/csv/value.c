@@ -25,8 +25,8 @@ static bool is_one_of(ock_cell cell, ock_names words)
 /* A formula that failed. SPSS also writes #NULL! for each missing value. */
 static bool is_spreadsheet_error(ock_cell cell)
 {
-    static const char *const errors[] = {"#NULL!", "#DIV/0!", "#VALUE!",  "#REF!",
-                                         "#NAME?", "#NUM!",   "#N/A N/A", "#ERROR!"};
+    static const char *const errors[] = {"#NULL!", "#DIV/0!",  "#VALUE!", "#REF!",   "#NAME?",
+                                         "#NUM!",  "#N/A N/A", "#ERROR!", "#SPILL!", "#CALC!"};
     return cell.text[0] == '#' && is_one_of(cell, (ock_names){OCK_COUNT(errors), errors});
 }
 
