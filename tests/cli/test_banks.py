@@ -311,6 +311,16 @@ class Matrices(Case):
         self.write_columns("p.csv", {"": [f"s{i}" for i in range(39, -1, -1)], "y": y[::-1]})
         self.assert_as_csv("--pheno", "p.csv")
 
+    def test_repeated_column_names_are_numbered(self):
+        x = np.nan_to_num(self.x[:, :5])
+        self.store({"X": x, "y": self.y, "colnames": ["A", "B", "A", "A-1", "A"]})
+        fitted = self.estimates("fit", "m.h5", "-y", "y", "-o", "r.h5")
+        self.assertEqual(list(fitted)[1:], ["A", "B", "A-2", "A-1", "A-3"])
+        columns = np.column_stack([np.ones(40), x])
+        wanted = columns @ np.linalg.lstsq(columns, self.y, rcond=None)[0]
+        rows = self.table("predictions", "predict", "r.h5", "m.h5")
+        np.testing.assert_allclose([row["prediction"] for row in rows], wanted, atol=1e-9)
+
     def test_inconsistent_anndata_is_refused(self):
         damages = [
             ("X/indices", 3, 7, "outside its shape"),

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/dictionary.h"
 #include "base/paths.h"
 #include "base/util.h"
 #include "input/bank/filters.h"
@@ -153,6 +154,36 @@ static ock_status read_names(const char *path, size_t count, const char **names,
                                      path, given, count);
 }
 
+/* Repeats of NAME become NAME-1, NAME-2..., as with anndata's var_names_make_unique(). */
+static ock_status rename_repeats(const char **names, ock_frame *frame, ock_error *error)
+{
+    const size_t count = frame->bank->count;
+    ock_arena *arena = &frame->table.arena;
+    OCK_SCOPED(ock_arena, scratch);
+    OCK_SCOPED(ock_dictionary, taken);
+    size_t *uses = OCK_NEW(&scratch, size_t, count); /* by number in `taken` */
+    OCK_CHECK_MEMORY(&scratch, error);
+    for (size_t j = 0; j < count; j++)
+        ock_dictionary_add(&taken, names[j], strlen(names[j]));
+    const size_t repeats = count - taken.count;
+    const char *example = NULL;
+    for (size_t j = 0; repeats > 0 && j < count; j++) {
+        const char *given = names[j];
+        size_t *used = &uses[ock_dictionary_add(&taken, given, strlen(given))];
+        for (const size_t known = taken.count; (*used)++ > 0 && !taken.failed;) {
+            example = names[j] = ock_arena_format(arena, "%s-%zu", given, *used - 1);
+            OCK_CHECK_MEMORY(arena, error);
+            if (ock_dictionary_add(&taken, example, strlen(example)) == known)
+                break;
+        }
+    }
+    OCK_CHECK_MEMORY(&taken, error);
+    if (example)
+        OCK_FRAME_NOTE(frame, "Columns that repeat a name are numbered, as in \"%s\": %zu of %zu.",
+                       example, repeats, count);
+    return OCK_OK;
+}
+
 static ock_status name_columns(const ock_read_options *options, ock_frame *frame, ock_error *error)
 {
     ock_bank *bank = frame->bank;
@@ -165,9 +196,10 @@ static ock_status name_columns(const ock_read_options *options, ock_frame *frame
         names[j] = names[j] || !bank->names ? names[j] : bank->names[j];
         names[j] = names[j] ? names[j] : ock_arena_format(arena, "x%zu", j + 1);
     }
+    const bool are_given = options->column_names || bank->names;
     bank->names = names;
     OCK_CHECK_MEMORY(arena, error);
-    return OCK_OK;
+    return are_given ? rename_repeats(names, frame, error) : OCK_OK;
 }
 
 static ock_status read_file(const char *path, const ock_read_options *options,
