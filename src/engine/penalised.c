@@ -18,7 +18,7 @@ ock_grid_spec ock_grid_spec_of(const ock_job *job, double rss_factor)
 /* The largest model is guessed as that of a path through pure noise. */
 ock_cost ock_proximal_cost(const ock_job *job, const ock_shape *shape, double alpha)
 {
-    static const double passes = 25, per_row = 1.5e-10, per_entry = 1e-9;
+    static const double passes = 25, per_row = 1.5e-10, per_entry = 1e-9, per_coefficient = 1e-8;
     const double n = (double)shape->rows, p = (double)shape->columns, fits = (double)shape->fits;
     const double lambdas = (double)(job->lambda.count ? job->lambda.count : job->lambda_count);
     const double classes = (double)ock_predictors(shape->classes), entries = (double)shape->entries;
@@ -26,12 +26,13 @@ ock_cost ock_proximal_cost(const ock_job *job, const ock_shape *shape, double al
     const double pass =
         entries > 0 ? entries * classes * per_entry : n * p * sqrt(classes) * per_row;
     const double columns = entries > 0 ? 12 * entries : fmin(8 * n * p, 2e8 + 2 * n * p);
-    const double models = lambdas * size * (16 + 8 * classes) / 2;
+    const double models = lambdas * size * (16 + 8 * classes) / (alpha > 0 ? 2 : 1);
     const double own =
         columns + models + classes * (400 * p + 300 * n) + 12 * pow(fmin(size * classes, 3000), 2);
     return (ock_cost){.bytes = 4 * models + fmin(fits, shape->threads) * own,
                       .seconds = fits * lambdas *
-                                 (pass + passes * (pass * size / fmax(p, 1) + 5e-9 * n * classes)),
+                                 (pass + passes * (pass * size / fmax(p, 1) +
+                                                   per_coefficient * (n + size) * classes)),
                       .plan = "proximal Newton steps on a working set of the columns",
                       .caveat = "a path that keeps few columns takes far less",
                       .remedy = "use fewer --threads, or lower --lambda-count"};

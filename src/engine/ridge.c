@@ -152,7 +152,7 @@ static ock_cost gram_cost(sizes of)
                       .plan = "a tridiagonal reduction of each sample's Gram matrix"};
 }
 
-static ock_cost cost(const ock_job *job, const ock_shape *shape)
+static ock_cost matrix_cost(const ock_job *job, const ock_shape *shape)
 {
     const double n = (double)shape->rows, p = (double)shape->columns, order = fmin(n, p);
     const bool linear = shape->family->quadratic;
@@ -178,6 +178,15 @@ static ock_cost cost(const ock_job *job, const ock_shape *shape)
                        : "lower --lambda-count, or pass --screen-top";
     total.bytes += of_path + 8 * of.busy * 512 * order;
     return total;
+}
+
+static ock_cost cost(const ock_job *job, const ock_shape *shape)
+{
+    const ock_ridge_settings settings = settings_of(job);
+    const size_t sparse_order = shape->entries > 0 ? ock_min(shape->rows, shape->columns) : 0;
+    return ock_ridge_suits_matrix(&settings, shape->family, sparse_order)
+               ? matrix_cost(job, shape)
+               : ock_proximal_cost(job, shape, 0);
 }
 
 const ock_method ock_ridge_method = {

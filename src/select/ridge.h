@@ -22,6 +22,10 @@ typedef struct {
 /* Whether the fast path serves this sample. Only then is there a posterior. */
 bool ock_ridge_uses_matrix(const ock_ridge_settings *settings, const ock_sample *sample);
 
+/* The same before there are data. `sparse_order` is min(n, p) of sparse columns, and else 0. */
+bool ock_ridge_suits_matrix(const ock_ridge_settings *settings, ock_family family,
+                            size_t sparse_order);
+
 /* NULL when memory has run out. */
 const ock_selector *ock_ridge_selector(const ock_ridge_settings *settings, ock_arena *arena);
 

@@ -96,6 +96,16 @@ class Penalties(Case):
         words = ("lasso", *self.prostate(), "-y", "grade", "--threads")
         self.assert_same_table(self.table("path", *words, "8"), self.table("path", *words, "1"))
 
+    def test_large_sparse_data_are_not_costed_as_dense(self):
+        size = 200000
+        entries = "".join(f"{i} {i} 1\n" for i in range(1, size + 1))
+        header = f"%%MatrixMarket matrix coordinate real general\n{size} {size} {size}\n"
+        words = (self.write("x.mtx", header + entries), "--threads", "1", "--lambda", "1")
+        pheno = self.write_columns("y.csv", {"y": np.arange(size) % 7})
+        for command in ["lasso", "ridge"]:
+            done = self.ockham(command, *words, "--pheno", pheno, "-y", "y", "--dry-run")
+            self.assertIn("proximal Newton", done.stdout)
+
     def test_a_level_error_is_not_at_the_limit(self):
         done = self.ockham("lasso", self.public_data("credit.csv"), "-y", "Balance")
         self.assertNotIn("limit of the sizes", done.stdout)

@@ -175,14 +175,20 @@ static ock_status follow_grid(ock_ridge_tasks *run, ock_grid_spec spec, const oc
 
 /* ---- The selector ---- */
 
-bool ock_ridge_uses_matrix(const ock_ridge_settings *settings, const ock_sample *sample)
+bool ock_ridge_suits_matrix(const ock_ridge_settings *settings, ock_family family,
+                            size_t sparse_order)
 {
     /* A larger dense matrix would cost more than the plain path's passes over sparse columns. */
     enum { LARGEST_SPARSE_ORDER = 2048 };
+    return !family->by_class && !settings->nonnegative && !settings->unstandardised &&
+           sparse_order <= LARGEST_SPARSE_ORDER;
+}
+
+bool ock_ridge_uses_matrix(const ock_ridge_settings *settings, const ock_sample *sample)
+{
     const ock_dataset *data = sample->data;
-    return !data->family->by_class && !settings->nonnegative && !settings->unstandardised &&
-           !(ock_has_nonzeros(data) &&
-             ock_min(data->rows, data->column_count) > LARGEST_SPARSE_ORDER);
+    const size_t order = ock_min(data->rows, data->column_count);
+    return ock_ridge_suits_matrix(settings, data->family, ock_has_nonzeros(data) ? order : 0);
 }
 
 static bool uses_gram(const ock_selector *selector, const ock_sample *sample)
