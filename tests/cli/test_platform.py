@@ -198,7 +198,8 @@ class Toolchain(Platform):
             self.skipTest("test_api is not built")
         if self.launch(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", "./comma"]).returncode:
             self.skipTest("the package locales is not installed")
-        done = self.launch([program], {"LOCPATH": str(self.folder), "LC_ALL": "comma"})
+        leaks = {"ASAN_OPTIONS": "detect_leaks=0"}  # glibc keeps its copy of LOCPATH
+        done = self.launch([program], {"LOCPATH": str(self.folder), "LC_ALL": "comma", **leaks})
         self.assertEqual(done.returncode, 0, done.stderr)
 
     @unittest.skipUnless(platform.machine() == "x86_64", "-mlong-double-64 is a flag of x86")

@@ -152,7 +152,8 @@ static double excusable_miss(size_t size, double df, double lambda, const double
     enum { ROUNDINGS = 8 };
     const double condition = (double)size * fmin(1, (double)size - df) / lambda;
     return DBL_EPSILON * condition <= most_rounding_error
-               ? ROUNDINGS * DBL_EPSILON * cblas_dasum((int)size + 1, coefficients, 1)
+               ? ROUNDINGS * DBL_EPSILON * (double)size *
+                     cblas_dnrm2((int)size + 1, coefficients, 1)
                : 0;
 }
 
