@@ -4,16 +4,18 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdalign.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/util.h"
 
-/* The child closes the descriptors below this, which covers the locks and pipes of a run. */
+/* The child lets go of the descriptors below this, which covers the locks and pipes of a run. */
 enum { INHERITED_FILES = 1024 };
 
 typedef struct {
@@ -51,6 +53,22 @@ void ock_isolated_allow(double seconds)
     setitimer(ITIMER_PROF, &timer, NULL);
 }
 
+/* The calling program may have a file open in the same HDF5 library, as through h5py, and HDF5 then
+ * reads it through that descriptor. So a file is opened anew, without its locks or the right to
+ * write. Anything else is closed. */
+static void let_go_of(int file)
+{
+    struct stat about;
+    if (fstat(file, &about) != 0)
+        return;
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+    const int copy = S_ISREG(about.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (copy >= 0)
+        dup2(copy, file);
+    close(copy >= 0 ? copy : file);
+}
+
 /* A crash ends the child quietly. The signals that stop a run are for the parent alone, which may
  * still need answers while it saves its work. */
 static void detach(const ock_isolated *self)
@@ -69,7 +87,7 @@ static void detach(const ock_isolated *self)
     dup2(nowhere, STDERR_FILENO);
     for (int file = STDERR_FILENO + 1; file < INHERITED_FILES; file++)
         if (file != self->socket && file != self->memory)
-            close(file);
+            let_go_of(file);
 }
 
 static _Noreturn void run_child(ock_isolated *self, ock_server *serve, void *state)

@@ -19,4 +19,7 @@ typedef struct {
 ock_hdf5_lock ock_hdf5_acquire(void);
 void ock_hdf5_release(const ock_hdf5_lock *lock);
 
+/* H5Fopen without a file lock, which many cluster disks lack. It changes `access`. */
+hid_t ock_hdf5_open_to_read(const char *path, hid_t access);
+
 #endif

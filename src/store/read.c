@@ -190,7 +190,7 @@ static ock_status read_file(const char *path, ock_file_header *header, ock_resul
                             ock_error *error)
 {
     OCK_HID access = ock_file_access();
-    OCK_HID file = H5Fopen(path, H5F_ACC_RDONLY, access);
+    OCK_HID file = ock_hdf5_open_to_read(path, access);
     if (file < 0)
         return damaged(path, error);
     OCK_TRY(read_header(file, path, header, error));

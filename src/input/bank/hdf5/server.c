@@ -22,8 +22,7 @@ static ock_status list(ock_isolated *link, server *self, ock_error *error)
     settings.id = H5Pcreate(H5P_FILE_ACCESS);
     /* The sieve would read whole rows to get a few columns. */
     H5Pset_sieve_buf_size(settings.id, 0);
-    H5Pset_file_locking(settings.id, false, true);
-    self->file.id = H5Fopen(self->path, H5F_ACC_RDONLY, settings.id);
+    self->file.id = ock_hdf5_open_to_read(self->path, settings.id);
     if (self->file.id < 0)
         return ock_hdf5_refuse(error);
     OCK_TRY(ock_list_arrays(self->file.id, &self->arena, &self->arrays, error));
