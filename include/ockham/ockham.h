@@ -24,10 +24,18 @@ OCK_PUBLIC const char *ock_version(void);
 /* Frees text or bytes that the library has handed over. */
 OCK_PUBLIC void ock_free(void *memory);
 
-/* A result with the tables `commands` (name, help) and `options` (name, kind, default, choices,
- * commands, help). A kind is flag, text, path, word, count, real, names or numbers. Commas separate
- * the choices and the commands. */
+/* A result with the tables `commands` (name, help) and `options` (name, kind, placeholder, several,
+ * default, choices, commands, help). A kind is flag, text, path, word, count, real, names or
+ * numbers. The placeholder COL marks an option that names a column, and `several` a text or path
+ * that may be a list. Commas separate choices and commands. */
 OCK_PUBLIC ock_status ock_describe_commands(ock_result **description, ock_error *error);
+
+typedef enum { OCK_LANGUAGE_PYTHON, OCK_LANGUAGE_R } ock_language;
+
+/* A message or summary with its options spelled as the arguments of that language's package, so
+ * that "--max-size 3" becomes "max_size=3". Pass the new text to ock_free. */
+OCK_PUBLIC ock_status ock_reword(const char *text, ock_language language, char **reworded,
+                                 ock_error *error);
 
 /* A job with every option at its default; NULL when memory has run out. */
 OCK_PUBLIC ock_job *ock_job_create(void);
@@ -37,7 +45,7 @@ OCK_PUBLIC void ock_job_destroy(ock_job *job);
 OCK_PUBLIC ock_status ock_job_set(ock_job *job, const char *key, const char *value,
                                   ock_error *error);
 
-/* Sets an option that is a list. Its items may hold commas. */
+/* Sets an option that is a list, or that takes several values. Its items may hold commas. */
 OCK_PUBLIC ock_status ock_job_set_list(ock_job *job, const char *key, const char *const *items,
                                        size_t count, ock_error *error);
 
@@ -59,6 +67,11 @@ OCK_PUBLIC ock_status ock_job_set_result(ock_job *job, const ock_result *result,
 
 /* A job file that repeats the job, with absolute paths. Pass the text to ock_free. */
 OCK_PUBLIC ock_status ock_job_to_yaml(const ock_job *job, char **text, ock_error *error);
+
+/* Writes that job file, JOB.yaml, and beside it the inputs that are in memory: JOB-data.csv, and so
+ * on. It replaces files only if `overwrite` is not 0. */
+OCK_PUBLIC ock_status ock_job_save(const ock_job *job, const char *path, int overwrite,
+                                   ock_error *error);
 
 /* Runs the job. Under an MPI launcher it is collective, and rank 0 holds the result. *result is
  * NULL after a failure; after OCK_STOPPED it may hold the best models so far. */

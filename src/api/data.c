@@ -66,7 +66,7 @@ static ock_status check_array(const ock_frame *frame, const char *const *names,
 
 static void set_rows(ock_frame *frame, size_t rows)
 {
-    frame->source = "the given columns";
+    frame->source = "the data";
     frame->table.rows = frame->table.capacity = rows;
 }
 

@@ -27,6 +27,8 @@ static void add_option(ock_table *table, const ock_option *option)
     ock_table_add_rows(table, 1);
     ock_put_text(table, "name", option->name);
     ock_put_text(table, "kind", kind_of(option));
+    ock_put_text(table, "placeholder", option->placeholder);
+    ock_put_flag(table, "several", option->several);
     ock_put_text(table, "default", option->fallback);
     if (option->words)
         ock_option_list_words(option, ",", &list);

@@ -1,11 +1,22 @@
-/* The parts of a job that only a calling program can set, and the job as a file. */
+/* The parts of a job that only a calling program can set. */
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "api/data.h"
 #include "api/strided.h"
 #include "base/caller.h"
+#include "base/dictionary.h"
+#include "base/paths.h"
 #include "job/values.h"
+
+static ock_status set_several(ock_job *job, const ock_option *option, ock_names items,
+                              ock_error *error)
+{
+    OCK_SCOPED(ock_buffer, joined);
+    for (size_t i = 0; i < items.count; i++)
+        ock_buffer_print(&joined, "%.*s%s", i > 0, &(char){OCK_PATH_SEPARATOR}, items.items[i]);
+    OCK_CHECK_MEMORY(&joined, error);
+    return ock_option_set(job, option, ock_buffer_text(&joined), &job->arena, error);
+}
 
 ock_status ock_job_set_list(ock_job *job, const char *key, const char *const *items, size_t count,
                             ock_error *error)
@@ -21,6 +32,8 @@ ock_status ock_job_set_list(ock_job *job, const char *key, const char *const *it
         copies[i] = ock_arena_string(&job->arena, items[i], strlen(items[i]));
     }
     OCK_CHECK_MEMORY(&job->arena, error);
+    if (option->several)
+        return set_several(job, option, (ock_names){count, copies}, error);
     return ock_option_set_list(job, option, (ock_names){count, copies}, &job->arena, error);
 }
 
@@ -36,6 +49,21 @@ ock_status ock_job_add_column(ock_job *job, const char *name, const double *valu
     return OCK_OK;
 }
 
+static ock_status check_distinct_names(const ock_frame *frame, ock_error *error)
+{
+    OCK_SCOPED(ock_dictionary, names);
+    const size_t dense = frame->table.field_count;
+    for (size_t j = 0; j < dense + (frame->bank ? frame->bank->count : 0); j++) {
+        const char *name = j < dense ? frame->table.fields[j].name : frame->bank->names[j - dense];
+        const size_t first = ock_dictionary_add(&names, name, strlen(name));
+        OCK_CHECK_MEMORY(&names, error);
+        if (first != j)
+            return OCK_MISUSE(error, "columns %zu and %zu are both named \"%.200s\"; rename one",
+                              first + 1, j + 1, name);
+    }
+    return OCK_OK;
+}
+
 ock_status ock_job_set_data(ock_job *job, const char *key, const ock_data *data, ock_error *error)
 {
     OCK_REQUIRE(job && key, error);
@@ -47,8 +75,10 @@ ock_status ock_job_set_data(ock_job *job, const char *key, const ock_data *data,
         return OCK_MISUSE(error, "--%s takes no data from memory", option->name);
     if (data && data->frame.table.rows == 0)
         return OCK_MISUSE(error, "the data for --%s has no columns; add them first", option->name);
-    if (data)
+    if (data) {
         OCK_CHECK_MEMORY(&data->frame.table, error);
+        OCK_TRY(check_distinct_names(&data->frame, error));
+    }
     job->given[input] = data ? &data->frame : NULL;
     return OCK_OK;
 }
@@ -58,44 +88,6 @@ ock_status ock_job_set_result(ock_job *job, const ock_result *result, ock_error 
     OCK_REQUIRE(job, error);
     job->given_result = result;
     return OCK_OK;
-}
-
-/* A job file's paths are relative to itself, wherever it will be saved. */
-static void write_whole_path(const char *path, ock_buffer *yaml)
-{
-    OCK_SCOPED(ock_buffer, whole);
-    char *folder = path[0] == '/' || strcmp(path, "-") == 0 ? NULL : getcwd(NULL, 0);
-    ock_buffer_print(&whole, "%s%s%s", folder ? folder : "", folder ? "/" : "", path);
-    free(folder);
-    ock_yaml_quote(ock_buffer_text(&whole), yaml);
-    yaml->failed |= whole.failed;
-}
-
-static void write_option(const ock_job *job, const ock_option *option, ock_buffer *yaml)
-{
-    if (!job->is_set[option - ock_options]) {
-        if (ock_job_holds(job, option->name))
-            ock_buffer_print(yaml, "# %s: was in memory; save it, and name the file here\n",
-                             option->name);
-        return;
-    }
-    ock_buffer_print(yaml, "%s: ", option->name);
-    if (option->kind == OCK_OPTION_PATH)
-        write_whole_path(*(const char *const *)((const char *)job + option->offset), yaml);
-    else
-        ock_option_write(job, option, yaml);
-    ock_buffer_print(yaml, "\n");
-}
-
-ock_status ock_job_to_yaml(const ock_job *job, char **text, ock_error *error)
-{
-    OCK_REQUIRE(job && text, error);
-    OCK_USE_C_LOCALE();
-    OCK_SCOPED(ock_buffer, yaml);
-    for (size_t i = 0; i < ock_option_count; i++)
-        write_option(job, &ock_options[i], &yaml);
-    *text = yaml.failed ? NULL : strdup(ock_buffer_text(&yaml));
-    return *text ? OCK_OK : OCK_NO_MEMORY(error);
 }
 
 void ock_free(void *memory)

@@ -383,6 +383,31 @@ static void arguments_are_checked(void **state)
     ock_data_destroy(data);
 }
 
+static void messages_are_reworded_for_a_call(void **state)
+{
+    (void)state;
+    static const char *const cases[][3] = {
+        {"try --max-size 3, or --family poisson.", "try max_size=3, or family=\"poisson\".",
+         "try max_size = 3, or family = \"poisson\"."},
+        {"--keep names \" --top\"; pass --drop age or --overwrite",
+         "`keep` names \" --top\"; pass drop=\"age\" or overwrite=True",
+         "`keep` names \" --top\"; pass drop = \"age\" or overwrite = TRUE"},
+        {"--lambda, --method; check -y", "`lambda_`, `method`; check `y`",
+         "`lambda`, `selector`; check `y`"},
+        {"(more: --table path) --hierarchy=false", "(more: tables[\"path\"]) hierarchy=False",
+         "(more: $tables$path) hierarchy = FALSE"},
+        {"try `ockham stability`", "try ockham.stability()", "try method = \"stability\""},
+        {"plink2 --keep -1 --unknown `ockham", "plink2 --keep -1 --unknown `ockham",
+         "plink2 --keep -1 --unknown `ockham"}};
+    for (size_t i = 0; i < OCK_COUNT(cases); i++)
+        for (ock_language language = 0; language <= OCK_LANGUAGE_R; language++) {
+            char *text = NULL;
+            assert_ok(ock_reword(cases[i][0], language, &text, &test_error));
+            assert_string_equal(text, cases[i][1 + language]);
+            ock_free(text);
+        }
+}
+
 int main(void)
 {
     setlocale(LC_ALL, ""); /* tests/cli/test_platform.py gives it one with a decimal comma */
@@ -398,6 +423,7 @@ int main(void)
         cmocka_unit_test(a_sparse_matrix_gives_what_its_dense_form_does),
         cmocka_unit_test(tables_and_options_are_listed),
         cmocka_unit_test(the_job_file_repeats_the_job),
+        cmocka_unit_test(messages_are_reworded_for_a_call),
         cmocka_unit_test(arguments_are_checked),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
