@@ -33,11 +33,13 @@ file(GLOB cli_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cli/*.c)
 add_executable(ockham ${cli_sources})
 target_link_libraries(ockham PRIVATE ockham_static)
 
-file(GLOB scale_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bench/scale/*.c)
-add_executable(scale EXCLUDE_FROM_ALL ${scale_sources})
-target_link_libraries(scale PRIVATE ockham_static)
-add_executable(call_cost EXCLUDE_FROM_ALL bench/api/main.c)
-target_link_libraries(call_cost PRIVATE ockham_static)
+if(OCKHAM_TESTS)
+  file(GLOB scale_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bench/scale/*.c)
+  add_executable(scale EXCLUDE_FROM_ALL ${scale_sources})
+  target_link_libraries(scale PRIVATE ockham_static)
+  add_executable(call_cost EXCLUDE_FROM_ALL bench/api/main.c)
+  target_link_libraries(call_cost PRIVATE ockham_static)
+endif()
 
 # What other programs link. It exports only the functions of include/ockham.
 add_library(ockham_shared SHARED ${ockham_objects})
