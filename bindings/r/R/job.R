@@ -1,0 +1,159 @@
+# Turns a call's arguments into a job, and runs it.
+
+# `predictors` names the columns of the data as it was given. `vectors` holds, by argument, the
+# column that was added for its values.
+new_job <- function() {
+  list2env(list(handle = .Call(c_job_create), inputs = list(), predictors = NULL, vectors = list()))
+}
+
+# Converted columns may be large, so they do not wait for the garbage collector.
+release <- function(job) {
+  for (data in job$inputs) .Call(c_data_destroy, data$handle)
+}
+
+is_path <- function(value) is.character(value) && is.null(dim(value))
+
+add_input <- function(job, key, table, trained = NULL) {
+  data <- job$inputs[[key]] <- new_data()
+  add_table(data, table, trained)
+  .Call(c_job_set_data, job$handle, key, data$handle)
+  data
+}
+
+set_data <- function(job, data, trained = NULL) {
+  if (is_path(data)) {
+    .Call(c_job_set_paths, job$handle, "data", path.expand(data))
+  } else if (!is.null(data)) {
+    job$predictors <- add_input(job, "data", data, trained)$names
+  }
+}
+
+response_columns <- function(y) if (inherits(y, "Surv")) survival_columns(y) else list(response = y)
+
+# list(x, y) or list(x, y, status = values), or else a table with all the columns.
+set_test <- function(job, test) {
+  if (!is.list(test) || is.data.frame(test)) return(add_input(job, "test", test, job$predictors))
+  data <- add_input(job, "test", test[[1]], job$predictors)
+  vectors <- c(if (length(test) > 1) response_columns(test[[2]]), test[-(1:2)])
+  for (argument in names(vectors)) {
+    name <- job$vectors[[argument]]
+    if (is.null(name)) fail("the ", argument, " is a column of the data, so keep it in `test` too")
+    add_vector(data, name, vectors[[argument]])
+  }
+}
+
+set_penalty_factors <- function(job, factors) {
+  table <- list(term = names(factors), factor = as.double(factors))
+  add_input(job, "penalty-factors", table[lengths(table) > 0])
+}
+
+are_columns <- function(job, values) {
+  is.character(values) && !anyDuplicated(values) &&
+    (is.null(job$predictors) || all(values %in% job$predictors))
+}
+
+add_to_data <- function(job, name, values) {
+  data <- job$inputs[["data"]]
+  if (is.null(data)) fail("with data in a file, `", name, "` must name one of its columns")
+  add_vector(data, name, values)
+}
+
+set_responses <- function(job, y) {
+  names <- colnames(y, do.NULL = FALSE, prefix = "y")
+  added <- vapply(seq_along(names), function(j) add_to_data(job, names[j], y[, j]), "")
+  set_value(job, "response", "text", added)
+}
+
+set_column <- function(job, argument, key, values) {
+  if (key == "response" && are_columns(job, values)) {
+    return(.Call(c_job_set, job$handle, key, paste(values, collapse = ",")))
+  }
+  job$vectors[[argument]] <- add_to_data(job, if (key == "response") "y" else argument, values)
+  .Call(c_job_set, job$handle, key, job$vectors[[argument]])
+}
+
+# A named vector, as in reference = c(region = "north"), gives NAME=VALUE.
+set_value <- function(job, key, kind, value, is_list = FALSE) {
+  if (inherits(value, "formula")) value <- deparse1(value, backtick = TRUE)
+  value <- unlist(value)
+  digits <- if (kind %in% c("text", "names")) "%.15g" else "%.17g"
+  items <- if (is.double(value)) sprintf(digits, value) else paste(value)
+  if (key == "reference" && !is.null(names(value))) items <- paste0(names(value), "=", items)
+  if (kind == "path") {
+    .Call(c_job_set_paths, job$handle, key, path.expand(items))
+  } else if (length(items) == 1 && is.null(names(value)) || !is_list) {
+    .Call(c_job_set, job$handle, key, paste(items, collapse = ","))
+  } else {
+    .Call(c_job_set_list, job$handle, key, items)
+  }
+}
+
+names_a_column <- function(options, at) {
+  options$kind[at] == "text" && isTRUE(startsWith(options$placeholder[at], "COL"))
+}
+
+set_option <- function(job, argument, value) {
+  options <- known_options()
+  at <- match(chartr(".", "_", argument), options$argument)
+  if (is.null(value)) return()
+  if (is.na(at)) return(set_value(job, argument, "text", value))
+  key <- options$name[at]
+  kind <- options$kind[at]
+  if (names_a_column(options, at) && (length(value) > 1 || is.list(value))) {
+    return(set_column(job, options$argument[at], key, value))
+  }
+  switch(if (is_path(value)) "other" else key,
+    "test" = set_test(job, value),
+    "penalty-factors" = set_penalty_factors(job, value),
+    set_value(job, key, kind, value, options$several[at] | kind %in% c("names", "numbers"))
+  )
+}
+
+set_options <- function(job, options) {
+  if (length(options) > 0 && (is.null(names(options)) || !all(nzchar(names(options))))) {
+    fail("options need names, as in max_size = 10")
+  }
+  last <- names(options) == "test"
+  for (i in c(which(!last), which(last))) set_option(job, names(options)[i], options[[i]])
+}
+
+set_response <- function(job, y, method) {
+  is_several <- method == "screen" && NCOL(y) > 1 && !inherits(y, "Surv")
+  if (is_several) set_responses(job, y) else set_options(job, response_columns(y))
+}
+
+set_call <- function(job, x, y, method, data, options) {
+  set_option(job, "command", method)
+  known <- known_options()
+  if (!applies_to(known, tolower(method))[known$name == "family"]) {
+    fail("\"", method, "\" is not a method; see ?ockham")
+  }
+  if (is.null(x) && inherits(options[["formula"]], "formula")) {
+    x <- options[["formula"]]
+    options[["formula"]] <- NULL
+  }
+  if (inherits(x, "formula")) {
+    if (!is.null(data) && !is.null(y)) fail("name the method, as in method = \"subset\"")
+    set_formula(job, x, if (is.null(data)) y else data)
+  } else {
+    if (!is.null(data) && !is.null(x)) fail("`data` goes with a formula, such as y ~ .")
+    set_data(job, if (is.null(x)) data else x)
+    set_response(job, y, method)
+  }
+  set_options(job, options)
+}
+
+seconds_before_showing <- 2
+
+# `progress` is TRUE, FALSE or a function.
+run_job <- function(job, progress = FALSE) {
+  width <- 0
+  show_line <- function(report) {
+    if (report$seconds < seconds_before_showing) return()
+    cat("\r", format(report$text, width = width), sep = "", file = stderr())
+    width <<- nchar(report$text)
+  }
+  on.exit(if (width > 0) cat("\r", strrep(" ", width), "\r", sep = "", file = stderr()))
+  show <- if (is.function(progress)) progress else if (isTRUE(progress)) show_line
+  .Call(c_job_run, job$handle, show)
+}
