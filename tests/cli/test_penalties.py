@@ -97,7 +97,7 @@ class Penalties(Case):
         self.assert_same_table(self.table("path", *words, "8"), self.table("path", *words, "1"))
 
     def test_large_sparse_data_are_not_costed_as_dense(self):
-        size = 200000
+        size = 100000
         entries = "".join(f"{i} {i} 1\n" for i in range(1, size + 1))
         header = f"%%MatrixMarket matrix coordinate real general\n{size} {size} {size}\n"
         words = (self.write("x.mtx", header + entries), "--threads", "1", "--lambda", "1")

@@ -68,6 +68,16 @@ ock_status ock_check_expansion(size_t columns, size_t rows, ock_error *error)
     return OCK_OK;
 }
 
+bool ock_bound_is_clean_sparse(const ock_binding *bound, size_t variable)
+{
+    const ock_bank *bank = bound->frame->bank;
+    if (ock_bound_field(bound, variable) || !bank->nonzeros)
+        return false;
+    const ock_nonzeros entries =
+        bank->nonzeros(bank, bound->sources[variable] - bound->frame->table.field_count);
+    return is_clean(entries.count, entries.values);
+}
+
 const ock_field *ock_bound_field(const ock_binding *bound, size_t variable)
 {
     const size_t source = bound->sources[variable];

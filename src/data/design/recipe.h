@@ -62,6 +62,8 @@ typedef struct {
 
 /* NULL for a column of the bank. */
 const ock_field *ock_bound_field(const ock_binding *bound, size_t variable);
+/* Whether it is a sparse column with no missing, infinite or huge value. O(non-zeros). */
+bool ock_bound_is_clean_sparse(const ock_binding *bound, size_t variable);
 /* As ock_source_load. */
 ock_status ock_bound_load(const ock_binding *bound, size_t variable, ock_arena *arena,
                           ock_field *field, ock_error *error);

@@ -56,6 +56,8 @@ static ock_status admit_predictor(const ock_plan *plan, const ock_binding *bound
     const bool own_rows = plan->roles->own_rows && !plan->requests && !ock_plan_marks(plan, v).keep;
     const ock_missing policy =
         own_rows && plan->missing == OCK_MISSING_DROP ? OCK_MISSING_MEAN : plan->missing;
+    if (ock_bound_is_clean_sparse(bound, v))
+        return OCK_OK;
     if (!ock_bound_field(bound, v) && stays_unread(bound->frame->bank, policy, own_rows)) {
         use->has_gaps = use->unread = true;
         return OCK_OK;
