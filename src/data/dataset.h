@@ -67,6 +67,9 @@ typedef struct {
     const char *const *class_names; /* NULL if they have none */
     bool breslow;
 
+    /* NULL, unless this is a linear problem that approximates a likelihood: how that is scored. */
+    const struct ock_scorer *scorer;
+
     size_t candidates; /* the p of the criteria: the columns before any screening */
     bool imputes;      /* a row in use may hold NaN */
 } ock_dataset;

@@ -145,7 +145,9 @@ static ock_status build_training(ock_plan *plan, const ock_frame *penalties, ock
     if (plan->missing == OCK_MISSING_INDICATOR)
         data->imputes = use.unread; /* the training rows are filled in */
     design->fold_ids = plan->serving[OCK_FOLD_IDS].values;
+    design->cluster_ids = plan->serving[OCK_CLUSTER_IDS].values;
     design->group_ids = plan->serving[OCK_GROUP_IDS].values;
+    design->group_ids = design->group_ids ? design->group_ids : design->cluster_ids;
     design->row_names = ock_row_names(frame, plan->roles->id);
     design->dropped_rows = use.dropped;
     ock_result_set_number(plan->result, "imputed_cells", (double)use.imputed);

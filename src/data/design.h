@@ -50,7 +50,7 @@ typedef struct {
 
 /* What the user said about columns and rows. Names that were not given are NULL. */
 typedef struct {
-    const char *response, *weights, *train, *fold_column, *group_column, *id;
+    const char *response, *weights, *train, *fold_column, *group_column, *cluster, *id;
     const char *formula, *event;
     const char *offset, *exposure, *trials, *status, *strata;
     ock_ties ties;
@@ -93,7 +93,8 @@ typedef struct {
     ock_dataset data, test_data;
     ock_sample training;
     ock_sample test; /* its count is 0 if there are no test rows */
-    const double *fold_ids, *group_ids;
+    const double *fold_ids, *group_ids,
+        *cluster_ids;           /* clusters are groups, unless those are given */
     const ock_field *row_names; /* of `data`: those of --id, else the file's own, else NULL */
     /* NULL, or by row of `test_data`: it has an unseen level, and the run does not impute. A model
      * cannot predict such a row if one of its columns is NaN there. */

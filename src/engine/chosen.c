@@ -4,6 +4,8 @@
 
 #include "base/util.h"
 #include "engine/coefficients.h"
+#include "engine/inference.h"
+#include "engine/performance.h"
 #include "engine/separation.h"
 #include "report/text.h"
 
@@ -133,8 +135,10 @@ static void print_errors(ock_run_context *run, const ock_tuning *tuning)
     const ock_estimate error = tuning->errors[tuning->chosen];
     const double test_error = ock_result_number(run->result, "test_error");
     if (!isnan(error.mean)) {
-        ock_buffer_print(text, "Error by %s: %.6g", ock_result_fact(run->result, "resampling"),
-                         error.mean);
+        const bool tuned =
+            ock_result_fact_is(run->result, "criterion", "cv") && tuning->path.count > 1;
+        ock_buffer_print(text, "%s by %s: %.6g", tuned ? "Tuning curve" : "Error",
+                         ock_result_fact(run->result, "resampling"), error.mean);
         if (!isnan(error.se))
             ock_buffer_print(text, " (se %.3g)", error.se);
         if (!isnan(error.mean_632))
@@ -165,6 +169,7 @@ static void print_model(ock_run_context *run, const ock_setup *setup, const ock_
     print_errors(run, tuning);
     ock_warn_of_flags(run, NULL, model);
     ock_print_coefficients(run);
+    ock_print_performance(run->result);
     ock_buffer_print(text, "%s", chooses ? ock_buffer_text(&of_method) : "");
     text->failed |= of_method.failed;
 }
@@ -180,8 +185,10 @@ ock_choice ock_choice_used(const ock_choice *choice, const ock_model *chosen)
 ock_status ock_solve_method(ock_run_context *run, const ock_setup *setup, ock_error *error)
 {
     OCK_SCOPED(ock_tuning, tuning);
-    OCK_TRY(ock_tune(setup->selector, &run->design->training, &setup->choice, run->executor,
-                     &tuning, error));
+    ock_choice asked = setup->choice;
+    asked.keeps_parts = run->job->inference != OCK_INFER_NONE;
+    OCK_TRY(
+        ock_tune(setup->selector, &run->design->training, &asked, run->executor, &tuning, error));
     const ock_model *model = &tuning.path.models[tuning.chosen];
     const ock_choice used = ock_choice_used(&setup->choice, model), *choice = &used;
     if (model->flags & OCK_BY_FALLBACK)
@@ -193,6 +200,7 @@ ock_status ock_solve_method(ock_run_context *run, const ock_setup *setup, ock_er
                         ock_criterion_names[setup->choice.criterion]);
     ock_record_choice(run, choice, &tuning);
     OCK_TRY(ock_tabulate_coefficients(run, setup, &tuning, error));
+    OCK_TRY(ock_infer(run, setup, &tuning, error));
     const size_t method_start = run->result->text.size;
     OCK_TRY(setup->method->tabulate(run, choice, &tuning, error));
     if (tuning.path.trail.name)

@@ -1,6 +1,10 @@
 #include "engine/coefficients.h"
 
 #include "base/util.h"
+#include "engine/diagnostics.h"
+#include "engine/performance.h"
+#include "engine/rerun_cost.h"
+#include "engine/selective.h"
 #include "engine/separation.h"
 #include "engine/stored_model.h"
 #include "engine/test_rows.h"
@@ -25,11 +29,6 @@ typedef struct {
     double log_level;
     bool selected;
 } tests;
-
-static bool is_selected(const ock_job *job)
-{
-    return job->command != OCK_FIT || ock_job_is_set(job, "screen-top");
-}
 
 static ock_correction correction_of(const ock_job *job)
 {
@@ -74,8 +73,10 @@ static ock_status find_errors(const ock_run_context *run, const ock_model *model
                                   made->inflations + 1, error));
         if (sample->data->family->can_overdisperse)
             OCK_TRY(allow_for_dispersion(run, model, &made->covariance, error));
+        OCK_TRY(ock_apply_sandwich(run, model, path->information, &made->covariance, error));
         return ock_standard_errors(&made->covariance, model, made->errors, error);
     }
+    OCK_TRY(ock_apply_sandwich(run, model, NULL, &made->covariance, error));
     const double df = (double)(sample->count - model->size - 1);
     made->covariance = (ock_covariance){.variance = df > 0 ? model->loss / df : NAN, .df = df};
     for (size_t i = 0; i <= model->size; i++) {
@@ -95,7 +96,7 @@ static ock_status run_tests(const ock_run_context *run, const ock_model *model,
                     .log_p = OCK_NEW(run->arena, double, order),
                     .log_adjusted = OCK_NEW(run->arena, double, order),
                     .log_level = log(run->job->level),
-                    .selected = is_selected(run->job)};
+                    .selected = ock_job_selects(run->job)};
     OCK_CHECK_MEMORY(run->arena, error);
     OCK_TRY(find_errors(run, model, path, made, error));
     made->quantile = ock_t_quantile(run->job->level / 2, made->covariance.df);
@@ -219,6 +220,8 @@ static ock_status record_model(ock_run_context *run, const ock_model *model, con
         ock_result_set_number(run->result, "test_misclassification", quality.misclassified);
         ock_result_set_number(run->result, "test_auc", quality.auc);
     }
+    if (run->job->inference != OCK_INFER_NONE)
+        OCK_TRY(ock_tabulate_test_performance(run, model, error));
     return ock_result_check_memory(run->result, error);
 }
 
@@ -243,7 +246,8 @@ static ock_status record_fit(ock_run_context *run, const ock_scorer *scorer, con
         ock_result_set_number(result, "sigma2", variance);
     }
     if (made->covariance.root && !(model->flags & OCK_SEPARATED) && model->classes == 0 &&
-        !isnan(variance) && (model->size > 0 || !scorer->family->shift_invariant))
+        !isnan(variance) && (model->size > 0 || !scorer->family->shift_invariant) &&
+        (!made->selected || run->job->inference == OCK_INFER_NAIVE))
         ock_covariance_store(&made->covariance, result);
     return OCK_OK;
 }
@@ -305,9 +309,11 @@ static void warn_of_dispersion(ock_run_context *run)
     if (ock_result_fact_is(run->result, "standard_errors", "quasi"))
         ock_buffer_print(&warning, "the standard errors and tests are those of the quasi%s family.",
                          run->design->data.family->name);
+    else if (run->job->robust || run->job->roles.cluster)
+        ock_buffer_print(&warning, "the likelihood and the criteria mean little.");
     else
         ock_buffer_print(&warning, "with --dispersion fixed the p-values are too small.");
-    if (is_selected(run->job))
+    if (ock_job_selects(run->job))
         ock_buffer_print(&warning, " Criteria such as AIC then choose too many terms; use %s.",
                          run->design->data.trials ? "--criterion cv" : "--family negbin");
     ock_result_warn(run->result, ock_buffer_text(&warning));
@@ -325,21 +331,29 @@ static void print_caveats(ock_run_context *run, const ock_table *table)
     if (ock_table_number(table, "firth", 0) == 1)
         ock_result_warn(run->result, "The estimates, and any tests, are those of Firth's penalised "
                                      "fit, which stays finite under separation.");
-    if (ock_table_find(table, "p_ignores_selection"))
-        ock_buffer_print(&run->result->text, "These p-values ignore the selection: the same data "
-                                             "chose the terms, so they are too small.\n");
+    ock_print_inference(run);
+}
+
+/* After a search, a standard error would invite the ordinary test. */
+static const char *printed_fields(const ock_run_context *run, const ock_table *table)
+{
+    const bool selected = ock_job_selects(run->job);
+    const char *last =
+        ock_table_find(table, "ratio") ? "ratio ratio_lower ratio_upper vif" : "lower upper vif";
+    if (ock_table_find(table, "boot_se"))
+        last = "boot_se boot_lower boot_upper vif";
+    return ock_arena_format(run->arena, "class term estimate %s p %s %s",
+                            !selected || run->job->inference == OCK_INFER_NAIVE ? "se statistic"
+                                                                                : "refit",
+                            correction_of(run->job) == OCK_UNCORRECTED ? "" : "adjusted",
+                            selected ? "lower upper ratio" : last);
 }
 
 void ock_print_coefficients(ock_run_context *run)
 {
     const ock_table *table = ock_result_find(run->result, "coefficients");
-    const bool selected = is_selected(run->job);
-    const char *fields =
-        ock_arena_format(run->arena, "class term estimate se statistic p %s %s",
-                         correction_of(run->job) == OCK_UNCORRECTED ? "" : "adjusted",
-                         selected                           ? ""
-                         : ock_table_find(table, "boot_se") ? "boot_se boot_lower boot_upper vif"
-                                                            : "lower upper vif");
+    const bool selected = ock_job_selects(run->job);
+    const char *fields = printed_fields(run, table);
     /* A penalised term of a multinomial model is 0 in most classes. */
     const bool hides_zeros = run->design->data.classes > 0 && !ock_table_find(table, "se");
     size_t *rows = OCK_NEW(run->arena, size_t, table->rows), count = 0;
@@ -352,6 +366,7 @@ void ock_print_coefficients(ock_run_context *run)
                                    .most_rows = selected ? MOST_PRINTED : MOST_PRINTED_BY_FIT,
                                    .rows = rows,
                                    .row_count = count});
+    ock_print_terms_tests(run->result);
     print_caveats(run, table);
     const double misclassified = ock_result_number(run->result, "test_misclassification");
     const double auc = ock_result_number(run->result, "test_auc");

@@ -10,6 +10,8 @@
 #include "base/util.h"
 #include "engine/chosen.h"
 #include "engine/coefficients.h"
+#include "engine/other_models.h"
+#include "engine/performance.h"
 #include "engine/registry.h"
 #include "engine/stored_model.h"
 #include "engine/test_rows.h"
@@ -22,7 +24,8 @@ enum { MOST_METHODS = 24, COEFFICIENTS_SHOWN = 20 };
 typedef struct {
     ock_method_job job;
     ock_setup setup;
-    ock_tuning tuning; /* its path is the one tuned model; empty if the method was skipped */
+    double difference_se; /* of its held-out error less the winner's */
+    ock_tuning tuning;    /* its path is the one tuned model; empty if the method was skipped */
 } entrant;
 
 typedef struct {
@@ -178,8 +181,9 @@ static const entrant *winner_of(const comparison *all)
     return winner;
 }
 
-static void add_method(ock_run_context *run, const entrant *one, bool chosen)
+static void add_method(ock_run_context *run, const entrant *one, const entrant *winner)
 {
+    const bool chosen = one == winner;
     const ock_model *model = model_of(one);
     const bool tuned = one->setup.method && !one->setup.method->single_model;
     const ock_criterion criterion = ock_choice_used(&one->setup.choice, model).criterion;
@@ -192,9 +196,12 @@ static void add_method(ock_run_context *run, const entrant *one, bool chosen)
     ock_put_real(table, "loss", model->loss);
     ock_put_real(table, "cv", one->tuning.errors->mean);
     ock_put_real(table, "cv_se", one->tuning.errors->se);
+    ock_put_real(table, "difference", one->tuning.errors->mean - winner->tuning.errors->mean);
+    ock_put_real(table, "difference_se", one->difference_se);
     ock_put_real(table, "test_error", test_error_of(run, one));
     ock_put_flag(table, "chosen", chosen);
     ock_put_terms(table, &run->design->data, model);
+    ock_store_named_model(run->result, &run->design->data, one->job.label, model, chosen);
 }
 
 /* `row_of` gives each column's row within a class. A separated fit has no estimates, so its field
@@ -298,7 +305,9 @@ static void print_comparison(ock_result *result)
                      ock_result_fact(result, "resampling"));
     ock_print_table(
         text, ock_result_find(result, "methods"),
-        (ock_view){.fields = "method tuned_by size cv cv_se test_error", .mark = "chosen"});
+        (ock_view){.fields = "method tuned_by size cv cv_se difference difference_se test_error",
+                   .mark = "chosen"});
+    ock_print_performance(result);
     print_coefficients(text, ock_result_find(result, "coefficients"));
     const ock_table *skipped = ock_result_find(result, "skipped");
     for (size_t row = 0; skipped && !skipped->failed && row < skipped->rows; row++) {
@@ -315,7 +324,7 @@ static void tabulate(ock_run_context *run, const comparison *all, const entrant 
     const entrant *end = all->entrants + all->count;
     for (const entrant *one = all->entrants; one < end; one++)
         if (model_of(one))
-            add_method(run, one, one == winner);
+            add_method(run, one, winner);
     add_coefficients(run, all, winner);
     ock_record_choice(run, &all->judge, &winner->tuning);
     ock_store_model(run->result, &run->design->training, model_of(winner));
@@ -328,10 +337,42 @@ static void tabulate(ock_run_context *run, const comparison *all, const entrant 
             ock_warn_of_flags(run, one->job.label, model_of(one));
 }
 
+/* The null model is the first rival, so that it wins ties here too. The performance is that of
+ * choosing among the methods, which the winner's own error flatters. */
+static ock_status assess(ock_run_context *run, const comparison *all, const ock_splits *outer,
+                         ock_error *error)
+{
+    const double start = ock_now();
+    entrant *judged[MOST_METHODS + 1] = {null_of(all)};
+    size_t count = 1, best = 0;
+    for (entrant *one = all->entrants; one < null_of(all); one++) {
+        best = one == winner_of(all) ? count : best;
+        if (model_of(one))
+            judged[count++] = one;
+    }
+    const ock_rivals rivals = {outer, count,
+                               OCK_NEW(run->arena, const ock_model *, count * outer->count), NULL};
+    OCK_CHECK_MEMORY(run->arena, error);
+    for (size_t at = 0; at < count * outer->count; at++)
+        rivals.models[at] = judged[at % count]->tuning.parts[at / count].models;
+    for (size_t r = 0; r < count; r++)
+        OCK_TRY(ock_paired_se(&rivals, r, best, &judged[r]->difference_se, error));
+    if (run->job->inference == OCK_INFER_NONE)
+        return OCK_OK;
+    for (size_t r = 1; r <= count; r++)
+        OCK_TRY(
+            ock_tabulate_held_out(run, &rivals, r % count, judged[r % count]->job.label, error));
+    OCK_TRY(ock_tabulate_performance(run, &rivals, OCK_NONE, error));
+    OCK_TRY(ock_tabulate_test_performance(run, model_of(judged[best]), error));
+    ock_result_set_number(run->result, "inference_seconds", ock_now() - start);
+    return OCK_OK;
+}
+
 static ock_status solve(ock_run_context *run, ock_error *error)
 {
     OCK_SCOPED(comparison, all);
-    all.judge = (ock_choice){.criterion = OCK_CV, .scheme = ock_job_scheme(run->job, run->design)};
+    all.judge = (ock_choice){
+        .criterion = OCK_CV, .scheme = ock_job_scheme(run->job, run->design), .keeps_parts = true};
     ock_splits outer;
     OCK_TRY(enrol(run, &all, error));
     OCK_TRY(ock_splits_plan(&run->design->training, &all.judge.scheme, run->arena, &outer, error));
@@ -345,6 +386,7 @@ static ock_status solve(ock_run_context *run, ock_error *error)
     for (size_t m = 0; m < all.count; m++)
         if (model_of(&all.entrants[m]))
             OCK_TRY(ock_narrow_test_rows(run, model_of(&all.entrants[m]), error));
+    OCK_TRY(assess(run, &all, &outer, error));
     tabulate(run, &all, winner_of(&all));
     return OCK_OK;
 }

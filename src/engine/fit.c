@@ -176,7 +176,7 @@ static ock_status tabulate(ock_run_context *run, const ock_choice *choice, const
             ock_result_set_number(run->result, "auc", quality.auc);
     }
     print_measures(run->result, family, path->models);
-    if (!ock_job_is_set(run->job, "screen-top"))
+    if (!ock_job_is_set(run->job, "screen-top") && !run->job->robust && !run->job->roles.cluster)
         test_all_slopes(run->result, family, path->models);
     return OCK_OK;
 }

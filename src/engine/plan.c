@@ -8,6 +8,7 @@
 #include "cluster/cluster.h"
 #include "engine/inclusion.h"
 #include "engine/registry.h"
+#include "engine/rerun_cost.h"
 #include "job/commands.h"
 
 static const double megabyte = 1 << 20;
@@ -94,7 +95,7 @@ ock_status ock_planned_cost(ock_run_context *run, ock_cost *cost, ock_error *err
         OCK_TRY(method->refine_cost(run, cost, error));
     double summing = 0;
     OCK_TRY(ock_plan_inclusion(run, &summing, error));
-    cost->seconds += summing;
+    cost->seconds += summing + ock_inference_seconds(run);
     return OCK_OK;
 }
 

@@ -4,6 +4,8 @@
 #include "base/util.h"
 #include "data/design/targets.h"
 #include "engine/inputs.h"
+#include "engine/other_models.h"
+#include "engine/performance.h"
 #include "engine/scoring.h"
 #include "engine/stored_model.h"
 #include "model/classify.h"
@@ -20,6 +22,7 @@ typedef struct {
     bool lacks_covariates; /* the rows then get only a score */
     ock_numbers times;
     double quantile;           /* an interval's half-width in standard errors */
+    double reach;              /* that of a new row by the held-out residuals, or NaN */
     double *linear;            /* by predictor */
     double *scratch;           /* for one row's columns */
     const char **extra_fields; /* the names of the classes' or the times' fields */
@@ -79,6 +82,10 @@ static void put_mean(ock_table *table, const prediction *self, size_t row)
     ock_put_real(table, "prediction", family->mean(linear));
     if (self->stored.has_covariance)
         put_intervals(table, self, row);
+    else if (!isnan(self->reach) && !self->lacks_covariates) {
+        ock_put_real(table, "prediction_lower", linear - self->reach);
+        ock_put_real(table, "prediction_upper", linear + self->reach);
+    }
     if (!family->quadratic)
         ock_put_real(table, family->link_name, linear);
     const double stratum = self->data.strata ? self->data.strata[row] : 0;
@@ -176,9 +183,14 @@ static void add_notes(const ock_result *saved, const ock_stored_model *stored, o
         ock_result_note(result, "Each prediction is the hazard relative to a row at the training "
                                 "means; --times gives survival probabilities.");
     if (stored->has_covariance && coefficients &&
-        ock_table_find(coefficients, "p_ignores_selection"))
+        ock_table_number(coefficients, "p_ignores_selection", 0) == 1)
         ock_result_note(result, "The intervals ignore the selection of the model, so they are too "
                                 "narrow.");
+    if (stored->family->quadratic && !stored->has_covariance && coefficients &&
+        ock_table_find(coefficients, "naive_p") &&
+        isnan(ock_result_number(saved, "held_out_error")))
+        ock_result_note(result,
+                        "Intervals after a search need held-out rows; run it with --cv 10.");
     if (ock_result_number(saved, "separated") == 1)
         ock_result_note(result, "%s",
                         stored->family->binary
@@ -199,6 +211,9 @@ static ock_status rebuild_targets(const ock_result *saved, const ock_frame *fram
     if (!self->stored.family->survival)
         return OCK_MISUSE(error, "--times needs a survival model, and this one is %s",
                           self->stored.family->name);
+    if (!self->stored.baseline)
+        return OCK_MISUSE(error, "--times needs the chosen model's baseline hazard, which this "
+                                 "result or --model lacks");
     OCK_TRY(ock_rebuild_strata(saved, frame, arena, &self->data, error));
     size_t unknown = 0;
     for (size_t row = 0; self->data.strata && row < self->data.rows; row++)
@@ -222,10 +237,13 @@ ock_status ock_predict(const ock_job *job, int threads, ock_result *result, ock_
     prediction self = {.times = job->times};
     ock_stored_model *stored = &self.stored;
     OCK_TRY(ock_job_result(job, &result_file, &saved, error));
+    if (job->model && saved->complete)
+        OCK_TRY(ock_view_other_model(saved, job->model, &arena, &saved, error));
     OCK_TRY(ock_load_model(ock_job_result_name(job), saved, &arena, stored, error));
     self.imputes = ock_design_imputed(saved);
     if (stored->has_covariance)
         self.quantile = ock_t_quantile(job->level / 2, stored->covariance.df);
+    self.reach = ock_prediction_reach(saved, job->level);
     ock_roles roles = job->roles;
     roles.id = roles.id ? roles.id : ock_result_fact(saved, "id");
     ock_recall_strata_role(saved, &roles);

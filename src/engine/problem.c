@@ -126,7 +126,9 @@ ock_status ock_problem_solve(ock_problem *problem, ock_error *error)
     OCK_TRY(ock_record_variants(run, error));
     if (run->design && run->design->data.bank)
         OCK_TRY(run->design->data.bank->check(run->design->data.bank, error));
-    ock_result_set_number(run->result, "solve_seconds", problem->seconds + ock_now() - start);
+    const double inferring = fmax(ock_result_number(run->result, "inference_seconds"), 0);
+    ock_result_set_number(run->result, "solve_seconds",
+                          problem->seconds + ock_now() - start - inferring);
     run->result->complete = !run->executor->stopped;
     return ock_result_check_memory(run->result, error);
 }

@@ -68,10 +68,8 @@ static void store_baseline(const ock_sample *sample, const ock_model *model, ock
     put_steps(steps, sample->count, table);
 }
 
-void ock_store_model(ock_result *result, const ock_sample *training, const ock_model *model)
+void ock_put_slopes(ock_table *table, const ock_dataset *data, const ock_model *model)
 {
-    const ock_dataset *data = training->data;
-    ock_table *table = ock_result_add(result, "_model");
     for (size_t i = 0; i <= model->size; i++) {
         const ock_column *column = i ? &data->columns[model->columns[i - 1]] : NULL;
         ock_table_add_rows(table, 1);
@@ -85,7 +83,12 @@ void ock_store_model(ock_result *result, const ock_sample *training, const ock_m
         if (i && data->bank)
             ock_put_text(table, "allele", ock_counted_allele(data->bank, column));
     }
-    if (data->family->log_baseline)
+}
+
+void ock_store_model(ock_result *result, const ock_sample *training, const ock_model *model)
+{
+    ock_put_slopes(ock_result_add(result, "_model"), training->data, model);
+    if (training->data->family->log_baseline)
         store_baseline(training, model, ock_result_add(result, "_baseline"));
 }
 
@@ -117,8 +120,8 @@ static void read_model(const ock_table *table, const ock_table *classes, ock_sto
 
 static bool is_whole(const ock_stored_model *stored, const ock_table *table)
 {
-    for (size_t f = 0; stored->family->log_baseline && f < BASELINE_FIELDS; f++)
-        if (!stored->baseline || !ock_table_find(stored->baseline, baseline_fields[f]))
+    for (size_t f = 0; stored->baseline && f < BASELINE_FIELDS; f++)
+        if (!ock_table_find(stored->baseline, baseline_fields[f]))
             return false;
     const size_t classes = stored->model.classes;
     return stored->family->by_class ? classes > 1 && classes < table->field_count : classes == 0;

@@ -13,8 +13,11 @@ typedef struct {
     ock_family family;
     bool has_covariance;
     ock_covariance covariance;
-    const ock_table *baseline; /* of a survival model */
+    const ock_table *baseline; /* of a survival model, if it is the chosen one */
 } ock_stored_model;
+
+/* Adds a row for the level and one for each column. */
+void ock_put_slopes(ock_table *table, const ock_dataset *data, const ock_model *model);
 
 /* The result records a failure. */
 void ock_store_model(ock_result *result, const ock_sample *training, const ock_model *model);

@@ -10,7 +10,7 @@ extern const char *const ock_command_names[];
 typedef struct {
     const char *operands[2]; /* the options that are given without a name, in order */
     const char *usage, *purpose, *example;
-    const char *tables[5]; /* that it may make, besides those of every result */
+    const char *tables[8]; /* that it may make, besides those of every result */
 } ock_command_info;
 
 const ock_command_info *ock_command_about(ock_command command);

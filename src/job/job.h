@@ -45,6 +45,7 @@ struct ock_job {
     ock_roles roles;
     enum { OCK_DISPERSION_AUTO, OCK_DISPERSION_FIXED } dispersion;
     ock_numbers times;
+    const char *model;
     const char *test, *pheno, *matrix, *encoding, *separator, *decimal;
     const char *covar, *test_pheno, *test_covar, *column_names;
     const char *samples, *extract, *exclude, *region;
@@ -82,6 +83,8 @@ struct ock_job {
     const char *responses, *response_positions;
     size_t cis;
     size_t screen_top;
+    enum { OCK_INFER_AUTO, OCK_INFER_SELECTIVE, OCK_INFER_NAIVE, OCK_INFER_NONE } inference;
+    bool robust, diagnostics;
 
     const char *method;
     size_t halves, per_draw;

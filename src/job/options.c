@@ -33,6 +33,7 @@ static const char *const directions[] = {"forward", "backward", "both", NULL};
 static const char *const lambda_scales[] = {"mean", "rss", NULL};
 static const char *const corrections[] = {"bonferroni", "holm", "bh", "by", "none", NULL};
 static const char *const statistics[] = {"auto", "wald", NULL};
+static const char *const inferences[] = {"auto", "selective", "naive", "none", NULL};
 static const char *const distribution[] = {"auto", "never", "always", NULL};
 
 /* clang-format off */
@@ -90,6 +91,8 @@ const ock_option ock_options[] = {
     OPTION("dispersion", COLUMNS, ON_DATA, WORD, dispersion, NULL,
            "With auto, overdispersed counts get a quasi-family's standard errors", "auto",
            dispersions),
+    OPTION("model", COLUMNS, ON(PREDICT), TEXT, model, "M",
+           "In place of the chosen one: min, 1se, a size, a path's index, or a compared method"),
     OPTION("times", COLUMNS, ON(PREDICT), NUMBERS, times, "t,t",
            "Give a Cox model's survival probabilities at these times", FROM_TO(0, INFINITY)),
 
@@ -172,10 +175,10 @@ const ock_option ock_options[] = {
     OPTION("hierarchy", SEARCH, SEARCHES, FLAG, hierarchy, NULL,
            "An interaction or power enters only with its lower terms. Default: on with --formula"),
     OPTION("inclusion", SEARCH, ON(SUBSET), FLAG, inclusion, NULL,
-           "Each term's probability, summed over all models"),
+           "Each term's probability, summed over all models up to --max-size, or sampled"),
     OPTION("prior", SEARCH, ON(SUBSET), TEXT, prior, "PRIOR",
-           "For --inclusion: uniform, sparse, or each term's probability. Default: uniform, or "
-           "sparse if --screen-top leaves terms out"),
+           "For --inclusion: uniform, sparse, or each term's probability. Default: uniform if "
+           "every model is summed, else sparse"),
     OPTION("time-limit", SEARCH, ON(SUBSET) | HOSTS, REAL, time_limit, "SECONDS",
            "Then give the best subsets so far, with bounds", BETWEEN(0, INFINITY)),
     OPTION("direction", SEARCH, ON(STEP) | HOSTS, WORD, direction, NULL,
@@ -220,6 +223,13 @@ const ock_option ock_options[] = {
            "Test a response only against the variants this near it", "1000000", WHOLE(0, 1e10)),
     OPTION("report-below", TESTS, ON(SCREEN), REAL, report_below, "P",
            "Store only the tests with p at most P; the correction counts all", BETWEEN(0, 1)),
+    OPTION("inference", TESTS, SELECTORS & ~ON(STABILITY) & ~ON(SIMULATE), WORD, inference, NULL,
+           "Tests after a search, and held-out performance. With auto, what is quick", "auto", inferences),
+    OPTION("robust", TESTS, ON(FIT), FLAG, robust, NULL, "Standard errors that allow for unequal variances"),
+    OPTION("cluster", TESTS, ON(FIT), TEXT, roles.cluster, "COL",
+           "Standard errors that allow for dependence among rows with the same value"),
+    OPTION("diagnostics", TESTS, ON(FIT), FLAG, diagnostics, NULL,
+           "Make the tables terms and residuals, however large the data"),
     OPTION("screen-top", TESTS, SELECTORS, COUNT, screen_top, "N",
            "First keep the N terms with the best single tests, anew in each fold", WHOLE(1, 1e9)),
 

@@ -54,6 +54,10 @@ static ock_status add_likelihood_terms(const ock_sample *sample, ock_scorer *sco
 ock_status ock_scorer_of(const ock_sample *sample, ock_scale scale, int threads, ock_scorer *scorer,
                          ock_error *error)
 {
+    if (sample->data->scorer) {
+        *scorer = *sample->data->scorer;
+        return OCK_OK;
+    }
     ock_moments response;
     const ock_block block = {.width = 1, .first = ock_response_column(sample)};
     OCK_TRY(ock_sample_moments(sample, block, threads, &response, error));

@@ -25,7 +25,7 @@ extern const char *const ock_criterion_names[];
 extern const char *const ock_scale_names[];
 
 /* What the criteria need to know of a sample. */
-typedef struct {
+typedef struct ock_scorer {
     ock_family family;
     ock_scale scale;
     double n, p;        /* the observations, and the candidate columns */

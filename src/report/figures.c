@@ -9,6 +9,7 @@ static const struct {
     const char *name;
     void (*draw)(ock_canvas *canvas);
 } kinds[] = {
+    {"coefficients", ock_draw_coefficients},
     {"criteria", ock_draw_criteria},
     {"terms", ock_draw_terms},
     {"steps", ock_draw_steps},
@@ -18,7 +19,9 @@ static const struct {
     {"qq", ock_draw_qq},
     {"inclusion", ock_draw_inclusion},
     {"methods", ock_draw_methods},
-    {"coefficients", ock_draw_coefficients},
+    {"roc", ock_draw_roc},
+    {"calibration", ock_draw_calibration},
+    {"residuals", ock_draw_residuals},
     {"sweep-error", ock_draw_sweep_error},
     {"sweep-risk", ock_draw_sweep_risk},
     {"sweep-size", ock_draw_sweep_size},

@@ -4,8 +4,10 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "report/figures/kinds.h"
 #include "report/headline.h"
 #include "report/markup.h"
+#include "report/methods.h"
 #include "report/rows.h"
 
 enum {
@@ -65,6 +67,15 @@ static void write_remarks(ock_rows remarks, const char *kind, ock_buffer *html)
     }
 }
 
+static void write_error(const ock_result *result, const char *key, const char *title,
+                        ock_buffer *html)
+{
+    const double value = ock_result_number(result, key);
+    if (value > 0)
+        ock_buffer_print(html, "<div><dt>%s</dt><dd>%s (%s)</dd></div>\n", title,
+                         ock_markup_number(value).text, ock_loss_title(result));
+}
+
 static void write_facts(const ock_result *result, ock_buffer *html)
 {
     static const struct {
@@ -84,8 +95,6 @@ static void write_facts(const ock_result *result, ock_buffer *html)
                  {"method", "Method"},
                  {"draws", "Resamples"},
                  {"correction", "Correction"},
-                 {"cv", "Held-out error"},
-                 {"test_error", "Test error"},
                  {"solve_seconds", "Seconds to solve"}};
     ock_buffer_print(html, "<dl>\n");
     for (size_t f = 0; f < OCK_COUNT(facts); f++) {
@@ -97,7 +106,22 @@ static void write_facts(const ock_result *result, ock_buffer *html)
         ock_markup_text(html, text ? text : ock_markup_number(value).text, CELL_COLUMNS);
         ock_buffer_print(html, "</dd></div>\n");
     }
+    const bool is_tuned = ock_result_fact_is(result, "criterion", "cv");
+    write_error(result, "cv", is_tuned ? "Tuning curve at the choice" : "Held-out error", html);
+    write_error(result, "test_error", "Test error", html);
     ock_buffer_print(html, "</dl>\n");
+}
+
+static void write_methods(const ock_result *result, ock_arena *scratch, ock_buffer *html)
+{
+    OCK_SCOPED(ock_buffer, text);
+    ock_write_methods(result, scratch, &text);
+    html->failed |= text.failed;
+    if (text.size == 0)
+        return;
+    ock_buffer_print(html, "<h2>For a methods section</h2>\n<p id='methods-text'>");
+    ock_markup_text(html, text.data, JOB_COLUMNS);
+    ock_buffer_print(html, "</p>\n");
 }
 
 /* The link holds the figure again, since saving the inline one would take a script. */
@@ -122,28 +146,34 @@ typedef struct {
     size_t most_rows;
     const char *largest; /* NULL, or the field that picks and orders the rows */
     const char *fields[MOST_FIELDS];
+    const char *legend; /* NULL, or a line under it */
 } excerpt;
 
 static const excerpt excerpts[] = {
-    {"coefficients",
-     "Coefficients",
-     200,
+    {"coefficients", "Coefficients", 200, NULL,
+     .fields = {"class", "term", "estimate", "refit", "se", "statistic", "p", "lower", "upper",
+                "ratio"}},
+    {"terms", "Tests of whole terms", 60, NULL, .fields = {"term", "df", "p"}},
+    {"performance",
+     "Performance",
+     20,
      NULL,
-     {"class", "term", "estimate", "se", "statistic", "p", "lower", "upper"}},
-    {"factors", "Factors", 60, NULL, {"factor", "baseline", "levels", "pooled"}},
-    {"models", "Best models", 120, NULL, {"size", "loss", "aic", "bic", "cv", "proved", "terms"}},
-    {"tests",
-     "Strongest tests",
-     25,
-     "minus_log10_p",
-     {"term", "chromosome", "position", "n", "estimate", "se", "p", "minus_log10_p", "adjusted"}},
-    {"methods", "Methods", 40, NULL, {"method", "size", "cv", "cv_se", "test_error", "terms"}},
-    {"cells",
-     "Cells",
-     60,
-     NULL,
-     {"n", "p", "rho", "snr", "nonzero", "beta", "degree", "method", "mspe", "mspe_se", "size",
-      "false_positives", "f1"}},
+     {"rows", "metric", "estimate", "lower", "upper", "baseline"},
+     "The baseline is the model without terms. rmse is in the response's units, and brier is the "
+     "mean squared error of the probabilities. A calibration slope under 1 means that the "
+     "predictions are too extreme."},
+    {"factors", "Factors", 60, NULL, .fields = {"factor", "baseline", "levels", "pooled"}},
+    {"models", "Best models", 120, NULL,
+     .fields = {"size", "loss", "aic", "bic", "cv", "proved", "terms"}},
+    {"tests", "Strongest tests", 25, "minus_log10_p",
+     .fields = {"term", "chromosome", "position", "n", "estimate", "se", "p", "minus_log10_p",
+                "adjusted"}},
+    {"methods", "Methods", 40, NULL,
+     .fields = {"method", "size", "cv", "cv_se", "difference", "difference_se", "test_error",
+                "terms"}},
+    {"cells", "Cells", 60, NULL,
+     .fields = {"n", "p", "rho", "snr", "nonzero", "beta", "degree", "method", "mspe", "mspe_se",
+                "size", "false_positives", "f1"}},
 };
 
 static void write_cell(const ock_field *field, size_t row, ock_buffer *html)
@@ -161,14 +191,19 @@ static void write_cell(const ock_field *field, size_t row, ock_buffer *html)
     ock_buffer_print(html, "</td>");
 }
 
-/* The excerpt's fields that have something to show. Returns their count. */
+/* The excerpt's fields that have something to show. Returns their count. After a search a standard
+ * error would mislead, unless the tests ignore the search too. */
 static size_t find_fields(const excerpt *part, ock_rows rows, ock_arena *scratch,
                           const ock_field **fields)
 {
     size_t count = 0;
-    for (const char *const *name = part->fields; *name; name++)
+    const bool is_searched = rows.count > 0 && ock_rows_number(rows, "p_ignores_selection", 0) == 0;
+    for (const char *const *name = part->fields; *name; name++) {
+        if (is_searched && (strcmp(*name, "se") == 0 || strcmp(*name, "statistic") == 0))
+            continue;
         if (ock_rows_numbers(rows, *name, scratch) || *ock_rows_text(rows, *name, rows.count - 1))
             fields[count++] = ock_table_find(rows.table, *name);
+    }
     return count;
 }
 
@@ -198,6 +233,8 @@ static void write_excerpt(const ock_result *result, const excerpt *part, ock_are
         ock_buffer_print(html, "</tr>\n");
     }
     ock_buffer_print(html, "</table></div>\n");
+    if (part->legend)
+        ock_buffer_print(html, "<p class='more'>%s</p>\n", part->legend);
     if (shown.count < all.table->rows)
         ock_buffer_print(
             html, "<p class='more'><code>ockham show --table %s</code> gives all %s rows.</p>\n",
@@ -235,11 +272,18 @@ ock_status ock_write_page(const ock_result *result, const ock_gallery *gallery, 
     ock_buffer_print(html, "</p>\n");
     write_remarks(ock_rows_of(result, "warnings", &scratch), "warning", html);
     write_remarks(ock_rows_of(result, "notes", &scratch), "note", html);
+    const char *obstacle = ock_result_fact(result, "inference_obstacle");
+    if (obstacle) {
+        ock_buffer_print(html, "<p class='note'>No p-values or intervals: ");
+        ock_markup_text(html, obstacle, NOTE_COLUMNS);
+        ock_buffer_print(html, ".</p>\n");
+    }
     write_facts(result, html);
     for (size_t f = 0; f < gallery->count; f++)
         write_figure(&gallery->figures[f], html);
     for (size_t e = 0; e < OCK_COUNT(excerpts); e++)
         write_excerpt(result, &excerpts[e], &scratch, html);
+    write_methods(result, &scratch, html);
     write_job(result, html);
     ock_buffer_print(html, "<footer>Drawn by Ockham %s.</footer>\n</body>\n</html>\n", OCK_VERSION);
     OCK_CHECK_MEMORY(&scratch, error);

@@ -1,6 +1,7 @@
 #include "study/tune.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/util.h"
 #include "model/inference.h"
@@ -8,6 +9,9 @@
 
 void ock_tuning_free(ock_tuning *tuning)
 {
+    for (size_t s = 0; tuning->parts && s < tuning->splits; s++)
+        ock_path_free(&tuning->parts[s]);
+    free(tuning->parts);
     ock_path_free(&tuning->path);
     *tuning = (ock_tuning){0};
 }
@@ -30,24 +34,13 @@ static size_t first_least(const double *scores, size_t count)
     return first_within(scores, count, least);
 }
 
-/* Splits of the same rows overlap, so more of them cannot shrink the sampling error. Its variance
- * is that between splits times the ratio of held-out to training rows (Nadeau and Bengio 2003), or
- * between a bootstrap's rows left out and drawn. Very few splits leave their own mean less sure. */
-static double sampling_error(const ock_tally *tally, const ock_splits *splits, double weight)
-{
-    if (splits->folds > 0)
-        return ock_tally_se(tally, splits->folds);
-    const double count = (double)tally->count, share = tally->weight / (count * weight);
-    return ock_tally_se(tally, tally->count) * sqrt(fmax(1, count * share / (1 - share)));
-}
-
 static ock_estimate estimate_of(const ock_model *model, const ock_splits *splits, double weight)
 {
     const ock_tally *tally = &model->held_out;
     if (tally->count == 0)
         return (ock_estimate){NAN, NAN, NAN};
     const bool bootstrap = splits->scheme.kind == OCK_BOOTSTRAP;
-    return (ock_estimate){tally->mean, sampling_error(tally, splits, weight),
+    return (ock_estimate){tally->mean, ock_sampling_error(tally, splits),
                           bootstrap ? 0.632 * tally->mean + 0.368 * model->loss / weight : NAN};
 }
 
@@ -83,13 +76,27 @@ static ock_status choose(const ock_splits *splits, const ock_choice *choice, dou
     OCK_CHECK_MEMORY(&path->arena, error);
     for (size_t m = 0; m < path->count; m++)
         tuning->errors[m] = estimate_of(&path->models[m], splits, weight);
-    tuning->splits = splits->count;
     tuning->least = tuning->one_se = OCK_NONE;
     if (splits->count > 0)
         choose_by_error(tuning, choice->rule, weight);
     if (choice->criterion != OCK_CV)
         choose_by_criterion(tuning, choice->criterion);
     tuning->best = first_least(tuning->scores, path->count);
+    return OCK_OK;
+}
+
+static ock_status resample(const ock_selector *selector, const ock_splits *splits,
+                           const ock_choice *choice, ock_executor *executor, ock_tuning *tuning,
+                           ock_error *error)
+{
+    tuning->splits = splits->count;
+    if (choice->keeps_parts && !(tuning->parts = calloc(splits->count, sizeof(ock_path))))
+        return OCK_NO_MEMORY(error);
+    OCK_TRY(ock_validate_keeping(selector, splits, executor, &tuning->path, tuning->parts, error));
+    if (tuning->parts && tuning->parts->count == 0) {
+        free(tuning->parts);
+        tuning->parts = NULL;
+    }
     return OCK_OK;
 }
 
@@ -102,7 +109,7 @@ static ock_status tune_once(const ock_selector *selector, const ock_sample *samp
     OCK_TRY(ock_scorer_of(sample, choice->scale, executor->threads, &tuning->scorer, error));
     if (choice->resample || choice->criterion == OCK_CV) {
         OCK_TRY(ock_splits_plan(sample, &choice->scheme, &arena, &splits, error));
-        OCK_TRY(ock_validate(selector, &splits, executor, &tuning->path, error));
+        OCK_TRY(resample(selector, &splits, choice, executor, tuning, error));
     } else {
         OCK_TRY(selector->ops->fit(selector, sample, NULL, executor, &tuning->path, error));
     }
@@ -196,7 +203,7 @@ const ock_selector *ock_tuned(const ock_selector *inner, const ock_choice *choic
     if (!tuned)
         return NULL;
     *tuned = (tuned_selector){{&ops}, inner, *choice};
-    tuned->choice.resample = false;
+    tuned->choice.resample = tuned->choice.keeps_parts = false;
     tuned->choice.scheme.exact_folds = false; /* it is given only part of the rows */
     return &tuned->base;
 }

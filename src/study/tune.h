@@ -20,6 +20,7 @@ typedef struct {
     ock_rule rule;
     ock_scheme scheme;
     bool resample; /* also when a criterion chooses */
+    bool keeps_parts;
     /* NULL, or what replaces a criterion that chooses a completely separated model. */
     const ock_fallback *fallback;
 } ock_choice;
@@ -40,6 +41,7 @@ typedef struct {
     size_t best;          /* the model with the least score */
     size_t least, one_se; /* the two rules' choices; OCK_NONE unless resampling ran */
     size_t splits;
+    ock_path *parts; /* by split, if the choice keeps them and the selector made them; else NULL */
 } ock_tuning;
 
 void ock_tuning_free(ock_tuning *tuning);

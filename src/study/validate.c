@@ -12,7 +12,9 @@ typedef struct {
     const ock_selector *selector;
     const ock_splits *splits;
     const ock_fold_grams *grams; /* NULL where each fit reads its own rows */
-    ock_path *path;
+    const ock_path *guide;
+    ock_path *path; /* whose models are scored */
+    ock_path *parts;
 } validation;
 
 static ock_status attach_gram(const validation *v, size_t split, ock_arena *arena,
@@ -45,11 +47,13 @@ static ock_status refit_separated(const ock_sample *training, ock_path *part, oc
     return OCK_OK;
 }
 
-/* Writes the held-out weight, and then a loss for each of the whole path's best models. */
-static ock_status score(const ock_path *whole, ock_path *part, const ock_sample *training,
+/* Writes the held-out weight, and then a loss for each of the whole path's best models. The
+ * split's path follows, if it is kept. */
+static ock_status score(const validation *v, ock_path *part, const ock_sample *training,
                         const ock_sample *held_out, ock_buffer *scores, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
+    const ock_path *whole = v->path;
     ock_held_out scoring;
     OCK_TRY(refit_separated(training, part, error));
     OCK_TRY(ock_held_out_prepare(training, held_out, &arena, &scoring, error));
@@ -66,14 +70,15 @@ static ock_status score(const ock_path *whole, ock_path *part, const ock_sample 
         previous = model;
         OCK_PUT(scores, loss);
     }
+    if (v->parts)
+        ock_path_pack(part, scores);
     return OCK_OK;
 }
 
 static ock_status add_scores(void *context, size_t split, ock_reader *scores, ock_error *error)
 {
-    (void)split;
-    (void)error;
-    ock_path *path = ((validation *)context)->path;
+    const validation *v = context;
+    ock_path *path = v->path;
     double weight = 0, loss = 0;
     OCK_GET(scores, weight);
     for (size_t m = 0; weight > 0 && m < path->count; m++)
@@ -81,7 +86,7 @@ static ock_status add_scores(void *context, size_t split, ock_reader *scores, oc
             OCK_GET(scores, loss);
             ock_tally_add(&path->models[m].held_out, loss, weight);
         }
-    return OCK_OK;
+    return v->parts ? ock_path_unpack(scores, &v->parts[split], error) : OCK_OK;
 }
 
 static ock_status fit_split(void *context, ock_task *task, ock_error *error)
@@ -92,8 +97,8 @@ static ock_status fit_split(void *context, ock_task *task, ock_error *error)
     ock_sample training, held_out;
     ock_executor executor = ock_executor_nested();
     OCK_TRY(get_split(v, task->number, &arena, &training, &held_out, error));
-    OCK_TRY(v->selector->ops->fit(v->selector, &training, v->path, &executor, &part, error));
-    return score(v->path, &part, &training, &held_out, task->result, error);
+    OCK_TRY(v->selector->ops->fit(v->selector, &training, v->guide, &executor, &part, error));
+    return score(v, &part, &training, &held_out, task->result, error);
 }
 
 typedef struct {
@@ -116,12 +121,12 @@ static ock_status fit_batch(validation *v, size_t first, ock_executor *executor,
     for (size_t i = 0; i < count; i++)
         OCK_TRY(get_split(v, first + i, &splits.arena, &splits.training[i], &splits.held_out[i],
                           error));
-    OCK_TRY(v->selector->ops->fit_many(v->selector, splits.training, count, v->path, executor,
+    OCK_TRY(v->selector->ops->fit_many(v->selector, splits.training, count, v->guide, executor,
                                        splits.paths, error));
     for (size_t i = 0; i < count; i++) {
         OCK_SCOPED(ock_buffer, scores);
-        OCK_TRY(score(v->path, &splits.paths[i], &splits.training[i], &splits.held_out[i], &scores,
-                      error));
+        OCK_TRY(
+            score(v, &splits.paths[i], &splits.training[i], &splits.held_out[i], &scores, error));
         OCK_CHECK_MEMORY(&scores, error);
         ock_reader reader = ock_reader_of(&scores);
         OCK_TRY(add_scores(v, first + i, &reader, error));
@@ -141,8 +146,20 @@ static ock_status fit_splits(validation *v, ock_executor *executor, ock_error *e
     return OCK_OK;
 }
 
-ock_status ock_validate(const ock_selector *selector, const ock_splits *splits,
-                        ock_executor *executor, ock_path *path, ock_error *error)
+static ock_status share_grams(validation *v, ock_executor *executor, ock_arena *arena,
+                              ock_fold_grams *grams, ock_error *error)
+{
+    const ock_selector_ops *ops = v->selector->ops;
+    if (!ops->uses_gram || !ops->uses_gram(v->selector, v->splits->sample) ||
+        !ock_fold_grams_pay(v->splits))
+        return OCK_OK;
+    v->grams = grams;
+    return ock_fold_grams_build(v->splits, executor, arena, grams, error);
+}
+
+ock_status ock_validate_keeping(const ock_selector *selector, const ock_splits *splits,
+                                ock_executor *executor, ock_path *path, ock_path *parts,
+                                ock_error *error)
 {
     const ock_selector_ops *ops = selector->ops;
     if (ops->validate)
@@ -150,14 +167,41 @@ ock_status ock_validate(const ock_selector *selector, const ock_splits *splits,
     if (path->count > 0)
         return OCK_OK;
     OCK_SCOPED(ock_arena, arena);
-    validation v = {.selector = selector, .splits = splits, .path = path};
+    validation v = {selector, splits, .guide = path, .path = path, .parts = parts};
     ock_sample whole = *splits->sample;
     ock_fold_grams grams;
-    if (ops->uses_gram && ops->uses_gram(selector, &whole) && ock_fold_grams_pay(splits)) {
-        OCK_TRY(ock_fold_grams_build(splits, executor, &arena, &grams, error));
-        v.grams = &grams;
-    }
+    OCK_TRY(share_grams(&v, executor, &arena, &grams, error));
     OCK_TRY(attach_gram(&v, OCK_NONE, &arena, &whole, error));
     OCK_TRY(ops->fit(selector, &whole, NULL, executor, path, error));
     return fit_splits(&v, executor, error);
+}
+
+ock_status ock_validate(const ock_selector *selector, const ock_splits *splits,
+                        ock_executor *executor, ock_path *path, ock_error *error)
+{
+    return ock_validate_keeping(selector, splits, executor, path, NULL, error);
+}
+
+ock_status ock_refit_splits(const ock_selector *selector, const ock_splits *splits,
+                            const ock_path *guide, ock_executor *executor, ock_path *parts,
+                            ock_error *error)
+{
+    OCK_SCOPED(ock_arena, arena);
+    OCK_SCOPED(ock_path, unscored);
+    validation v = {selector, splits, .guide = guide, .path = &unscored, .parts = parts};
+    ock_fold_grams grams;
+    OCK_TRY(share_grams(&v, executor, &arena, &grams, error));
+    return fit_splits(&v, executor, error);
+}
+
+/* Splits of the same rows overlap, so more of them cannot shrink the sampling error. Its variance
+ * is that between splits times the ratio of held-out to training rows (Nadeau and Bengio 2003), or
+ * between a bootstrap's rows left out and drawn. Very few splits leave their own mean less sure. */
+double ock_sampling_error(const ock_tally *tally, const ock_splits *splits)
+{
+    if (splits->folds > 0)
+        return ock_tally_se(tally, splits->folds);
+    const double weight = ock_sample_total_weight(splits->sample);
+    const double count = (double)tally->count, share = tally->weight / (count * weight);
+    return ock_tally_se(tally, tally->count) * sqrt(fmax(1, count * share / (1 - share)));
 }

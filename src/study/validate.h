@@ -9,4 +9,18 @@
 ock_status ock_validate(const ock_selector *selector, const ock_splits *splits,
                         ock_executor *executor, ock_path *path, ock_error *error);
 
+/* The same. Unless `parts` is NULL, it has an empty path for each split, and gets the splits' own.
+ * They stay empty if the selector validates in a way of its own. */
+ock_status ock_validate_keeping(const ock_selector *selector, const ock_splits *splits,
+                                ock_executor *executor, ock_path *path, ock_path *parts,
+                                ock_error *error);
+
+/* Collective. Only those paths, following a guide. */
+ock_status ock_refit_splits(const ock_selector *selector, const ock_splits *splits,
+                            const ock_path *guide, ock_executor *executor, ock_path *parts,
+                            ock_error *error);
+
+/* The standard error of a mean over the splits, each weighted by its held-out rows. */
+double ock_sampling_error(const ock_tally *tally, const ock_splits *splits);
+
 #endif

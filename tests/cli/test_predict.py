@@ -43,9 +43,8 @@ class Predict(Case):
                 predicted = self.predictions((method, *TRAINED, *terms), PROSTATE)
                 errors = [(rows[i]["lpsa"] - predicted[i]["prediction"]) ** 2 for i in held_out]
                 self.assert_close(sum(errors) / 30, self.summary("show", "model.h5")["test_error"])
-                self.assertEqual(
-                    "confidence_lower" in predicted[0], method not in ("lasso", "ridge")
-                )
+                self.assertEqual("confidence_lower" in predicted[0], method == "fit")
+                self.assertIn("prediction_lower", predicted[0])
 
     def make_job(self):
         text = "y,x,g,unused\n1,0,a,5\n3,1,a,1\n5,2,a,2\n12,0.5,b,9\n14,1.5,b,7\n13,1,b,1\n"

@@ -62,7 +62,7 @@ class Report(Case):
 
     def test_each_command_gets_its_figures_and_sentence(self):
         cases = [
-            (["fit", *TRAINING], "coefficients", "has 8 coefficients"),
+            (["fit", *TRAINING], "coefficients calibration residuals", "has 8 coefficients"),
             (["step", *TRAINING], "criteria terms steps", "lcavol, lweight, lbph and svi."),
             (["subset", *TRAINING, "--inclusion"], "criteria terms inclusion", "chosen by BIC"),
             (["lasso", *TRAINING, "--rule", "1se"], "paths validation", "one-standard-error"),
@@ -89,6 +89,22 @@ class Report(Case):
                 self.assertIn(f"command: {job[0]}", page)
                 for svg in figures_of(page).values():
                     self.assertGreater(len(labels_of(svg)), 3)
+
+    def test_effects_and_the_methods_paragraph_follow_the_job(self):
+        binary = [PROSTATE, "-y", "svi", "--drop", "train", "--cv", 5]
+        page = self.page("step", *binary)
+        figures = figures_of(page)
+        rows = sorted(self.table("coefficients", "show", "result.h5")[1:], key=lambda row: row["p"])
+        terms = [row["term"] for row in rows]
+        self.assertEqual([x for x in labels_of(figures["coefficients"]) if x in terms], terms)
+        auc = self.table("performance", "show", "result.h5")[0]["estimate"]
+        self.assertIn(f"held-out rows: AUC {auc:.2f}", labels_of(figures["roc"]))
+        self.assertNotIn(f"{rows[0]['naive_p']:.2g}", page)
+        for words in ("chosen by AIC", "conditional on the selected model", "5-fold"):
+            self.assertIn(words, page.partition("methods-text")[2])
+        page = self.page("step", *binary, "--inference", "none")
+        self.assertNotIn("coefficients", figures_of(page))
+        self.assertNotIn("P-values", page)
 
     def test_marks_lie_where_the_tables_say(self):
         figures = figures_of(self.page("subset", *TRAINING, "--cv", 10))
@@ -163,4 +179,4 @@ class Report(Case):
         command = ["chromium", *flags, f"--user-data-dir={self.folder / 'profile'}", address]
         shown = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
         found = json.loads(re.search("<title>(.*?)</title>", shown.stdout).group(1))
-        self.assertEqual(found, [{"drawn": True, "saved": 760, "clipped": 0}] * 5)
+        self.assertEqual(found, [{"drawn": True, "saved": 760, "clipped": 0}] * 7)

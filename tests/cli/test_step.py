@@ -74,12 +74,13 @@ class Prostate(Case):
         np.testing.assert_allclose(taken, list(PAST_THE_STOP.values()), rtol=0, atol=5e-5)
         self.assertEqual(self.summary(*job)["size"], 7)
 
-    def test_the_p_values_are_those_of_fit_and_say_what_they_ignore(self):
-        chosen = self.table("coefficients", "step", *TRAINING)
+    def test_naive_p_values_are_those_of_fit_and_say_what_they_ignore(self):
+        job = ("step", *TRAINING, "--inference", "naive")
+        chosen = self.table("coefficients", *job)
         plain = self.table("coefficients", "fit", *TRAINING, "-x", "lcavol,lweight,lbph,svi")
         np.testing.assert_allclose([r["p"] for r in chosen], [r["p"] for r in plain], rtol=1e-9)
         self.assertTrue(all(row["p_ignores_selection"] for row in chosen))
-        self.assertIn("ignore the selection", self.ockham("step", *TRAINING).stdout)
+        self.assertIn("ignore the selection", self.ockham(*job).stdout)
 
     def test_size_limits_are_kept_and_flagged(self):
         for direction in ("forward", "backward", "both"):

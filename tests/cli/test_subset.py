@@ -88,6 +88,7 @@ class KnownAnswers(Case):
         seconds = []
         for options in (("--max-size", 3), ()):
             job = ("subset", self.write_matrix(draw.normal(size=110), x), "-y", "y", *options)
+            job += ("--inference", "none")
             summary = self.summary(*job, "--criterion", "bic", "--threads", 2, "--dry-run")
             seconds.append(summary["planned_seconds"])
         self.assertLess(seconds[0], 0.5)

@@ -97,15 +97,51 @@ static void a_name_with_a_plus_stays_one_term(void **state)
     assert_int_equal(occurrences(svg, "z' fill="), 2);
 }
 
+static const char *const numbers[] = {"size",
+                                      "rank",
+                                      "aic",
+                                      "bic",
+                                      "cv",
+                                      "cv_se",
+                                      "cv_min",
+                                      "cv_1se",
+                                      "chosen",
+                                      "proved",
+                                      "step",
+                                      "score",
+                                      "taken",
+                                      "index",
+                                      "lambda",
+                                      "estimate",
+                                      "statistic",
+                                      "p",
+                                      "minus_log10_p",
+                                      "significant",
+                                      "position",
+                                      "probability",
+                                      "test_error",
+                                      "n",
+                                      "snr",
+                                      "mspe",
+                                      "mspe_se",
+                                      "variance",
+                                      "x",
+                                      "truth",
+                                      "lower",
+                                      "upper",
+                                      "sd",
+                                      "unit",
+                                      "observed",
+                                      "prediction",
+                                      "risk",
+                                      "weight",
+                                      "test",
+                                      "fitted",
+                                      "standardized",
+                                      "leverage"};
+
 static void fill_with_odd_values(ock_random *random, ock_table *table)
 {
-    static const char *const numbers[] = {
-        "size",          "rank",        "aic",      "bic",         "cv",         "cv_se",
-        "cv_min",        "cv_1se",      "chosen",   "proved",      "step",       "score",
-        "taken",         "index",       "lambda",   "estimate",    "statistic",  "p",
-        "minus_log10_p", "significant", "position", "probability", "test_error", "n",
-        "snr",           "mspe",        "mspe_se",  "variance",    "x",          "truth",
-        "lower",         "upper",       "sd"};
     static const char *const texts[] = {"term", "terms", "action", "method", "chromosome"};
     static const char *const words[] = {NULL, "", "add", "a + b", "<script>", " + "};
     static const double values[] = {0,      1,     1,      1,         2,   3,        -1,       0.5,
@@ -126,8 +162,9 @@ static void odd_tables_give_sound_figures(void **state)
 {
     (void)state;
     static const char *const tables[] = {
-        "coefficients", "models",  "steps", "path",  "path_coefficients", "tests",
-        "inclusion",    "methods", "cells", "bands", "_spreads"};
+        "coefficients", "models",    "steps",   "path",      "path_coefficients",
+        "tests",        "inclusion", "methods", "cells",     "bands",
+        "_spreads",     "_effects",  "_scored", "residuals", "performance"};
     static const char *const commands[] = {"subset", "screen", "stability", "compare", "simulate"};
     size_t drawn = 0;
     for (uint64_t seed = 0; seed < 300; seed++) {

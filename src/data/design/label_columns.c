@@ -27,7 +27,7 @@ void ock_mark_label_columns(const ock_roles *roles, ock_names header, ock_arena 
                             bool *flags)
 {
     if (roles->factor.count == 0 && !roles->fold_column && !roles->group_column && !roles->id &&
-        !roles->strata && !roles->formula)
+        !roles->cluster && !roles->strata && !roles->formula)
         return;
     ock_lookup columns = ock_lookup_make(header.count, scratch);
     if (!columns.entries)
@@ -46,6 +46,7 @@ void ock_mark_label_columns(const ock_roles *roles, ock_names header, ock_arena 
     mark(&columns, roles->strata, flags);
     mark(&columns, roles->fold_column, flags);
     mark(&columns, roles->group_column, flags);
+    mark(&columns, roles->cluster, flags);
 }
 
 ock_names ock_text_columns(const ock_frame *training, ock_arena *arena)

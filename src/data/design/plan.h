@@ -17,6 +17,7 @@ typedef enum {
     OCK_TRAIN,
     OCK_FOLD_IDS,
     OCK_GROUP_IDS,
+    OCK_CLUSTER_IDS,
     OCK_SERVICES
 } ock_service;
 

@@ -10,8 +10,8 @@
 #include "data/design/words.h"
 
 static const char *const service_options[OCK_SERVICES] = {
-    "--response", "--offset",  "--exposure", "--trials",      "--status",
-    "--strata",   "--weights", "--train",    "--fold-column", "--group-column"};
+    "--response", "--offset", "--exposure",    "--trials",       "--status", "--strata",
+    "--weights",  "--train",  "--fold-column", "--group-column", "--cluster"};
 
 static ock_status find_for(const ock_plan *plan, const char *option, const char *name,
                            size_t *source, ock_error *error)
@@ -52,9 +52,10 @@ static ock_status in_formula(ock_status status, ock_error *error)
 static ock_status find_serving(ock_plan *plan, ock_error *error)
 {
     const ock_roles *roles = plan->roles;
-    const char *const names[OCK_SERVICES] = {
-        roles->response, roles->offset,  roles->exposure, roles->trials,      roles->status,
-        roles->strata,   roles->weights, roles->train,    roles->fold_column, roles->group_column};
+    const char *const names[OCK_SERVICES] = {roles->response,     roles->offset, roles->exposure,
+                                             roles->trials,       roles->status, roles->strata,
+                                             roles->weights,      roles->train,  roles->fold_column,
+                                             roles->group_column, roles->cluster};
     for (size_t s = 0; s < OCK_SERVICES; s++)
         plan->serving_sources[s] = OCK_NONE;
     if (!roles->formula && !roles->response)
@@ -156,7 +157,8 @@ static ock_status refuse_conflicts(ock_marks marks, const char *name, ock_error 
 /* Two spellings of one class, group or fold would count as two. */
 static ock_status check_serving_labels(const ock_plan *plan, ock_error *error)
 {
-    static const ock_service labelled[] = {OCK_RESPONSE, OCK_FOLD_IDS, OCK_GROUP_IDS};
+    static const ock_service labelled[] = {OCK_RESPONSE, OCK_FOLD_IDS, OCK_GROUP_IDS,
+                                           OCK_CLUSTER_IDS};
     for (size_t i = 0; i < OCK_COUNT(labelled); i++) {
         const ock_field *field = &plan->serving[labelled[i]];
         const size_t source = plan->serving_sources[labelled[i]];

@@ -26,7 +26,14 @@ void ock_draw_qq(ock_canvas *canvas);
 /* rankings.c */
 void ock_draw_inclusion(ock_canvas *canvas);
 void ock_draw_methods(ock_canvas *canvas);
+
+/* effects.c */
 void ock_draw_coefficients(ock_canvas *canvas);
+
+/* assessment.c */
+void ock_draw_roc(ock_canvas *canvas);
+void ock_draw_calibration(ock_canvas *canvas);
+void ock_draw_residuals(ock_canvas *canvas);
 
 /* sweeps.c */
 void ock_draw_sweep_error(ock_canvas *canvas);

@@ -58,8 +58,7 @@ void ock_draw_inclusion(ock_canvas *canvas)
     ock_plot_rule_x(&plot, threshold, OCK_RED, NULL, 0);
     ock_buffer_print(
         canvas->caption,
-        posterior ? "The weight of the models that hold each term, when every subset is weighted "
-                    "by exp(−BIC/2)."
+        posterior ? "The share of the total weight that falls on models that hold each term."
                   : "The share of the resampled data sets in which the method chose each term.");
     if (!isnan(threshold))
         ock_buffer_print(canvas->caption, " The line is at %g.", threshold);
@@ -99,32 +98,4 @@ void ock_draw_methods(ock_canvas *canvas)
     }
     ock_buffer_print(canvas->caption,
                      "Every method ran on the same folds. Bars reach one standard error each way.");
-}
-
-void ock_draw_coefficients(ock_canvas *canvas)
-{
-    const ock_rows all = ock_rows_of_slopes(canvas->result, "coefficients", canvas->arena);
-    if (all.count == 0)
-        return;
-    const ock_rows shown = ock_rows_largest(all, ock_rows_numbers(all, "statistic", canvas->arena),
-                                            MOST_ROWS, canvas->arena);
-    const double *statistics = ock_rows_numbers(shown, "statistic", canvas->arena);
-    if (!statistics)
-        return;
-    canvas->title = "Strength of each coefficient";
-    ock_plot plot = {.canvas = canvas, .x.title = "Test statistic"};
-    ock_axis_include(&plot.x, 0);
-    ock_axis_include_all(&plot.x, shown.count, statistics);
-    open_rows(&plot, shown, "term", 100);
-    for (size_t i = 0; i < shown.count; i++) {
-        const double p = ock_rows_number(shown, "p", i);
-        draw_bar(&plot, i, statistics[i], p < 0.05);
-        write_beside(&plot, i,
-                     p < 1e-300 ? "p < 1e-300" : ock_arena_format(canvas->arena, "p = %.2g", p));
-    }
-    ock_buffer_print(canvas->caption, "Dark bars have p below 0.05.");
-    if (ock_result_find(canvas->result, "models") || ock_result_find(canvas->result, "steps"))
-        ock_buffer_print(canvas->caption, " These tests take no account of the search that chose "
-                                          "the terms, so they overstate the evidence.");
-    say_how_many(canvas, shown, all);
 }

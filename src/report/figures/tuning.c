@@ -179,7 +179,7 @@ void ock_draw_validation(ock_canvas *canvas)
     const double *spreads = ock_rows_numbers(models.rows, "cv_se", canvas->arena);
     if (!errors)
         return;
-    canvas->title = "Error on held-out rows";
+    canvas->title = "Tuning curve: error on held-out rows";
     ock_plot plot = {.canvas = canvas, .x = models.axis, .y.title = ock_loss_title(canvas->result)};
     /* Saturated models can be far worse than the rest, and would flatten the curve. */
     const double ceiling = 3 * fmax(errors[0], errors[least_of(count, errors)]);

@@ -1,0 +1,107 @@
+#include "engine/inference.h"
+
+#include <math.h>
+
+#include "base/util.h"
+#include "engine/chosen.h"
+#include "engine/diagnostics.h"
+#include "engine/other_models.h"
+#include "engine/performance.h"
+#include "engine/rerun_cost.h"
+#include "engine/selective.h"
+
+/* Seconds for each row of each split, to take the split and fit its null model. */
+static const double SPLIT_ROW_SECONDS = 5e-8;
+
+static bool is_affordable(const ock_run_context *run, double seconds)
+{
+    const ock_shape shape = ock_shape_of(run);
+    return run->job->inference == OCK_INFER_SELECTIVE ||
+           seconds <= ock_inference_budget(run->job, &shape);
+}
+
+static double one_fit_seconds(const ock_run_context *run)
+{
+    ock_shape shape = ock_shape_of(run);
+    shape.path_only = true;
+    return ock_method_cost(run->job, &shape).seconds;
+}
+
+/* Leaving out each row in turn may have had a closed form, which gives no models. */
+static ock_status assess(ock_run_context *run, const ock_setup *setup, const ock_choice *choice,
+                         const ock_tuning *tuning, ock_error *error)
+{
+    const ock_sample *sample = &run->design->training;
+    const double each =
+        SPLIT_ROW_SECONDS * (double)sample->count + (tuning->parts ? 0 : one_fit_seconds(run));
+    if (choice->scheme.kind == OCK_LEAVE_ONE_OUT &&
+        !is_affordable(run, (double)tuning->splits * each)) {
+        ock_result_note(run->result, "The tables held_out and performance would take long for so "
+                                     "many splits; --cv 10 or --inference selective gives them.");
+        return OCK_OK;
+    }
+    OCK_SCOPED(ock_tuned_rivals, found);
+    OCK_TRY(ock_rivals_of(setup->selector, sample, choice, tuning, run->executor, &found, error));
+    OCK_TRY(ock_tabulate_held_out(run, &found.rivals, found.chosen, NULL, error));
+    return ock_tabulate_performance(run, &found.rivals, found.honest, error);
+}
+
+/* Where a criterion chose a linear model, the whole procedure is cross-validated for the sake of
+ * its prediction intervals. */
+static ock_status find_residuals(ock_run_context *run, const ock_setup *setup,
+                                 const ock_tuning *tuning, ock_error *error)
+{
+    const ock_sample *sample = &run->design->training;
+    const ock_shape shape = ock_shape_of(run);
+    bool is_proved = true;
+    for (size_t m = 0; m < tuning->path.count; m++)
+        is_proved &= !(tuning->path.models[m].flags & OCK_UNPROVED);
+    const bool was_rerun = ock_result_fact_is(run->result, "inference", "selective");
+    if (!was_rerun && (!is_proved || !is_affordable(run, OCK_DEFAULT_FOLDS * one_fit_seconds(run))))
+        return OCK_OK;
+    OCK_SCOPED(ock_arena, arena);
+    ock_rerun rerun;
+    ock_setup again;
+    ock_splits splits;
+    ock_error cause;
+    ock_choice judge = {.criterion = OCK_CV, .scheme = setup->choice.scheme, .keeps_parts = true};
+    const bool lacks_variance = setup->choice.scale == OCK_SCALE_CP &&
+                                sample->count - ock_ceil_div(sample->count, OCK_DEFAULT_FOLDS) <=
+                                    sample->data->column_count + 1;
+    if (lacks_variance || ock_splits_plan(sample, &judge.scheme, &arena, &splits, &cause) != OCK_OK)
+        return OCK_OK;
+    OCK_TRY(ock_rerun_of(run->job, &shape, setup->choice.criterion, &arena, &rerun, error));
+    OCK_TRY(ock_set_up(&rerun.job, run->design, &rerun.shape, &arena, &again, error));
+    const ock_selector *tuned = ock_tuned(again.selector, &setup->choice, &arena);
+    OCK_CHECK_MEMORY(&arena, error);
+    OCK_SCOPED(ock_tuning, validated);
+    OCK_SCOPED(ock_tuned_rivals, found);
+    OCK_TRY(ock_tune(tuned, sample, &judge, run->executor, &validated, error));
+    OCK_TRY(ock_rivals_of(tuned, sample, &judge, &validated, run->executor, &found, error));
+    return ock_store_held_out_residuals(run, &found.rivals, found.honest, error);
+}
+
+ock_status ock_infer(ock_run_context *run, const ock_setup *setup, const ock_tuning *tuning,
+                     ock_error *error)
+{
+    const double start = ock_now();
+    const ock_job *job = run->job;
+    const ock_model *model = &tuning->path.models[tuning->chosen];
+    const ock_choice choice = ock_choice_used(&setup->choice, model);
+    const bool assesses = job->inference != OCK_INFER_NONE && !run->executor->stopped;
+    if (assesses && tuning->splits > 0)
+        OCK_TRY(assess(run, setup, &choice, tuning, error));
+    OCK_TRY(ock_tabulate_selective(run, setup, tuning,
+                                   ock_result_number(run->result, "held_out_error"), error));
+    if (assesses && tuning->splits == 0 && ock_job_selects(job) &&
+        run->design->data.family->quadratic && job->inference != OCK_INFER_NAIVE)
+        OCK_TRY(find_residuals(run, setup, tuning, error));
+    if (!ock_job_selects(job))
+        OCK_TRY(ock_tabulate_diagnostics(run, &tuning->path, error));
+    ock_add_ratios(run);
+    OCK_TRY(ock_describe_effects(run, error));
+    if (!setup->method->single_model)
+        ock_store_path(run->result, &run->design->data, tuning);
+    ock_result_set_number(run->result, "inference_seconds", ock_now() - start);
+    return ock_result_check_memory(run->result, error);
+}
