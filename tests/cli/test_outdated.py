@@ -61,6 +61,11 @@ class EarlierVersion(Case):
                 self.ockham(*job.split(), "-o", path, "--overwrite")
                 self.assertIn("already", self.ockham(*job.split(), "-o", path).stderr)
 
+    def test_a_screen_of_bytes_with_missing_logicals_is_out_of_date(self):
+        job = "screen", KEPT / "logicals-input.h5", "-y", "y", "-o", self.stored("logicals")
+        self.refused(["out of date", "--overwrite"], *job)
+        self.assertEqual(self.table("tests", *job, "--overwrite")[0]["n"], 18)
+
     def test_another_job_is_still_told_apart(self):
         job = (*SOUND["subset"].split(), "-o", self.stored("subset"))
         for other in ["--cv 10", "--criterion aic", "--prior sparse", "--hierarchy"]:

@@ -114,7 +114,8 @@ ock_status ock_slab_read(ock_hdf5_file *file, const ock_array *array, ock_slab s
 uint64_t ock_hdf5_fingerprint(ock_hdf5_file *file, const ock_array *array, int threads)
 {
     enum { VALUES_AT_ONCE = 1 << 22 };
-    uint64_t hash = ock_file_fingerprint(file->name, threads);
+    /* Version 0.1.0 took the missing codes of these types for numbers: other inputs, in effect. */
+    uint64_t hash = ock_file_fingerprint(file->name, threads) + (array->is_int8 || array->is_enum);
     const size_t height = ock_max(1, VALUES_AT_ONCE / array->extents[1]);
     for (size_t top = 0; array->is_elsewhere && top < array->extents[0]; top += height) {
         const ock_slab slab = {

@@ -19,6 +19,7 @@ typedef struct {
     bool is_index;     /* it names the rows of one of anndata's data frames */
     bool is_elsewhere; /* other files hold its values */
     bool is_int8;      /* so -128 may stand for R's NA */
+    bool is_enum;      /* so a member may be NA */
 } ock_array;
 
 typedef struct {

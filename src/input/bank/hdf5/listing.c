@@ -57,7 +57,8 @@ static bool describe_dataset(hid_t place, const char *path, ock_array *array)
                          .is_text = class == H5T_STRING,
                          .is_elsewhere = H5Pget_layout(layout.id) == H5D_VIRTUAL ||
                                          H5Pget_external_count(layout.id) > 0,
-                         .is_int8 = class == H5T_INTEGER && H5Tget_size(type.id) == 1};
+                         .is_int8 = class == H5T_INTEGER && H5Tget_size(type.id) == 1,
+                         .is_enum = class == H5T_ENUM};
     return true;
 }
 
