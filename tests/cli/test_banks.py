@@ -371,6 +371,15 @@ class Matrices(Case):
         (self.folder / "source.h5").unlink()
         self.refused(["virtual", "source.h5"], *self.job)
 
+    def test_a_truncated_raw_file_is_refused(self):
+        raw = self.write("x.bin", self.x.tobytes())
+        self.store({"y": self.y})
+        with h5py.File(self.folder / "m.h5", "a") as file:
+            file.create_dataset("X", self.x.shape, "f8", external="x.bin")
+        self.assertEqual(len(self.table("tests", *self.job)), self.x.shape[1])
+        raw.write_bytes(self.x[:-1].tobytes())
+        self.refused(["x.bin", "truncated"], *self.job)
+
     def test_matlab_files(self):
         with h5py.File(self.folder / "m.mat", "w", userblock_size=512) as file:
             file["X"], file["y"], file["#refs#/a"] = self.x.T, self.y[None, :], np.eye(2)

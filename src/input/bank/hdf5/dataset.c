@@ -1,6 +1,7 @@
 /* Opens a dataset, and checks that the library has all it needs to read it. */
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "base/util.h"
 #include "input/bank/hdf5/library.h"
@@ -32,6 +33,25 @@ static ock_status check_filters(hid_t layout, ock_error *error)
                             "it is compressed with the filter \"%s\", which this HDF5 library "
                             "lacks; write it with gzip, or set HDF5_PLUGIN_PATH",
                             filter);
+    }
+    return OCK_OK;
+}
+
+/* The library reads zeros past the end of a raw file that holds a dataset's values. It reports a
+ * file that is absent. */
+static ock_status check_raw_files(hid_t dataset, hid_t layout, ock_error *error)
+{
+    hsize_t left = H5Dget_storage_size(dataset);
+    for (int f = 0; left > 0 && f < H5Pget_external_count(layout); f++) {
+        char name[PATH_MAX] = "";
+        off_t offset = 0;
+        hsize_t size = 0;
+        struct stat status;
+        H5Pget_external(layout, (unsigned)f, sizeof name - 1, name, &offset, &size);
+        size = size < left ? size : left;
+        left -= size;
+        if (stat(name, &status) == 0 && (hsize_t)status.st_size < (hsize_t)offset + size)
+            return OCK_FAIL(error, "its values are in %s, which is truncated; copy it again", name);
     }
     return OCK_OK;
 }
@@ -96,6 +116,7 @@ static ock_status check_readable(hid_t dataset, size_t depth, ock_error *error)
                             path, name);
         OCK_TRY(check_readable(source.id, depth + 1, error));
     }
+    OCK_TRY(check_raw_files(dataset, layout.id, error));
     return check_filters(layout.id, error);
 }
 
