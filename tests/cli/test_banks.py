@@ -307,6 +307,7 @@ class Matrices(Case):
         by_path = self.table("tests", "screen", "m.h5", "-y", "obs/y", "--keep", "obs/age")
         by_name = self.table("tests", *self.job, "--keep", "age")
         self.assertEqual(by_path, [{**row, "response": "obs/y"} for row in by_name])
+        self.assertEqual(self.table("tests", *self.job, "--keep", "obs/age/codes"), by_name)
         self.assertEqual(len(self.table("tests", *self.job, "--matrix", "obsm/X_pca")), 2)
         self.write_columns("p.csv", {"": [f"s{i}" for i in range(39, -1, -1)], "y": y[::-1]})
         self.assert_as_csv("--pheno", "p.csv")

@@ -16,10 +16,11 @@ typedef struct {
     size_t entries;    /* of a sparse matrix */
     size_t major_axis; /* of a sparse matrix: the dimension that its `indptr` runs over */
     bool is_text, is_sparse;
-    bool is_index;     /* it names the rows of one of anndata's data frames */
-    bool is_elsewhere; /* other files hold its values */
-    bool is_int8;      /* so -128 may stand for R's NA */
-    bool is_enum;      /* so a member may be NA */
+    bool is_index;       /* it names the rows of one of anndata's data frames */
+    bool is_elsewhere;   /* other files hold its values */
+    bool is_int8;        /* so -128 may stand for R's NA */
+    bool is_categorical; /* a group of codes and categories */
+    bool is_enum;        /* so a member may be NA */
 } ock_array;
 
 typedef struct {

@@ -105,7 +105,7 @@ static bool describe_group(hid_t group, ock_array *array)
     if (H5Lexists(group, "categories", H5P_DEFAULT) <= 0 ||
         !describe_dataset(group, "codes", array))
         return describe_sparse(group, array);
-    array->is_text = true;
+    array->is_text = array->is_categorical = true;
     return true;
 }
 

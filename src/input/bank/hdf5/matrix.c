@@ -293,7 +293,8 @@ static bool describes_rows(const contents *self, const ock_array *array, size_t 
            ock_array_length(array) == rows;
 }
 
-/* Each vector answers to its name and to its path, and the IDs to IID as well. */
+/* Each vector answers to its name and to its path, a categorical to that of its codes too, and
+ * the IDs to IID. */
 static ock_status read_vectors(contents *self, ock_table *table, ock_error *error)
 {
     const ock_array *const first = self->file.arrays, *const end = first + self->file.count;
@@ -306,6 +307,10 @@ static ock_status read_vectors(contents *self, ock_table *table, ock_error *erro
             continue;
         if (array == self->ids && !ock_find_any_case(table, "IID"))
             add_alias(table, field, "IID");
+        const char *codes =
+            array->is_categorical ? ock_arena_format(&table->arena, "%s/codes", array->path) : NULL;
+        if (codes)
+            add_alias(table, field, codes);
         add_alias(table, field++, array->path);
     }
     ock_field *ids = ock_find_any_case(table, "IID");
