@@ -39,9 +39,11 @@ typedef struct {
 /* A zeroed plan tests the dataset's own response, and reports everything. */
 typedef struct {
     ock_statistic statistic;
-    bool fixed_dispersion; /* overdispersed counts keep their family's standard errors */
-    bool p_only;           /* estimates may be left out */
-    double report_below;   /* unless 0, only tests with at most this p-value are reported */
+    bool fixed_dispersion;  /* overdispersed counts keep their family's standard errors */
+    bool p_only;            /* estimates may be left out */
+    double report_below;    /* unless 0, only tests with at most this p-value are reported */
+    bool robust;            /* Wald's tests, with sandwich standard errors... */
+    const double *clusters; /* ...and NULL, or each row's cluster */
     size_t response_count;
     const ock_response *responses;
     /* These are by column, or NULL. */

@@ -177,6 +177,19 @@ class Terms(Case):
                     self.assert_close(tests[row["term"]][key], row[key], 1e-6)
             self.assertIsNone(tests["siteb"]["adjusted"])
 
+    def test_sandwich_errors_are_those_of_fit(self):
+        for options in (
+            ["-y", "y", "--robust"],
+            ["-y", "y", "--cluster", "t"],
+            ["-y", "case", "--cluster", "t"],
+        ):
+            tests, alone = self.screen(*options), ["fit", *self.job, *options, "--drop", "x"]
+            rows = {row["term"]: row for row in self.table("coefficients", *alone)}
+            rows |= {row["term"]: row for row in self.table("terms", *alone)}
+            self.assert_close(tests["siteb"]["se"], rows["siteb"]["se"], 1e-6)
+            for name in ("site", "siteb", "sitec"):
+                self.assert_close(tests[name]["p"], rows[name]["p"], 1e-5)
+
     def test_other_families(self):
         counts = ["-y", "count", "--exposure", "t"]
         cases = (
@@ -201,3 +214,14 @@ class RareVariants(Case):
         self.assertLessEqual(len({row["response"] for row in self.table("tests", *job)}), 4)
         by_wald = self.table("tests", *job, "-y", "t0-t19", "--statistic", "wald")
         self.assertGreater(len({row["response"] for row in by_wald}), 4)
+
+    def test_a_batch_without_cases_is_left_out(self):
+        random = np.random.default_rng(3)
+        calls, batch = draw_calls(random, 400, 5), 1 * (np.arange(400) < 40)
+        y = (random.random(400) < 0.2) * (1 - batch)
+        write_pheno(self, {"y": y, "batch": batch})
+        job = ["screen", write_plink(self, calls), "--pheno", "pheno.txt", "-y", "y"]
+        for row, x in zip(self.table("tests", *job, "--keep", "batch"), calls.T, strict=True):
+            n, slope, _ = wald_test(1.0 * x[40:], y[40:], logistic=True)
+            self.assertEqual((row["n"], row["firth"]), (n, 0))
+            self.assert_close(row["estimate"], slope, 1e-6)

@@ -14,6 +14,8 @@ static double seconds_by_row(const ock_job *job, const ock_shape *shape, ock_fam
     const double order = (double)shape->kept_columns + 2;
     const double products = shape->packed ? 2e-10 + 4e-11 * order : 1.5e-9 + 8e-11 * order;
     const double whole_fit = 6e-8 + 8e-10 * order * order;
+    if (job->robust || job->roles.cluster)
+        return 2 * whole_fit;
     if (family->quadratic)
         return products;
     if (!family->binary)
@@ -36,8 +38,8 @@ static double seconds_for_responses(const ock_job *job, const ock_shape *shape)
         if (!ock_table_text(described, "family", row))
             continue;
         ock_family family = responses->coded[m++].family;
-        const bool shares =
-            family->quadratic && ock_table_number(described, "n", row) == (double)shape->rows;
+        const bool shares = family->quadratic && !job->robust && !job->roles.cluster &&
+                            ock_table_number(described, "n", row) == (double)shape->rows;
         seconds +=
             shares ? 2e-11 : seconds_by_row(job, shape, family, true) + 5e-7 / (double)shape->rows;
     }

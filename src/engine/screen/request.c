@@ -96,6 +96,8 @@ ock_status ock_screen_request_of(const ock_run_context *run, ock_screen_request 
     *request = (ock_screen_request){
         .plan = {.statistic = (ock_statistic)run->job->statistic,
                  .fixed_dispersion = run->job->dispersion == OCK_DISPERSION_FIXED,
+                 .robust = run->job->robust || run->design->cluster_ids,
+                 .clusters = run->design->cluster_ids,
                  .report_below = run->job->report_below}};
     OCK_TRY(list_responses(run, request, error));
     request->plan.response_count = request->response_names.count;

@@ -8,6 +8,7 @@
 #include "model/dispersion.h"
 #include "model/glm.h"
 #include "model/least_squares.h"
+#include "model/sandwich.h"
 #include "prob/tails.h"
 #include "select/screen/carriers.h"
 #include "select/screen/score.h"
@@ -149,6 +150,16 @@ static ock_status find_dispersion(term_test *self, ock_error *error)
     return OCK_OK;
 }
 
+/* The statistic becomes F if a variance was estimated, on `residual_df`. */
+static void set_joint(term_test *self, double chi_squared, size_t df, double residual_df)
+{
+    self->joint.df = (uint16_t)df;
+    self->joint.statistic = isinf(residual_df) ? chi_squared : chi_squared / (double)df;
+    self->joint.log_p = isinf(residual_df)
+                            ? ock_chi_squared_log_p(chi_squared, (double)df)
+                            : ock_f_log_p(self->joint.statistic, (double)df, residual_df);
+}
+
 /* Sets the joint test from the last fit. */
 static ock_status compare_likelihoods(term_test *self, ock_error *error)
 {
@@ -164,13 +175,8 @@ static ock_status compare_likelihoods(term_test *self, ock_error *error)
     if (own == 0 || (full->flags | null->flags) & OCK_UNCONVERGED)
         return OCK_OK;
     const size_t df = own * (self->data.classes > 0 ? self->data.classes - 1 : 1);
-    self->joint.df = (uint16_t)df;
-    const double gain = fmax(null->loss - full->loss, 0), residual_df = self->dispersion.df;
-    self->joint.statistic =
-        isinf(residual_df) ? gain : gain / (double)df / self->dispersion.estimate;
-    self->joint.log_p = isinf(residual_df)
-                            ? ock_chi_squared_log_p(gain, (double)df)
-                            : ock_f_log_p(self->joint.statistic, (double)df, residual_df);
+    const double gain = fmax(null->loss - full->loss, 0);
+    set_joint(self, gain / self->dispersion.estimate, df, self->dispersion.df);
     return OCK_OK;
 }
 
@@ -258,6 +264,67 @@ static ock_status test_binary(term_test *self, ock_error *error)
                               classes.split || null->fit.models->flags & OCK_SEPARATED, error);
 }
 
+/* ---- Sandwich standard errors ---- */
+
+static ock_status find_clusters(term_test *self, ock_clusters *clusters, ock_error *error)
+{
+    const ock_null *null = self->null;
+    if (!null->plan->clusters)
+        return OCK_OK;
+    double *ids = OCK_NEW(&self->arena, double, null->sample.count);
+    size_t *cluster_of = OCK_NEW(&self->arena, size_t, self->sample.count);
+    OCK_CHECK_MEMORY(&self->arena, error);
+    for (size_t i = 0; i < null->sample.count; i++)
+        ids[i] = null->plan->clusters[ock_sample_row(&null->sample, i)];
+    clusters->of = cluster_of;
+    return ock_number_clusters(&self->sample, ids, cluster_of, &clusters->count, error);
+}
+
+static ock_status apply_covariance(term_test *self, const ock_covariance *covariance,
+                                   ock_error *error)
+{
+    const ock_model *model = self->fits.models;
+    const size_t own = count_own(self, model->columns, model->size), first = model->size - own;
+    const size_t df = own * (ock_max(model->classes, 2) - 1);
+    size_t *places = OCK_NEW(&self->arena, size_t, df);
+    double *estimates = OCK_NEW(&self->arena, double, df), statistic = NAN;
+    OCK_CHECK_MEMORY(&self->arena, error);
+    for (size_t i = 0; i < df; i++) {
+        places[i] = i / own * (model->size + 1) + 1 + first + i % own;
+        estimates[i] = ock_model_of_class(model, i / own + 1).slopes[first + i % own];
+    }
+    OCK_TRY(ock_wald_statistic(covariance, places, estimates, df, &statistic, error));
+    set_joint(self, statistic, df, covariance->df);
+    for (size_t i = 0; model->classes == 0 && i < own; i++) {
+        ock_test *test = &self->parts[model->columns[first + i] - self->kept];
+        OCK_TRY(ock_wald_statistic(covariance, &places[i], &(double){1}, 1, &statistic, error));
+        test->estimate = estimates[i];
+        test->se = 1 / sqrt(statistic);
+        ock_apply_wald(test, covariance->df);
+    }
+    return OCK_OK;
+}
+
+/* A separated fit has no sandwich, and is not tested. */
+static ock_status test_by_sandwich(term_test *self, ock_error *error)
+{
+    const size_t count = self->data.column_count;
+    const size_t order = (count + 1) * (ock_max(self->data.classes, 2) - 1);
+    const ock_glm_options options = {.start = self->null->fit.models,
+                                     .information = OCK_NEW(&self->arena, double, order *order)};
+    OCK_CHECK_MEMORY(&self->arena, error);
+    OCK_TRY(ock_glm_fit(&self->sample, NULL, count, options, 0, &self->fits, error));
+    const ock_model *model = self->fits.models;
+    ock_clusters clusters = {0};
+    OCK_TRY(find_clusters(self, &clusters, error));
+    if (model->flags || count_own(self, model->columns, model->size) == 0 || clusters.count == 1)
+        return OCK_OK;
+    ock_covariance covariance;
+    OCK_TRY(ock_sandwich_of(&self->sample, model, options.information, clusters, &self->arena,
+                            &covariance, error));
+    return apply_covariance(self, &covariance, error);
+}
+
 /* ---- Any family ---- */
 
 static ock_status gather(term_test *self, size_t response, size_t first, ock_error *error)
@@ -331,9 +398,10 @@ ock_status ock_test_by_fit(const ock_reporter *reporter, size_t response, size_t
     OCK_TRY(begin(&self, response, column, error));
     const ock_family family = self.data.family;
     if (self.sample.count >= 2)
-        OCK_TRY(family->quadratic ? test_linear(&self, error)
-                : family->binary  ? test_binary(&self, error)
-                                  : test_by_likelihood(&self, self.null->fit.models, false, error));
+        OCK_TRY(self.null->plan->robust ? test_by_sandwich(&self, error)
+                : family->quadratic     ? test_linear(&self, error)
+                : family->binary        ? test_binary(&self, error)
+                                 : test_by_likelihood(&self, self.null->fit.models, false, error));
     report(&self);
     return OCK_OK;
 }

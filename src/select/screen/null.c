@@ -142,5 +142,7 @@ ock_status ock_null_build(const ock_sample *sample, ock_null *null, ock_error *e
         OCK_TRY(drop_separated(kept, null, error));
     const ock_family family = null->kept.family;
     const bool applies = family->quadratic || (family->binary && !null->fit.models->flags);
-    return applies && ock_fast_path("screen.projection") ? ock_basis_build(null, error) : OCK_OK;
+    return applies && !null->plan->robust && ock_fast_path("screen.projection")
+               ? ock_basis_build(null, error)
+               : OCK_OK;
 }

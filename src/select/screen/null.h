@@ -53,7 +53,8 @@ static inline bool ock_null_is_in_window(const ock_null *null, size_t index, siz
 
 static inline bool ock_null_tests_by_score(const ock_null *null)
 {
-    return null->kept.family->binary && null->plan->statistic == OCK_STATISTIC_AUTO;
+    return null->kept.family->binary && null->plan->statistic == OCK_STATISTIC_AUTO &&
+           !null->plan->robust;
 }
 
 #endif
