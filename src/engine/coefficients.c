@@ -76,7 +76,6 @@ static ock_status find_errors(const ock_run_context *run, const ock_model *model
         OCK_TRY(ock_apply_sandwich(run, model, path->information, &made->covariance, error));
         return ock_standard_errors(&made->covariance, model, made->errors, error);
     }
-    OCK_TRY(ock_apply_sandwich(run, model, NULL, &made->covariance, error));
     const double df = (double)(sample->count - model->size - 1);
     made->covariance = (ock_covariance){.variance = df > 0 ? model->loss / df : NAN, .df = df};
     for (size_t i = 0; i <= model->size; i++) {

@@ -26,9 +26,6 @@ ock_status ock_apply_sandwich(const ock_run_context *run, const ock_model *model
 {
     if (!is_sandwich(run->job))
         return OCK_OK;
-    if (!information)
-        return OCK_MISUSE(error, "--robust and --cluster need the fit on one rank; pass "
-                                 "--distribute never");
     OCK_SCOPED(ock_arena, arena);
     const ock_sample *sample = &run->design->training;
     ock_clusters clusters = {0};
@@ -167,7 +164,7 @@ static ock_status test_terms(ock_run_context *run, const ock_path *path, ock_err
     self.by_refits =
         !is_sandwich(run->job) && (!data->family->quadratic || model->size < data->column_count);
     const size_t count = list_droppable(data, self.terms);
-    const double passes = self.by_refits ? PASSES_OF_REFIT * (double)count : is_sandwich(run->job);
+    const double passes = self.by_refits ? PASSES_OF_REFIT * (double)count : 1;
     const double cube = pow((double)ock_information_order(model), 3) * PRODUCT_SECONDS;
     if (!is_wanted(run, "terms", passes * pass_seconds(run, model) + cube))
         return OCK_OK;
@@ -241,8 +238,15 @@ ock_status ock_tabulate_diagnostics(ock_run_context *run, const ock_path *path, 
     if (clusters < FEW_CLUSTERS)
         ock_result_note(run->result, "With only %.0f clusters, their standard errors are rough.",
                         clusters);
-    if (!path->information || path->precision)
-        return OCK_OK;
+    OCK_SCOPED(ock_path, local);
+    if (path->precision) { /* a fit that was spread over the ranks has no information */
+        const double seconds = pass_seconds(run, path->models);
+        if (!is_wanted(run, "terms", seconds) && !is_wanted(run, "residuals", seconds))
+            return OCK_OK;
+        OCK_TRY(ock_estimate_model(&run->design->training, path->models->columns,
+                                   path->models->size, run->executor->threads, &local, error));
+        path = &local;
+    }
     OCK_TRY(test_terms(run, path, error));
     return put_residuals(run, path, error);
 }

@@ -5,8 +5,7 @@
 #include "engine/run.h"
 #include "model/covariance.h"
 
-/* Under --robust or --cluster, replaces the covariance by a sandwich. `information` is NULL for a
- * fit that was spread over the ranks. */
+/* Under --robust or --cluster, replaces the covariance by a sandwich. */
 ock_status ock_apply_sandwich(const ock_run_context *run, const ock_model *model,
                               const double *information, ock_covariance *covariance,
                               ock_error *error);

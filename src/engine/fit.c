@@ -27,7 +27,8 @@ static ock_status make(const ock_job *job, const ock_choice *choice, const ock_s
     (void)shape;
     (void)arena;
     (void)error;
-    *selector = ock_full_selector(job->distribute);
+    const bool needs_root = job->robust || job->roles.cluster; /* which a spread fit lacks */
+    *selector = ock_full_selector(needs_root ? OCK_DISTRIBUTE_NEVER : job->distribute);
     return OCK_OK;
 }
 

@@ -13,6 +13,9 @@
 /* Seconds for each row of each split, to take the split and fit its null model. */
 static const double SPLIT_ROW_SECONDS = 5e-8;
 
+/* A larger fit may have been spread over ranks, and is not repeated unasked by each worker. */
+static const double MOST_REFIT_BYTES = 2e9;
+
 static bool is_affordable(const ock_run_context *run, double seconds)
 {
     const ock_shape shape = ock_shape_of(run);
@@ -20,11 +23,12 @@ static bool is_affordable(const ock_run_context *run, double seconds)
            seconds <= ock_inference_budget(run->job, &shape);
 }
 
-static double one_fit_seconds(const ock_run_context *run)
+static ock_cost cost_of_one_fit(const ock_run_context *run)
 {
     ock_shape shape = ock_shape_of(run);
     shape.path_only = true;
-    return ock_method_cost(run->job, &shape).seconds;
+    shape.ranks = shape.threads = 1;
+    return ock_method_cost(run->job, &shape);
 }
 
 /* Leaving out each row in turn may have had a closed form, which gives no models. */
@@ -32,12 +36,14 @@ static ock_status assess(ock_run_context *run, const ock_setup *setup, const ock
                          const ock_tuning *tuning, ock_error *error)
 {
     const ock_sample *sample = &run->design->training;
-    const double each =
-        SPLIT_ROW_SECONDS * (double)sample->count + (tuning->parts ? 0 : one_fit_seconds(run));
-    if (choice->scheme.kind == OCK_LEAVE_ONE_OUT &&
-        !is_affordable(run, (double)tuning->splits * each)) {
-        ock_result_note(run->result, "The tables held_out and performance would take long for so "
-                                     "many splits; --cv 10 or --inference selective gives them.");
+    const ock_cost refit = tuning->parts ? (ock_cost){0} : cost_of_one_fit(run);
+    const double each = SPLIT_ROW_SECONDS * (double)sample->count + refit.seconds;
+    if ((choice->scheme.kind == OCK_LEAVE_ONE_OUT || refit.bytes > MOST_REFIT_BYTES) &&
+        !is_affordable(run,
+                       refit.bytes > MOST_REFIT_BYTES ? INFINITY : (double)tuning->splits * each)) {
+        ock_result_note(run->result,
+                        "The tables held_out and performance need every split fitted again, "
+                        "which is costly here; --inference selective does so.");
         return OCK_OK;
     }
     OCK_SCOPED(ock_tuned_rivals, found);
@@ -57,7 +63,8 @@ static ock_status find_residuals(ock_run_context *run, const ock_setup *setup,
     for (size_t m = 0; m < tuning->path.count; m++)
         is_proved &= !(tuning->path.models[m].flags & OCK_UNPROVED);
     const bool was_rerun = ock_result_fact_is(run->result, "inference", "selective");
-    if (!was_rerun && (!is_proved || !is_affordable(run, OCK_DEFAULT_FOLDS * one_fit_seconds(run))))
+    if (!was_rerun &&
+        (!is_proved || !is_affordable(run, OCK_DEFAULT_FOLDS * cost_of_one_fit(run).seconds)))
         return OCK_OK;
     OCK_SCOPED(ock_arena, arena);
     ock_rerun rerun;

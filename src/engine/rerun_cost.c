@@ -36,7 +36,9 @@ double ock_inference_budget(const ock_job *job, const ock_shape *shape)
 {
     ock_job unlimited = *job;
     unlimited.time_limit = 0;
-    const ock_cost search = ock_method_cost(&unlimited, shape);
+    ock_shape alone = *shape;
+    alone.ranks = alone.threads = 1;
+    const ock_cost search = ock_method_cost(&unlimited, &alone);
     /* The shape tells how long a subset search takes to set up, but not how long its tree takes. */
     const double seconds = job->command == OCK_SUBSET ? search.least_seconds : search.seconds;
     const double budget = fmax(LEAST_BUDGET, BUDGET_PER_SEARCH * seconds);

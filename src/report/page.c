@@ -160,7 +160,7 @@ static const excerpt excerpts[] = {
      NULL,
      {"rows", "metric", "estimate", "lower", "upper", "baseline"},
      "The baseline is the model without terms. rmse is in the response's units, and brier is the "
-     "mean squared error of the probabilities. A calibration slope under 1 means that the "
+     "mean square of the probabilities' errors. A calibration slope under 1 means that the "
      "predictions are too extreme."},
     {"factors", "Factors", 60, NULL, .fields = {"factor", "baseline", "levels", "pooled"}},
     {"models", "Best models", 120, NULL,
