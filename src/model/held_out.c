@@ -4,6 +4,8 @@
 
 #include "model/predict.h"
 
+static const double GREATEST_LOGIT = 11.512915464920228; /* of the probability 1 - 1e-5 */
+
 static ock_status join_samples(const ock_sample *training, const ock_sample *held_out,
                                ock_arena *arena, ock_held_out *scoring, ock_error *error)
 {
@@ -52,6 +54,11 @@ double ock_held_out_loss_at(ock_held_out *scoring, const double *linear, double 
     ock_family family = scoring->rows.data->family;
     double *residuals = scoring->residuals;
     scoring->targets.theta = theta;
+    if (scoring->bounds_logits) {
+        for (size_t i = 0; i < scoring->rows.count; i++)
+            scoring->linear[i] = fmax(-GREATEST_LOGIT, fmin(linear[i], GREATEST_LOGIT));
+        linear = scoring->linear;
+    }
     double loss = family->evaluate(&scoring->targets, linear, residuals, scoring->curvatures);
     if (scoring->training_positions) {
         for (size_t i = 0; i < scoring->training.rows; i++)

@@ -14,6 +14,7 @@ typedef struct {
     ock_targets targets, training;
     const size_t *training_positions; /* in `rows`; NULL unless it holds both samples */
     double *linear, *residuals, *curvatures;
+    bool bounds_logits; /* probabilities then stay 1e-5 from 0 and 1, as in glmnet */
 } ock_held_out;
 
 /* The two samples are of one dataset. */

@@ -14,6 +14,18 @@ class Separation(Case):
         for method in ["lasso", "ridge"]:
             self.refused("separate the classes", method, self.data, "-y", "y", "--keep", "k")
 
+    def test_a_kept_column_that_separates_only_a_fold_does_not_spoil_the_choice(self):
+        random = np.random.default_rng(5)
+        x = random.normal(size=(400, 3))
+        y = (random.random(400) < 1 / (1 + np.exp(2 - x[:, 0]))).astype(int)
+        y[:9], y[9] = 1, 0  # the marker's one non-event is held out of some fold
+        marker = (np.arange(400) < 10).astype(int)
+        path = self.write_columns("marker.csv", {"y": y, "m": marker, "a": x[:, 0], "b": x[:, 1]})
+        job = "lasso", path, "-y", "y", "--keep", "m"
+        self.assertGreater(self.estimates(*job).get("a", 0), 0.5)
+        errors = [row["cv"] for row in self.table("path", *job)]
+        self.assertLess(max(errors), errors[0] + 0.01)
+
     def test_an_unpenalised_point_gets_firths_estimates(self):
         firth = self.table("coefficients", "fit", self.data, "-y", "y")
         for options in [

@@ -58,9 +58,10 @@ ock_status ock_lasso_relax(const ock_sample *sample, ock_path *path, ock_error *
     return OCK_OK;
 }
 
-ock_status ock_lasso_flag_separation(const ock_sample *sample, ock_path *path, ock_error *error)
+ock_status ock_lasso_kept_separate(const ock_sample *sample, bool *separate, ock_error *error)
 {
     const ock_dataset *data = sample->data;
+    *separate = false;
     if (data->family->quadratic)
         return OCK_OK;
     OCK_SCOPED(ock_path, kept);
@@ -72,7 +73,15 @@ ock_status ock_lasso_flag_separation(const ock_sample *sample, ock_path *path, o
     if (count == 0)
         return OCK_OK;
     OCK_TRY(refit(sample, columns, count, 0, &kept, error));
-    for (size_t m = 0; m < path->count; m++)
-        path->models[m].flags |= kept.models[0].flags & OCK_SEPARATED;
+    *separate = kept.models[0].flags & OCK_SEPARATED;
+    return OCK_OK;
+}
+
+ock_status ock_lasso_flag_separation(const ock_sample *sample, ock_path *path, ock_error *error)
+{
+    bool separate = false;
+    OCK_TRY(ock_lasso_kept_separate(sample, &separate, error));
+    for (size_t m = 0; separate && m < path->count; m++)
+        path->models[m].flags |= OCK_SEPARATED;
     return OCK_OK;
 }

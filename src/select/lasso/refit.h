@@ -13,7 +13,9 @@ ock_status ock_lasso_add_unpenalised(const ock_sample *sample, size_t position, 
 /* Refits each model on its own columns. It keeps its λ and `kkt`. */
 ock_status ock_lasso_relax(const ock_sample *sample, ock_path *path, ock_error *error);
 
-/* Flags every model OCK_SEPARATED if the unpenalised columns separate the classes by themselves. */
+/* Whether the unpenalised columns separate the classes by themselves. */
+ock_status ock_lasso_kept_separate(const ock_sample *sample, bool *separate, ock_error *error);
+/* Flags every model OCK_SEPARATED if they do. */
 ock_status ock_lasso_flag_separation(const ock_sample *sample, ock_path *path, ock_error *error);
 
 #endif
