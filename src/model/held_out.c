@@ -49,14 +49,26 @@ ock_status ock_held_out_prepare(const ock_sample *training, const ock_sample *he
     return OCK_OK;
 }
 
+static void bound_logits(size_t count, const double *logits, double *bounded)
+{
+    for (size_t i = 0; i < count; i++)
+        bounded[i] = fmax(-GREATEST_LOGIT, fmin(logits[i], GREATEST_LOGIT));
+}
+
+void ock_predict_held_out(const ock_model *model, const ock_sample *rows, double *linear)
+{
+    ock_predict_linear(model, rows, linear);
+    if (rows->data->family->binary && model->lambda > 0 && model->flags & OCK_SEPARATED)
+        bound_logits(rows->count, linear, linear);
+}
+
 double ock_held_out_loss_at(ock_held_out *scoring, const double *linear, double theta)
 {
     ock_family family = scoring->rows.data->family;
     double *residuals = scoring->residuals;
     scoring->targets.theta = theta;
     if (scoring->bounds_logits) {
-        for (size_t i = 0; i < scoring->rows.count; i++)
-            scoring->linear[i] = fmax(-GREATEST_LOGIT, fmin(linear[i], GREATEST_LOGIT));
+        bound_logits(scoring->rows.count, linear, scoring->linear);
         linear = scoring->linear;
     }
     double loss = family->evaluate(&scoring->targets, linear, residuals, scoring->curvatures);
@@ -72,6 +84,6 @@ double ock_held_out_loss(ock_held_out *scoring, const ock_model *model)
 {
     if (scoring->rows.gram && !scoring->training_positions)
         return ock_mean_loss(model, &scoring->rows);
-    ock_predict_linear(model, &scoring->rows, scoring->linear);
+    ock_predict_held_out(model, &scoring->rows, scoring->linear);
     return ock_held_out_loss_at(scoring, scoring->linear, model->theta);
 }

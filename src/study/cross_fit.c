@@ -197,7 +197,7 @@ static ock_status add_predictions(predictor *self, const piece *part, ock_error 
     double *linear = OCK_NEW(&arena, double, rows->count *predictors);
     double *null = OCK_NEW(&arena, double, rows->count *predictors);
     OCK_CHECK_MEMORY(&arena, error);
-    ock_predict_linear(model, rows, linear);
+    ock_predict_held_out(model, rows, linear);
     ock_predict_linear(part->null, rows, null);
     for (size_t i = 0; i < rows->count; i++) {
         const size_t row = ock_sample_row(rows, i);

@@ -25,6 +25,8 @@ class Separation(Case):
         self.assertGreater(self.estimates(*job).get("a", 0), 0.5)
         errors = [row["cv"] for row in self.table("path", *job)]
         self.assertLess(max(errors), errors[0] + 0.01)
+        metrics = {row["metric"]: row["estimate"] for row in self.table("performance", *job)}
+        self.assertGreater(metrics["auc"], 0.68)
 
     def test_an_unpenalised_point_gets_firths_estimates(self):
         firth = self.table("coefficients", "fit", self.data, "-y", "y")
