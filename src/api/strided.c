@@ -7,7 +7,7 @@
 #include "base/util.h"
 
 /* A tile that stays in the cache while a row-major array is transposed. */
-enum { TILE_ROWS = 256, TILE_COLUMNS = 64 };
+enum { TILE_ROWS = 128, TILE_COLUMNS = 128, LINE_BYTES = 64 };
 
 ock_strided_array ock_strided_vector(const void *values, ock_element_type type, size_t count)
 {
@@ -65,13 +65,32 @@ static void convert_run(const ock_strided_array *array, const char *first, size_
     }
 }
 
+static const char *element_at(const ock_strided_array *array, size_t row, size_t column)
+{
+    return (const char *)array->values + (ptrdiff_t)row * array->row_stride +
+           (ptrdiff_t)column * array->column_stride;
+}
+
+/* A row-major tile is read across its rows, which the hardware does not foresee. So each column
+ * prefetches its share of the rows of the tile below. */
+static void convert_tile(const ock_strided_array *array, size_t top, size_t left, double *columns)
+{
+    const size_t width = ock_min(TILE_COLUMNS, array->columns - left);
+    const size_t height = ock_min(TILE_ROWS, array->rows - top);
+    const bool is_row_major = array->column_stride > 0 && array->column_stride <= LINE_BYTES;
+    const size_t below = is_row_major ? ock_min(TILE_ROWS, array->rows - top - height) : 0;
+    for (size_t j = 0, row = 0; j < width; j++) {
+        for (; row * width < (j + 1) * below; row++)
+            for (size_t at = 0; at < width * (size_t)array->column_stride; at += LINE_BYTES)
+                __builtin_prefetch(element_at(array, top + height + row, left) + at, 0, 2);
+        convert_run(array, element_at(array, top, left + j), height,
+                    columns + (left + j) * array->rows + top);
+    }
+}
+
 void ock_strided_convert(const ock_strided_array *array, double *columns)
 {
     for (size_t left = 0; left < array->columns; left += TILE_COLUMNS)
         for (size_t top = 0; top < array->rows; top += TILE_ROWS)
-            for (size_t j = left; j < ock_min(left + TILE_COLUMNS, array->columns); j++)
-                convert_run(array,
-                            (const char *)array->values + (ptrdiff_t)top * array->row_stride +
-                                (ptrdiff_t)j * array->column_stride,
-                            ock_min(TILE_ROWS, array->rows - top), columns + j * array->rows + top);
+            convert_tile(array, top, left, columns);
 }
