@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/util.h"
+#include "hdf5/lock.h"
 #include "input/bank/hdf5/library.h"
 
 enum { MOST_VIRTUAL_DEPTH = 8 };
@@ -62,8 +63,7 @@ static hid_t open_in(const char *folder, size_t length, const char *name)
     ock_buffer_print(&path, "%.*s%s%s", (int)length, folder, length ? "/" : "", name);
     OCK_SCOPED(ock_handle, settings);
     settings.id = H5Pcreate(H5P_FILE_ACCESS);
-    H5Pset_file_locking(settings.id, false, true);
-    return H5Fopen(ock_buffer_text(&path), H5F_ACC_RDONLY, settings.id);
+    return ock_hdf5_open_to_read(ock_buffer_text(&path), settings.id);
 }
 
 /* Looks where the library does, in the order that H5Pset_virtual documents. */
