@@ -48,10 +48,15 @@ as_compressed <- function(matrix) {
   Reduce(methods::as, c("CsparseMatrix", "generalMatrix", "dMatrix"), matrix)
 }
 
+# A plain vector is one column or, for a model of several, one row, as x[1, ] gives it.
+as_dense <- function(table, trained) {
+  if (length(trained) > 1 && is.null(dim(table))) t(table) else as.matrix(table)
+}
+
 add_table <- function(data, table, trained = NULL) {
   if (is.list(table)) return(add_columns(data, table))
   is_sparse <- isS4(table) && methods::is(table, "sparseMatrix")
-  table <- if (is_sparse) as_compressed(table) else as.matrix(table)
+  table <- if (is_sparse) as_compressed(table) else as_dense(table, trained)
   names <- column_names(table, trained)
   if (!is_sparse && !is.numeric(table) && !is.logical(table)) {
     return(add_columns(data, stats::setNames(split_matrix(table, ""), names)))

@@ -18,6 +18,8 @@ resolve_formula <- function(formula, data) {
     if (inherits(columns[[name]], "Surv")) {
       survival_columns(columns[[name]])
       replacements[[name]] <- as.call(lapply(c("Surv", paste0(name, c("time", "status"))), as.name))
+    } else if (NCOL(columns[[name]]) > 1) {
+      fail("a formula cannot name the matrix `", name, "`; give it as `x`, or as a data frame")
     }
   }
   written <- do.call(substitute, list(as.call(as.list(formula)), replacements))
@@ -32,4 +34,22 @@ set_formula <- function(job, formula, data) {
   resolved <- resolve_formula(formula, data)
   set_data(job, resolved$columns)
   set_option(job, "formula", resolved$text)
+}
+
+# The values of `...`. As in lm, an option such as weights = w may speak of the data's columns.
+options_in <- function(..., .x, .y, .data, .caller) {
+  data <- if (inherits(.x, "formula")) Find(is.list, list(.data, .y))
+  expressions <- as.list(substitute(list(...)))[-1]
+  if ("subset" %in% names(expressions)) fail("take the rows first, as in data[rows, ]")
+  known <- known_options()
+  for (i in seq_along(expressions)) {
+    used <- all.vars(expressions[[i]])
+    in_data <- length(used) > 0 && all(used %in% names(data)) &&
+      isTRUE(names_a_column(known, match(names(expressions)[i], known$argument)[1]))
+    expressions[i] <- list(
+      if (!in_data) ...elt(i) else if (is.name(expressions[[i]])) used
+      else eval(expressions[[i]], data, .caller)
+    )
+  }
+  expressions
 }

@@ -72,10 +72,21 @@ set_column <- function(job, argument, key, values) {
   .Call(c_job_set, job$handle, key, job$vectors[[argument]])
 }
 
+# Takes family = binomial, as glm does.
+family_name <- function(family) {
+  if (is.function(family)) family <- family()
+  if (!inherits(family, "family")) return(family)
+  usual <- get0(family$family, asNamespace("stats"), "function", inherits = FALSE)
+  if (!is.null(usual) && usual()$link != family$link) {
+    fail("the ", family$family, " family is fitted only with the ", usual()$link, " link")
+  }
+  family$family
+}
+
 # A named vector, as in reference = c(region = "north"), gives NAME=VALUE.
 set_value <- function(job, key, kind, value, is_list = FALSE) {
   if (inherits(value, "formula")) value <- deparse1(value, backtick = TRUE)
-  value <- unlist(value)
+  value <- unlist(if (key == "family") family_name(value) else value)
   digits <- if (kind %in% c("text", "names")) "%.15g" else "%.17g"
   items <- if (is.double(value)) sprintf(digits, value) else paste(value)
   if (key == "reference" && !is.null(names(value))) items <- paste0(names(value), "=", items)

@@ -26,15 +26,17 @@ solve_job <- function(job, progress, options) {
 ockham <- function(x = NULL, y = NULL, method = "fit", ..., data = NULL, progress = NULL) {
   job <- new_job()
   on.exit(release(job))
-  set_call(job, x, y, method, data, list(...))
-  solve_job(job, progress, list(...))
+  options <- options_in(..., .x = x, .y = y, .data = data, .caller = parent.frame())
+  set_call(job, x, y, method, data, options)
+  solve_job(job, progress, options)
 }
 
 ockham_job <- function(x = NULL, y = NULL, method = "fit", ..., data = NULL, file,
                        overwrite = FALSE) {
   job <- new_job()
   on.exit(release(job))
-  set_call(job, x, y, method, data, list(...))
+  options <- options_in(..., .x = x, .y = y, .data = data, .caller = parent.frame())
+  set_call(job, x, y, method, data, options)
   .Call(c_job_save, job$handle, one_path(file), overwrite)
   invisible(file)
 }

@@ -24,6 +24,9 @@ for (formula in c(log(mpg) ~ wt * cyl + am + gear, mpg ~ poly(hp, 2) + I(wt^2)))
 }
 same(coef(ockham(mpg ~ poly(hp, degree) + outside, data = cars, weights = cars$qsec)),
      coef(lm(mpg ~ poly(hp, degree) + outside, cars, weights = qsec)))
+same(coef(ockham(carb ~ hp, cars, family = poisson, weights = qsec, offset = log(disp),
+                 dispersion = "fixed")),
+     coef(glm(carb ~ hp, poisson, cars, weights = qsec, offset = log(disp))))
 same(coef(ockham(formula = vs ~ mpg, data = cars)), coef(glm(vs ~ mpg, binomial, cars)))
 
 x <- as.matrix(mtcars[c("hp", "vs", "carb")])
@@ -49,6 +52,7 @@ same(coef(ockham(times ~ age + sex, lung)), expected)
 same(coef(ockham(as.matrix(lung[c("age", "sex")]), times)), expected)
 
 fit <- ockham(x, mtcars$mpg, method = "subset")
+same(predict(fit, x[2, ]), predict(fit, x)[2])
 file <- tempfile()
 for (version in 2:3) {
   saveRDS(fit, file, version = version)
@@ -61,6 +65,8 @@ expected <- coef(lm(log(mpg) ~ wt + cyl + am, cars))
 same(coef(ockham_run(job, quiet = TRUE))[names(expected)], expected)
 
 fails(ockham(mpg ~ ., mtcars, "subset", max_siz = 2), "did you mean `max_size`")
+fails(ockham(vs ~ mpg, mtcars, family = binomial("probit")), "logit link")
+fails(ockham(mpg ~ x, mtcars), "matrix `x`")
 fails(ockham(x, 1:3), "has 3 rows")
 fails(ockham(x, x), "one column")
 fails(ockham(x, Surv(1:32, 2:33, rep(1, 32))), "right-censored")
