@@ -1,6 +1,7 @@
 #include "model/held_out.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "model/predict.h"
 
@@ -49,17 +50,26 @@ ock_status ock_held_out_prepare(const ock_sample *training, const ock_sample *he
     return OCK_OK;
 }
 
-static void bound_logits(size_t count, const double *logits, double *bounded)
+/* Keeps probabilities about 1e-5 from 0 and 1, and expected counts above that. */
+static void bound_predictors(const ock_sample *rows, const double *linear, double *bounded)
 {
-    for (size_t i = 0; i < count; i++)
-        bounded[i] = fmax(-GREATEST_LOGIT, fmin(logits[i], GREATEST_LOGIT));
+    ock_family family = rows->data->family;
+    const double most = strcmp(family->link_name, "logit") == 0 ? GREATEST_LOGIT : INFINITY;
+    for (size_t i = 0; i < rows->count; i++)
+        bounded[i] = fmax(-GREATEST_LOGIT, fmin(linear[i], most));
+}
+
+bool ock_can_bound_predictors(ock_family family)
+{
+    return !family->quadratic && !family->by_class && !family->survival;
 }
 
 void ock_predict_held_out(const ock_model *model, const ock_sample *rows, double *linear)
 {
     ock_predict_linear(model, rows, linear);
-    if (rows->data->family->binary && model->lambda > 0 && model->flags & OCK_SEPARATED)
-        bound_logits(rows->count, linear, linear);
+    if (ock_can_bound_predictors(rows->data->family) && model->lambda > 0 &&
+        model->flags & OCK_SEPARATED)
+        bound_predictors(rows, linear, linear);
 }
 
 double ock_held_out_loss_at(ock_held_out *scoring, const double *linear, double theta)
@@ -67,8 +77,8 @@ double ock_held_out_loss_at(ock_held_out *scoring, const double *linear, double 
     ock_family family = scoring->rows.data->family;
     double *residuals = scoring->residuals;
     scoring->targets.theta = theta;
-    if (scoring->bounds_logits) {
-        bound_logits(scoring->rows.count, linear, scoring->linear);
+    if (scoring->is_bounded) {
+        bound_predictors(&scoring->rows, linear, scoring->linear);
         linear = scoring->linear;
     }
     double loss = family->evaluate(&scoring->targets, linear, residuals, scoring->curvatures);

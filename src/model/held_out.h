@@ -14,15 +14,17 @@ typedef struct {
     ock_targets targets, training;
     const size_t *training_positions; /* in `rows`; NULL unless it holds both samples */
     double *linear, *residuals, *curvatures;
-    bool bounds_logits; /* for every model, as ock_predict_held_out does for some */
+    bool is_bounded; /* for every model, as ock_predict_held_out does for some */
 } ock_held_out;
 
 /* The two samples are of one dataset. */
 ock_status ock_held_out_prepare(const ock_sample *training, const ock_sample *held_out,
                                 ock_arena *arena, ock_held_out *scoring, ock_error *error);
 
-/* The linear predictors. A penalised logistic model that is separated has estimates that diverged,
- * so its probabilities are kept 1e-5 from 0 and 1, as glmnet keeps them. */
+/* Whether the family's mean is one probability or count. */
+bool ock_can_bound_predictors(ock_family family);
+/* The linear predictors. A penalised model that is separated has estimates that diverged, so such a
+ * mean is kept 1e-5 from the ends of its range, as glmnet keeps probabilities. */
 void ock_predict_held_out(const ock_model *model, const ock_sample *rows, double *linear);
 
 /* The loss over the held-out weight; NaN if no row is held out. */

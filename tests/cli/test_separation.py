@@ -28,6 +28,16 @@ class Separation(Case):
         metrics = {row["metric"]: row["estimate"] for row in self.table("performance", *job)}
         self.assertGreater(metrics["auc"], 0.68)
 
+    def test_nor_does_a_kept_column_whose_counts_are_all_zero_in_a_fold(self):
+        random = np.random.default_rng(5)
+        x = random.normal(size=(400, 2))
+        y = random.poisson(np.exp(0.3 * x[:, 0]))
+        y[:9], y[9] = 0, 1
+        marker = (np.arange(400) < 10).astype(int)
+        path = self.write_columns("marker.csv", {"y": y, "m": marker, "a": x[:, 0], "b": x[:, 1]})
+        job = "lasso", path, "-y", "y", "--keep", "m", "--family", "poisson"
+        self.assertGreater(self.estimates(*job).get("a", 0), 0.15)
+
     def test_an_unpenalised_point_gets_firths_estimates(self):
         firth = self.table("coefficients", "fit", self.data, "-y", "y")
         for options in [

@@ -171,8 +171,8 @@ ock_status ock_path_losses(const ock_path *path, const ock_sample *training,
     OCK_TRY(ock_held_out_prepare(training, held_out, &arena, &scoring, error));
     /* A kept column's estimate is then infinite, and only the solver's tolerance sets its size. One
      * held-out exception would outweigh all that λ does. */
-    if (training->data->family->binary)
-        OCK_TRY(ock_lasso_kept_separate(training, &scoring.bounds_logits, error));
+    if (ock_can_bound_predictors(training->data->family))
+        OCK_TRY(ock_lasso_kept_separate(training, &scoring.is_bounded, error));
     const size_t rows = scoring.rows.count, classes = ock_predictors(held_out->data->classes);
     const size_t batch = ock_min(MODELS, GROUP + MOST_PREDICTIONS / (rows + 1)) / classes;
     if (batch == 0 || path->count == 0 || ock_has_nonzeros(held_out->data)) {
