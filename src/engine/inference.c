@@ -31,6 +31,64 @@ static ock_cost cost_of_one_fit(const ock_run_context *run)
     return ock_method_cost(run->job, &shape);
 }
 
+static bool is_proved(const ock_tuning *tuning)
+{
+    for (size_t m = 0; m < tuning->path.count; m++)
+        if (tuning->path.models[m].flags & OCK_UNPROVED)
+            return false;
+    return true;
+}
+
+/* Whether a fold's rows are too few for the variance of the cp scale. */
+static bool lacks_variance(const ock_sample *sample, const ock_choice *choice)
+{
+    return choice->scale == OCK_SCALE_CP &&
+           sample->count - ock_ceil_div(sample->count, OCK_DEFAULT_FOLDS) <=
+               sample->data->column_count + 1;
+}
+
+/* Collective. Repeats the search and the choice inside every split, and hands on the predictions.
+ */
+static ock_status validate_procedure(ock_run_context *run, const ock_choice *choice,
+                                     ock_status (*use)(ock_run_context *, const ock_rivals *,
+                                                       size_t, ock_error *),
+                                     ock_error *error)
+{
+    OCK_SCOPED(ock_arena, arena);
+    const ock_sample *sample = &run->design->training;
+    ock_shape shape = ock_shape_of(run);
+    shape.path_only = choice->criterion != OCK_CV;
+    ock_rerun rerun;
+    ock_setup again;
+    OCK_TRY(ock_rerun_of(run->job, &shape, choice->criterion, &arena, &rerun, error));
+    rerun.job.max_size = run->job->max_size; /* since the family is not approximated here */
+    OCK_TRY(ock_set_up(&rerun.job, run->design, &shape, &arena, &again, error));
+    const ock_selector *tuned = ock_tuned(again.selector, choice, &arena);
+    OCK_CHECK_MEMORY(&arena, error);
+    const ock_choice judge = {.criterion = OCK_CV, .scheme = choice->scheme, .keeps_parts = true};
+    OCK_SCOPED(ock_tuning, validated);
+    OCK_SCOPED(ock_tuned_rivals, found);
+    OCK_TRY(ock_tune(tuned, sample, &judge, run->executor, &validated, error));
+    OCK_TRY(ock_rivals_of(tuned, sample, &judge, &validated, run->executor, &found, error));
+    return use(run, &found.rivals, found.honest, error);
+}
+
+/* Picking by the other folds leaves a little of a search's optimism, so where it is quick, and the
+ * inner folds are sure to exist, the whole search is validated instead. */
+static bool can_nest(const ock_run_context *run, const ock_setup *setup, const ock_choice *choice,
+                     const ock_tuning *tuning)
+{
+    ock_shape shape = ock_shape_of(run);
+    const ock_scheme *scheme = &choice->scheme;
+    shape.path_only = choice->criterion != OCK_CV;
+    const double seconds = (double)tuning->splits * ock_method_cost(run->job, &shape).seconds;
+    return setup->method->unpenalised && !setup->method->single_model && is_proved(tuning) &&
+           scheme->kind == OCK_FOLDS && !scheme->fold_ids && !scheme->group_ids &&
+           choice->scale != OCK_SCALE_CP && shape.classes == 0 &&
+           (shape.rarer_rows ? shape.rarer_rows : shape.rows) >= OCK_DEFAULT_FOLDS &&
+           seconds <= ock_inference_budget(run->job, &shape) / 2;
+}
+
 /* Leaving out each row in turn may have had a closed form, which gives no models. */
 static ock_status assess(ock_run_context *run, const ock_setup *setup, const ock_choice *choice,
                          const ock_tuning *tuning, ock_error *error)
@@ -49,6 +107,8 @@ static ock_status assess(ock_run_context *run, const ock_setup *setup, const ock
     OCK_SCOPED(ock_tuned_rivals, found);
     OCK_TRY(ock_rivals_of(setup->selector, sample, choice, tuning, run->executor, &found, error));
     OCK_TRY(ock_tabulate_held_out(run, &found.rivals, found.chosen, NULL, error));
+    if (can_nest(run, setup, choice, tuning))
+        return validate_procedure(run, choice, ock_tabulate_performance, error);
     return ock_tabulate_performance(run, &found.rivals, found.honest, error);
 }
 
@@ -58,34 +118,17 @@ static ock_status find_residuals(ock_run_context *run, const ock_setup *setup,
                                  const ock_tuning *tuning, ock_error *error)
 {
     const ock_sample *sample = &run->design->training;
-    const ock_shape shape = ock_shape_of(run);
-    bool is_proved = true;
-    for (size_t m = 0; m < tuning->path.count; m++)
-        is_proved &= !(tuning->path.models[m].flags & OCK_UNPROVED);
     const bool was_rerun = ock_result_fact_is(run->result, "inference", "selective");
-    if (!was_rerun &&
-        (!is_proved || !is_affordable(run, OCK_DEFAULT_FOLDS * cost_of_one_fit(run).seconds)))
+    if (!was_rerun && (!is_proved(tuning) ||
+                       !is_affordable(run, OCK_DEFAULT_FOLDS * cost_of_one_fit(run).seconds)))
         return OCK_OK;
     OCK_SCOPED(ock_arena, arena);
-    ock_rerun rerun;
-    ock_setup again;
     ock_splits splits;
     ock_error cause;
-    ock_choice judge = {.criterion = OCK_CV, .scheme = setup->choice.scheme, .keeps_parts = true};
-    const bool lacks_variance = setup->choice.scale == OCK_SCALE_CP &&
-                                sample->count - ock_ceil_div(sample->count, OCK_DEFAULT_FOLDS) <=
-                                    sample->data->column_count + 1;
-    if (lacks_variance || ock_splits_plan(sample, &judge.scheme, &arena, &splits, &cause) != OCK_OK)
+    if (lacks_variance(sample, &setup->choice) ||
+        ock_splits_plan(sample, &setup->choice.scheme, &arena, &splits, &cause) != OCK_OK)
         return OCK_OK;
-    OCK_TRY(ock_rerun_of(run->job, &shape, setup->choice.criterion, &arena, &rerun, error));
-    OCK_TRY(ock_set_up(&rerun.job, run->design, &rerun.shape, &arena, &again, error));
-    const ock_selector *tuned = ock_tuned(again.selector, &setup->choice, &arena);
-    OCK_CHECK_MEMORY(&arena, error);
-    OCK_SCOPED(ock_tuning, validated);
-    OCK_SCOPED(ock_tuned_rivals, found);
-    OCK_TRY(ock_tune(tuned, sample, &judge, run->executor, &validated, error));
-    OCK_TRY(ock_rivals_of(tuned, sample, &judge, &validated, run->executor, &found, error));
-    return ock_store_held_out_residuals(run, &found.rivals, found.honest, error);
+    return validate_procedure(run, &setup->choice, ock_store_held_out_residuals, error);
 }
 
 ock_status ock_infer(ock_run_context *run, const ock_setup *setup, const ock_tuning *tuning,

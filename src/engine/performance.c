@@ -4,6 +4,7 @@
 
 #include "base/sort.h"
 #include "base/util.h"
+#include "engine/rerun_cost.h"
 #include "model/glm.h"
 #include "model/predict.h"
 #include "prob/tails.h"
@@ -164,7 +165,8 @@ ock_status ock_tabulate_performance(ock_run_context *run, const ock_rivals *riva
     ock_predictions predictions;
     const size_t *split_of = NULL;
     OCK_TRY(ock_cross_predict(rivals, rival, &arena, &predictions, &split_of, error));
-    if (rivals->count == 1) /* so that the figures are those of `held_out` as it stands */
+    predictions.is_tuned = ock_job_selects(run->job);
+    if (!predictions.is_tuned) /* so that the figures are those of `held_out` as it stands */
         predictions.risks = NULL;
     OCK_TRY(store_residuals(run->result, &predictions, error));
     return put_metrics(run, &predictions, "held_out", error);

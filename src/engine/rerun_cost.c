@@ -117,5 +117,7 @@ double ock_inference_seconds(const ock_run_context *run)
         ock_reruns_seconds(&rerun, &shape, likely, TREE_SECONDS * pow((double)shape.columns, 2));
     if (job->inference == OCK_INFER_SELECTIVE)
         return performance + seconds;
-    return ock_reruns_seconds(&rerun, &shape, 1, 0) > budget ? 0 : fmin(2 * seconds, budget);
+    const double nested = OCK_DEFAULT_FOLDS * ock_method_cost(job, &shape).seconds;
+    const double reruns = ock_reruns_seconds(&rerun, &shape, 1, 0) > budget ? 0 : 2 * seconds;
+    return fmin(reruns + (nested <= budget ? nested : 0), budget);
 }

@@ -145,7 +145,11 @@ static ock_status add_concordance(const judging *self, ock_arena *arena, ock_err
         counts[times.status[i] != 0]++;
     for (size_t i = 0; binary && i < times.rows; i++)
         self->influences[i] /= sqrt(1 - 1 / counts[times.status[i] != 0]);
-    const double reach = reach_of(self);
+    /* Splits that chose no column tie their rows, which hides how much the share could vary. */
+    const double untied =
+        sqrt(share * (1 - share) / 3 * (1 / counts[0] + 1 / counts[1]) * (1 - fabs(2 * share - 1)));
+    const double reach =
+        fmax(reach_of(self), binary && given->is_tuned ? self->quantile * untied : 0);
     add(self, (ock_metric){binary ? "auc" : "c_index", share, share < reach ? 0 : share - reach,
                            share + reach > 1 ? 1 : share + reach, baseline});
     return OCK_OK;
@@ -196,7 +200,7 @@ ock_status ock_metrics_of(const ock_predictions *predictions, double level, ock_
     const judging self = {predictions,
                           family,
                           ock_sample_targets(rows, &arena),
-                          ock_normal_quantile(level / 2),
+                          ock_normal_quantile(level / 2) * (predictions->is_tuned ? M_SQRT2 : 1),
                           ock_sample_total_weight(rows),
                           OCK_NEW(&arena, double, rows->count),
                           OCK_NEW(&arena, double, rows->data->classes),

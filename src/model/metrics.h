@@ -10,6 +10,9 @@ typedef struct {
     double *linear;     /* by predictor, offset included */
     double *null;       /* the same of the model without columns */
     double *risks;      /* NULL, or what ranks the rows in place of `linear` */
+    /* They come from searches on overlapping splits. Each row then also sways the others'
+     * predictions, which about doubles the variance where there is little signal. */
+    bool is_tuned;
 } ock_predictions;
 
 typedef struct {

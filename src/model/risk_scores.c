@@ -34,7 +34,7 @@ const size_t *ock_survival_order(const ock_targets *targets, ock_arena *arena)
     timed_row *rows = OCK_NEW(arena, timed_row, targets->rows);
     size_t *order = OCK_NEW(arena, size_t, targets->rows);
     if (arena->failed)
-        return NULL;
+        return order;
     for (size_t i = 0; i < targets->rows; i++)
         rows[i] =
             (timed_row){{stratum_of(targets, i), targets->response[i], !is_event(targets, i)}, i};

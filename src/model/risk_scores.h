@@ -6,7 +6,7 @@
 #include "model/path.h"
 
 /* The positions by stratum and then ascending time, with events before the censorings of their
- * time. NULL when memory has run out. */
+ * time. The arena records a failure. */
 const size_t *ock_survival_order(const ock_targets *targets, ock_arena *arena);
 
 /* Fills a column-major matrix, of the sample's rows by the model's columns, with the weighted score

@@ -290,7 +290,7 @@ ock_status ock_cross_predict(const ock_rivals *rivals, size_t rival, ock_arena *
     OCK_CHECK_MEMORY(&self.arena, error);
     for (size_t i = 0; i < sample->count; i++)
         self.unit_of[ock_sample_row(sample, i)] = splits->unit_of[i];
-    const size_t repeats = ock_ceil_div(MOST_PREDICTIONS, sample->count);
+    const size_t repeats = ock_ceil_div(MOST_PREDICTIONS, ock_max(sample->count, 1));
     const size_t end = ock_min(splits->count, repeats * ock_max(splits->folds, 1));
     const size_t together = splits->folds ? splits->folds : end;
     for (size_t first = 0; first < end; first += together)

@@ -381,10 +381,11 @@ ock_status ock_infer_selectively(const ock_selection *selection, ock_executor *e
     OCK_TRY(ock_estimate_model(selection->sample, model->columns, model->size, executor->threads,
                                &refit, error));
     *found = (ock_selective){.obstacle = obstacle_in(selection, refit.models)};
-    if (!found->obstacle) {
-        OCK_TRY(pose(&self, refit.models, executor->threads, error));
-        found->obstacle = self.fit.models->size < model->size * self.blocks ? ALIASED : NULL;
-    }
+    OCK_TRY(agree(executor, &found->obstacle, error));
+    if (found->obstacle)
+        return OCK_OK;
+    OCK_TRY(pose(&self, refit.models, executor->threads, error));
+    found->obstacle = self.fit.models->size < model->size * self.blocks ? ALIASED : NULL;
     OCK_TRY(agree(executor, &found->obstacle, error));
     if (!found->obstacle && selection->review)
         OCK_TRY(selection->review(selection->context, &self.working, &found->obstacle, error));

@@ -131,6 +131,14 @@ class Performance(Case):
             areas.append(self.metrics("lasso", data, "-y", "y", "--cv", "5")["auc"]["estimate"])
         self.assert_close(np.mean(areas), 0.5, 0, 0.05)
 
+    def test_a_quick_search_is_validated_whole(self):
+        options = (*TRAINING, "--criterion", "cv")
+        nested = self.table("methods", "compare", *options, "--methods", "step")[0]["cv"]
+        rows = self.table("performance", "step", *options)
+        (error,) = (r for r in rows if (r["metric"], r["rows"]) == ("rmse", "held_out"))
+        self.assert_close(error["estimate"] ** 2, nested)
+        self.assertGreater(nested, self.summary("step", *options)["cv"])
+
     def test_methods_are_compared_in_pairs(self):
         job = ("compare", *TRAINING, "--methods", "fit,step", "--cv", "5")
         rows = self.table("held_out", *job)
