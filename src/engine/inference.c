@@ -13,6 +13,8 @@
 /* Seconds for each row of each split, to take the split and fit its null model. */
 static const double SPLIT_ROW_SECONDS = 5e-8;
 
+/* A penalised path that beats its first model by fewer standard errors may be all noise. */
+static const double WEAK_GAIN = 4;
 /* A larger fit may have been spread over ranks, and is not repeated unasked by each worker. */
 static const double MOST_REFIT_BYTES = 2e9;
 
@@ -73,8 +75,9 @@ static ock_status validate_procedure(ock_run_context *run, const ock_choice *cho
     return use(run, &found.rivals, found.honest, error);
 }
 
-/* Picking by the other folds leaves a little of a search's optimism, so where it is quick, and the
- * inner folds are sure to exist, the whole search is validated instead. */
+/* Picking by the other folds leaves a little of a search's optimism, and is erratic on a path
+ * through noise. So where it is quick, and the inner folds are sure to exist, the whole search is
+ * validated instead. */
 static bool can_nest(const ock_run_context *run, const ock_setup *setup, const ock_choice *choice,
                      const ock_tuning *tuning)
 {
@@ -82,9 +85,11 @@ static bool can_nest(const ock_run_context *run, const ock_setup *setup, const o
     const ock_scheme *scheme = &choice->scheme;
     shape.path_only = choice->criterion != OCK_CV;
     const double seconds = (double)tuning->splits * ock_method_cost(run->job, &shape).seconds;
-    return setup->method->unpenalised && !setup->method->single_model && is_proved(tuning) &&
-           scheme->kind == OCK_FOLDS && !scheme->fold_ids && !scheme->group_ids &&
-           choice->scale != OCK_SCALE_CP && shape.classes == 0 &&
+    const ock_estimate least = tuning->errors[tuning->least];
+    const bool is_weak = tuning->errors[0].mean <= least.mean + WEAK_GAIN * least.se;
+    return (setup->method->unpenalised || is_weak) && !setup->method->single_model &&
+           is_proved(tuning) && scheme->kind == OCK_FOLDS && !scheme->fold_ids &&
+           !scheme->group_ids && choice->scale != OCK_SCALE_CP && shape.classes == 0 &&
            (shape.rarer_rows ? shape.rarer_rows : shape.rows) >= OCK_DEFAULT_FOLDS &&
            seconds <= ock_inference_budget(run->job, &shape) / 2;
 }
@@ -107,7 +112,9 @@ static ock_status assess(ock_run_context *run, const ock_setup *setup, const ock
     OCK_SCOPED(ock_tuned_rivals, found);
     OCK_TRY(ock_rivals_of(setup->selector, sample, choice, tuning, run->executor, &found, error));
     OCK_TRY(ock_tabulate_held_out(run, &found.rivals, found.chosen, NULL, error));
-    if (can_nest(run, setup, choice, tuning))
+    bool nests = can_nest(run, setup, choice, tuning);
+    OCK_TRY(ock_executor_share_value(run->executor, &nests, sizeof nests, error));
+    if (nests)
         return validate_procedure(run, choice, ock_tabulate_performance, error);
     return ock_tabulate_performance(run, &found.rivals, found.honest, error);
 }

@@ -110,14 +110,15 @@ double ock_inference_seconds(const ock_run_context *run)
     const bool refits = setup.selector->ops->validate &&
                         (setup.choice.resample || setup.choice.criterion == OCK_CV);
     const double performance = refits ? ock_method_cost(job, &shape).seconds / 2 : 0;
+    const double nested = OCK_DEFAULT_FOLDS * ock_method_cost(job, &shape).seconds;
     if (!ock_wants_reruns(job))
-        return performance;
+        return performance +
+               (refits && job->command != OCK_FIT && nested <= budget / 2 ? nested : 0);
     const size_t likely = ock_min(shape.columns, 10 + shape.columns / 6);
     const double seconds =
         ock_reruns_seconds(&rerun, &shape, likely, TREE_SECONDS * pow((double)shape.columns, 2));
     if (job->inference == OCK_INFER_SELECTIVE)
         return performance + seconds;
-    const double nested = OCK_DEFAULT_FOLDS * ock_method_cost(job, &shape).seconds;
     const double reruns = ock_reruns_seconds(&rerun, &shape, 1, 0) > budget ? 0 : 2 * seconds;
     return fmin(reruns + (nested <= budget ? nested : 0), budget);
 }
