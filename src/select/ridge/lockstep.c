@@ -128,7 +128,8 @@ ock_lockstep *ock_lockstep_make(ock_ridge_loss *loss, bool separated, bool only_
         self->iterates[k] =
             (iterate){.score = OCK_NEW(arena, double, order),
                       .step = OCK_NEW(arena, double, order),
-                      .secant = {order, OCK_NEW(arena, double, order * 2 * OCK_SECANT_DEPTH)}};
+                      .secant = {.order = order,
+                                 .room = OCK_NEW(arena, double, order * 2 * OCK_SECANT_DEPTH)}};
     return arena->failed ? NULL : self;
 }
 
