@@ -16,11 +16,12 @@ print_cost <- function(name, repeats, x, y) {
     start <- Sys.time()
     fit <- lasso(x, y)
     whole <- as.numeric(Sys.time() - start, units = "secs")
-    1000 * c(fit$summary$solve_seconds, whole - fit$summary$solve_seconds)
+    engine <- c(fit$summary$solve_seconds, fit$summary$inference_seconds)
+    1000 * c(engine, whole - sum(engine))
   })
   times <- apply(times, 1, median)
-  print_row(data = name, `solve, ms` = times[1], `beyond it, ms` = times[2],
-            `share, %` = 100 * times[2] / times[1])
+  print_row(data = name, `solve, ms` = times[1], `inference, ms` = times[2],
+            `the rest, ms` = times[3], `rest / solve, %` = 100 * times[3] / times[1])
 }
 
 beside_glmnet <- function(name) {

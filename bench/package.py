@@ -38,13 +38,19 @@ def timed(call: Callable[[], Any]) -> tuple[float, Any]:
 
 def print_cost(name: str, repeats: int, data: Any, y: Any) -> None:
     runs = [timed(partial(ockham.lasso, data, y, threads=1)) for _ in range(repeats)]
-    solve = statistics.median(fit.summary["solve_seconds"] for _, fit in runs)
-    beyond = statistics.median(whole - fit.summary["solve_seconds"] for whole, fit in runs)
-    print(f"| {name} | {1e3 * solve:.3g} | {1e3 * beyond:.3g} | {beyond / solve:.1%} |")
+    parts = [
+        (whole, f.summary["solve_seconds"], f.summary["inference_seconds"]) for whole, f in runs
+    ]
+    solve, inference, rest = (
+        np.median([(s, i, whole - s - i) for whole, s, i in parts], axis=0) * 1e3
+    )
+    print(f"| {name} | {solve:.3g} | {inference:.3g} | {rest:.3g} | {rest / solve:.1%} |")
 
 
 def print_costs() -> None:
-    print("| data | solve, ms | beyond it, ms | share |\n| --- | --- | --- | --- |")
+    print(
+        "| data | solve, ms | inference, ms | the rest, ms | rest / solve |\n" + "| --- " * 5 + "|"
+    )
     print_cost("prostate", 200, pd.read_csv("jobs/prostate.csv").drop(columns="train"), "lpsa")
     X, y = draw(*SHAPES["tall"])
     print_cost("tall, column-major", 5, X, y)

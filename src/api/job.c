@@ -33,7 +33,7 @@ ock_status ock_job_set_list(ock_job *job, const char *key, const char *const *it
     }
     OCK_CHECK_MEMORY(&job->arena, error);
     if (option->several)
-        return set_several(job, option, (ock_names){count, copies}, error);
+        return set_several(job, option, (ock_names){count, items}, error);
     return ock_option_set_list(job, option, (ock_names){count, copies}, &job->arena, error);
 }
 

@@ -106,7 +106,7 @@ class Files(Case):
         self.assertEqual(ockham.report(fit), self.program("report", path).stdout)
 
     def test_older_result_files_load(self):
-        paths = sorted((ROOT / "tests/formats").rglob("*.h5"))
+        paths = [p for p in (ROOT / "tests/formats").rglob("*.h5") if "input" not in p.stem]
         self.assertTrue(paths)
         for path in paths:
             with h5py.File(path) as file:
