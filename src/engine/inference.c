@@ -111,9 +111,11 @@ static ock_status assess(ock_run_context *run, const ock_setup *setup, const ock
     }
     OCK_SCOPED(ock_tuned_rivals, found);
     OCK_TRY(ock_rivals_of(setup->selector, sample, choice, tuning, run->executor, &found, error));
-    OCK_TRY(ock_tabulate_held_out(run, &found.rivals, found.chosen, NULL, error));
     bool nests = can_nest(run, setup, choice, tuning);
     OCK_TRY(ock_executor_share_value(run->executor, &nests, sizeof nests, error));
+    if (!nests && found.honest == found.chosen)
+        return ock_tabulate_both(run, &found.rivals, found.chosen, error);
+    OCK_TRY(ock_tabulate_held_out(run, &found.rivals, found.chosen, NULL, error));
     if (nests)
         return validate_procedure(run, choice, ock_tabulate_performance, error);
     return ock_tabulate_performance(run, &found.rivals, found.honest, error);

@@ -158,18 +158,32 @@ ock_status ock_store_held_out_residuals(ock_run_context *run, const ock_rivals *
     return store_residuals(run->result, &predictions, error);
 }
 
-ock_status ock_tabulate_performance(ock_run_context *run, const ock_rivals *rivals, size_t rival,
-                                    ock_error *error)
+static ock_status put_performance(ock_run_context *run, const ock_rivals *rivals, size_t rival,
+                                  bool with_rows, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
     ock_predictions predictions;
     const size_t *split_of = NULL;
     OCK_TRY(ock_cross_predict(rivals, rival, &arena, &predictions, &split_of, error));
+    if (with_rows)
+        OCK_TRY(put_predictions(run, &predictions, split_of, NULL, error));
     predictions.is_tuned = ock_job_selects(run->job);
     if (!predictions.is_tuned) /* so that the figures are those of `held_out` as it stands */
         predictions.risks = NULL;
     OCK_TRY(store_residuals(run->result, &predictions, error));
     return put_metrics(run, &predictions, "held_out", error);
+}
+
+ock_status ock_tabulate_performance(ock_run_context *run, const ock_rivals *rivals, size_t rival,
+                                    ock_error *error)
+{
+    return put_performance(run, rivals, rival, false, error);
+}
+
+ock_status ock_tabulate_both(ock_run_context *run, const ock_rivals *rivals, size_t rival,
+                             ock_error *error)
+{
+    return put_performance(run, rivals, rival, true, error);
 }
 
 ock_status ock_tabulate_test_performance(ock_run_context *run, const ock_model *model,

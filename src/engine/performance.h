@@ -13,6 +13,10 @@ ock_status ock_tabulate_held_out(ock_run_context *run, const ock_rivals *rivals,
 ock_status ock_tabulate_performance(ock_run_context *run, const ock_rivals *rivals, size_t rival,
                                     ock_error *error);
 
+/* Both tables from one rival's predictions. */
+ock_status ock_tabulate_both(ock_run_context *run, const ock_rivals *rivals, size_t rival,
+                             ock_error *error);
+
 /* Stores the residuals of such predictions alone, and sets the summary's `held_out_error`. */
 ock_status ock_store_held_out_residuals(ock_run_context *run, const ock_rivals *rivals,
                                         size_t rival, ock_error *error);

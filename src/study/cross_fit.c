@@ -14,7 +14,9 @@ enum { GROUPS = 10 };
 /* More rivals remove more of the optimism, and each takes a pass over its columns. Their products
  * are limited too, since the optimism of choosing fades as the rows grow. */
 enum { MOST_RIVALS = 16 };
-static const double MOST_PRODUCTS = 2e8;
+static const double MOST_PRODUCTS = 5e7;
+/* With this many rows, and this many for each coefficient, it is far below the sampling error. */
+enum { MANY_ROWS = 10000, ROWS_PER_COEFFICIENT = 20 };
 /* No further repeat is begun after this many predictions. */
 enum { MOST_PREDICTIONS = 1000000 };
 
@@ -37,13 +39,14 @@ static size_t list_rivals(const ock_tuning *tuning, const ock_choice *choice, si
     for (size_t m = last; m < path->count; m++)
         last = ock_is_near_best(tuning, choice, m) ? m : last;
     last = ock_min(last + 1, path->count - 1);
+    const bool picks = choice->criterion == OCK_CV &&
+                       rows < ock_max(MANY_ROWS, ROWS_PER_COEFFICIENT * path->models[last].size);
     const double each = (double)rows * (double)(path->models[last].size + 1);
     const size_t most = (size_t)fmax(2, fmin(MOST_RIVALS, MOST_PRODUCTS / each));
     const size_t stride = ock_ceil_div(last + 1, most);
     for (size_t m = 0; m <= last; m++) {
         const bool on_stride = m == 0 || m % stride == tuning->chosen % stride;
-        if (m == tuning->chosen ||
-            (choice->criterion == OCK_CV && on_stride && path->models[m].rank == 1))
+        if (m == tuning->chosen || (picks && on_stride && path->models[m].rank == 1))
             listed[count++] = m;
     }
     return count;
