@@ -168,6 +168,7 @@ static ock_status put_performance(ock_run_context *run, const ock_rivals *rivals
     if (with_rows)
         OCK_TRY(put_predictions(run, &predictions, split_of, NULL, error));
     predictions.is_tuned = ock_job_selects(run->job);
+    predictions.splits = predictions.is_tuned ? split_of : NULL;
     if (!predictions.is_tuned) /* so that the figures are those of `held_out` as it stands */
         predictions.risks = NULL;
     OCK_TRY(store_residuals(run->result, &predictions, error));

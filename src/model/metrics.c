@@ -125,6 +125,19 @@ static void add_accuracy(const judging *self)
 
 /* ---- Discrimination and calibration ---- */
 
+/* Returns the strata of the pairs. */
+static const double *strata_of_pairs(const judging *self, ock_arena *arena)
+{
+    enum { FEWEST_IN_SPLIT = 4 };
+    const size_t rows = self->targets.rows, *splits = self->given->splits;
+    if (!splits || self->targets.strata || rows < FEWEST_IN_SPLIT * (splits[rows - 1] + 1))
+        return self->targets.strata;
+    double *strata = OCK_NEW(arena, double, rows);
+    for (size_t i = 0; strata && i < rows; i++)
+        strata[i] = (double)splits[i];
+    return strata;
+}
+
 /* An event is a failure at time 0, and any other row is censored then. */
 static ock_status add_concordance(const judging *self, ock_arena *arena, ock_error *error)
 {
@@ -134,13 +147,18 @@ static ock_status add_concordance(const judging *self, ock_arena *arena, ock_err
     if (binary) {
         times.status = times.response;
         times.response = OCK_NEW(arena, double, times.rows);
-        OCK_CHECK_MEMORY(arena, error);
     }
+    times.strata = strata_of_pairs(self, arena);
+    OCK_CHECK_MEMORY(arena, error);
     double share = NAN, baseline = 0.5, counts[2] = {0, 0};
     if (times.offset)
         OCK_TRY(ock_concordant_share(&times, times.offset, &baseline, self->influences, error));
     OCK_TRY(ock_concordant_share(&times, given->risks ? given->risks : given->linear, &share,
                                  self->influences, error));
+    if (isnan(share) && times.strata != self->targets.strata) { /* such as folds of one class */
+        times.strata = NULL;
+        OCK_TRY(ock_concordant_share(&times, given->risks, &share, self->influences, error));
+    }
     for (size_t i = 0; binary && i < times.rows; i++)
         counts[times.status[i] != 0]++;
     for (size_t i = 0; binary && i < times.rows; i++)

@@ -13,6 +13,9 @@ typedef struct {
     /* They come from searches on overlapping splits. Each row then also sways the others'
      * predictions, which about doubles the variance where there is little signal. */
     bool is_tuned;
+    /* NULL, or each one's split. Tuned models differ in scale, which biases a ranking across them,
+     * so pairs are then taken within a split, unless the splits are too small for that. */
+    const size_t *splits;
 } ock_predictions;
 
 typedef struct {
