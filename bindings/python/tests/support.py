@@ -52,9 +52,9 @@ class Case(unittest.TestCase):
     def printed_table(self, *words):
         return pd.read_csv(io.StringIO(self.program(*words).stdout), sep="\t")
 
-    def assert_same_tables(self, one, other):
+    def assert_same_tables(self, one, other, atol=1e-9):
         names = set(one.tables) - {"about", "notes"}
         self.assertEqual(names, set(other.tables) - {"about", "notes"})
         for name in names:
             tables = (without_times(name, result.tables[name]) for result in (one, other))
-            pd.testing.assert_frame_equal(*tables, rtol=1e-7, atol=1e-9, obj=name)
+            pd.testing.assert_frame_equal(*tables, rtol=1e-7, atol=atol, obj=name)

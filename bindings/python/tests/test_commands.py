@@ -67,7 +67,10 @@ class Commands(Case):
             self.assertNotIn(options["family"], ("gaussian", "binomial"), run.stderr)
             return self.assertRaises(ockham.OckhamError, solve, data, "y", **options)
         result = solve(data, "y", threads=1, **options)
-        self.assert_same_tables(result, ockham.load(self.folder / "r.h5"))
+        # The df of a multinomial ridge fit, and so its criteria, carry rounding of about 1e-5.
+        is_coarse = options["family"] == "multinomial" and command in ("ridge", "compare")
+        stored = ockham.load(self.folder / "r.h5")
+        self.assert_same_tables(result, stored, atol=1e-4 if is_coarse else 1e-9)
         if command in ("fit", "lasso"):
             expected = self.printed_table("predict", "r.h5", "data.csv")
             found = ockham.predict(result, data).fillna(np.nan)

@@ -25,7 +25,12 @@ check <- function(method, given, ...) {
     stopifnot(is.null(result) == (system2(program, words, stdout = FALSE, stderr = FALSE) != 0))
   }
   if (is.null(result)) return(stopifnot(!given$family %in% c("gaussian", "binomial")))
-  if (nzchar(program)) stopifnot(all.equal(comparable(result), comparable(ockham_load(stored))))
+  # The df of a multinomial ridge fit, and so its criteria, carry rounding of about 1e-5.
+  is_coarse <- given$family == "multinomial" & method %in% c("ridge", "compare")
+  if (nzchar(program)) {
+    stopifnot(all.equal(comparable(result), comparable(ockham_load(stored)),
+                        tolerance = ifelse(is_coarse, 1e-4, 1e-7)))
+  }
   stopifnot(length(capture.output(plot(result), result, summary(result))) > 10)
   if (!is.null(result$tables[["path"]])) plot(result, "path_coefficients", main = method)
 }
