@@ -9,11 +9,11 @@
 
 static const double LEAST_BUDGET = 2, BUDGET_PER_SEARCH = 2;
 /* Reruns for one coefficient. Cross-validation's choice changes more often along a line. */
-static const double PROBES = 40, PROBES_UNDER_CV = 60;
+static const double PROBES = 45, PROBES_UNDER_CV = 60;
 /* What a fit costs however small, and for each row and each pair of columns that it sets up. */
 static const double FIT_SECONDS = 3e-5, ROW_SECONDS = 6e-9, PAIR_SECONDS = 3e-8;
 /* Under cross-validation a path runs to its end, which costs this for each pair at each step. */
-static const double STEP_SECONDS = 1.5e-9;
+static const double STEP_SECONDS = 2.2e-9;
 /* For each pair of columns: a typical subset search for the chosen model alone. */
 static const double TREE_SECONDS = 5e-7;
 
