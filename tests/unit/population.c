@@ -3,7 +3,7 @@
 #include "study/sweep/binary.h"
 #include "support/check.h"
 
-static ock_population population_of(ock_cell cell, ock_arena *arena)
+static ock_population population_of(ock_sweep_cell cell, ock_arena *arena)
 {
     ock_population population;
     assert_ok(ock_population_make(&cell, arena, &population, &test_error));
@@ -19,7 +19,8 @@ static void patterns_are_those_of_the_paper(void **state)
                                               {1, 1, 1, 0.5, 0.25, 0.125, 0.0625, 0.03125}};
     for (ock_pattern pattern = 0; pattern < OCK_PATTERNS; pattern++) {
         OCK_SCOPED(ock_arena, arena);
-        const ock_cell cell = {OCK_GAUSSIAN, .p = 8, .nonzero = 3, .sigma = 1, .pattern = pattern};
+        const ock_sweep_cell cell = {OCK_GAUSSIAN, .p = 8, .nonzero = 3, .sigma = 1,
+                                     .pattern = pattern};
         const ock_population population = population_of(cell, &arena);
         for (size_t j = 0; j < 8; j++) {
             assert_within(population.beta[j], expected[pattern][j], 0);
@@ -36,8 +37,8 @@ static void linear_risk_is_the_quadratic_form(void **state)
 {
     (void)state;
     OCK_SCOPED(ock_arena, arena);
-    const ock_cell cell = {OCK_GAUSSIAN, .p = 7,       .nonzero = 2,           .rho = -0.6,
-                           .snr = 2,     .sigma = NAN, .pattern = OCK_DECAYING};
+    const ock_sweep_cell cell = {OCK_GAUSSIAN, .p = 7,       .nonzero = 2,           .rho = -0.6,
+                                 .snr = 2,     .sigma = NAN, .pattern = OCK_DECAYING};
     const ock_population population = population_of(cell, &arena);
     const double fitted[] = {0.7, 0, -0.4, 0, 0, 1.5, 0}, *beta = population.beta;
     double risk = pow(0.3 - 0.07 + 0.3, 2), signal = 0;
@@ -57,7 +58,7 @@ static void drawn_rows_have_the_stated_error(void **state)
     for (int round = 0; round < 4; round++) {
         OCK_SCOPED(ock_arena, arena);
         const double curve[] = {0.5, -1, 2, 3};
-        const ock_cell cell = {
+        const ock_sweep_cell cell = {
             ock_families[round % 2],    ROWS,        WIDTH, 3, 0.7, 1.5, NAN, OCK_SPACED,
             {round < 2 ? 0 : 4, curve}, .mean = 0.15};
         const ock_population population = population_of(cell, &arena);
@@ -83,17 +84,17 @@ static void draws_have_the_stated_mean_and_censoring(void **state)
     const ock_family families[] = {&ock_binomial, &ock_poisson, &ock_negbin, &ock_cox};
     for (size_t round = 0; round < 2 * OCK_COUNT(families); round++) {
         OCK_SCOPED(ock_arena, arena);
-        const ock_cell cell = {families[round / 2],
-                               ROWS,
-                               2,
-                               2,
-                               0,
-                               NAN,
-                               round % 2 ? 1 : 3,
-                               OCK_SPACED,
-                               .mean = 0.2,
-                               .censoring = 0.8,
-                               .theta = 0.5};
+        const ock_sweep_cell cell = {families[round / 2],
+                                     ROWS,
+                                     2,
+                                     2,
+                                     0,
+                                     NAN,
+                                     round % 2 ? 1 : 3,
+                                     OCK_SPACED,
+                                     .mean = 0.2,
+                                     .censoring = 0.8,
+                                     .theta = 0.5};
         const ock_population population = population_of(cell, &arena);
         ock_draw draw;
         assert_ok(ock_draw_make(&cell, &arena, &draw, &test_error));
@@ -124,8 +125,8 @@ static void a_curves_variance_is_exact(void **state)
     (void)state;
     OCK_SCOPED(ock_arena, arena);
     const double curve[51] = {[0] = 3, [50] = 1};
-    const ock_cell cell = {OCK_GAUSSIAN,  .n = 60,    .p = 2,
-                           .nonzero = 50, .sigma = 1, .curve = {51, curve}};
+    const ock_sweep_cell cell = {OCK_GAUSSIAN,  .n = 60,    .p = 2,
+                                 .nonzero = 50, .sigma = 1, .curve = {51, curve}};
     assert_close(population_of(cell, &arena).signal, 1.0 / 101 - 1.0 / 51 / 51, 1e-12);
 }
 

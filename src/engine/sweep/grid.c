@@ -157,8 +157,8 @@ static double item(ock_numbers list, size_t index)
     return list.count > 0 ? list.items[index % list.count] : NAN;
 }
 
-static ock_status cell_at(const ock_job *job, const size_t *lengths, size_t number, ock_cell *cell,
-                          ock_error *error)
+static ock_status cell_at(const ock_job *job, const size_t *lengths, size_t number,
+                          ock_sweep_cell *cell, ock_error *error)
 {
     size_t at[AXES];
     for (size_t axis = AXES; axis-- > 0; number /= lengths[axis])
@@ -166,21 +166,21 @@ static ock_status cell_at(const ock_job *job, const size_t *lengths, size_t numb
     if (job->paired)
         at[COLUMNS] = at[NONZERO] = at[ROWS];
     const bool curve = job->curve.count > 0;
-    *cell = (ock_cell){.family = ock_family_of_word(job->roles.family),
-                       .n = (size_t)item(job->n, at[ROWS]),
-                       .p = (size_t)item(curve ? job->degrees : job->p, at[COLUMNS]),
-                       .nonzero = curve ? true_degree(job->curve)
-                                        : (size_t)item(job->nonzero, at[NONZERO]),
-                       .rho = item(job->rho, at[RHO]),
-                       .snr = item(job->snr, at[NOISE]),
-                       .sigma = item(job->sigma, at[NOISE]),
-                       .curve = job->curve,
-                       .mean = job->mean_count > 0   ? job->mean_count
-                               : job->prevalence > 0 ? job->prevalence
-                                                     : 0.5,
-                       .censoring = job->censoring,
-                       .theta = job->theta,
-                       .classes = job->classes};
+    *cell = (ock_sweep_cell){.family = ock_family_of_word(job->roles.family),
+                             .n = (size_t)item(job->n, at[ROWS]),
+                             .p = (size_t)item(curve ? job->degrees : job->p, at[COLUMNS]),
+                             .nonzero = curve ? true_degree(job->curve)
+                                              : (size_t)item(job->nonzero, at[NONZERO]),
+                             .rho = item(job->rho, at[RHO]),
+                             .snr = item(job->snr, at[NOISE]),
+                             .sigma = item(job->sigma, at[NOISE]),
+                             .curve = job->curve,
+                             .mean = job->mean_count > 0   ? job->mean_count
+                                     : job->prevalence > 0 ? job->prevalence
+                                                           : 0.5,
+                             .censoring = job->censoring,
+                             .theta = job->theta,
+                             .classes = job->classes};
     return curve ? OCK_OK : find_pattern(job->beta.items[at[BETA]], &cell->pattern, error);
 }
 
@@ -212,10 +212,10 @@ ock_status ock_sweep_list_cells(const ock_job *job, ock_arena *arena, ock_sweep 
         product *= (double)lengths[axis];
     OCK_TRY(check_size(job, product, error));
     const size_t combinations = (size_t)product;
-    ock_cell *cells = OCK_NEW(arena, ock_cell, combinations);
+    ock_sweep_cell *cells = OCK_NEW(arena, ock_sweep_cell, combinations);
     OCK_CHECK_MEMORY(arena, error);
     for (size_t number = 0; number < combinations; number++) {
-        const ock_cell *cell = &cells[count];
+        const ock_sweep_cell *cell = &cells[count];
         OCK_TRY(cell_at(job, lengths, number, &cells[count], error));
         count += job->curve.count > 0 ? cell->p < cell->n : cell->nonzero <= cell->p;
     }

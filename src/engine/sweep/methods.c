@@ -127,7 +127,7 @@ static ock_status set_up(entrant *one, const ock_shape *shape, ock_arena *arena,
     return OCK_OK;
 }
 
-static size_t expected_rarer_rows(const ock_cell *cell)
+static size_t expected_rarer_rows(const ock_sweep_cell *cell)
 {
     const double share = cell->family->binary     ? fmin(cell->mean, 1 - cell->mean)
                          : cell->family->survival ? 1 - cell->censoring
@@ -137,7 +137,7 @@ static size_t expected_rarer_rows(const ock_cell *cell)
 }
 
 /* `cost` is that of one replicate. */
-static ock_status set_up_all(entrant *entrants, size_t count, const ock_cell *cell,
+static ock_status set_up_all(entrant *entrants, size_t count, const ock_sweep_cell *cell,
                              ock_arena *arena, ock_contender *contenders, ock_cost *cost,
                              ock_error *error)
 {
@@ -173,7 +173,7 @@ static ock_status set_up_cells(entrant *entrants, ock_arena *arena, ock_sweep *s
     OCK_CHECK_MEMORY(arena, error);
     ock_cost replicate = {0};
     for (size_t c = 0; c < sweep->cell_count; c++) {
-        const ock_cell *cell = &sweep->cells[c];
+        const ock_sweep_cell *cell = &sweep->cells[c];
         const bool same = c > 0 && cell->n == cell[-1].n && cell->p == cell[-1].p;
         contenders[c] =
             same ? contenders[c - 1] : OCK_NEW(arena, ock_contender, sweep->method_count);

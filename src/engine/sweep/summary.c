@@ -35,7 +35,7 @@ static double total(const ock_table *cells, const char *name, const char *weight
 static void print_heading(const ock_sweep *sweep, const ock_table *cells, ock_buffer *text,
                           ock_buffer *fields)
 {
-    const ock_cell *first = sweep->cells;
+    const ock_sweep_cell *first = sweep->cells;
     const char *noise = isnan(first->snr) ? "sigma" : "snr";
     const char *const linear[] = {"n", "p", "nonzero", "beta", "rho", noise, NULL};
     const char *const curve[] = {"n", "degree", noise, NULL};

@@ -48,7 +48,7 @@ static double *values_at(ock_numbers curve, size_t count, const double *x, ock_a
 ock_status ock_curve_lay_out(ock_population *population, double **truth, ock_arena *arena,
                              ock_error *error)
 {
-    const ock_cell *cell = &population->cell;
+    const ock_sweep_cell *cell = &population->cell;
     double *x = OCK_NEW(arena, double, cell->n), *probe_x = OCK_NEW(arena, double, PROBES);
     double *weights = OCK_NEW(arena, double, PROBES);
     double *basis = OCK_NEW(arena, double, cell->n * cell->p);

@@ -73,7 +73,7 @@ ock_status ock_ledger_open(ock_ledger *ledger, ock_error *error)
     return OCK_OK;
 }
 
-static void set_keys(const ock_cell *cell, size_t index, size_t method, double *row)
+static void set_keys(const ock_sweep_cell *cell, size_t index, size_t method, double *row)
 {
     const bool curve = cell->curve.count > 0;
     row[CELL] = (double)(index + 1);
@@ -91,7 +91,7 @@ static void set_keys(const ock_cell *cell, size_t index, size_t method, double *
 static ock_status start_cell(ock_ledger *ledger, size_t index, ock_error *error)
 {
     const ock_sweep *sweep = ledger->sweep;
-    const ock_cell *cell = &sweep->cells[index];
+    const ock_sweep_cell *cell = &sweep->cells[index];
     ock_arena *arena = &ledger->arena;
     ock_arena_free(arena);
     OCK_TRY(ock_population_make(cell, arena, &ledger->population, error));
@@ -112,8 +112,8 @@ static ock_status start_cell(ock_ledger *ledger, size_t index, ock_error *error)
     return OCK_OK;
 }
 
-static void measure(const ock_population *population, const ock_outcome *outcome, bool proves,
-                    double *figure)
+static void measure(const ock_population *population, const ock_replicate_outcome *outcome,
+                    bool proves, double *figure)
 {
     const double size = outcome->size, found = outcome->true_positives;
     const double nonzero = (double)population->cell.nonzero;
@@ -132,7 +132,8 @@ static void measure(const ock_population *population, const ock_outcome *outcome
     figure[CHOSEN_PROVED] = proves ? (double)!(outcome->flags & OCK_UNPROVED) : NAN;
 }
 
-static void add_success(ock_ledger *ledger, account *a, const ock_outcome *outcome, bool proves)
+static void add_success(ock_ledger *ledger, account *a, const ock_replicate_outcome *outcome,
+                        bool proves)
 {
     double *figure = a->row + FIRST_FIGURE;
     measure(&ledger->population, outcome, proves, figure);
@@ -157,7 +158,7 @@ static void add_failure(ock_ledger *ledger, account *a, const ock_error *cause)
 static ock_status add_outcome(ock_ledger *ledger, account *a, bool proves, ock_reader *report,
                               ock_error *error)
 {
-    ock_outcome outcome;
+    ock_replicate_outcome outcome;
     ock_model *model = &ledger->model;
     OCK_GET(report, outcome);
     const size_t most = outcome.failed ? sizeof error->message - 1 : ledger->population.cell.p;

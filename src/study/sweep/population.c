@@ -15,7 +15,7 @@ const char *const ock_pattern_numbers[] = {"1", "2", "3", "5"};
 /* A smaller value adds nothing to any sum, and products of it could be slow denormals. */
 static const double negligible = 1e-100;
 
-static void set_pattern(const ock_cell *cell, double *beta, bool *is_true)
+static void set_pattern(const ock_sweep_cell *cell, double *beta, bool *is_true)
 {
     const size_t count = cell->nonzero;
     for (size_t i = 0; i < count; i++) {
@@ -57,7 +57,7 @@ static joint_moments moments_of(const ock_population *population, const ock_mode
 /* The linear predictor is the signal over sigma; in a quadratic family sigma scales the noise. */
 static void settle_sigma(ock_population *population)
 {
-    ock_cell *cell = &population->cell;
+    ock_sweep_cell *cell = &population->cell;
     const double unit = cell->family->latent_variance > 0 ? cell->family->latent_variance : 1;
     if (isnan(cell->sigma))
         cell->sigma = population->signal > 0 ? sqrt(population->signal / cell->snr / unit) : 1;
@@ -75,7 +75,7 @@ static double true_variance(const ock_population *population)
 /* Sets the intercept, or the rate of censoring, that gives the cell's mean or censored share. */
 static void settle_level(ock_population *population)
 {
-    const ock_cell *cell = &population->cell;
+    const ock_sweep_cell *cell = &population->cell;
     const double variance = true_variance(population);
     population->noise = 0;
     population->null_risk = variance;
@@ -105,7 +105,8 @@ static ock_status make_linear(ock_population *population, bool *is_true, ock_are
     return OCK_OK;
 }
 
-ock_status ock_draw_make(const ock_cell *cell, ock_arena *arena, ock_draw *draw, ock_error *error)
+ock_status ock_draw_make(const ock_sweep_cell *cell, ock_arena *arena, ock_draw *draw,
+                         ock_error *error)
 {
     *draw = (ock_draw){.x = OCK_NEW(arena, double, cell->n * cell->p),
                        .y = OCK_NEW(arena, double, cell->n),
@@ -140,7 +141,7 @@ static void draw_columns(const ock_population *population, size_t rows, ock_rand
 static void draw_signal(const ock_population *population, ock_random *random, double *x,
                         double *linear)
 {
-    const ock_cell *cell = &population->cell;
+    const ock_sweep_cell *cell = &population->cell;
     if (population->beta) {
         draw_columns(population, cell->n, random, x, linear);
     } else {
@@ -170,7 +171,7 @@ static void censor(const ock_population *population, const ock_targets *law, ock
 /* The noise is drawn first, so that it does not depend on the number of columns. */
 void ock_population_draw(const ock_population *population, ock_random *random, ock_draw *draw)
 {
-    const ock_cell *cell = &population->cell;
+    const ock_sweep_cell *cell = &population->cell;
     if (cell->family->quadratic) {
         OCK_ISA_PICK(ock_normals)(random, cell->n, draw->y);
         cblas_dscal((int)cell->n, cell->sigma, draw->y, 1);
@@ -189,7 +190,7 @@ void ock_population_draw(const ock_population *population, ock_random *random, o
         censor(population, &law, random, draw);
 }
 
-static void to_means(const ock_cell *cell, size_t rows, double *values)
+static void to_means(const ock_sweep_cell *cell, size_t rows, double *values)
 {
     for (size_t i = 0; !cell->family->quadratic && i < rows; i++) {
         if (cell->classes > 0)
@@ -226,8 +227,8 @@ static ock_status make_curve(ock_population *population, bool *is_true, ock_aren
     return OCK_OK;
 }
 
-ock_status ock_population_make(const ock_cell *cell, ock_arena *arena, ock_population *population,
-                               ock_error *error)
+ock_status ock_population_make(const ock_sweep_cell *cell, ock_arena *arena,
+                               ock_population *population, ock_error *error)
 {
     bool *is_true = OCK_NEW(arena, bool, cell->p);
     OCK_CHECK_MEMORY(arena, error);
@@ -238,7 +239,7 @@ ock_status ock_population_make(const ock_cell *cell, ock_arena *arena, ock_popul
 ock_status ock_population_draw_probes(ock_population *population, uint64_t seed, ock_arena *arena,
                                       ock_error *error)
 {
-    const ock_cell *cell = &population->cell;
+    const ock_sweep_cell *cell = &population->cell;
     const size_t rows = OCK_BINARY_PROBES;
     double *x = OCK_NEW(arena, double, rows * cell->p), *weights = OCK_NEW(arena, double, rows);
     double *truth = OCK_NEW(arena, double, rows *ock_predictors(cell->classes));
@@ -283,7 +284,7 @@ static double risk_at_probes(const ock_population *population, const ock_model *
 
 double ock_population_risk(const ock_population *population, const ock_model *model)
 {
-    const ock_cell *cell = &population->cell;
+    const ock_sweep_cell *cell = &population->cell;
     if (!population->beta || cell->classes > 0)
         return risk_at_probes(population, model,
                               population->beta ? OCK_BINARY_PROBES : OCK_CURVE_NODES);

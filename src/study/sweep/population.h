@@ -26,7 +26,7 @@ typedef struct {
     double censoring;  /* the expected share of censored times */
     double theta;      /* in a family that has one */
     size_t classes;    /* 0 unless each has a predictor */
-} ock_cell;
+} ock_sweep_cell;
 
 /* Room for one draw of n rows. */
 typedef struct {
@@ -34,7 +34,8 @@ typedef struct {
     ock_dataset data;
 } ock_draw;
 
-ock_status ock_draw_make(const ock_cell *cell, ock_arena *arena, ock_draw *draw, ock_error *error);
+ock_status ock_draw_make(const ock_sweep_cell *cell, ock_arena *arena, ock_draw *draw,
+                         ock_error *error);
 
 enum { OCK_CURVE_NODES = 64, OCK_BAND_POINTS = 101, OCK_BINARY_PROBES = 2048 };
 
@@ -46,9 +47,9 @@ typedef struct {
 } ock_probes;
 
 typedef struct {
-    ock_cell cell; /* with both snr and sigma */
-    double signal; /* the variance of the true linear predictor */
-    double noise;  /* the error of the true mean */
+    ock_sweep_cell cell; /* with both snr and sigma */
+    double signal;       /* the variance of the true linear predictor */
+    double noise;        /* the error of the true mean */
     double null_risk;
     double level;                       /* the true intercept */
     double censoring_level;             /* the log of the hazard of censoring */
@@ -59,8 +60,8 @@ typedef struct {
 } ock_population;
 
 /* O(p), or O(n p²) for a curve. */
-ock_status ock_population_make(const ock_cell *cell, ock_arena *arena, ock_population *population,
-                               ock_error *error);
+ock_status ock_population_make(const ock_sweep_cell *cell, ock_arena *arena,
+                               ock_population *population, ock_error *error);
 
 /* Gives a population of classes without a curve its probes: random rows. With more than one
  * predictor to a row it needs them for its risks and noise. */

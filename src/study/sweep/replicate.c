@@ -24,8 +24,8 @@ void ock_workbench_free(ock_workbench *bench)
     *bench = (ock_workbench){0};
 }
 
-static ock_status prepare(ock_workbench *bench, const ock_cell *cell, uint64_t seed, bool validates,
-                          ock_error *error)
+static ock_status prepare(ock_workbench *bench, const ock_sweep_cell *cell, uint64_t seed,
+                          bool validates, ock_error *error)
 {
     if (bench->cell == cell)
         return OCK_OK;
@@ -63,8 +63,8 @@ static bool wants_gram(const ock_contender *method, const ock_sample *sample)
            selector->ops->uses_gram(selector, sample);
 }
 
-static ock_status report_model(const trial *t, const ock_model *model, ock_outcome outcome,
-                               ock_error *error)
+static ock_status report_model(const trial *t, const ock_model *model,
+                               ock_replicate_outcome outcome, ock_error *error)
 {
     outcome.risk = ock_population_risk(t->population, model);
     if (!isfinite(outcome.risk))
@@ -111,7 +111,7 @@ static ock_status run_selector(const trial *t, const ock_contender *method, ock_
         tuning.chosen = least_error(t, method->tuner, &tuning.path);
     }
     const ock_model *chosen = &tuning.path.models[tuning.chosen];
-    ock_outcome outcome = {.sizes = (uint32_t)tuning.path.count};
+    ock_replicate_outcome outcome = {.sizes = (uint32_t)tuning.path.count};
     for (size_t m = 0; m < tuning.path.count; m++)
         outcome.sizes_proved += !(tuning.path.models[m].flags & OCK_UNPROVED);
     for (size_t i = 0; i < chosen->size; i++) {
@@ -149,7 +149,7 @@ static ock_status run_screen(const trial *t, const ock_contender *method, ock_er
     OCK_TRY(ock_screen(&t->training, method->testing, &executor, &arena, &screening, error));
     size_t *hits = OCK_NEW(&arena, size_t, screening.hits + 1), count = 0;
     OCK_CHECK_MEMORY(&arena, error);
-    ock_outcome outcome = {.size = (uint32_t)screening.hits};
+    ock_replicate_outcome outcome = {.size = (uint32_t)screening.hits};
     for (size_t j = 0; j < t->population->cell.p; j++)
         if (screening.significant[j]) {
             hits[count++] = j;
@@ -202,7 +202,8 @@ static ock_status record_method(const trial *t, const ock_contender *method, ock
     ock_error exhausted;
     if (OCK_NO_MEMORY(&exhausted) == status && strstr(error->message, exhausted.message))
         return status;
-    const ock_outcome outcome = {.failed = true, .length = (uint32_t)strlen(error->message)};
+    const ock_replicate_outcome outcome = {.failed = true,
+                                           .length = (uint32_t)strlen(error->message)};
     OCK_PUT(t->report, outcome);
     ock_buffer_put(t->report, error->message, outcome.length);
     return OCK_OK;
@@ -215,7 +216,7 @@ ock_status ock_replicate_run(const ock_sweep *sweep, size_t cell, size_t replica
 {
     OCK_SCOPED(ock_arena, arena);
     const ock_contender *methods = sweep->contenders[cell];
-    const ock_cell *design = &sweep->cells[cell];
+    const ock_sweep_cell *design = &sweep->cells[cell];
     bool validates = false;
     for (size_t m = 0; m < sweep->method_count; m++)
         validates |= methods[m].tuner == OCK_BY_VALIDATION;

@@ -13,12 +13,12 @@ typedef struct {
     uint32_t length;
     uint16_t flags; /* the model's */
     uint16_t failed;
-} ock_outcome;
+} ock_replicate_outcome;
 
 /* A thread's population and room for draws, kept from one replicate of a cell to the next. A zeroed
  * workbench is empty. */
 typedef struct {
-    const ock_cell *cell;
+    const ock_sweep_cell *cell;
     ock_population population;
     ock_draw training, validation;
     ock_arena arena;

@@ -27,7 +27,7 @@ typedef struct {
 
 typedef struct {
     size_t cell_count, method_count, replicates;
-    const ock_cell *cells;
+    const ock_sweep_cell *cells;
     const char *const *labels;              /* by method */
     const ock_contender *const *contenders; /* by cell, then by method */
     uint64_t seed;
