@@ -175,7 +175,8 @@ ock_status ock_inputs_read(const ock_job *job, ock_executor *executor, ock_input
                            ock_error *error)
 {
     const double start = ock_now();
-    const char *paths[OCK_INPUT_COUNT] = {job->data, job->test, job->penalty_factors};
+    const char *paths[OCK_INPUT_COUNT] = {job->design ? job->design : job->data, job->test,
+                                          job->penalty_factors};
     ock_read_options of_rows = ock_job_read_options(job, executor->threads);
     OCK_TRY(complete_roles(job, executor, inputs, error));
     of_rows.roles = &inputs->roles;

@@ -10,6 +10,7 @@
 #include "engine/inclusion.h"
 #include "engine/registry.h"
 #include "engine/scoring.h"
+#include "engine/sweep/design.h"
 #include "engine/test_rows.h"
 #include "job/commands.h"
 
@@ -94,17 +95,21 @@ ock_status ock_problem_prepare(const ock_job *job, const ock_inputs *inputs, ock
     const double start = ock_now();
     const ock_frame *const *frames = inputs->frames;
     problem->job = *job;
-    problem->run = (ock_run_context){.job = &problem->job,
-                                     .frame = frames[OCK_INPUT_DATA],
-                                     .design = frames[OCK_INPUT_DATA] ? &problem->design : NULL,
-                                     .test = &problem->design.test,
-                                     .response_positions = frames[OCK_INPUT_POSITIONS],
-                                     .executor = executor,
-                                     .result = result,
-                                     .arena = &problem->arena};
+    problem->run = (ock_run_context){
+        .job = &problem->job,
+        .frame = frames[OCK_INPUT_DATA],
+        .design = frames[OCK_INPUT_DATA] && !job->design ? &problem->design : NULL,
+        .test = &problem->design.test,
+        .response_positions = frames[OCK_INPUT_POSITIONS],
+        .executor = executor,
+        .result = result,
+        .arena = &problem->arena};
     start_summary(job, inputs->seconds, result);
     if (problem->run.design)
         OCK_TRY(build_design(job, inputs, problem, error));
+    if (job->design)
+        OCK_TRY(ock_sweep_take_design(frames[OCK_INPUT_DATA], &inputs->roles, &problem->arena,
+                                      &problem->job, result, error));
     OCK_TRY(check_splits(&problem->run, error));
     OCK_TRY(settle(problem, error));
     double summing = 0;

@@ -59,7 +59,9 @@ static ock_cost cost(const ock_job *job, const ock_shape *shape)
     for (size_t i = 0; ock_has_classes(ock_family_of_word(job->roles.family)) && i < job->p.count;
          i++)
         probes = fmax(probes, OCK_BINARY_PROBES * job->p.items[i] * sizeof(double));
-    return (ock_cost){.bytes = made.cost.bytes * shape->threads +
+    const ock_fixed_columns *fixed = job->fixed_columns;
+    const double design = fixed ? (double)fixed->n * (double)fixed->p * sizeof(double) : 0;
+    return (ock_cost){.bytes = design + made.cost.bytes * shape->threads +
                                probes * (1 + (job->classes > 0) * shape->threads),
                       .seconds = made.cost.seconds,
                       .plan = "one task for each replicate of each cell, with every method in it",

@@ -91,10 +91,12 @@ struct ock_job {
     double threshold;
 
     ock_numbers n, p, rho, snr, sigma, nonzero, curve, degrees;
-    ock_names beta;
+    ock_names beta, coefficients, correlation, noise;
+    const char *design;
+    const struct ock_fixed_columns *fixed_columns; /* of that file, once the engine has read it */
     double prevalence, mean_count, theta, censoring;
     size_t classes;
-    bool paired;
+    bool paired, keep_estimates;
     size_t replicates;
     ock_names methods; /* each a name, or a YAML mapping: see ock_job_for_method */
     const char *tune;

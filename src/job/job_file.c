@@ -127,6 +127,10 @@ static ock_status copy_item(loader *load, const ock_option *option, int index, c
         OCK_TRY(flatten_mapping(load, node, &flat, error));
         OCK_CHECK_MEMORY(&flat, error);
         text = ock_buffer_text(&flat);
+    } else if (node->type == YAML_SEQUENCE_NODE && strcmp(option->name, "coefficients") == 0) {
+        OCK_TRY(flatten_value(load, index, &flat, error));
+        OCK_CHECK_MEMORY(&flat, error);
+        text = ock_buffer_text(&flat);
     } else {
         OCK_TRY(text_of(load, index, &text, error));
     }

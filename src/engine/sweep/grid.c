@@ -6,10 +6,13 @@
 #include "base/util.h"
 #include "data/design/variable.h"
 #include "data/design/words.h"
+#include "engine/sweep/axes.h"
+#include "job/options.h"
 
 static const double most_cell_rows = 1e5, most_band_rows = 1e6, most_replicate_rows = 1e8;
 /* Up to these widths a subset search is quick enough to be run unasked. */
 enum { QUICK_LINEAR_SUBSET = 30, QUICK_LIKELIHOOD_SUBSET = 12, EXTRA_DEGREES = 5 };
+enum { USUAL_COLUMNS = 10, USUAL_NONZERO = 5 };
 
 static double extreme(ock_numbers list, double (*pick)(double, double))
 {
@@ -34,15 +37,22 @@ static ock_status set_default(ock_job *job, const char *option, const char *valu
     return ock_job_is_set(job, option) ? OCK_OK : ock_job_set_in(job, option, value, arena, error);
 }
 
+/* `options` ends with NULL. */
+static ock_status refuse_any(const ock_job *job, const char *const *options, const char *rival,
+                             ock_error *error)
+{
+    for (; *options; options++)
+        if (ock_job_is_set(job, *options) && (strcmp(*options, "paired") != 0 || job->paired))
+            return OCK_MISUSE(error, "--%s does not go with %s", *options, rival);
+    return OCK_OK;
+}
+
 static ock_status fill_curve(ock_job *job, ock_arena *arena, ock_error *error)
 {
-    static const char *const foreign[] = {"p", "rho", "nonzero", "beta", "paired"};
-    for (size_t i = 0; i < OCK_COUNT(foreign); i++)
-        if (ock_job_is_set(job, foreign[i]) && (strcmp(foreign[i], "paired") != 0 || job->paired))
-            return OCK_MISUSE(error,
-                              "--%s does not go with --curve, whose columns are the "
-                              "polynomials up to each of --degrees",
-                              foreign[i]);
+    static const char *const foreign[] = {
+        "p", "rho", "nonzero", "beta", "paired", "correlation", "coefficients", "design", NULL};
+    OCK_TRY(refuse_any(
+        job, foreign, "--curve, whose columns are the polynomials up to each of --degrees", error));
     if (true_degree(job->curve) > OCK_MAX_DEGREE || extreme(job->degrees, fmax) > OCK_MAX_DEGREE)
         return OCK_MISUSE(error, "--curve and --degrees go up to degree %d", OCK_MAX_DEGREE);
     const char *degrees = "0";
@@ -53,18 +63,51 @@ static ock_status fill_curve(ock_job *job, ock_arena *arena, ock_error *error)
     return set_default(job, "methods", "fit", arena, error);
 }
 
+static ock_status fill_columns(ock_job *job, size_t coefficients, ock_arena *arena,
+                               ock_error *error)
+{
+    static const char *const foreign[] = {"n", "p", "rho", "correlation", "paired", NULL};
+    if (job->fixed_columns)
+        return refuse_any(job, foreign, "--design, whose file gives the rows and columns", error);
+    OCK_TRY(set_default(job, "p",
+                        ock_arena_format(arena, "%zu", ock_max(USUAL_COLUMNS, coefficients)), arena,
+                        error));
+    return set_default(job, "rho", "0", arena, error);
+}
+
+static ock_status fill_truth(ock_job *job, double narrowest, ock_arena *arena, ock_error *error)
+{
+    static const char *const foreign[] = {"nonzero", "beta", NULL};
+    if (job->coefficients.count > 0)
+        return refuse_any(job, foreign, "--coefficients, which gives the true slopes", error);
+    OCK_TRY(set_default(job, "beta", ock_pattern_names[OCK_SPACED], arena, error));
+    return set_default(job, "nonzero",
+                       ock_arena_format(arena, "%.0f", fmin(USUAL_NONZERO, narrowest)), arena,
+                       error);
+}
+
 static ock_status fill_linear(ock_job *job, ock_arena *arena, ock_error *error)
 {
     if (job->degrees.count > 0)
         return OCK_MISUSE(error, "--degrees needs the true polynomial; pass --curve c0,c1,...");
-    OCK_TRY(set_default(job, "p", "10", arena, error));
-    OCK_TRY(set_default(job, "rho", "0", arena, error));
-    OCK_TRY(set_default(job, "beta", ock_pattern_names[OCK_SPACED], arena, error));
-    const double widest = extreme(job->p, fmax), nonzero = fmin(5, extreme(job->p, fmin));
-    OCK_TRY(set_default(job, "nonzero", ock_arena_format(arena, "%.0f", nonzero), arena, error));
+    ock_sweep_axes axes;
+    OCK_TRY(ock_sweep_read_axes(job, arena, &axes, error));
+    OCK_TRY(fill_columns(job, axes.most_coefficients, arena, error));
+    const ock_fixed_columns *fixed = job->fixed_columns;
+    const double widest = fixed ? (double)fixed->p : extreme(job->p, fmax);
+    const double fewest_rows = fixed ? (double)fixed->n : extreme(job->n, fmin);
+    OCK_TRY(fill_truth(job, fixed ? widest : extreme(job->p, fmin), arena, error));
+    if ((double)axes.most_coefficients > widest)
+        return OCK_MISUSE(error, "--coefficients has %zu values, but %s %.0f columns",
+                          axes.most_coefficients,
+                          fixed ? "the design has only" : "--p gives at most", widest);
+    if (fixed && extreme(job->nonzero, fmax) > widest)
+        return OCK_MISUSE(
+            error, "--nonzero asks for %.0f true terms, but the design has only %.0f columns",
+            extreme(job->nonzero, fmax), widest);
     const bool linear = ock_family_of_word(job->roles.family)->quadratic;
     const char *methods = ock_arena_format(
-        arena, "%s%sstep,lasso,relaxed,ridge", widest + 1 < extreme(job->n, fmin) ? "fit," : "",
+        arena, "%s%sstep,lasso,relaxed,ridge", widest + 1 < fewest_rows ? "fit," : "",
         widest <= (linear ? QUICK_LINEAR_SUBSET : QUICK_LIKELIHOOD_SUBSET) ? "subset," : "");
     return set_default(job, "methods", methods, arena, error);
 }
@@ -79,6 +122,7 @@ static ock_status fill_response(ock_job *job, ock_arena *arena, ock_error *error
         const char *option, *usual;
         bool applies;
     } settings[] = {{"prevalence", NULL, family->binary && !is_curve},
+                    {"noise", NULL, family->quadratic},
                     {"mean-count", "2", counts},
                     {"theta", "2", family->fit_theta != NULL},
                     {"censoring", "0.3", family->survival},
@@ -95,12 +139,25 @@ static ock_status fill_response(ock_job *job, ock_arena *arena, ock_error *error
     return OCK_OK;
 }
 
+static ock_status refuse_reading_options(const ock_job *job, ock_error *error)
+{
+    for (const ock_option *option = ock_options; option < ock_options + ock_option_count; option++)
+        if (option->group >= OCK_GROUP_COLUMNS && option->group <= OCK_GROUP_GENOTYPES &&
+            strcmp(option->name, "family") != 0 && !ock_job_has_default(job, option->name))
+            return OCK_MISUSE(error, "--%s does not apply to simulate without --design",
+                              option->name);
+    return OCK_OK;
+}
+
 ock_status ock_sweep_fill_defaults(ock_job *job, ock_arena *arena, ock_error *error)
 {
     if (job->roles.family == OCK_FAMILY_AUTO)
         job->roles.family = ock_family_word(&ock_gaussian);
     OCK_TRY(fill_response(job, arena, error));
-    OCK_TRY(set_default(job, "n", "100", arena, error));
+    if (!job->fixed_columns) {
+        OCK_TRY(refuse_reading_options(job, error));
+        OCK_TRY(set_default(job, "n", "100", arena, error));
+    }
     if (job->snr.count == 0)
         OCK_TRY(set_default(job, "sigma", "1", arena, error));
     return (job->curve.count > 0 ? fill_curve : fill_linear)(job, arena, error);
@@ -128,12 +185,15 @@ static ock_status find_pattern(const char *name, ock_pattern *pattern, ock_error
 }
 
 /* The last axis varies fastest. */
-enum { ROWS, COLUMNS, NONZERO, BETA, RHO, NOISE, AXES };
+enum { ROWS, COLUMNS, NONZERO, BETA, LABELLED, RHO = LABELLED + OCK_LABELLED_AXES, NOISE, AXES };
 
-static ock_status measure_axes(const ock_job *job, size_t *lengths, ock_error *error)
+static ock_status measure_axes(const ock_job *job, const ock_sweep_axes *axes, size_t *lengths,
+                               ock_error *error)
 {
-    lengths[ROWS] = job->n.count;
-    lengths[COLUMNS] = job->p.count + job->degrees.count;
+    lengths[ROWS] = ock_max(1, job->n.count);
+    lengths[COLUMNS] = ock_max(1, job->p.count + job->degrees.count);
+    for (size_t k = 0; k < OCK_LABELLED_AXES; k++)
+        lengths[LABELLED + k] = ock_max(1, axes->labels[k].count);
     lengths[NONZERO] = ock_max(1, job->nonzero.count);
     lengths[BETA] = ock_max(1, job->beta.count);
     lengths[RHO] = ock_max(1, job->rho.count);
@@ -157,8 +217,25 @@ static double item(ock_numbers list, size_t index)
     return list.count > 0 ? list.items[index % list.count] : NAN;
 }
 
-static ock_status cell_at(const ock_job *job, const size_t *lengths, size_t number,
-                          ock_sweep_cell *cell, ock_error *error)
+static size_t count_at(ock_numbers list, size_t index)
+{
+    return list.count > 0 ? (size_t)item(list, index) : 0;
+}
+
+static ock_status check_cell(const ock_sweep_cell *cell, ock_error *error)
+{
+    if (cell->block > 1 && 1 + (double)(cell->block - 1) * cell->rho <= 0)
+        return OCK_MISUSE(
+            error,
+            "%zu columns cannot all have correlation %g with each other; --rho must be above %g",
+            cell->block, cell->rho, -1 / (double)(cell->block - 1));
+    if (cell->noise_law.kind == OCK_NOISE_HETEROSCEDASTIC && cell->curve.count > 0)
+        return OCK_MISUSE(error, "--noise heteroscedastic does not go with --curve");
+    return OCK_OK;
+}
+
+static ock_status cell_at(const ock_job *job, const ock_sweep_axes *axes, const size_t *lengths,
+                          size_t number, ock_sweep_cell *cell, ock_error *error)
 {
     size_t at[AXES];
     for (size_t axis = AXES; axis-- > 0; number /= lengths[axis])
@@ -166,22 +243,27 @@ static ock_status cell_at(const ock_job *job, const size_t *lengths, size_t numb
     if (job->paired)
         at[COLUMNS] = at[NONZERO] = at[ROWS];
     const bool curve = job->curve.count > 0;
-    *cell = (ock_sweep_cell){.family = ock_family_of_word(job->roles.family),
-                             .n = (size_t)item(job->n, at[ROWS]),
-                             .p = (size_t)item(curve ? job->degrees : job->p, at[COLUMNS]),
-                             .nonzero = curve ? true_degree(job->curve)
-                                              : (size_t)item(job->nonzero, at[NONZERO]),
-                             .rho = item(job->rho, at[RHO]),
-                             .snr = item(job->snr, at[NOISE]),
-                             .sigma = item(job->sigma, at[NOISE]),
-                             .curve = job->curve,
-                             .mean = job->mean_count > 0   ? job->mean_count
-                                     : job->prevalence > 0 ? job->prevalence
-                                                           : 0.5,
-                             .censoring = job->censoring,
-                             .theta = job->theta,
-                             .classes = job->classes};
-    return curve ? OCK_OK : find_pattern(job->beta.items[at[BETA]], &cell->pattern, error);
+    const ock_fixed_columns *fixed = job->fixed_columns;
+    *cell = (ock_sweep_cell){
+        .family = ock_family_of_word(job->roles.family),
+        .fixed = fixed,
+        .n = fixed ? fixed->n : count_at(job->n, at[ROWS]),
+        .p = fixed ? fixed->p : count_at(curve ? job->degrees : job->p, at[COLUMNS]),
+        .nonzero = curve ? true_degree(job->curve) : count_at(job->nonzero, at[NONZERO]),
+        .rho = item(job->rho, at[RHO]),
+        .snr = item(job->snr, at[NOISE]),
+        .sigma = item(job->sigma, at[NOISE]),
+        .curve = job->curve,
+        .mean = job->mean_count > 0   ? job->mean_count
+                : job->prevalence > 0 ? job->prevalence
+                                      : 0.5,
+        .censoring = job->censoring,
+        .theta = job->theta,
+        .classes = job->classes};
+    ock_sweep_place_cell(axes, at + LABELLED, cell);
+    OCK_TRY(check_cell(cell, error));
+    return job->beta.count == 0 ? OCK_OK
+                                : find_pattern(job->beta.items[at[BETA]], &cell->pattern, error);
 }
 
 static ock_status check_size(const ock_job *job, double cells, ock_error *error)
@@ -206,7 +288,9 @@ ock_status ock_sweep_list_cells(const ock_job *job, ock_arena *arena, ock_sweep 
                                 size_t *impossible, ock_error *error)
 {
     size_t lengths[AXES], count = 0;
-    OCK_TRY(measure_axes(job, lengths, error));
+    ock_sweep_axes axes;
+    OCK_TRY(ock_sweep_read_axes(job, arena, &axes, error));
+    OCK_TRY(measure_axes(job, &axes, lengths, error));
     double product = 1;
     for (size_t axis = 0; axis < AXES; axis++)
         product *= (double)lengths[axis];
@@ -216,8 +300,9 @@ ock_status ock_sweep_list_cells(const ock_job *job, ock_arena *arena, ock_sweep 
     OCK_CHECK_MEMORY(arena, error);
     for (size_t number = 0; number < combinations; number++) {
         const ock_sweep_cell *cell = &cells[count];
-        OCK_TRY(cell_at(job, lengths, number, &cells[count], error));
-        count += job->curve.count > 0 ? cell->p < cell->n : cell->nonzero <= cell->p;
+        OCK_TRY(cell_at(job, &axes, lengths, number, &cells[count], error));
+        count += job->curve.count > 0 ? cell->p < cell->n
+                                      : ock_max(cell->nonzero, cell->coefficients.count) <= cell->p;
     }
     if (count == 0)
         return OCK_MISUSE(error, "the sweep has no cell: %s",
@@ -229,5 +314,6 @@ ock_status ock_sweep_list_cells(const ock_job *job, ock_arena *arena, ock_sweep 
                          .replicates = job->replicates,
                          .cells = cells,
                          .seed = job->seed};
+    memcpy(sweep->axis_labels, axes.labels, sizeof axes.labels);
     return OCK_OK;
 }

@@ -159,7 +159,7 @@ static ock_status set_up_all(entrant *entrants, size_t count, const ock_sweep_ce
         cost->bytes = fmax(cost->bytes, own.bytes);
         draws = entrants[m].tuner == OCK_BY_VALIDATION ? 2 : draws;
     }
-    const double values = (double)cell->n * (double)(cell->p + 1);
+    const double values = (double)cell->n * (double)(cell->fixed ? 1 : cell->p + 1);
     const double described = (double)cell->p * (sizeof(ock_column) + sizeof(ock_term));
     cost->seconds += draws * values * draw_seconds;
     cost->bytes += draws * (values * sizeof(double) + described);

@@ -12,7 +12,7 @@ enum { MOST_SHOWN = 60 };
 static bool varies(const ock_table *cells, const char *name)
 {
     const ock_field *field = ock_table_find(cells, name);
-    for (size_t row = 1; row < cells->rows; row++)
+    for (size_t row = 1; row < cells->rows && !isnan(field->values[0]); row++)
         if (field->type == OCK_TEXT
                 ? strcmp(ock_field_text(field, row), ock_field_text(field, 0)) != 0
                 : field->values[row] != field->values[0])
@@ -31,22 +31,34 @@ static double total(const ock_table *cells, const char *name, const char *weight
     return round(sum);
 }
 
+static bool goes_without_saying(const ock_table *cells, const char *key)
+{
+    const char *word = ock_table_text(cells, key, 0);
+    return word ? strcmp(word, "ar1") == 0 || strcmp(word, "normal") == 0
+                : isnan(ock_table_find(cells, key)->values[0]);
+}
+
 /* What all cells share goes in the heading, and the rest in the table's `fields`. */
 static void print_heading(const ock_sweep *sweep, const ock_table *cells, ock_buffer *text,
                           ock_buffer *fields)
 {
     const ock_sweep_cell *first = sweep->cells;
     const char *noise = isnan(first->snr) ? "sigma" : "snr";
-    const char *const linear[] = {"n", "p", "nonzero", "beta", "rho", noise, NULL};
-    const char *const curve[] = {"n", "degree", noise, NULL};
+    const char *const linear[] = {"n",           "p",   "nonzero",   "beta", "coefficients",
+                                  "correlation", "rho", "noise_law", noise,  NULL};
+    const char *const curve[] = {"n", "degree", "noise_law", noise, NULL};
     ock_buffer_print(text, "simulate: %s%s, %zu cell%s of %zu replicate%s", first->family->name,
-                     first->curve.count > 0 ? " curve" : "", sweep->cell_count,
-                     ock_plural((double)sweep->cell_count), sweep->replicates,
+                     first->curve.count > 0 ? " curve"
+                     : first->fixed         ? " on a fixed design"
+                                            : "",
+                     sweep->cell_count, ock_plural((double)sweep->cell_count), sweep->replicates,
                      ock_plural((double)sweep->replicates));
     for (const char *const *key = first->curve.count > 0 ? curve : linear; *key; key++) {
         const char *word = ock_table_text(cells, *key, 0);
         if (varies(cells, *key))
             ock_buffer_print(fields, "%s ", *key);
+        else if (goes_without_saying(cells, *key))
+            continue;
         else if (word)
             ock_buffer_print(text, ", %s %s", *key, word);
         else

@@ -6,7 +6,7 @@
 #include "report/figures/plot.h"
 #include "report/rows.h"
 
-enum { OCK_MOST_FACTORS = 12, OCK_MOST_PANELS = 24, OCK_MOST_METHODS = 16 };
+enum { OCK_MOST_FACTORS = 16, OCK_MOST_PANELS = 24, OCK_MOST_METHODS = 16 };
 
 typedef struct {
     ock_canvas *canvas;

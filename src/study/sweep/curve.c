@@ -67,7 +67,7 @@ ock_status ock_curve_lay_out(ock_population *population, double **truth, ock_are
     ock_polynomial_expand(&polynomial, PROBES, probe_x, probe_basis);
 
     population->basis = basis;
-    population->curve_values = values_at(cell->curve, cell->n, x, arena);
+    population->fixed_signal = values_at(cell->curve, cell->n, x, arena);
     population->probes = (ock_probes){.weights = weights, .x = probe_x};
     *truth = values_at(cell->curve, PROBES, probe_x, arena);
     OCK_CHECK_MEMORY(arena, error);

@@ -39,8 +39,19 @@ static const ock_spool_field figures[FIGURES] = {
     {"separated", OCK_FLAG},    {"at_limit", OCK_FLAG},          {"proved", OCK_FLAG},
     {"chosen_proved", OCK_FLAG}};
 
-/* A row of `replicates`: the keys, these two, and the figures. */
-enum { REPLICATE = KEYS, FAILED, FIRST_FIGURE, FIELDS = FIRST_FIGURE + FIGURES };
+/* A row of `replicates`: the keys, these two, the figures, and the labelled axes. */
+enum {
+    REPLICATE = KEYS,
+    FAILED,
+    FIRST_FIGURE,
+    FIRST_AXIS = FIRST_FIGURE + FIGURES,
+    FIELDS = FIRST_AXIS + OCK_LABELLED_AXES
+};
+
+static const ock_spool_field axes[OCK_LABELLED_AXES] = {
+    [OCK_COEFFICIENTS_AXIS] = {"coefficients", OCK_TEXT},
+    [OCK_CORRELATION_AXIS] = {"correlation", OCK_TEXT},
+    [OCK_NOISE_AXIS] = {"noise_law", OCK_TEXT}};
 
 typedef struct ock_account {
     double row[FIELDS];
@@ -64,16 +75,20 @@ ock_status ock_ledger_open(ock_ledger *ledger, ock_error *error)
         [REPLICATE] = {"replicate", OCK_INTEGER}, [FAILED] = {"failed", OCK_FLAG}};
     memcpy(fields, keys, sizeof keys);
     memcpy(fields + FIRST_FIGURE, figures, sizeof figures);
+    memcpy(fields + FIRST_AXIS, axes, sizeof axes);
     ock_result_add(ledger->result, "cells");
     ock_table *table = ock_result_add(ledger->result, "replicates");
     const size_t rows = sweep->cell_count * sweep->replicates * sweep->method_count;
     OCK_TRY(ock_spool_open(&ledger->replicates, table, fields, FIELDS, rows, error));
     add_labels(table, BETA, OCK_PATTERNS, ock_pattern_names);
     add_labels(table, METHOD, sweep->method_count, sweep->labels);
+    for (size_t k = 0; k < OCK_LABELLED_AXES; k++)
+        add_labels(table, FIRST_AXIS + k, sweep->axis_labels[k].count, sweep->axis_labels[k].items);
     return OCK_OK;
 }
 
-static void set_keys(const ock_sweep_cell *cell, size_t index, size_t method, double *row)
+static void set_keys(const ock_sweep *sweep, const ock_sweep_cell *cell, size_t index,
+                     size_t method, double *row)
 {
     const bool curve = cell->curve.count > 0;
     row[CELL] = (double)(index + 1);
@@ -84,8 +99,10 @@ static void set_keys(const ock_sweep_cell *cell, size_t index, size_t method, do
     row[SNR] = cell->snr;
     row[SIGMA] = cell->sigma;
     row[NONZERO] = (double)cell->nonzero;
-    row[BETA] = curve ? NAN : (double)cell->pattern;
+    row[BETA] = curve || cell->coefficients.count > 0 ? NAN : (double)cell->pattern;
     row[METHOD] = (double)method;
+    for (size_t k = 0; k < OCK_LABELLED_AXES; k++)
+        row[FIRST_AXIS + k] = sweep->axis_labels[k].count > 0 ? (double)cell->places[k] : NAN;
 }
 
 static ock_status start_cell(ock_ledger *ledger, size_t index, ock_error *error)
@@ -95,7 +112,7 @@ static ock_status start_cell(ock_ledger *ledger, size_t index, ock_error *error)
     ock_arena *arena = &ledger->arena;
     ock_arena_free(arena);
     OCK_TRY(ock_population_make(cell, arena, &ledger->population, error));
-    if (ock_has_classes(cell->family) && cell->curve.count == 0)
+    if (ock_has_classes(cell->family))
         OCK_TRY(ock_population_draw_probes(&ledger->population, sweep->seed, arena, error));
     ledger->accounts = OCK_NEW(arena, account, sweep->method_count);
     ledger->model =
@@ -106,7 +123,7 @@ static ock_status start_cell(ock_ledger *ledger, size_t index, ock_error *error)
                     .centres = OCK_NEW(arena, double, cell->p)};
     for (size_t m = 0; m < sweep->method_count && !arena->failed; m++) {
         ledger->accounts[m].average = ock_average_start(&ledger->population, arena);
-        set_keys(&ledger->population.cell, index, m, ledger->accounts[m].row);
+        set_keys(sweep, &ledger->population.cell, index, m, ledger->accounts[m].row);
     }
     OCK_CHECK_MEMORY(arena, error);
     return OCK_OK;
@@ -149,7 +166,7 @@ static void add_success(ock_ledger *ledger, account *a, const ock_replicate_outc
 
 static void add_failure(ock_ledger *ledger, account *a, const ock_error *cause)
 {
-    for (size_t f = FIRST_FIGURE; f < FIELDS; f++)
+    for (size_t f = FIRST_FIGURE; f < FIRST_AXIS; f++)
         a->row[f] = NAN;
     if (a->failures++ == 0)
         a->first_failure = ock_arena_format(&ledger->arena, "%s", cause->message);
@@ -191,6 +208,15 @@ static void put_keys(ock_table *table, const ock_sweep *sweep, const double *row
     ock_put_text(table, "method", sweep->labels[(size_t)row[METHOD]]);
 }
 
+static void put_axes(ock_table *table, const ock_sweep *sweep, const double *row)
+{
+    for (size_t k = 0; k < OCK_LABELLED_AXES; k++) {
+        const double place = row[FIRST_AXIS + k];
+        ock_put_text(table, axes[k].name,
+                     isnan(place) ? NULL : sweep->axis_labels[k].items[(size_t)place]);
+    }
+}
+
 static void put_cell(ock_table *table, account *a, const ock_contender *method, double noise)
 {
     const double count = a->risk.count > 0 ? (double)a->risk.count : NAN;
@@ -224,6 +250,7 @@ static void put_band(ock_table *table, const ock_sweep *sweep, const account *a)
         ock_put_real(table, "mean", band.mean);
         ock_put_real(table, "lower", band.lower);
         ock_put_real(table, "upper", band.upper);
+        put_axes(table, sweep, a->row);
     }
 }
 
@@ -236,6 +263,7 @@ static ock_status finish_cell(ock_ledger *ledger, size_t cell, ock_error *error)
         account *a = &ledger->accounts[m];
         put_keys(cells, sweep, a->row);
         put_cell(cells, a, &sweep->contenders[cell][m], ledger->population.noise);
+        put_axes(cells, sweep, a->row);
         if (sweep->cells[cell].curve.count > 0)
             put_band(ock_result_add(ledger->result, "bands"), sweep, a);
     }

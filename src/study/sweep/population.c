@@ -4,10 +4,12 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/util.h"
 #include "kernel/normals.h"
 #include "model/predict.h"
 #include "study/sweep/binary.h"
 #include "study/sweep/curve.h"
+#include "study/sweep/fixed.h"
 
 const char *const ock_pattern_names[] = {"spaced", "first", "decreasing", "decaying"};
 const char *const ock_pattern_numbers[] = {"1", "2", "3", "5"};
@@ -17,7 +19,11 @@ static const double negligible = 1e-100;
 
 static void set_pattern(const ock_sweep_cell *cell, double *beta, bool *is_true)
 {
-    const size_t count = cell->nonzero;
+    for (size_t j = 0; j < cell->coefficients.count; j++) {
+        beta[j] = cell->coefficients.items[j];
+        is_true[j] = beta[j] != 0;
+    }
+    const size_t count = cell->coefficients.count > 0 ? 0 : cell->nonzero;
     for (size_t i = 0; i < count; i++) {
         const double gaps = count > 1 ? (double)(count - 1) : 1;
         const double spaced = nearbyint(1 + (double)i * (double)(cell->p - 1) / gaps);
@@ -30,8 +36,7 @@ static void set_pattern(const ock_sweep_cell *cell, double *beta, bool *is_true)
             beta[j] = beta[j - 1] / 2;
 }
 
-/* Of x'(slopes - scale beta) and x'beta. With correlation rho^|i-j| one running sum stands for all
- * earlier columns. O(p). */
+/* Of x'(slopes - scale beta) and x'beta. One running sum stands for all earlier columns. O(p). */
 typedef struct {
     double variance, covariance;
 } joint_moments;
@@ -40,6 +45,7 @@ static joint_moments moments_of(const ock_population *population, const ock_mode
                                 double scale)
 {
     const double rho = population->cell.rho;
+    const size_t block = population->cell.block;
     joint_moments sums = {0};
     double earlier_gaps = 0, earlier_betas = 0;
     for (size_t j = 0, next = 0; j < population->cell.p; j++) {
@@ -48,8 +54,14 @@ static joint_moments moments_of(const ock_population *population, const ock_mode
         const double gap = (present ? model->slopes[next++] : 0) - scale * beta;
         sums.variance += gap * (gap + 2 * earlier_gaps);
         sums.covariance += gap * (beta + earlier_betas) + beta * earlier_gaps;
-        earlier_gaps = rho * (earlier_gaps + gap);
-        earlier_betas = rho * (earlier_betas + beta);
+        if (block == 0) {
+            earlier_gaps = rho * (earlier_gaps + gap);
+            earlier_betas = rho * (earlier_betas + beta);
+        } else {
+            const bool ends_block = (j + 1) % block == 0;
+            earlier_gaps = ends_block ? 0 : earlier_gaps + rho * gap;
+            earlier_betas = ends_block ? 0 : earlier_betas + rho * beta;
+        }
     }
     return sums;
 }
@@ -98,6 +110,8 @@ static ock_status make_linear(ock_population *population, bool *is_true, ock_are
     OCK_CHECK_MEMORY(arena, error);
     set_pattern(&population->cell, beta, is_true);
     population->beta = beta;
+    if (population->cell.fixed)
+        return OCK_OK;
     population->signal = moments_of(population, &(ock_model){0}, 1).variance;
     settle_sigma(population);
     if (!population->cell.family->quadratic)
@@ -108,16 +122,30 @@ static ock_status make_linear(ock_population *population, bool *is_true, ock_are
 ock_status ock_draw_make(const ock_sweep_cell *cell, ock_arena *arena, ock_draw *draw,
                          ock_error *error)
 {
-    *draw = (ock_draw){.x = OCK_NEW(arena, double, cell->n * cell->p),
+    *draw = (ock_draw){.x = cell->fixed ? NULL : OCK_NEW(arena, double, cell->n * cell->p),
                        .y = OCK_NEW(arena, double, cell->n),
                        .status = cell->family->survival ? OCK_NEW(arena, double, cell->n) : NULL,
                        .linear = OCK_NEW(arena, double, cell->n *ock_predictors(cell->classes))};
     OCK_CHECK_MEMORY(arena, error);
-    OCK_TRY(ock_dataset_of_matrix(cell->n, cell->p, draw->x, draw->y, cell->family, arena,
-                                  &draw->data, error));
+    OCK_TRY(ock_dataset_of_matrix(cell->n, cell->p, cell->fixed ? cell->fixed->x : draw->x, draw->y,
+                                  cell->family, arena, &draw->data, error));
     draw->data.status = draw->status;
     draw->data.classes = cell->classes;
     return OCK_OK;
+}
+
+/* Multiplies independent columns by the symmetric root of the matrix of equal correlations. */
+static void correlate_block(double rho, size_t rows, size_t width, double *x)
+{
+    const double own = sqrt(1 - rho);
+    const double shared = (sqrt(1 + (double)(width - 1) * rho) - own) / (double)width;
+    for (size_t i = 0; i < rows; i++) {
+        double sum = 0;
+        for (size_t j = 0; j < width; j++)
+            sum += x[j * rows + i];
+        for (size_t j = 0; j < width; j++)
+            x[j * rows + i] = own * x[j * rows + i] + shared * sum;
+    }
 }
 
 /* Adds the rows' signals to `linear`. With classes, the true terms serve each in turn. */
@@ -125,11 +153,14 @@ static void draw_columns(const ock_population *population, size_t rows, ock_rand
                          double *x, double *linear)
 {
     const double rho = population->cell.rho, fresh = sqrt(1 - rho * rho);
-    const size_t predictors = ock_predictors(population->cell.classes);
+    const size_t predictors = ock_predictors(population->cell.classes),
+                 block = population->cell.block;
     OCK_ISA_PICK(ock_normals)(random, rows * population->cell.p, x);
     for (size_t j = 0, used = 0; j < population->cell.p; j++) {
         double *column = x + j * rows;
-        if (j > 0 && rho != 0)
+        if (block > 0 && j % block == 0 && rho != 0)
+            correlate_block(rho, rows, ock_min(block, population->cell.p - j), column);
+        if (block == 0 && j > 0 && rho != 0)
             for (size_t i = 0; i < rows; i++)
                 column[i] = rho * x[(j - 1) * rows + i] + fresh * column[i];
         if (population->beta[j] != 0)
@@ -142,12 +173,13 @@ static void draw_signal(const ock_population *population, ock_random *random, do
                         double *linear)
 {
     const ock_sweep_cell *cell = &population->cell;
-    if (population->beta) {
-        draw_columns(population, cell->n, random, x, linear);
-    } else {
+    if (population->basis)
         memcpy(x, population->basis, cell->n * cell->p * sizeof *x);
-        cblas_daxpy((int)cell->n, 1, population->curve_values, 1, linear, 1);
-    }
+    if (population->fixed_signal)
+        cblas_daxpy((int)(cell->n * ock_predictors(cell->classes)), 1, population->fixed_signal, 1,
+                    linear, 1);
+    else
+        draw_columns(population, cell->n, random, x, linear);
 }
 
 static void signal_to_linear(const ock_population *population, size_t rows, double *linear)
@@ -168,10 +200,27 @@ static void censor(const ock_population *population, const ock_targets *law, ock
     }
 }
 
+/* The columns are those that normal noise would have had. */
+static void draw_with_other_noise(const ock_population *population, ock_random *random,
+                                  ock_draw *draw)
+{
+    const ock_sweep_cell *cell = &population->cell;
+    OCK_ISA_PICK(ock_normals)(random, cell->n, draw->linear);
+    memset(draw->y, 0, cell->n * sizeof(double));
+    draw_signal(population, random, draw->x, draw->y);
+    ock_shape_noise(cell->noise_law, cell->fixed ? cell->fixed->x : draw->x,
+                    population->first_spread, random, cell->n, draw->linear);
+    cblas_daxpy((int)cell->n, cell->sigma, draw->linear, 1, draw->y, 1);
+}
+
 /* The noise is drawn first, so that it does not depend on the number of columns. */
 void ock_population_draw(const ock_population *population, ock_random *random, ock_draw *draw)
 {
     const ock_sweep_cell *cell = &population->cell;
+    if (cell->noise_law.kind != OCK_NOISE_NORMAL) {
+        draw_with_other_noise(population, random, draw);
+        return;
+    }
     if (cell->family->quadratic) {
         OCK_ISA_PICK(ock_normals)(random, cell->n, draw->y);
         cblas_dscal((int)cell->n, cell->sigma, draw->y, 1);
@@ -192,7 +241,7 @@ void ock_population_draw(const ock_population *population, ock_random *random, o
 
 static void to_means(const ock_sweep_cell *cell, size_t rows, double *values)
 {
-    for (size_t i = 0; !cell->family->quadratic && i < rows; i++) {
+    for (size_t i = 0; ock_has_classes(cell->family) && i < rows; i++) {
         if (cell->classes > 0)
             ock_class_probabilities(cell->classes, rows, values + i);
         else
@@ -227,12 +276,36 @@ static ock_status make_curve(ock_population *population, bool *is_true, ock_aren
     return OCK_OK;
 }
 
+/* A design's rows are its probes. */
+static ock_status make_fixed(ock_population *population, bool *is_true, ock_arena *arena,
+                             ock_error *error)
+{
+    const ock_sweep_cell *cell = &population->cell;
+    double *truth = NULL;
+    OCK_TRY(make_linear(population, is_true, arena, error));
+    OCK_TRY(ock_fixed_lay_out(population, &truth, arena, error));
+    settle_sigma(population);
+    if (cell->family->quadratic)
+        return OCK_OK;
+    ock_fixed_settle_level(population);
+    signal_to_linear(population, cell->n, truth);
+    to_means(cell, cell->n, truth);
+    const bool has_classes = ock_has_classes(cell->family);
+    population->noise = 0;
+    population->null_risk = has_classes ? 0 : true_variance(population);
+    for (size_t k = 0; has_classes && k < ock_predictors(cell->classes); k++)
+        add_noise(population, truth + k * cell->n, cell->n);
+    return OCK_OK;
+}
+
 ock_status ock_population_make(const ock_sweep_cell *cell, ock_arena *arena,
                                ock_population *population, ock_error *error)
 {
     bool *is_true = OCK_NEW(arena, bool, cell->p);
     OCK_CHECK_MEMORY(arena, error);
-    *population = (ock_population){.cell = *cell, .is_true = is_true};
+    *population = (ock_population){.cell = *cell, .is_true = is_true, .first_spread = 1};
+    if (cell->fixed)
+        return make_fixed(population, is_true, arena, error);
     return (cell->curve.count ? make_curve : make_linear)(population, is_true, arena, error);
 }
 
@@ -241,6 +314,8 @@ ock_status ock_population_draw_probes(ock_population *population, uint64_t seed,
 {
     const ock_sweep_cell *cell = &population->cell;
     const size_t rows = OCK_BINARY_PROBES;
+    if (population->probes.data.rows > 0)
+        return OCK_OK;
     double *x = OCK_NEW(arena, double, rows * cell->p), *weights = OCK_NEW(arena, double, rows);
     double *truth = OCK_NEW(arena, double, rows *ock_predictors(cell->classes));
     OCK_CHECK_MEMORY(arena, error);
@@ -264,6 +339,11 @@ void ock_population_probe(const ock_population *population, const ock_model *mod
 {
     const ock_sample rows = {.data = &population->probes.data, .count = count};
     ock_predict_linear(model, &rows, means);
+    if (population->cell.family->shift_invariant) {
+        const double intercept = ock_model_intercept(model);
+        for (size_t i = 0; i < count; i++)
+            means[i] -= intercept;
+    }
     to_means(&population->cell, count, means);
 }
 
@@ -285,6 +365,8 @@ static double risk_at_probes(const ock_population *population, const ock_model *
 double ock_population_risk(const ock_population *population, const ock_model *model)
 {
     const ock_sweep_cell *cell = &population->cell;
+    if (cell->fixed)
+        return risk_at_probes(population, model, cell->n);
     if (!population->beta || cell->classes > 0)
         return risk_at_probes(population, model,
                               population->beta ? OCK_BINARY_PROBES : OCK_CURVE_NODES);

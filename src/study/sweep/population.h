@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "data/sample.h"
 #include "model/classify.h"
+#include "study/sweep/noise.h"
 
 /* The beta-types 1, 2, 3 and 5 of Hastie, Tibshirani and Tibshirani (2020). */
 typedef enum { OCK_SPACED, OCK_FIRST, OCK_DECREASING, OCK_DECAYING, OCK_PATTERNS } ock_pattern;
@@ -13,8 +14,18 @@ typedef enum { OCK_SPACED, OCK_FIRST, OCK_DECREASING, OCK_DECAYING, OCK_PATTERNS
 extern const char *const ock_pattern_names[OCK_PATTERNS];
 extern const char *const ock_pattern_numbers[OCK_PATTERNS];
 
-/* Columns are normal with correlation rho^|i-j|. With a curve they are instead the polynomials of
- * degree 1 to p in one variable, and `nonzero` is the true degree. */
+/* The user's own columns, centred and column-major. */
+typedef struct ock_fixed_columns {
+    size_t n, p;
+    const double *x;
+    const char *const *names;
+} ock_fixed_columns;
+
+/* The axes whose values the tables give as text. */
+enum { OCK_COEFFICIENTS_AXIS, OCK_CORRELATION_AXIS, OCK_NOISE_AXIS, OCK_LABELLED_AXES };
+
+/* Columns are normal, unless they are fixed. With a curve they are the polynomials of degree 1 to p
+ * in one variable, and `nonzero` is the true degree. */
 typedef struct {
     ock_family family;
     size_t n, p, nonzero;
@@ -26,6 +37,11 @@ typedef struct {
     double censoring;  /* the expected share of censored times */
     double theta;      /* in a family that has one */
     size_t classes;    /* 0 unless each has a predictor */
+    size_t block;      /* so many adjacent columns have correlation rho; with 0, it is rho^|i-j| */
+    ock_noise_law noise_law;
+    ock_numbers coefficients;       /* the first slopes, in place of the pattern; or none */
+    const ock_fixed_columns *fixed; /* or NULL */
+    size_t places[OCK_LABELLED_AXES];
 } ock_sweep_cell;
 
 /* Room for one draw of n rows. */
@@ -51,19 +67,22 @@ typedef struct {
     double signal;       /* the variance of the true linear predictor */
     double noise;        /* the error of the true mean */
     double null_risk;
-    double level;                       /* the true intercept */
-    double censoring_level;             /* the log of the hazard of censoring */
-    const bool *is_true;                /* by column */
-    const double *beta;                 /* NULL for a curve */
-    const double *basis, *curve_values; /* a curve's n rows, which are the same in every draw */
-    ock_probes probes;                  /* a curve has them from the start */
+    double level;           /* the true intercept */
+    double censoring_level; /* the log of the hazard of censoring */
+    const bool *is_true;    /* by column */
+    const double *beta;     /* NULL for a curve */
+    const double *basis;    /* a curve's n rows, which are the same in every draw */
+    const double
+        *fixed_signal;   /* at a curve's or a design's rows; with classes, a block for each */
+    double first_spread; /* the root mean square of the first column */
+    ock_probes probes;   /* a curve or a design has them from the start */
 } ock_population;
 
-/* O(p), or O(n p²) for a curve. */
+/* O(p); O(n p²) for a curve, and O(n nonzero + p) for a design. */
 ock_status ock_population_make(const ock_sweep_cell *cell, ock_arena *arena,
                                ock_population *population, ock_error *error);
 
-/* Gives a population of classes without a curve its probes: random rows. With more than one
+/* Gives a population of classes its probes, unless it has some: random rows. With more than one
  * predictor to a row it needs them for its risks and noise. */
 ock_status ock_population_draw_probes(ock_population *population, uint64_t seed, ock_arena *arena,
                                       ock_error *error);
@@ -74,7 +93,8 @@ void ock_population_draw(const ock_population *population, ock_random *random, o
  * ones. O(p), or with probes O(probes size classes). NaN if memory has run out. */
 double ock_population_risk(const ock_population *population, const ock_model *model);
 
-/* The model's mean response at the first `count` probes; with classes, a block for each. */
+/* The model's probabilities or linear predictor at the first `count` probes; with classes, a block
+ * for each. */
 void ock_population_probe(const ock_population *population, const ock_model *model, size_t count,
                           double *means);
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "data/responses.h"
 #include "model/glm.h"
 #include "model/predict.h"
 #include "select/screen.h"
@@ -46,9 +47,22 @@ static ock_sample draw_sample(const ock_population *population, ock_random rando
     return (ock_sample){.data = &draw->data, .count = draw->data.rows};
 }
 
-static ock_status attach_gram(ock_sample *sample, ock_gram *gram, ock_arena *arena,
-                              ock_error *error)
+/* A design's cross-products serve all replicates, which then need only those with the response. */
+static ock_status attach_fixed_gram(ock_workbench *bench, ock_sample *sample, ock_arena *arena,
+                                    ock_error *error)
 {
+    ock_sample fixed = {.data = &bench->population.probes.data, .count = sample->count};
+    if (!bench->fixed_gram.cross)
+        OCK_TRY(ock_gram_of(&fixed, 1, &bench->arena, &bench->fixed_gram, error));
+    fixed.gram = &bench->fixed_gram;
+    return ock_with_response(&fixed, sample->data->response, arena, sample, error);
+}
+
+static ock_status attach_gram(ock_workbench *bench, ock_sample *sample, ock_gram *gram,
+                              ock_arena *arena, ock_error *error)
+{
+    if (bench->cell->fixed && bench->cell->family->quadratic)
+        return attach_fixed_gram(bench, sample, arena, error);
     OCK_TRY(ock_gram_of(sample, 1, arena, gram, error));
     sample->gram = gram;
     return OCK_OK;
@@ -230,10 +244,10 @@ ock_status ock_replicate_run(const ock_sweep *sweep, size_t cell, size_t replica
                         &bench->validation);
     if (validates && design->family->quadratic && design->p <= design->n &&
         design->p <= MOST_VALIDATION_GRAM)
-        OCK_TRY(attach_gram(&t.validation, &t.validation_gram, &arena, error));
+        OCK_TRY(attach_gram(bench, &t.validation, &t.validation_gram, &arena, error));
     for (size_t m = 0; m < sweep->method_count; m++) {
         if (!t.training.gram && wants_gram(&methods[m], &t.training))
-            OCK_TRY(attach_gram(&t.training, &t.training_gram, &arena, error));
+            OCK_TRY(attach_gram(bench, &t.training, &t.training_gram, &arena, error));
         OCK_TRY(record_method(&t, &methods[m], error));
     }
     return OCK_OK;

@@ -21,6 +21,7 @@ typedef struct {
     const ock_sweep_cell *cell;
     ock_population population;
     ock_draw training, validation;
+    ock_gram fixed_gram; /* of a design's columns, once a method has wanted it */
     ock_arena arena;
 } ock_workbench;
 

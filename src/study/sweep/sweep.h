@@ -31,6 +31,8 @@ typedef struct {
     const char *const *labels;              /* by method */
     const ock_contender *const *contenders; /* by cell, then by method */
     uint64_t seed;
+    ock_names
+        axis_labels[OCK_LABELLED_AXES]; /* by a cell's place; none if an axis does not apply */
 } ock_sweep;
 
 /* Collective. Adds to rank 0's result the tables `cells`, `replicates` and, for curves, `bands`.

@@ -1,0 +1,132 @@
+"""Sweeps over correlations, noise laws, given coefficients and real designs, against theory."""
+
+import math
+import unittest
+
+import h5py
+import numpy as np
+from harness import Case
+
+
+class Sweep(Case):
+    def sweep(self, words, table="cells", **options):
+        return self.table(table, "simulate", *words.split(), **options)
+
+    def write_design(self, rows=80, columns=5):
+        x = np.random.default_rng(1).exponential(size=(rows, columns)).cumsum(axis=1) + 100
+        self.write_columns("x.csv", {f"v{j}": x[:, j] for j in range(columns)})
+        return x
+
+
+class Axes(Sweep):
+    def test_each_correlation_gives_its_signal_and_its_draws(self):
+        beta = np.array([1, -2, 0, 3, 0.5])
+        i, j = np.indices((5, 5))
+        for rho in [0.6, -0.2]:
+            matrices = {
+                "ar1": rho ** abs(i - j),
+                "equal": np.where(i == j, 1, rho),
+                "block:2": np.where(i == j, 1, rho * (i // 2 == j // 2)),
+            }
+            cells = self.sweep(
+                f"--n 500 --p 5 --coefficients 1,-2,0,3,0.5 --rho={rho} --replicates 100 "
+                "--correlation ar1,equal,block:2 --methods lasso --lambda 1000"
+            )
+            self.assertEqual([cell["correlation"] for cell in cells], list(matrices))
+            for cell in cells:
+                signal = beta @ matrices[cell["correlation"]] @ beta
+                self.assert_close(cell["snr"], signal)
+                self.assert_close(cell["training_error"], signal + 1, 0.03)
+                self.assertEqual((cell["nonzero"], cell["beta"]), (4, None))
+
+    def test_each_noise_has_the_stated_variance_and_its_own_tails(self):
+        words = "--n 200 --p 1 --nonzero 0 --sigma 2 --methods lasso --lambda 1000"
+        words += " --noise normal,t:12,skewed,heteroscedastic --replicates 1500"
+        rows = self.sweep(words, "replicates")
+        for law, kurtosis in {"normal": 3, "t:12": 3.75, "skewed": 9, "heteroscedastic": 9}.items():
+            variances = [row["training_error"] / 4 for row in rows if row["noise_law"] == law]
+            self.assert_close(np.mean(variances), 199 / 200, 0.02)
+            self.assert_close(200 * np.var(variances), kurtosis - 1, 0.2)
+
+    def test_a_job_lists_several_vectors(self):
+        self.write("j.yaml", "command: simulate\ncoefficients: [[1, 2], [0, 0, 3]]\nmethods: fit\n")
+        cells = self.table("cells", "run", "j.yaml")
+        self.assertEqual(
+            [(cell["coefficients"], cell["nonzero"], cell["snr"]) for cell in cells],
+            [("1,2", 2, 5), ("0,0,3", 1, 9)],
+        )
+        self.assertEqual(self.sweep("--coefficients [1,2],[0,0,3] --methods fit"), cells)
+
+    def test_wrong_jobs_are_refused(self):
+        self.write_design()
+        for words, message in [
+            ("--correlation block:0", "block:N"),
+            ("--correlation equal --rho=-0.5", "must be above"),
+            ("--noise t:2", "above 2"),
+            ("--noise skewed --family binomial", "binomial"),
+            ("--coefficients 1,a", "numbers"),
+            ("--coefficients 1,2,3 --p 2", "3 values"),
+            ("--coefficients 1 --nonzero 1", "--nonzero"),
+            ("--drop a", "without --design"),
+            ("--design x.csv --coefficients 1,1,1,1,1,1", "only 5 columns"),
+            ("--design x.csv --nonzero 6", "only 5 columns"),
+            ("--design x.csv --n 20", "--design"),
+            ("--design x.csv --curve 1,2", "--curve"),
+        ]:
+            self.refused(message, "simulate", *words.split(), status=2)
+
+
+class Designs(Sweep):
+    def test_least_squares_has_its_risk_on_a_fixed_design(self):
+        x = self.write_design()
+        words = "--design x.csv --coefficients 1,0,-2 --sigma 2 --methods fit --replicates 1000"
+        for cell in self.sweep(words + " --noise normal,skewed"):
+            self.assertEqual((cell["n"], cell["p"]), (80, 5))
+            self.assert_close(cell["snr"], np.var(x[:, 0] - 2 * x[:, 2]) / 4)
+            self.assertAlmostEqual(cell["mspe"], 4 * (1 + 6 / 80), delta=4 * cell["mspe_se"])
+            self.assertLess(cell["bias2"], 0.01 * cell["variance"])
+
+    def test_other_families_have_their_limiting_risks(self):
+        self.write_design(400, 2)
+        words = "--design x.csv --nonzero 0 --methods fit --replicates 300 --family "
+        for family, risk in [
+            ("binomial --prevalence 0.3", 0.21 * 3),
+            ("poisson", 3 / 2),
+            ("multinomial", 3 * 2 / 3),
+        ]:
+            (cell,) = self.sweep(words + family)
+            self.assert_close(400 * (cell["mspe"] - cell["noise"]), risk, 0.2)
+        (cox,) = self.sweep(words + "cox")
+        self.assert_close(400 * cox["mspe"], 2 / 0.7, 0.25)
+
+    def test_the_prevalence_holds_on_the_designs_rows(self):
+        self.write_design(400, 2)
+        words = "--design x.csv --family binomial --prevalence 0.2 --methods lasso --lambda 1000"
+        (cell,) = self.sweep(words)
+        entropy = -0.2 * math.log(0.2) - 0.8 * math.log(0.8)
+        self.assert_close(cell["training_error"], 2 * entropy, 0.03)
+
+    def test_a_matrix_gives_what_its_table_does_on_any_workers(self):
+        with h5py.File(self.folder / "x.h5", "w") as file:
+            file["x"] = self.write_design()
+        words = "--replicates 10 --methods fit,subset,step,lasso,screen --tune validation --design "
+        cells = self.sweep(words + "x.csv --threads 1")
+        self.assertEqual(self.sweep(words + "x.csv --threads 3"), cells)
+        self.assert_same_table(self.sweep(words + "x.h5 --row-axis first"), cells, 1e-6)
+        self.assertEqual(self.sweep(words + "x.csv --threads 1", ranks=2), cells)
+
+    def test_a_missing_genotype_takes_its_mean(self):
+        codes = np.random.default_rng(2).choice(4, size=(3, 40), p=[0.3, 0.05, 0.35, 0.3])
+        packed = (codes.reshape(3, 10, 4) << [0, 2, 4, 6]).sum(axis=2).astype(np.uint8)
+        self.write("g.bed", b"\x6c\x1b\x01" + packed.tobytes())
+        self.write("g.bim", "".join(f"1 rs{j} 0 {j + 1} A G\n" for j in range(3)))
+        self.write("g.fam", "".join(f"f{i} i{i} 0 0 1 -9\n" for i in range(40)))
+        (cell,) = self.sweep("--design g.bed --coefficients 1 --methods fit --replicates 500")
+        dosages = np.array([2, np.nan, 1, 0])[codes[0]]
+        self.assertEqual((cell["n"], cell["p"]), (40, 3))
+        self.assert_close(cell["snr"], np.nansum((dosages - np.nanmean(dosages)) ** 2) / 40)
+        self.assertAlmostEqual(cell["mspe"], 1 + 4 / 40, delta=4 * cell["mspe_se"])
+
+
+if __name__ == "__main__":
+    unittest.main()
