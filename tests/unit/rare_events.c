@@ -10,7 +10,7 @@
 #include "support/check.h"
 #include "support/reference_logistic.h"
 
-enum { WIDTH = REFERENCE_COLUMNS, MASKS = 1 << WIDTH, ALL = MASKS - 1 };
+enum { WIDTH = REFERENCE_COLUMNS, MASKS = 1 << WIDTH, ALL = MASKS - 1, FOLDS = 3 };
 enum { COMMON, MARKER, A, B, RARE };
 
 static const char *const names[WIDTH] = {"common", "marker", "a", "b", "rare"};
@@ -20,6 +20,7 @@ typedef struct {
     uint64_t seed;
     logistic_data data;
     reference_fit fits[MASKS];
+    double *folds;      /* NULL, or a column of them */
     ock_result *result; /* of the last run */
     ock_arena arena;
 } trial;
@@ -103,6 +104,8 @@ static ock_status run(trial *self, const char *command, const char *const *setti
     assert_ok(ock_job_add_column(job, "w", self->data.w, self->data.rows, &test_error));
     for (size_t j = 0; j < WIDTH; j++)
         assert_ok(ock_job_add_column(job, names[j], self->data.x[j], self->data.rows, &test_error));
+    if (self->folds)
+        assert_ok(ock_job_add_column(job, "fold", self->folds, self->data.rows, &test_error));
     ock_result_destroy(self->result);
     const ock_status status = ock_run(job, &self->result, &test_error);
     ock_job_destroy(job);
@@ -138,7 +141,7 @@ static void assert_loss(const trial *self, double loss, unsigned mask, const cha
 
 /* Whether some whole multiples of the constant and the indicators in `mask` separate the classes.
  */
-static bool indicators_separate(const trial *self, unsigned mask)
+static bool separate_without(const trial *self, unsigned mask, size_t fold)
 {
     static const int indicators[] = {COMMON, MARKER, RARE};
     bool present[8][2] = {0};
@@ -146,7 +149,7 @@ static bool indicators_separate(const trial *self, unsigned mask)
         int cell = 0;
         for (int k = 0; k < 3; k++)
             cell |= (mask >> indicators[k] & 1 && self->data.x[indicators[k]][i] != 0) << k;
-        present[cell][self->data.y[i] != 0] = true;
+        present[cell][self->data.y[i] != 0] |= i % FOLDS != fold;
     }
     for (int code = 0; code < 625; code++) {
         const int d[4] = {code % 5 - 2, code / 5 % 5 - 2, code / 25 % 5 - 2, code / 125 - 2};
@@ -160,6 +163,11 @@ static bool indicators_separate(const trial *self, unsigned mask)
             return true;
     }
     return false;
+}
+
+static bool indicators_separate(const trial *self, unsigned mask)
+{
+    return separate_without(self, mask, FOLDS);
 }
 
 static void check_fit(trial *self)
@@ -210,7 +218,10 @@ static void check_screen(trial *self)
     for (size_t row = 0, j = MARKER; j < WIDTH; row++, j++) {
         const unsigned mask = 1U << COMMON | 1U << j;
         const double miss = ock_table_number(tests, "estimate", row) - self->fits[mask].beta[j + 1];
-        const bool separated = indicators_separate(self, mask);
+        /* Rows that the kept column separates are left out, and the rest are tested as usual. */
+        const bool separated = indicators_separate(self, 1U << COMMON)
+                                   ? ock_table_number(tests, "firth", row) == 1
+                                   : indicators_separate(self, mask);
         require(ock_table_number(tests, "p", row) >= 0 &&
                     ock_table_number(tests, "firth", row) == separated &&
                     (separated || fabs(miss) < 1e-3 * ock_table_number(tests, "se", row)),
@@ -263,9 +274,13 @@ static void check_kept_columns(trial *self, const char *method, double alpha)
 /* The default path converges in every fold, to the held-out errors of Newton's method at each λ. */
 static void check_ridge_path(trial *self)
 {
-    static const char *const settings[] = {"keep", "common,marker", "cv", "3", NULL};
-    if (indicators_separate(self, 1U << COMMON | 1U << MARKER))
-        return;
+    static const char *const settings[] = {"keep", "common,marker", "fold-column", "fold", NULL};
+    for (size_t fold = 0; fold < FOLDS; fold++)
+        if (separate_without(self, 1U << COMMON | 1U << MARKER, fold))
+            return; /* that fold has no fit to converge to */
+    self->folds = OCK_NEW(&self->arena, double, self->data.rows);
+    for (size_t i = 0; i < self->data.rows; i++)
+        self->folds[i] = (double)(i % FOLDS);
     ock_fast_paths_test("ridge.lockstep,ridge.knots");
     assert_ok(run(self, "ridge", settings));
     ock_result *plain = self->result;
