@@ -110,7 +110,7 @@ static ock_status declare_factor(ock_job *job, const ock_field *field, size_t ro
 static ock_status find_outcome(const ock_job *job, ock_arena *arena, const char **name,
                                ock_error *error)
 {
-    ock_node *left = NULL, *right = NULL;
+    ock_expression *left = NULL, *right = NULL;
     *name = job->roles.status ? job->roles.status : job->roles.response;
     if (*name || !job->roles.formula)
         return OCK_OK;

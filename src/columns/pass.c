@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "kernel/skinny.h"
+#include "kernel/panel_products.h"
 
 enum { WORTH_THREADS = 200000, PANEL = 64, PACKED_PANEL = 1024, PADDED_WIDTH = 4 };
 
@@ -158,7 +158,7 @@ static void multiply_by_several(const ock_column_pass *self, size_t vector_count
         vectors[v] = self->vectors + v * data->rows;
     const ock_panel panel = {values, end - first, self->first_row,
                              self->first_row + self->row_count};
-    OCK_ISA_PICK(ock_skinny)->dots(panel, vectors, vector_count, sums, PANEL);
+    OCK_ISA_PICK(ock_panel_products)->dots(panel, vectors, vector_count, sums, PANEL);
     for (size_t j = first; j < end; j++) {
         const bool far = has_far_mean(self->moments[j]);
         for (size_t v = 0; v < vector_count; v++) {

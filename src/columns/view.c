@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "kernel/skinny.h"
+#include "kernel/panel_products.h"
 
 /* Dense columns go to the kernels PANEL at a time, against up to MOST_VECTORS vectors. */
 enum { PANEL = 16, MOST_VECTORS = 48 };
@@ -298,7 +298,7 @@ static void add_dots(const ock_column_view *view, row_range range, ock_column_li
         if (!stored->positions) {
             const ock_panel run =
                 dense_run(view, list.columns + i, list.count - i, range, pointers);
-            OCK_ISA_PICK(ock_skinny)->dots(run, vectors, count, out + i, list.count);
+            OCK_ISA_PICK(ock_panel_products)->dots(run, vectors, count, out + i, list.count);
             i += run.count;
             continue;
         }
@@ -349,7 +349,7 @@ static void add_columns(const ock_column_view *view, row_range range, ock_column
         if (!stored->positions) {
             const ock_panel run =
                 dense_run(view, list.columns + i, list.count - i, range, pointers);
-            OCK_ISA_PICK(ock_skinny)->combine(run, factors + i, list.count, sums, count);
+            OCK_ISA_PICK(ock_panel_products)->combine(run, factors + i, list.count, sums, count);
             i += run.count;
             continue;
         }

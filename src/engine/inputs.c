@@ -121,7 +121,7 @@ static ock_status complete_roles(const ock_job *job, ock_executor *executor, ock
 {
     inputs->roles = job->roles;
     if (job->roles.formula) {
-        ock_node *left = NULL, *right = NULL;
+        ock_expression *left = NULL, *right = NULL;
         const ock_status status =
             ock_formula_parse(job->roles.formula, &inputs->arena, &left, &right, error);
         if (status == OCK_USAGE)

@@ -10,11 +10,11 @@
 static const char variants_table[] = "_variants";
 
 /* NOLINTNEXTLINE(misc-no-recursion): the parser limits the depth */
-static void add_names(const ock_node *node, ock_dictionary *names)
+static void add_names(const ock_expression *node, ock_dictionary *names)
 {
     if (node->kind == OCK_NODE_NAME)
         ock_dictionary_add(names, node->text, strlen(node->text));
-    for (const ock_node *operand = node->operands; operand; operand = operand->next)
+    for (const ock_expression *operand = node->operands; operand; operand = operand->next)
         add_names(operand, names);
 }
 
@@ -26,7 +26,8 @@ static ock_status list_inputs(const ock_result *result, ock_names columns, ock_a
     OCK_TRY(ock_recipe_recall(result, columns, arena, &recipe, error));
     OCK_SCOPED(ock_dictionary, found);
     for (size_t v = 0; v < recipe.variable_count; v++) {
-        ock_node plain = {.kind = OCK_NODE_NAME, .text = recipe.variables[v].name}, *tree = &plain;
+        ock_expression plain = {.kind = OCK_NODE_NAME, .text = recipe.variables[v].name},
+                       *tree = &plain;
         if (recipe.variables[v].computed)
             OCK_TRY(ock_parse_expression(plain.text, arena, &tree, error));
         add_names(tree, &found);

@@ -1,4 +1,4 @@
-#include "kernel/slim.h"
+#include "kernel/narrow_tile.h"
 
 #include <string.h>
 
@@ -9,7 +9,7 @@ enum { QUADS = 8, BAND = 4 * QUADS };
 OCK_INLINE void solve_band(size_t rows, size_t order, const double *tile, size_t stride,
                            const double *root, const double *inverses, double *squares)
 {
-    ock_quad solved[OCK_MOST_SLIM][QUADS] __attribute__((aligned(64))), totals[QUADS] = {0};
+    ock_quad solved[OCK_NARROW_TILE][QUADS] __attribute__((aligned(64))), totals[QUADS] = {0};
     for (size_t j = 0; j < order; j++) {
         ock_quad padded[QUADS] = {0}, rest[QUADS];
         const ock_quad *given = rows == BAND
@@ -31,7 +31,7 @@ OCK_INLINE void solve_band(size_t rows, size_t order, const double *tile, size_t
 void OCK_ISA_NAME(ock_solved_squares)(size_t count, size_t order, const double *tile,
                                       const double *root, double *squares)
 {
-    double inverses[OCK_MOST_SLIM];
+    double inverses[OCK_NARROW_TILE];
     for (size_t j = 0; j < order; j++)
         inverses[j] = 1 / root[j * order + j];
     size_t row = 0;

@@ -1,7 +1,7 @@
 /* Products of many columns with a few, given as lists of pointers. BLAS would need the columns side
  * by side, and would spend longer packing them than multiplying. */
-#ifndef OCK_KERNEL_SKINNY_H
-#define OCK_KERNEL_SKINNY_H
+#ifndef OCK_KERNEL_PANEL_PRODUCTS_H
+#define OCK_KERNEL_PANEL_PRODUCTS_H
 
 #include <stddef.h>
 
@@ -30,8 +30,8 @@ typedef struct {
                   size_t side_count);
     /* x becomes L⁻ᵀx. */
     void (*solve_transposed)(ock_panel lower, const double *reciprocals, double *side);
-} ock_skinny_kernels;
+} ock_panel_kernels;
 
-OCK_ISA_DECLARE(const ock_skinny_kernels, ock_skinny);
+OCK_ISA_DECLARE(const ock_panel_kernels, ock_panel_products);
 
 #endif

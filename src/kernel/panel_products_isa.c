@@ -1,4 +1,4 @@
-#include "kernel/skinny.h"
+#include "kernel/panel_products.h"
 
 #include "base/util.h"
 
@@ -276,5 +276,5 @@ static void solve_transposed(ock_panel lower, const double *reciprocals, double 
     }
 }
 
-const ock_skinny_kernels OCK_ISA_NAME(ock_skinny) = {dots, combine, rotate, solve,
-                                                     solve_transposed};
+const ock_panel_kernels OCK_ISA_NAME(ock_panel_products) = {dots, combine, rotate, solve,
+                                                            solve_transposed};

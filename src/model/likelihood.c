@@ -9,8 +9,8 @@
 
 #include "base/util.h"
 #include "kernel/curved.h"
-#include "kernel/skinny.h"
-#include "kernel/slim.h"
+#include "kernel/narrow_tile.h"
+#include "kernel/panel_products.h"
 
 enum { TILE_ROWS = 504, SLAB_TILES = 8, MOST_KEPT = 1 << 19 };
 enum { PANEL = 16 }; /* whole columns that the Hessian is applied to between matrix products */
@@ -121,7 +121,7 @@ static void clear(size_t order, ock_derivatives *sums)
 static void solve_rows(const ock_likelihood *self, const double *tile, size_t count, double *solved)
 {
     const double *root = self->leverage_root;
-    if (self->width <= OCK_MOST_SLIM) {
+    if (self->width <= OCK_NARROW_TILE) {
         (*OCK_ISA_PICK(ock_solved_squares))(count, self->width, tile, root, solved);
         return;
     }
@@ -160,7 +160,7 @@ void ock_add_information(size_t order, const double *const *columns, size_t coun
         for (size_t j = 0; j < width; j++)
             OCK_ISA_PICK(ock_curved)
                 ->multiply(count, curvatures, columns[first + j], scratch + j * count);
-        OCK_ISA_PICK(ock_skinny)
+        OCK_ISA_PICK(ock_panel_products)
             ->dots((ock_panel){columns, first + width, 0, count}, weighted, width,
                    information + first * order, order);
     }
@@ -168,8 +168,8 @@ void ock_add_information(size_t order, const double *const *columns, size_t coun
 
 static void add_tile_information(size_t width, const double *tile, size_t count, workspace *own)
 {
-    if (width <= OCK_MOST_SLIM) {
-        const double *columns[OCK_MOST_SLIM];
+    if (width <= OCK_NARROW_TILE) {
+        const double *columns[OCK_NARROW_TILE];
         for (size_t j = 0; j < width; j++)
             columns[j] = tile + j * count;
         ock_add_information(width, columns, count, own->curvatures, own->weighted,

@@ -40,7 +40,7 @@ static void check_additions(const ock_search *search, size_t size, double tolera
         bool held = grown == size;
         for (size_t i = 0; i < size; i++)
             held |= whole->sample->data->columns[columns[i]].term == t;
-        ock_apply_move(whole, columns, size, (ock_move){OCK_NONE, t, 0}, larger);
+        ock_apply_move(whole, columns, size, (ock_term_move){OCK_NONE, t, 0}, larger);
         if (held || !ock_subset_is_whole(whole, larger, grown))
             continue;
         double loss = 0;

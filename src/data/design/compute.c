@@ -24,9 +24,9 @@ static const struct {
                  {"log10", log10}, {"sqrt", sqrt}, {"exp", exp},     {"abs", fabs},
                  {"sin", sin},     {"cos", cos},   {"floor", floor}};
 
-static ock_status evaluate(const evaluation *at, const ock_node *node, double *out);
+static ock_status evaluate(const evaluation *at, const ock_expression *node, double *out);
 
-static ock_status load(const evaluation *at, const ock_node *name, ock_arena *arena,
+static ock_status load(const evaluation *at, const ock_expression *name, ock_arena *arena,
                        ock_field *field)
 {
     size_t source = 0;
@@ -34,7 +34,7 @@ static ock_status load(const evaluation *at, const ock_node *name, ock_arena *ar
     return ock_source_load(at->sources->frame, source, arena, field, at->error);
 }
 
-static ock_status copy_column(const evaluation *at, const ock_node *name, double *out)
+static ock_status copy_column(const evaluation *at, const ock_expression *name, double *out)
 {
     OCK_SCOPED(ock_arena, scratch);
     ock_field field;
@@ -54,7 +54,7 @@ static ock_status copy_column(const evaluation *at, const ock_node *name, double
 }
 
 /* As in g == "a". A file whose levels all look like numbers or logicals is read as such. */
-static ock_status compare_with_text(const evaluation *at, const ock_node *name, double *out)
+static ock_status compare_with_text(const evaluation *at, const ock_expression *name, double *out)
 {
     OCK_SCOPED(ock_arena, scratch);
     ock_field field;
@@ -122,9 +122,9 @@ static ock_status join_rows(const evaluation *at, const char *joiner, const doub
     return OCK_OK;
 }
 
-static ock_status evaluate_chain(const evaluation *at, const ock_node *chain, double *out)
+static ock_status evaluate_chain(const evaluation *at, const ock_expression *chain, double *out)
 {
-    const ock_node *first = chain->operands;
+    const ock_expression *first = chain->operands;
     if (first->kind == OCK_NODE_NAME && first->next->kind == OCK_NODE_STRING &&
         !first->next->next && strchr("=!", chain->text[0]))
         return compare_with_text(at, first, out);
@@ -134,17 +134,17 @@ static ock_status evaluate_chain(const evaluation *at, const ock_node *chain, do
     double *other = OCK_NEW(&scratch, double, at->rows);
     OCK_CHECK_MEMORY(&scratch, at->error);
     OCK_TRY(evaluate(at, first, out));
-    for (const ock_node *operand = first->next; operand; operand = operand->next) {
+    for (const ock_expression *operand = first->next; operand; operand = operand->next) {
         OCK_TRY(evaluate(at, operand, other));
         OCK_TRY(join_rows(at, operand->joiner, other, out));
     }
     return OCK_OK;
 }
 
-static ock_status evaluate_call(const evaluation *at, const ock_node *call, double *out)
+static ock_status evaluate_call(const evaluation *at, const ock_expression *call, double *out)
 {
     static const char *const parameters[] = {"x", "base"};
-    const ock_node *arguments[2] = {0};
+    const ock_expression *arguments[2] = {0};
     size_t f = 0;
     while (f < OCK_COUNT(functions) && strcmp(functions[f].name, call->text) != 0)
         f++;
@@ -156,7 +156,7 @@ static ock_status evaluate_call(const evaluation *at, const ock_node *call, doub
                           call->text);
     const size_t count = functions[f].apply == log ? 2 : 1;
     OCK_TRY(ock_match_arguments(call, parameters, count, count, arguments, at->error));
-    const ock_node *base = arguments[1];
+    const ock_expression *base = arguments[1];
     if (base && (base->kind != OCK_NODE_NUMBER || base->number == 0 || base->number == 1))
         return OCK_MISUSE(at->error, "the base of log is a positive number other than 1");
     const double unit = base ? log(base->number) : 1;
@@ -172,7 +172,7 @@ static ock_status evaluate_call(const evaluation *at, const ock_node *call, doub
     return OCK_OK;
 }
 
-static ock_status evaluate(const evaluation *at, const ock_node *node, double *out)
+static ock_status evaluate(const evaluation *at, const ock_expression *node, double *out)
 {
     switch (node->kind) {
     case OCK_NODE_NAME:
@@ -202,7 +202,7 @@ static ock_status evaluate(const evaluation *at, const ock_node *node, double *o
     }
 }
 
-static bool is_logical(const ock_node *node)
+static bool is_logical(const ock_expression *node)
 {
     if (node->kind == OCK_NODE_GROUP || ock_node_is(node, OCK_NODE_CALL, "I"))
         return is_logical(node->operands);
@@ -210,7 +210,7 @@ static bool is_logical(const ock_node *node)
            strchr("<>=!&|", node->text[0]);
 }
 
-ock_status ock_compute(const ock_node *node, const ock_sources *sources, ock_arena *arena,
+ock_status ock_compute(const ock_expression *node, const ock_sources *sources, ock_arena *arena,
                        ock_field *field, ock_error *error)
 {
     const evaluation at = {sources, ock_frame_rows(sources->frame), ock_deparse(node, arena),

@@ -7,7 +7,7 @@
 
 /* A field of numbers, or of flags for a comparison. It is missing where its inputs are, and a row
  * where it has no finite value is refused. O(rows) for each node. */
-ock_status ock_compute(const ock_node *node, const ock_sources *sources, ock_arena *arena,
+ock_status ock_compute(const ock_expression *node, const ock_sources *sources, ock_arena *arena,
                        ock_field *field, ock_error *error);
 
 #endif

@@ -4,16 +4,17 @@
 #include "data/design/compute.h"
 #include "data/design/plan.h"
 
-static bool is_call(const ock_node *node, const char *function)
+static bool is_call(const ock_expression *node, const char *function)
 {
     return ock_node_is(node, OCK_NODE_CALL, function);
 }
 
 /* Spells each name as the file does, so that `. - AGE` takes out `age`. The columns of the response
  * are marked, since a dot does not stand for them. */
-static ock_status resolve_names(ock_plan *plan, ock_node *node, bool in_response, ock_error *error)
+static ock_status resolve_names(ock_plan *plan, ock_expression *node, bool in_response,
+                                ock_error *error)
 {
-    for (ock_node *operand = node->operands; operand; operand = operand->next)
+    for (ock_expression *operand = node->operands; operand; operand = operand->next)
         if (!operand->keyword || strcmp(operand->keyword, "raw") != 0)
             OCK_TRY(resolve_names(plan, operand, in_response, error));
     plan->has_dot |= node->kind == OCK_NODE_DOT;
@@ -32,15 +33,15 @@ static ock_status resolve_names(ock_plan *plan, ock_node *node, bool in_response
     return OCK_OK;
 }
 
-static ock_status read_factor(const ock_node *call, ock_request *request, ock_error *error)
+static ock_status read_factor(const ock_expression *call, ock_request *request, ock_error *error)
 {
     static const char *const parameters[] = {"x"};
     request->coding = OCK_FACTOR;
     return ock_match_arguments(call, parameters, 1, 1, &request->input, error);
 }
 
-static ock_status read_width(const ock_node *call, const ock_node *given, const char *what,
-                             ock_request *request, ock_error *error)
+static ock_status read_width(const ock_expression *call, const ock_expression *given,
+                             const char *what, ock_request *request, ock_error *error)
 {
     if (!given || given->kind != OCK_NODE_NUMBER || given->number != floor(given->number) ||
         given->number < 1 || given->number > OCK_MAX_DEGREE)
@@ -50,12 +51,13 @@ static ock_status read_width(const ock_node *call, const ock_node *given, const 
     return OCK_OK;
 }
 
-static ock_status read_polynomial(const ock_node *call, ock_request *request, ock_error *error)
+static ock_status read_polynomial(const ock_expression *call, ock_request *request,
+                                  ock_error *error)
 {
     static const char *const parameters[] = {"x", "degree", "raw"};
-    const ock_node *arguments[3];
+    const ock_expression *arguments[3];
     OCK_TRY(ock_match_arguments(call, parameters, 3, 2, arguments, error));
-    const ock_node *raw = arguments[2];
+    const ock_expression *raw = arguments[2];
     const bool is_raw = raw && (ock_node_is(raw, OCK_NODE_CONSTANT, "TRUE") ||
                                 ock_node_is(raw, OCK_NODE_NAME, "T"));
     if (raw && !is_raw && !ock_node_is(raw, OCK_NODE_CONSTANT, "FALSE") &&
@@ -66,7 +68,7 @@ static ock_status read_polynomial(const ock_node *call, ock_request *request, oc
     return read_width(call, arguments[1], "degree", request, error);
 }
 
-static ock_status read_knots(const ock_node *given, ock_arena *arena, ock_request *request,
+static ock_status read_knots(const ock_expression *given, ock_arena *arena, ock_request *request,
                              ock_error *error)
 {
     double *knots = OCK_NEW(arena, double, OCK_MAX_DEGREE);
@@ -74,10 +76,10 @@ static ock_status read_knots(const ock_node *given, ock_arena *arena, ock_reques
     const bool is_list = is_call(given, "c");
     request->knots = knots;
     request->width = 1;
-    for (const ock_node *knot = is_list ? given->operands : given; knot;
+    for (const ock_expression *knot = is_list ? given->operands : given; knot;
          knot = is_list ? knot->next : NULL) {
         const bool negative = ock_node_is(knot, OCK_NODE_UNARY, "-");
-        const ock_node *number = negative ? knot->operands : knot;
+        const ock_expression *number = negative ? knot->operands : knot;
         if (number->kind != OCK_NODE_NUMBER || request->width == OCK_MAX_DEGREE)
             return OCK_MISUSE(error, "knots are fewer than %d numbers, as in knots = c(1, 5)",
                               OCK_MAX_DEGREE);
@@ -86,11 +88,11 @@ static ock_status read_knots(const ock_node *given, ock_arena *arena, ock_reques
     return OCK_OK;
 }
 
-static ock_status read_spline(const ock_node *call, ock_arena *arena, ock_request *request,
+static ock_status read_spline(const ock_expression *call, ock_arena *arena, ock_request *request,
                               ock_error *error)
 {
     static const char *const parameters[] = {"x", "df", "knots"};
-    const ock_node *arguments[3];
+    const ock_expression *arguments[3];
     OCK_TRY(ock_match_arguments(call, parameters, 3, 3, arguments, error));
     request->input = arguments[0];
     request->coding = OCK_SPLINE;
@@ -101,7 +103,7 @@ static ock_status read_spline(const ock_node *call, ock_arena *arena, ock_reques
 static ock_status read_request(const ock_plan *plan, ock_formula_variable variable,
                                ock_request *request, ock_error *error)
 {
-    const ock_node *node = variable.node;
+    const ock_expression *node = variable.node;
     *request = (ock_request){.input = node, .width = 1};
     if (is_call(node, "factor") || is_call(node, "as.factor"))
         return read_factor(node, request, error);
@@ -113,13 +115,13 @@ static ock_status read_request(const ock_plan *plan, ock_formula_variable variab
 }
 
 /* A copy of `item` at the end of a list of operands; NULL if memory has run out. */
-static ock_node *append_operand(ock_node *parent, const ock_node *item, const char *joiner,
-                                ock_arena *arena)
+static ock_expression *append_operand(ock_expression *parent, const ock_expression *item,
+                                      const char *joiner, ock_arena *arena)
 {
-    ock_node *copy = parent ? ock_arena_copy(arena, item, 1, sizeof *item) : NULL;
+    ock_expression *copy = parent ? ock_arena_copy(arena, item, 1, sizeof *item) : NULL;
     if (!copy)
         return NULL;
-    ock_node **end = &parent->operands;
+    ock_expression **end = &parent->operands;
     while (*end)
         end = &(*end)->next;
     copy->joiner = parent->operands ? joiner : NULL;
@@ -128,15 +130,16 @@ static ock_node *append_operand(ock_node *parent, const ock_node *item, const ch
     return *end = copy;
 }
 
-static ock_node *new_node(ock_node_kind kind, const char *text, ock_arena *arena)
+static ock_expression *new_node(ock_node_kind kind, const char *text, ock_arena *arena)
 {
-    return ock_arena_copy(arena, &(ock_node){.kind = kind, .text = text}, 1, sizeof(ock_node));
+    return ock_arena_copy(arena, &(ock_expression){.kind = kind, .text = text}, 1,
+                          sizeof(ock_expression));
 }
 
 /* Adds (term) to a sum. */
-static void add_to_sum(ock_node *sum, const ock_node *term, ock_arena *arena)
+static void add_to_sum(ock_expression *sum, const ock_expression *term, ock_arena *arena)
 {
-    const ock_node group = {.kind = OCK_NODE_GROUP, .text = ""};
+    const ock_expression group = {.kind = OCK_NODE_GROUP, .text = ""};
     append_operand(append_operand(sum, &group, "+", arena), term, NULL, arena);
 }
 
@@ -145,17 +148,17 @@ static void add_to_sum(ock_node *sum, const ock_node *term, ock_arena *arena)
 static ock_status serve_specials(ock_plan *plan, ock_error *error)
 {
     static const char *const parameters[] = {"object"};
-    ock_node *sum = new_node(OCK_NODE_CHAIN, "+", plan->scratch);
-    ock_node *strata = new_node(OCK_NODE_CALL, "strata", plan->scratch);
-    const ock_node *offset = NULL;
+    ock_expression *sum = new_node(OCK_NODE_CHAIN, "+", plan->scratch);
+    ock_expression *strata = new_node(OCK_NODE_CALL, "strata", plan->scratch);
+    const ock_expression *offset = NULL;
     for (size_t i = 0; i < plan->formula.special_count; i++) {
-        const ock_node *call = plan->formula.specials[i];
+        const ock_expression *call = plan->formula.specials[i];
         if (is_call(call, "offset")) {
             OCK_TRY(ock_match_arguments(call, parameters, 1, 1, &offset, error));
             add_to_sum(sum, offset, plan->scratch);
             continue;
         }
-        for (const ock_node *by = call->operands; by || !call->operands; by = by->next) {
+        for (const ock_expression *by = call->operands; by || !call->operands; by = by->next) {
             if (!by || by->keyword)
                 return OCK_MISUSE(error, "strata takes one or more columns, as in strata(a, b)");
             append_operand(strata, by, NULL, plan->scratch);
@@ -164,26 +167,26 @@ static ock_status serve_specials(ock_plan *plan, ock_error *error)
     OCK_CHECK_MEMORY(plan->scratch, error);
     if (offset)
         OCK_TRY(ock_plan_serve(plan, OCK_OFFSET, sum->operands->next ? sum : offset, error));
-    const ock_node *first = strata->operands;
+    const ock_expression *first = strata->operands;
     return first ? ock_plan_serve(plan, OCK_STRATA, first->next ? strata : first, error) : OCK_OK;
 }
 
-static ock_status serve_survival(ock_plan *plan, const ock_node *call, ock_error *error)
+static ock_status serve_survival(ock_plan *plan, const ock_expression *call, ock_error *error)
 {
     static const char *const parameters[] = {"time", "event"};
-    const ock_node *arguments[2];
+    const ock_expression *arguments[2];
     if (ock_match_arguments(call, parameters, 2, 2, arguments, error) != OCK_OK || !arguments[1])
         return OCK_MISUSE(error, "write Surv(time, status); only right-censored times are fitted");
     OCK_TRY(ock_plan_serve(plan, OCK_RESPONSE, arguments[0], error));
     return ock_plan_serve(plan, OCK_STATUS, arguments[1], error);
 }
 
-static ock_status serve_trials(ock_plan *plan, const ock_node *call, ock_error *error)
+static ock_status serve_trials(ock_plan *plan, const ock_expression *call, ock_error *error)
 {
-    const ock_node *events = call->operands;
+    const ock_expression *events = call->operands;
     if (!events || !events->next || events->next->next)
         return OCK_MISUSE(error, "write cbind(events, non_events)");
-    ock_node *trials = new_node(OCK_NODE_CHAIN, "+", plan->scratch);
+    ock_expression *trials = new_node(OCK_NODE_CHAIN, "+", plan->scratch);
     add_to_sum(trials, events, plan->scratch);
     add_to_sum(trials, events->next, plan->scratch);
     OCK_CHECK_MEMORY(plan->scratch, error);
@@ -193,7 +196,7 @@ static ock_status serve_trials(ock_plan *plan, const ock_node *call, ock_error *
 
 ock_status ock_plan_formula_response(ock_plan *plan, ock_error *error)
 {
-    ock_node *left = NULL, *right = NULL;
+    ock_expression *left = NULL, *right = NULL;
     OCK_TRY(ock_formula_parse(plan->roles->formula, plan->scratch, &left, &right, error));
     OCK_TRY(resolve_names(plan, left, true, error));
     OCK_TRY(resolve_names(plan, right, false, error));
@@ -211,7 +214,7 @@ ock_status ock_plan_formula_response(ock_plan *plan, ock_error *error)
 
 static ock_status bind_variable(ock_plan *plan, size_t v, ock_error *error)
 {
-    const ock_node *input = plan->requests[v].input;
+    const ock_expression *input = plan->requests[v].input;
     size_t *source = &plan->bound.sources[v];
     *source = OCK_NONE;
     if (input->kind != OCK_NODE_NAME)

@@ -11,12 +11,12 @@ static void mark(const ock_lookup *header, const char *name, bool *flags)
         flags[column] = true;
 }
 
-static void mark_in_formula(const ock_lookup *header, const ock_node *node, bool *flags)
+static void mark_in_formula(const ock_lookup *header, const ock_expression *node, bool *flags)
 {
     const bool takes_labels = ock_node_is(node, OCK_NODE_CALL, "factor") ||
                               ock_node_is(node, OCK_NODE_CALL, "as.factor") ||
                               ock_node_is(node, OCK_NODE_CALL, "strata");
-    for (const ock_node *operand = node->operands; operand; operand = operand->next) {
+    for (const ock_expression *operand = node->operands; operand; operand = operand->next) {
         if (takes_labels && operand->kind == OCK_NODE_NAME)
             mark(header, operand->text, flags);
         mark_in_formula(header, operand, flags);
@@ -35,7 +35,7 @@ void ock_mark_label_columns(const ock_roles *roles, ock_names header, ock_arena 
     for (size_t column = 0; column < header.count; column++)
         ock_lookup_add(&columns, header.items[column], column);
     ock_names factors = roles->factor;
-    ock_node *formula = NULL;
+    ock_expression *formula = NULL;
     ock_error later; /* the design refuses a bad list or formula */
     (void)ock_expand_patterns(roles, header, scratch, &factors, &later);
     for (size_t i = 0; i < factors.count; i++)

@@ -30,8 +30,8 @@ typedef struct {
 
 /* How a variable of the formula is to be coded. */
 typedef struct {
-    const ock_node *input; /* a column's name, or arithmetic */
-    ock_coding coding;     /* OCK_NUMERIC leaves it to the values */
+    const ock_expression *input; /* a column's name, or arithmetic */
+    ock_coding coding;           /* OCK_NUMERIC leaves it to the values */
     size_t width;
     const double *knots; /* the interior ones of a spline, or NULL */
     bool from_dot;
@@ -53,15 +53,15 @@ typedef struct {
     ock_marks *marks;                     /* by source */
     ock_field serving[OCK_SERVICES];      /* `values` is NULL where the option is not given */
     size_t serving_sources[OCK_SERVICES]; /* OCK_NONE where no one column serves */
-    const ock_node *serving_nodes[OCK_SERVICES]; /* NULL, or the arithmetic that does */
-    size_t id_source;                            /* or OCK_NONE */
-    bool has_classes;                            /* the response is called a factor */
-    const char **baselines;                      /* by entry of --reference */
+    const ock_expression *serving_nodes[OCK_SERVICES]; /* NULL, or the arithmetic that does */
+    size_t id_source;                                  /* or OCK_NONE */
+    bool has_classes;                                  /* the response is called a factor */
+    const char **baselines;                            /* by entry of --reference */
     ock_binding bound;
     ock_missing missing; /* the roles', until that is refused: then what would work */
     const bool *offered; /* by row: marked for training, whether usable or not */
 
-    const ock_node *right_side; /* this and the next three belong to --formula */
+    const ock_expression *right_side; /* this and the next three belong to --formula */
     bool has_dot;
     ock_formula formula;
     ock_request *requests; /* by variable; NULL without a formula */
@@ -117,7 +117,7 @@ typedef struct {
 ock_status ock_plan_roles(ock_plan *plan, ock_error *error);
 
 /* Lets a column, or arithmetic on columns, serve. */
-ock_status ock_plan_serve(ock_plan *plan, ock_service service, const ock_node *input,
+ock_status ock_plan_serve(ock_plan *plan, ock_service service, const ock_expression *input,
                           ock_error *error);
 /* Parses --formula, and lets its left side serve. */
 ock_status ock_plan_formula_response(ock_plan *plan, ock_error *error);

@@ -93,10 +93,10 @@ ock_status ock_bound_load(const ock_binding *bound, size_t variable, ock_arena *
     return OCK_OK;
 }
 
-static ock_status check_units_in(const ock_node *node, ock_units units, const ock_sources *sources,
-                                 ock_error *error)
+static ock_status check_units_in(const ock_expression *node, ock_units units,
+                                 const ock_sources *sources, ock_error *error)
 {
-    for (const ock_node *operand = node->operands; operand; operand = operand->next)
+    for (const ock_expression *operand = node->operands; operand; operand = operand->next)
         OCK_TRY(check_units_in(operand, units, sources, error));
     return node->kind == OCK_NODE_NAME ? ock_check_unit(units, sources, node->text, error) : OCK_OK;
 }
@@ -112,7 +112,7 @@ static ock_status bind_variable(const ock_variable *variable, ock_units units,
         return is_number ? ock_check_unit(units, sources, variable->name, error) : OCK_OK;
     }
     OCK_SCOPED(ock_arena, scratch);
-    ock_node *tree = NULL;
+    ock_expression *tree = NULL;
     *source = OCK_NONE;
     OCK_TRY(ock_parse_expression(variable->name, &scratch, &tree, error));
     OCK_TRY(check_units_in(tree, units, sources, error));

@@ -22,7 +22,7 @@ static ock_status find_for(const ock_plan *plan, const char *option, const char 
     return status;
 }
 
-ock_status ock_plan_serve(ock_plan *plan, ock_service service, const ock_node *input,
+ock_status ock_plan_serve(ock_plan *plan, ock_service service, const ock_expression *input,
                           ock_error *error)
 {
     size_t *source = &plan->serving_sources[service];
@@ -62,8 +62,8 @@ static ock_status find_serving(ock_plan *plan, ock_error *error)
         return OCK_MISUSE(error, "name the response column with -y");
     for (ock_service s = 0; s < OCK_SERVICES; s++)
         if (names[s])
-            OCK_TRY(ock_plan_serve(plan, s, &(ock_node){.kind = OCK_NODE_NAME, .text = names[s]},
-                                   error));
+            OCK_TRY(ock_plan_serve(
+                plan, s, &(ock_expression){.kind = OCK_NODE_NAME, .text = names[s]}, error));
     if (roles->formula)
         OCK_TRY(in_formula(ock_plan_formula_response(plan, error), error));
     plan->id_source = OCK_NONE;

@@ -11,8 +11,8 @@
 
 /* ---- Loading ---- */
 
-static ock_status load_column(const ock_node *input, const ock_sources *sources, ock_arena *arena,
-                              ock_field *field, ock_error *error)
+static ock_status load_column(const ock_expression *input, const ock_sources *sources,
+                              ock_arena *arena, ock_field *field, ock_error *error)
 {
     size_t source = 0;
     if (input->kind != OCK_NODE_NAME)
@@ -49,13 +49,13 @@ static ock_status join_labels(const ock_field *next, size_t rows, ock_arena *are
     return OCK_OK;
 }
 
-ock_status ock_load_input(const ock_node *input, const ock_sources *sources, ock_arena *arena,
+ock_status ock_load_input(const ock_expression *input, const ock_sources *sources, ock_arena *arena,
                           ock_field *field, ock_error *error)
 {
     if (!ock_node_is(input, OCK_NODE_CALL, "strata") || !input->operands)
         return load_column(input, sources, arena, field, error);
     OCK_TRY(load_column(input->operands, sources, arena, field, error));
-    for (const ock_node *operand = input->operands->next; operand; operand = operand->next) {
+    for (const ock_expression *operand = input->operands->next; operand; operand = operand->next) {
         ock_field next;
         OCK_TRY(load_column(operand, sources, arena, &next, error));
         OCK_TRY(join_labels(&next, ock_frame_rows(sources->frame), arena, field, error));
@@ -284,7 +284,7 @@ static const char *const role_names[OCK_SERVICES] = {[OCK_OFFSET] = "offset",
 static void record_inputs(const ock_plan *plan)
 {
     for (ock_service s = 0; s < OCK_SERVICES; s++) {
-        const ock_node *node = plan->serving_nodes[s];
+        const ock_expression *node = plan->serving_nodes[s];
         if (!role_names[s] || !plan->serving[s].values)
             continue;
         ock_result_set_fact(plan->result, role_names[s], plan->serving[s].name);
@@ -371,8 +371,8 @@ static ock_status reload(const ock_result *saved, ock_service service, const ock
     OCK_SCOPED(ock_arena, scratch);
     bool computed = false;
     ock_sources sources;
-    ock_node name = {.kind = OCK_NODE_NAME, .text = recall_input(saved, service, &computed)};
-    ock_node *input = &name;
+    ock_expression name = {.kind = OCK_NODE_NAME, .text = recall_input(saved, service, &computed)};
+    ock_expression *input = &name;
     if (!name.text)
         return OCK_OK;
     OCK_TRY(ock_sources_of(frame, &scratch, &sources, error));

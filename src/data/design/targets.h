@@ -5,7 +5,7 @@
 #include "data/design/plan.h"
 
 /* A column, arithmetic on columns, or strata() of several, whose labels are joined. */
-ock_status ock_load_input(const ock_node *input, const ock_sources *sources, ock_arena *arena,
+ock_status ock_load_input(const ock_expression *input, const ock_sources *sources, ock_arena *arena,
                           ock_field *field, ock_error *error);
 
 /* Learns which status is the event, and the strata's levels, from the usable rows. */

@@ -47,11 +47,11 @@ static void put_number(ock_buffer *text, double number)
     ock_buffer_print(text, fixed ? "%.*f" : "%.*e", fixed ? decimals : fraction, number);
 }
 
-static void put_node(ock_buffer *text, const ock_node *node, bool exactly);
+static void put_node(ock_buffer *text, const ock_expression *node, bool exactly);
 
-static void put_operands(ock_buffer *text, const ock_node *node, bool exactly)
+static void put_operands(ock_buffer *text, const ock_expression *node, bool exactly)
 {
-    for (const ock_node *operand = node->operands; operand; operand = operand->next) {
+    for (const ock_expression *operand = node->operands; operand; operand = operand->next) {
         if (operand->joiner)
             ock_buffer_print(text, strpbrk(operand->joiner, "/^:") ? "%s" : " %s ",
                              operand->joiner);
@@ -63,7 +63,7 @@ static void put_operands(ock_buffer *text, const ock_node *node, bool exactly)
     }
 }
 
-static void put_node(ock_buffer *text, const ock_node *node, bool exactly)
+static void put_node(ock_buffer *text, const ock_expression *node, bool exactly)
 {
     const bool enclosed = node->kind == OCK_NODE_CALL || node->kind == OCK_NODE_GROUP;
     if (exactly && (node->kind == OCK_NODE_NUMBER || node->kind == OCK_NODE_CONSTANT)) {
@@ -83,7 +83,7 @@ static void put_node(ock_buffer *text, const ock_node *node, bool exactly)
         ock_buffer_print(text, ")");
 }
 
-static const char *text_of(const ock_node *node, bool exactly, ock_arena *arena)
+static const char *text_of(const ock_expression *node, bool exactly, ock_arena *arena)
 {
     OCK_SCOPED(ock_buffer, text);
     put_node(&text, node, exactly);
@@ -91,12 +91,12 @@ static const char *text_of(const ock_node *node, bool exactly, ock_arena *arena)
     return text.failed ? NULL : ock_arena_string(arena, ock_buffer_text(&text), text.size);
 }
 
-const char *ock_deparse(const ock_node *node, ock_arena *arena)
+const char *ock_deparse(const ock_expression *node, ock_arena *arena)
 {
     return text_of(node, false, arena);
 }
 
-const char *ock_deparse_exactly(const ock_node *node, ock_arena *arena)
+const char *ock_deparse_exactly(const ock_expression *node, ock_arena *arena)
 {
     return text_of(node, true, arena);
 }

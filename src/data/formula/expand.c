@@ -89,7 +89,7 @@ static ock_status append_term(algebra *self, const size_t *variables, size_t ord
     return failed ? OCK_NO_MEMORY(self->error) : OCK_OK;
 }
 
-static ock_status append_variable(algebra *self, const ock_node *node, bool from_dot,
+static ock_status append_variable(algebra *self, const ock_expression *node, bool from_dot,
                                   term_list *list)
 {
     const ock_formula_variable variable = {ock_deparse(node, self->arena), node, from_dot};
@@ -107,10 +107,10 @@ static ock_status append_variable(algebra *self, const ock_node *node, bool from
 static ock_status append_others(algebra *self, term_list *list)
 {
     OCK_TRY(charge(self, 8 * self->others.count)); /* for the labels and nodes */
-    ock_node *nodes = OCK_NEW(self->arena, ock_node, self->others.count);
+    ock_expression *nodes = OCK_NEW(self->arena, ock_expression, self->others.count);
     OCK_CHECK_MEMORY(self->arena, self->error);
     for (size_t i = 0; i < self->others.count; i++) {
-        nodes[i] = (ock_node){.kind = OCK_NODE_NAME, .text = self->others.items[i]};
+        nodes[i] = (ock_expression){.kind = OCK_NODE_NAME, .text = self->others.items[i]};
         OCK_TRY(append_variable(self, &nodes[i], true, list));
     }
     return OCK_OK;
@@ -191,7 +191,7 @@ static ock_status combine(algebra *self, term_list *left, char joiner, const ter
     return prune(self, left, NULL);
 }
 
-static ock_status raise_to(algebra *self, term_list *list, const ock_node *power)
+static ock_status raise_to(algebra *self, term_list *list, const ock_expression *power)
 {
     if (power->kind != OCK_NODE_NUMBER || power->number < 1 ||
         power->number != floor(power->number))
@@ -211,7 +211,7 @@ static ock_status raise_to(algebra *self, term_list *list, const ock_node *power
     return OCK_OK;
 }
 
-static bool is_special(const ock_node *node)
+static bool is_special(const ock_expression *node)
 {
     return ock_node_is(node, OCK_NODE_CALL, "offset") || ock_node_is(node, OCK_NODE_CALL, "strata");
 }
@@ -221,9 +221,10 @@ static ock_status refuse_special(const algebra *self)
     return OCK_MISUSE(self->error, "offset() and strata() can only be added, with +");
 }
 
-static ock_status expand(algebra *self, const ock_node *node, bool removing, term_list *list);
+static ock_status expand(algebra *self, const ock_expression *node, bool removing, term_list *list);
 
-static ock_status expand_chain(algebra *self, const ock_node *chain, bool removing, term_list *list)
+static ock_status expand_chain(algebra *self, const ock_expression *chain, bool removing,
+                               term_list *list)
 {
     if (!strchr("+-:*/^", chain->text[0]))
         return OCK_MISUSE(self->error,
@@ -232,7 +233,7 @@ static ock_status expand_chain(algebra *self, const ock_node *chain, bool removi
                           chain->text);
     const size_t specials = self->specials.size;
     OCK_TRY(expand(self, chain->operands, removing, list));
-    for (const ock_node *operand = chain->operands->next; operand; operand = operand->next) {
+    for (const ock_expression *operand = chain->operands->next; operand; operand = operand->next) {
         const char joiner = operand->joiner[0];
         if (joiner == '^') {
             OCK_TRY(raise_to(self, list, operand));
@@ -250,7 +251,7 @@ static ock_status expand_chain(algebra *self, const ock_node *chain, bool removi
 }
 
 /* Fills an empty list. `removing` says whether the node is being subtracted. */
-static ock_status expand(algebra *self, const ock_node *node, bool removing, term_list *list)
+static ock_status expand(algebra *self, const ock_expression *node, bool removing, term_list *list)
 {
     if (is_special(node)) {
         OCK_PUT(&self->specials, node);
@@ -324,7 +325,7 @@ static ock_status finish(const algebra *self, const term_list *list, ock_formula
     return ock_formula_relate(terms, count, formula->variable_count, self->arena, self->error);
 }
 
-ock_status ock_formula_expand(const ock_node *right, ock_names others, ock_arena *arena,
+ock_status ock_formula_expand(const ock_expression *right, ock_names others, ock_arena *arena,
                               ock_formula *formula, ock_error *error)
 {
     OCK_SCOPED(algebra, self);
@@ -335,16 +336,16 @@ ock_status ock_formula_expand(const ock_node *right, ock_names others, ock_arena
     if (!self.has_intercept)
         return OCK_MISUSE(error, "every model has an intercept; take out the - 1 or the 0");
     OCK_CHECK_MEMORY(&self.specials, error);
-    formula->special_count = self.specials.size / sizeof(ock_node *);
+    formula->special_count = self.specials.size / sizeof(ock_expression *);
     if (formula->special_count > 0)
         formula->specials = ock_arena_copy(arena, self.specials.data, self.specials.size, 1);
     return finish(&self, &list, formula);
 }
 
-ock_status ock_formula_parse(const char *text, ock_arena *arena, ock_node **left, ock_node **right,
-                             ock_error *error)
+ock_status ock_formula_parse(const char *text, ock_arena *arena, ock_expression **left,
+                             ock_expression **right, ock_error *error)
 {
-    ock_node *tree = NULL;
+    ock_expression *tree = NULL;
     OCK_TRY(ock_parse_expression(text, arena, &tree, error));
     if (!ock_node_is(tree, OCK_NODE_CHAIN, "~") || tree->operands->next->next)
         return OCK_MISUSE(error, "write the response, one ~ and the terms, as in 'y ~ x + log(z)'");

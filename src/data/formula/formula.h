@@ -10,7 +10,7 @@ enum { OCK_MAX_FORMULA_TERMS = 1000000 };
 /* A variable is whatever the operators of a formula join: x, log(x) or ns(x, 3). */
 typedef struct {
     const char *label; /* as R writes it */
-    const ock_node *node;
+    const ock_expression *node;
     bool from_dot; /* only a dot stands for it */
 } ock_formula_variable;
 
@@ -32,16 +32,16 @@ typedef struct {
     const ock_formula_variable *variables;
     const ock_formula_term *terms;
     size_t special_count;
-    const ock_node *const *specials; /* the calls of offset and strata, which are no terms */
+    const ock_expression *const *specials; /* the calls of offset and strata, which are no terms */
 } ock_formula;
 
 /* Parses "left ~ right". */
-ock_status ock_formula_parse(const char *text, ock_arena *arena, ock_node **left, ock_node **right,
-                             ock_error *error);
+ock_status ock_formula_parse(const char *text, ock_arena *arena, ock_expression **left,
+                             ock_expression **right, ock_error *error);
 
 /* Expands the right side, where a dot stands for the columns `others`. A formula of too many terms,
  * or of too many steps on the way to them, is refused. */
-ock_status ock_formula_expand(const ock_node *right, ock_names others, ock_arena *arena,
+ock_status ock_formula_expand(const ock_expression *right, ock_names others, ock_arena *arena,
                               ock_formula *formula, ock_error *error);
 
 /* Fills each term's margins and parents. */

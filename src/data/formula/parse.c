@@ -27,7 +27,7 @@ typedef struct {
     ock_error *error;
 } parser;
 
-static ock_status parse_level(parser *p, precedence level, ock_node **node);
+static ock_status parse_level(parser *p, precedence level, ock_expression **node);
 
 bool ock_is_name_byte(char c)
 {
@@ -73,16 +73,17 @@ static const char *take_operator(parser *p, precedence level)
     return NULL;
 }
 
-static ock_status make_node(const parser *p, ock_node_kind kind, const char *text, ock_node **node)
+static ock_status make_node(const parser *p, ock_node_kind kind, const char *text,
+                            ock_expression **node)
 {
-    *node = OCK_NEW(p->arena, ock_node, 1);
+    *node = OCK_NEW(p->arena, ock_expression, 1);
     if (!*node || !text)
         return OCK_NO_MEMORY(p->error);
-    **node = (ock_node){.kind = kind, .text = text};
+    **node = (ock_expression){.kind = kind, .text = text};
     return OCK_OK;
 }
 
-static ock_status parse_nested(parser *p, precedence level, ock_node **node)
+static ock_status parse_nested(parser *p, precedence level, ock_expression **node)
 {
     if (++p->depth > OCK_MAX_FORMULA_DEPTH)
         return OCK_MISUSE(p->error, "it is nested over %d deep, which is the limit",
@@ -93,7 +94,7 @@ static ock_status parse_nested(parser *p, precedence level, ock_node **node)
 }
 
 /* A backslash takes the next character as it is. */
-static ock_status parse_quoted(parser *p, ock_node **node)
+static ock_status parse_quoted(parser *p, ock_expression **node)
 {
     const char quote = *p->at, *end = p->at + 1;
     for (; *end && *end != quote; end++)
@@ -111,7 +112,7 @@ static ock_status parse_quoted(parser *p, ock_node **node)
     return OCK_OK;
 }
 
-static ock_status parse_number(parser *p, ock_node **node)
+static ock_status parse_number(parser *p, ock_expression **node)
 {
     char *end = NULL;
     const double number = strtod(p->at, &end);
@@ -132,7 +133,7 @@ static size_t name_length(const char *text)
     return length;
 }
 
-static ock_status parse_argument(parser *p, ock_node **node)
+static ock_status parse_argument(parser *p, ock_expression **node)
 {
     peek(p);
     const size_t length = name_length(p->at);
@@ -147,7 +148,7 @@ static ock_status parse_argument(parser *p, ock_node **node)
 }
 
 /* A name, a constant that is spelled like one, or a call. */
-static ock_status parse_word(parser *p, ock_node **node)
+static ock_status parse_word(parser *p, ock_expression **node)
 {
     size_t length = name_length(p->at);
     if (strncmp(p->at + length, "::", 2) == 0)
@@ -157,7 +158,7 @@ static ock_status parse_word(parser *p, ock_node **node)
     p->at += length;
     if (take(p, '(')) {
         (*node)->kind = OCK_NODE_CALL;
-        ock_node **argument = &(*node)->operands;
+        ock_expression **argument = &(*node)->operands;
         do {
             OCK_TRY(parse_argument(p, argument));
             argument = &(*argument)->next;
@@ -172,7 +173,7 @@ static ock_status parse_word(parser *p, ock_node **node)
     return OCK_OK;
 }
 
-static ock_status parse_operand(parser *p, ock_node **node)
+static ock_status parse_operand(parser *p, ock_expression **node)
 {
     const char c = peek(p);
     if (c == '`' || c == '"' || c == '\'')
@@ -188,7 +189,7 @@ static ock_status parse_operand(parser *p, ock_node **node)
     return take(p, ')') ? OCK_OK : expected(p, "an operator or )");
 }
 
-static ock_status parse_unary(parser *p, precedence level, ock_node **node)
+static ock_status parse_unary(parser *p, precedence level, ock_expression **node)
 {
     const char *sign = level == SIGN ? take_operator(p, SUM) : take(p, '!') ? "!" : NULL;
     if (!sign)
@@ -198,12 +199,12 @@ static ock_status parse_unary(parser *p, precedence level, ock_node **node)
 }
 
 /* Powers group from the right, and an exponent may have a sign. */
-static ock_status parse_level(parser *p, precedence level, ock_node **node)
+static ock_status parse_level(parser *p, precedence level, ock_expression **node)
 {
     if (level == NOT || level == SIGN)
         return parse_unary(p, level, node);
     OCK_TRY(level == POWER ? parse_operand(p, node) : parse_level(p, level + 1, node));
-    ock_node *last = *node;
+    ock_expression *last = *node;
     for (const char *joiner; (joiner = take_operator(p, level));) {
         if (last == *node) {
             OCK_TRY(make_node(p, OCK_NODE_CHAIN, joiner, node));
@@ -217,7 +218,7 @@ static ock_status parse_level(parser *p, precedence level, ock_node **node)
     return OCK_OK;
 }
 
-ock_status ock_parse_expression(const char *text, ock_arena *arena, ock_node **tree,
+ock_status ock_parse_expression(const char *text, ock_arena *arena, ock_expression **tree,
                                 ock_error *error)
 {
     if (strlen(text) > OCK_MAX_FORMULA_BYTES)
@@ -226,15 +227,15 @@ ock_status ock_parse_expression(const char *text, ock_arena *arena, ock_node **t
                           "other columns",
                           strlen(text), OCK_MAX_FORMULA_BYTES);
     parser p = {.start = text, .at = text, .arena = arena, .error = error};
-    ock_node *root = NULL;
+    ock_expression *root = NULL;
     OCK_TRY(parse_level(&p, TILDE, &root));
     OCK_CHECK_MEMORY(arena, error);
     *tree = root;
     return peek(&p) ? expected(&p, "an operator") : OCK_OK;
 }
 
-static size_t parameter_for(const ock_node *argument, const char *const *parameters, size_t count,
-                            size_t positional, const ock_node *const *arguments)
+static size_t parameter_for(const ock_expression *argument, const char *const *parameters,
+                            size_t count, size_t positional, const ock_expression *const *arguments)
 {
     for (size_t i = 0; i < (argument->keyword ? count : positional); i++)
         if (!arguments[i] && (!argument->keyword || strcmp(argument->keyword, parameters[i]) == 0))
@@ -242,14 +243,15 @@ static size_t parameter_for(const ock_node *argument, const char *const *paramet
     return OCK_NONE;
 }
 
-ock_status ock_match_arguments(const ock_node *call, const char *const *parameters, size_t count,
-                               size_t positional, const ock_node **arguments, ock_error *error)
+ock_status ock_match_arguments(const ock_expression *call, const char *const *parameters,
+                               size_t count, size_t positional, const ock_expression **arguments,
+                               ock_error *error)
 {
     bool matched = true;
     for (size_t i = 0; i < count; i++)
         arguments[i] = NULL;
     for (int named = 1; named >= 0; named--)
-        for (const ock_node *argument = call->operands; argument; argument = argument->next) {
+        for (const ock_expression *argument = call->operands; argument; argument = argument->next) {
             if ((argument->keyword != NULL) != named)
                 continue;
             const size_t i = parameter_for(argument, parameters, count, positional, arguments);

@@ -20,20 +20,20 @@ typedef enum {
 } ock_node_kind;
 
 /* A long sum is one chain, so the tree's height depends on the nesting alone. */
-typedef struct ock_node {
+typedef struct ock_expression {
     ock_node_kind kind;
     const char *text;
     double number;
     const char *joiner;  /* in a chain: the operator before this operand; NULL for the first */
     const char *keyword; /* in a call: the argument's name, or NULL */
-    struct ock_node *operands, *next;
-} ock_node;
+    struct ock_expression *operands, *next;
+} ock_expression;
 
 /* OCK_USAGE, with the place, where the text is malformed or beyond the limits. O(length). */
-ock_status ock_parse_expression(const char *text, ock_arena *arena, ock_node **tree,
+ock_status ock_parse_expression(const char *text, ock_arena *arena, ock_expression **tree,
                                 ock_error *error);
 
-static inline bool ock_node_is(const ock_node *node, ock_node_kind kind, const char *text)
+static inline bool ock_node_is(const ock_expression *node, ock_node_kind kind, const char *text)
 {
     return node->kind == kind && strcmp(node->text, text) == 0;
 }
@@ -42,13 +42,14 @@ static inline bool ock_node_is(const ock_node *node, ock_node_kind kind, const c
 bool ock_is_name_byte(char c);
 
 /* The text that R's deparse() gives, from which R names columns. NULL if memory has run out. */
-const char *ock_deparse(const ock_node *node, ock_arena *arena);
+const char *ock_deparse(const ock_expression *node, ock_arena *arena);
 /* The same with every digit of the numbers, so that it parses to the same tree. */
-const char *ock_deparse_exactly(const ock_node *node, ock_arena *arena);
+const char *ock_deparse_exactly(const ock_expression *node, ock_arena *arena);
 
 /* Matches a call's arguments to the `count` parameters as R does: by name, then the first
  * `positional` in order. An argument that is not given is NULL; the first is required. */
-ock_status ock_match_arguments(const ock_node *call, const char *const *parameters, size_t count,
-                               size_t positional, const ock_node **arguments, ock_error *error);
+ock_status ock_match_arguments(const ock_expression *call, const char *const *parameters,
+                               size_t count, size_t positional, const ock_expression **arguments,
+                               ock_error *error);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "base/util.h"
 #include "data/gram.h"
-#include "kernel/skinny.h"
+#include "kernel/panel_products.h"
 #include "model/held_out.h"
 #include "select/lasso/refit.h"
 
@@ -57,7 +57,7 @@ static void add_group(const slope_matrix *matrix, size_t first, const double *ti
     const double *columns[GROUP];
     for (size_t i = 0; i < size; i++)
         columns[i] = tile + i * ROWS;
-    OCK_ISA_PICK(ock_skinny)
+    OCK_ISA_PICK(ock_panel_products)
         ->combine((ock_panel){columns, size, 0, length},
                   matrix->slopes + user * matrix->width + first, matrix->width, sums + user,
                   matrix->count - user);

@@ -206,7 +206,7 @@ static ock_status explore(ock_local_search *search, ock_acceptance *acceptance, 
     OCK_TRY(ock_find_moves(&search->quadratic, may_drop, search->moves, acceptance->error));
     for (size_t other = 0; other <= problem->largest; other++)
         for (size_t kind = 0; problem->wanted[other] && kind < OCK_MOVE_KINDS; kind++) {
-            const ock_move move = search->moves[other][kind];
+            const ock_term_move move = search->moves[other][kind];
             size_t *columns = admit(search, other, kind, fmax(own->best.loss + move.rise, 0));
             if (columns)
                 ock_apply_move(problem, own->best.columns, size, move, columns);
@@ -285,7 +285,8 @@ static void extend_to(ock_local_search *search, ock_acceptance *acceptance, size
         if (!free || !is_promising(search, size, smaller->loss) ||
             holds_column(smaller, size - width, (size_t)(free - problem->fates)))
             continue;
-        ock_apply_move(problem, smaller->columns, size - width, (ock_move){OCK_NONE, t, 0}, larger);
+        ock_apply_move(problem, smaller->columns, size - width, (ock_term_move){OCK_NONE, t, 0},
+                       larger);
         tried += try_model(search, acceptance, larger, size);
     }
 }

@@ -13,7 +13,7 @@
 typedef struct {
     const ock_subset_problem *problem;
     struct ock_local_size *sizes;
-    ock_move (*moves)[OCK_MOVE_KINDS];
+    ock_term_move (*moves)[OCK_MOVE_KINDS];
     size_t last; /* the largest size that is worth a model; see `ends_past_perfect` */
     ock_quadratic quadratic;
     ock_arena arena;

@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     ock_quadratic *quadratic;
     const ock_subset_problem *problem;
-    ock_move (*best)[OCK_MOVE_KINDS];
+    ock_term_move (*best)[OCK_MOVE_KINDS];
     bool *held, *needed; /* by term: it is in the model, and is a parent of one that is */
     entrant *entrants;
     size_t entrant_count;
@@ -89,9 +89,10 @@ static double gain_of(const move_finder *self, const entrant *term, double *rows
     return dot(width, rows + triangle(width), rows + triangle(width));
 }
 
-static void consider(const move_finder *self, size_t size, ock_move move)
+static void consider(const move_finder *self, size_t size, ock_term_move move)
 {
-    ock_move *best = &self->best[size][move.dropped == OCK_NONE ? OCK_ADDITION : OCK_OTHER_MOVE];
+    ock_term_move *best =
+        &self->best[size][move.dropped == OCK_NONE ? OCK_ADDITION : OCK_OTHER_MOVE];
     if (move.rise < best->rise)
         *best = move;
 }
@@ -108,7 +109,7 @@ static bool has_parents(const move_finder *self, size_t index, size_t dropped)
 }
 
 /* Considers each addition after a drop of `width` columns, whose E is in self->released. */
-static void consider_additions(const move_finder *self, ock_move drop, size_t width)
+static void consider_additions(const move_finder *self, ock_term_move drop, size_t width)
 {
     for (const entrant *term = self->entrants; term < self->entrants + self->entrant_count;
          term++) {
@@ -117,7 +118,7 @@ static void consider_additions(const move_finder *self, ock_move drop, size_t wi
             continue;
         add_products(self, term, term->residuals, 1, self->released, width, self->scratch);
         const double rise = drop.rise - gain_of(self, term, self->scratch);
-        consider(self, size, (ock_move){drop.dropped, term->term, rise});
+        consider(self, size, (ock_term_move){drop.dropped, term->term, rise});
     }
 }
 
@@ -136,7 +137,7 @@ static void consider_drop(const move_finder *self, size_t term, size_t first)
                 1, block, (int)size, self->released, width);
     quadratic->work += (double)order * (10 + width * width / 8.0);
     const double *response = self->released + (order - 1) * (size_t)width;
-    const ock_move drop = {term, OCK_NONE, dot((size_t)width, response, response)};
+    const ock_term_move drop = {term, OCK_NONE, dot((size_t)width, response, response)};
     consider(self, size - (size_t)width, drop);
     consider_additions(self, drop, (size_t)width);
 }
@@ -216,8 +217,8 @@ static void consider_drops(const move_finder *self)
     }
 }
 
-ock_status ock_find_moves(ock_quadratic *quadratic, bool may_drop, ock_move (*best)[OCK_MOVE_KINDS],
-                          ock_error *error)
+ock_status ock_find_moves(ock_quadratic *quadratic, bool may_drop,
+                          ock_term_move (*best)[OCK_MOVE_KINDS], ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
     const ock_subset_problem *problem = quadratic->problem;
@@ -247,14 +248,14 @@ ock_status ock_find_moves(ock_quadratic *quadratic, bool may_drop, ock_move (*be
             has_parents(&self, t, OCK_NONE))
             enrol(&self, t, &arena);
     OCK_CHECK_MEMORY(&arena, error);
-    consider_additions(&self, (ock_move){OCK_NONE, OCK_NONE, 0}, 0);
+    consider_additions(&self, (ock_term_move){OCK_NONE, OCK_NONE, 0}, 0);
     if (may_drop)
         consider_drops(&self);
     return OCK_OK;
 }
 
 void ock_apply_move(const ock_subset_problem *problem, const size_t *columns, size_t size,
-                    ock_move move, size_t *moved)
+                    ock_term_move move, size_t *moved)
 {
     const ock_dataset *data = problem->sample->data;
     const ock_term none = {0}, *added = move.added == OCK_NONE ? &none : &data->terms[move.added];

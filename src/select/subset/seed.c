@@ -36,7 +36,7 @@ static void pack_term(packer *self, size_t index)
             ock_now() > self->cutoff)
             continue;
         ock_apply_move(problem, self->models[size - width], size - width,
-                       (ock_move){OCK_NONE, index, 0}, self->trial);
+                       (ock_term_move){OCK_NONE, index, 0}, self->trial);
         /* Where the size has a model already, this one is needed only to build on. */
         if (ock_incumbents_count(&self->acceptance->found, size) > 0 && problem->regular
                 ? ock_subset_is_whole(problem, self->trial, size)

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "kernel/skinny.h"
+#include "kernel/panel_products.h"
 
 enum { LINE = 8, BLOCK = OCK_APPEND_BLOCK };
 
@@ -141,7 +141,7 @@ static void extend_half(ock_active_factor *factor, size_t count, const double *c
                         const double *corner, const double *side, const bool *kept)
 {
     double known[BLOCK] = {0}, *next = factor->half + factor->extent;
-    OCK_ISA_PICK(ock_skinny)
+    OCK_ISA_PICK(ock_panel_products)
         ->dots((ock_panel){rows, count, 0, factor->extent}, rows + count, 1, known, 0);
     for (size_t j = 0; j < count; j++) {
         if (!kept[j])
@@ -162,7 +162,7 @@ static void spread(const ock_active_factor *factor, const double *values, double
 void ock_active_factor_append(ock_active_factor *factor, size_t count, const double *products,
                               const double *side, bool *kept)
 {
-    const ock_skinny_kernels *kernels = OCK_ISA_PICK(ock_skinny);
+    const ock_panel_kernels *kernels = OCK_ISA_PICK(ock_panel_products);
     const size_t size = factor->size, stride = size + count;
     double *sides[BLOCK + 1], diagonal[BLOCK], schur[BLOCK * BLOCK];
     for (size_t j = 0; j < count; j++) {
@@ -194,7 +194,8 @@ void ock_active_factor_pose(ock_active_factor *factor, const double *side)
     spread(factor, side, factor->half);
     while (start < factor->extent && factor->half[start] == 0)
         start++;
-    OCK_ISA_PICK(ock_skinny)->solve(triangle(factor, start), factor->reciprocals, &factor->half, 1);
+    OCK_ISA_PICK(ock_panel_products)
+        ->solve(triangle(factor, start), factor->reciprocals, &factor->half, 1);
 }
 
 /* Rotates the removed columns' remains into column `t`, which clears their entries in its row. */
@@ -214,7 +215,7 @@ static void absorb(ock_active_factor *factor, size_t t, const size_t *removed, s
         diagonal = length;
     }
     const ock_panel below = {(const double *const *)spills, count, t - t % LINE, padded(factor)};
-    OCK_ISA_PICK(ock_skinny)->rotate(column, below, turns);
+    OCK_ISA_PICK(ock_panel_products)->rotate(column, below, turns);
     for (size_t r = 0; r < count; r++)
         spills[r][t] = 0;
 }
@@ -249,7 +250,7 @@ void ock_active_factor_remove(ock_active_factor *factor, size_t count, const siz
 void ock_active_factor_solve(const ock_active_factor *factor, double *x)
 {
     memcpy(factor->sides, factor->half, padded(factor) * sizeof(double));
-    OCK_ISA_PICK(ock_skinny)
+    OCK_ISA_PICK(ock_panel_products)
         ->solve_transposed(triangle(factor, 0), factor->reciprocals, factor->sides);
     for (size_t i = 0; i < factor->size; i++)
         x[i] = factor->sides[factor->place[i]];
@@ -266,7 +267,7 @@ void ock_active_factor_column(const ock_active_factor *factor, size_t index, dou
         panel.count = ock_min(LINE, row + 1 - first);
         for (size_t t = 0; t < panel.count; t++)
             entries[t] = panel.columns[t][row];
-        OCK_ISA_PICK(ock_skinny)->combine(panel, entries, 0, &sum, 1);
+        OCK_ISA_PICK(ock_panel_products)->combine(panel, entries, 0, &sum, 1);
     }
     for (size_t i = 0; i < factor->size; i++)
         column[i] = sum[factor->place[i]];
@@ -282,7 +283,8 @@ double ock_active_factor_trace(const ock_active_factor *factor, const double *we
                 memset(factor->sides + j * factor->capacity, 0, padded(factor) * sizeof(double));
             sides[j][factor->place[first + j]] = 1;
         }
-        OCK_ISA_PICK(ock_skinny)->solve(triangle(factor, start), factor->reciprocals, sides, count);
+        OCK_ISA_PICK(ock_panel_products)
+            ->solve(triangle(factor, start), factor->reciprocals, sides, count);
         for (size_t j = 0; j < count; j++)
             for (size_t t = start; t < factor->extent; t++)
                 trace += weights[first + j] * sides[j][t] * sides[j][t];

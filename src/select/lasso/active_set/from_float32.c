@@ -10,7 +10,7 @@
 #include "base/util.h"
 #include "kernel/coarse.h"
 #include "kernel/float32.h"
-#include "kernel/skinny.h"
+#include "kernel/panel_products.h"
 #include "select/lasso/active_set/smooth.h"
 
 enum { ROWS = OCK_FLOAT32_ROWS, GROUP = OCK_FLOAT32_GROUP, SPAN = OCK_FLOAT32_SPAN, BAND = 12 };
@@ -274,7 +274,7 @@ static ock_panel exact_tile(float32_smooth *self, size_t first, size_t tile, boo
 static void evaluate_stretch_exactly(float32_smooth *self, size_t first, size_t count,
                                      double *deviances)
 {
-    const ock_skinny_kernels *kernels = OCK_ISA_PICK(ock_skinny);
+    const ock_panel_kernels *kernels = OCK_ISA_PICK(ock_panel_products);
     const size_t width = self->base.width, length = self->stretch * ROWS;
     const size_t bytes = rows_in_stretch(self, first) * sizeof(double);
     const double *offset = self->targets.offset, *last = self->batch + (count - 1) * length;

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "kernel/skinny.h"
+#include "kernel/panel_products.h"
 #include "select/lasso/active_set/smooth.h"
 
 typedef struct {
@@ -27,7 +27,7 @@ static void whole_gradient(gram_smooth *self)
     }
     memcpy(self->sums, self->response, base->width * sizeof(double));
     const ock_panel active = {self->pointers, base->active_count, 0, base->width};
-    OCK_ISA_PICK(ock_skinny)->combine(active, self->factors, 0, &self->sums, 1);
+    OCK_ISA_PICK(ock_panel_products)->combine(active, self->factors, 0, &self->sums, 1);
 }
 
 static void listed_gradient(gram_smooth *self, size_t count)
@@ -41,7 +41,7 @@ static void listed_gradient(gram_smooth *self, size_t count)
     }
     const double *slopes = self->factors;
     const ock_panel listed = {self->pointers, count, 0, base->width};
-    OCK_ISA_PICK(ock_skinny)->dots(listed, &slopes, 1, self->sums, 0);
+    OCK_ISA_PICK(ock_panel_products)->dots(listed, &slopes, 1, self->sums, 0);
     for (size_t i = 0; i < count; i++)
         base->gradient[self->listed[i]] = self->sums[i] * self->units[self->listed[i]];
 }
@@ -155,7 +155,7 @@ static void check_points(ock_smooth *base, ock_point *points, size_t count)
     for (size_t b = 0; b < count; b++)
         sums[b] = memcpy(self->sums + b * width, self->response, width * sizeof(double));
     const ock_panel active = {self->pointers, used, 0, width};
-    OCK_ISA_PICK(ock_skinny)->combine(active, self->factors, used, sums, count);
+    OCK_ISA_PICK(ock_panel_products)->combine(active, self->factors, used, sums, count);
     for (size_t b = 0; b < count; b++) {
         for (size_t j = 0; j < width; j++)
             sums[b][j] *= self->units[j];

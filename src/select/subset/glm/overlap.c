@@ -126,10 +126,10 @@ static bool drop_separated(reduction *self, const ock_trial *trial)
     return self->count < before;
 }
 
-static ock_outcome fit_reduced(reduction *self, ock_workspace *workspace, double ceiling,
-                               ock_trial *trial)
+static ock_trial_outcome fit_reduced(reduction *self, ock_workspace *workspace, double ceiling,
+                                     ock_trial *trial)
 {
-    ock_outcome outcome = ock_trial_fit_node(self->tree, self->plain, NULL, ceiling, trial);
+    ock_trial_outcome outcome = ock_trial_fit_node(self->tree, self->plain, NULL, ceiling, trial);
     bool merge_all = false;
     for (int round = 0; round < MOST_ROUNDS && outcome >= OCK_SEPARATING; round++) {
         if (self->tree->acceptance->status != OCK_OK || ock_tree_is_spent(self->tree))
@@ -145,8 +145,8 @@ static ock_outcome fit_reduced(reduction *self, ock_workspace *workspace, double
     return outcome;
 }
 
-ock_outcome ock_fit_overlap(ock_tree *tree, ock_workspace *workspace, double ceiling,
-                            ock_trial *trial)
+ock_trial_outcome ock_fit_overlap(ock_tree *tree, ock_workspace *workspace, double ceiling,
+                                  ock_trial *trial)
 {
     OCK_SCOPED(ock_arena, arena);
     const ock_working_rows *plain = tree->problem->rows;

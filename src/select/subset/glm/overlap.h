@@ -12,7 +12,7 @@
 /* Fits the node's columns on such rows, which it makes in `workspace` unless the plain ones will
  * do. Unless the trial is bounded, only its `bound` may be used. O(n width²) for each of about
  * twenty steps. */
-ock_outcome ock_fit_overlap(ock_tree *tree, ock_workspace *workspace, double ceiling,
-                            ock_trial *trial);
+ock_trial_outcome ock_fit_overlap(ock_tree *tree, ock_workspace *workspace, double ceiling,
+                                  ock_trial *trial);
 
 #endif

@@ -167,13 +167,13 @@ static void bound_subsets(ock_tree *tree, ock_node *node, ock_trial *trial)
 }
 
 /* Without a point to start from, the overlap's first fit is the plain one. */
-static ock_outcome fit_all(ock_tree *tree, ock_node *node, double ceiling, ock_trial *trial)
+static ock_trial_outcome fit_all(ock_tree *tree, ock_node *node, double ceiling, ock_trial *trial)
 {
     const ock_glm_node *state = node->state;
     if (!state->rows->logistic)
         return ock_trial_fit_node(tree, state->rows, &state->point, ceiling, trial);
     if (state->point.rows && !state->slack) {
-        const ock_outcome outcome =
+        const ock_trial_outcome outcome =
             ock_trial_fit_node(tree, state->rows, &state->point, ceiling, trial);
         if (outcome < OCK_SEPARATING)
             return outcome;
@@ -191,7 +191,7 @@ void ock_glm_node_refit(ock_tree *tree, ock_node *node)
         return;
     }
     ock_trial trial = {0};
-    const ock_outcome outcome = fit_all(tree, node, ceiling, &trial);
+    const ock_trial_outcome outcome = fit_all(tree, node, ceiling, &trial);
     node->scope.bound = fmax(node->scope.bound, trial.bound);
     if (outcome != OCK_BOUNDED && !state->rows->logistic && !tree->yielding) {
         ock_glm_node_refit_exactly(tree, node);

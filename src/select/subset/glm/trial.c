@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "kernel/skinny.h"
+#include "kernel/panel_products.h"
 #include "model/likelihood.h"
 
 enum { BLOCK_ROWS = 504 };
@@ -75,8 +75,8 @@ void ock_trial_add_all(ock_trial *trial, const ock_tree *tree, ock_fate fate)
             ock_trial_add(trial, j);
 }
 
-ock_outcome ock_trial_fit_node(ock_tree *tree, const ock_working_rows *rows,
-                               const ock_trial_point *from, double ceiling, ock_trial *trial)
+ock_trial_outcome ock_trial_fit_node(ock_tree *tree, const ock_working_rows *rows,
+                                     const ock_trial_point *from, double ceiling, ock_trial *trial)
 {
     if (!ock_trial_open(tree, rows, from, tree->in + tree->free, trial))
         return OCK_SINGULAR;
@@ -159,7 +159,7 @@ static void sum_coupled_products(const ock_trial *trial, const double *curvature
         for (size_t j = 0; j < group; j++)
             ock_hessian_apply(rows->family, &rows->targets, curvatures, trial->columns[first + j],
                               trial->images[j]);
-        OCK_ISA_PICK(ock_skinny)
+        OCK_ISA_PICK(ock_panel_products)
             ->dots((ock_panel){trial->columns + start, first + group - start, 0, rows->count},
                    (const double *const *)trial->images, group, trial->root + first * order + start,
                    order);
@@ -201,7 +201,7 @@ void ock_trial_multiply(const ock_trial *trial, const double *matrix, size_t dep
     const size_t rows = trial->point.rows->count;
     for (size_t j = 0; j < count; j++)
         memset(images[j], 0, rows * sizeof(double));
-    OCK_ISA_PICK(ock_skinny)
+    OCK_ISA_PICK(ock_panel_products)
         ->combine((ock_panel){trial->columns, depth, 0, rows}, matrix, trial->point.order, images,
                   count);
     trial->tree->work += (double)(rows * depth * (1 + count)) / 20;

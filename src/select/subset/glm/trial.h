@@ -22,7 +22,7 @@ typedef enum {
     OCK_SEPARATE,   /* every row lies on its own side, so the loss tends to 0 */
     OCK_SEPARATING, /* some rows keep moving outwards */
     OCK_SINGULAR    /* the information is too ill-conditioned to bound anything */
-} ock_outcome;
+} ock_trial_outcome;
 
 enum { OCK_TRIAL_IMAGES = 4 };
 
@@ -69,7 +69,7 @@ void ock_trial_multiply(const ock_trial *trial, const double *matrix, size_t dep
 typedef struct {
     /* Newton's method, until it is bounded or fails. With `may_pass` it stops under the ceiling
      * too. */
-    ock_outcome (*fit)(ock_trial *trial, double ceiling, bool may_pass);
+    ock_trial_outcome (*fit)(ock_trial *trial, double ceiling, bool may_pass);
     /* For a bounded trial: sets, for each of the listed coefficients, a bound on the deviance
      * without it. O(n order) each. */
     void (*bound_without)(ock_trial *trial, const size_t *listed, size_t count, double *bounds);
@@ -79,8 +79,8 @@ OCK_ISA_DECLARE(const ock_trial_kernels, ock_trials);
 
 /* Opens and fits a trial of the columns that are in, followed by the free ones. After a failure the
  * outcome is OCK_SINGULAR. */
-ock_outcome ock_trial_fit_node(ock_tree *tree, const ock_working_rows *rows,
-                               const ock_trial_point *from, double ceiling, ock_trial *trial);
+ock_trial_outcome ock_trial_fit_node(ock_tree *tree, const ock_working_rows *rows,
+                                     const ock_trial_point *from, double ceiling, ock_trial *trial);
 
 /* For a bounded trial: finds a quadratic loss + |R b - response|² that lies under the deviance of
  * all coefficients b whose deviance is under the ceiling. It returns the loss, or NaN if there is

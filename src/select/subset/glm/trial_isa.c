@@ -18,7 +18,7 @@
 #include <math.h>
 
 #include "base/util.h"
-#include "kernel/skinny.h"
+#include "kernel/panel_products.h"
 
 enum { MOST_STEPS = 50, MOST_HALVINGS = 40 };
 
@@ -102,7 +102,7 @@ static double propose(ock_trial *trial)
     for (size_t j = 0; j < order; j++)
         trial->score[j] = 0;
     const double *residuals = trial->residuals;
-    OCK_ISA_NAME(ock_skinny)
+    OCK_ISA_NAME(ock_panel_products)
         .dots((ock_panel){trial->columns, order, 0, count}, &residuals, 1, trial->score, order);
     cblas_dgemv(CblasColMajor, CblasNoTrans, size, size, 1, covariance, size, trial->score, 1, 0,
                 trial->step, 1);
@@ -172,7 +172,7 @@ static void start(ock_trial *trial)
 }
 
 /* Proposes the next step, and raises the bound by it. Returns whether that ends the fit. */
-static bool concludes(ock_trial *trial, double ceiling, ock_outcome *outcome)
+static bool concludes(ock_trial *trial, double ceiling, ock_trial_outcome *outcome)
 {
     const ock_working_rows *rows = trial->point.rows;
     const double promise = trial->promise = propose(trial);
@@ -193,7 +193,7 @@ static bool concludes(ock_trial *trial, double ceiling, ock_outcome *outcome)
            promise < SPENT_PROMISE * rows->weight / (double)rows->count;
 }
 
-static ock_outcome fit(ock_trial *trial, double ceiling, bool may_pass)
+static ock_trial_outcome fit(ock_trial *trial, double ceiling, bool may_pass)
 {
     start(trial);
     for (int step = 0; step < MOST_STEPS; step++) {
@@ -204,7 +204,7 @@ static ock_outcome fit(ock_trial *trial, double ceiling, bool may_pass)
             return OCK_PASSED;
         if (!ock_trial_factor(trial, trial->curvatures))
             break;
-        ock_outcome outcome = OCK_SINGULAR;
+        ock_trial_outcome outcome = OCK_SINGULAR;
         if (concludes(trial, ceiling, &outcome))
             return outcome;
     }
