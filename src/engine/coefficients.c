@@ -54,15 +54,6 @@ static ock_status allow_for_dispersion(const ock_run_context *run, const ock_mod
     return widens ? ock_covariance_widen(covariance, dispersion, run->arena, error) : OCK_OK;
 }
 
-/* Whether the column's slopes run off to infinity, in a separated fit that is not Firth's. */
-static bool is_infinite(const ock_model *model, const ock_separation *witness, size_t column)
-{
-    for (size_t i = 0; !(model->flags & OCK_FIRTH) && i < witness->count; i++)
-        if (witness->columns[i] == column)
-            return true;
-    return false;
-}
-
 /* A fit that was spread over the ranks has a covariance without a root. */
 static ock_status find_errors(const ock_run_context *run, const ock_model *model,
                               const ock_path *path, tests *made, ock_error *error)
@@ -102,8 +93,6 @@ static ock_status run_tests(const ock_run_context *run, const ock_model *model,
     for (size_t at = 0; at < order; at++) {
         const size_t i = at % width;
         const ock_model own = ock_model_of_class(model, at / width + 1);
-        if (i > 0 && is_infinite(model, &path->separation, model->columns[i - 1]))
-            made->errors[at] = made->inflations[at] = NAN;
         if (i == 0 || model->classes > 0)
             made->inflations[at] = NAN;
         made->log_p[at] = ock_t_log_p(estimate_of(&own, i) / made->errors[at], made->covariance.df);
@@ -147,7 +136,7 @@ static void put_estimate(ock_table *table, ock_family family, const ock_model *m
     ock_put_real(table, "estimate", estimate);
     if (made && index != OCK_NONE)
         put_test(table, made, estimate, first + index, index == 0);
-    if (index != OCK_NONE && (made ? family->curvature_slopes != NULL : model->flags & OCK_FIRTH))
+    if (index != OCK_NONE && (made ? ock_has_firth(family) : model->flags & OCK_FIRTH))
         ock_put_flag(table, "firth", model->flags & OCK_FIRTH);
     if (made && index != OCK_NONE && made->selected)
         ock_put_flag(table, "p_ignores_selection", true);

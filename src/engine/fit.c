@@ -84,7 +84,7 @@ static ock_status add_bootstrap(ock_run_context *run, const ock_table *draws, oc
     if (separated > 0)
         ock_result_note(run->result, "%.0f of the %zu bootstrap draws are separated and %s.",
                         separated, draws->rows,
-                        run->design->data.family->curvature_slopes
+                        ock_has_firth(run->design->data.family)
                             ? "use Firth's fit"
                             : "have infinite estimates, so boot_se means little");
     return OCK_OK;

@@ -40,7 +40,8 @@ static ock_status check_splits(const ock_run_context *run, ock_error *error)
     return ock_splits_plan(&run->design->training, &scheme, &arena, &splits, error);
 }
 
-static ock_status settle(ock_problem *problem, ock_error *error)
+/* The seconds that were `spent` on reading and preparing count towards a time limit. */
+static ock_status settle(ock_problem *problem, double spent, ock_error *error)
 {
     ock_job *job = &problem->job;
     if (problem->run.design && !problem->run.responses)
@@ -51,7 +52,10 @@ static ock_status settle(ock_problem *problem, ock_error *error)
     ock_job written = *job;
     if (ock_entry_of(job->command)->method) {
         const ock_shape shape = ock_shape_of(&problem->run);
-        OCK_TRY(ock_set_up(job, &problem->design, &shape, &problem->arena, &problem->setup, error));
+        const ock_job *rest = ock_job_after(job, spent, &problem->arena);
+        OCK_CHECK_MEMORY(&problem->arena, error);
+        OCK_TRY(
+            ock_set_up(rest, &problem->design, &shape, &problem->arena, &problem->setup, error));
         const char *criterion = ock_criterion_names[problem->setup.choice.criterion];
         if (!problem->setup.choice.fallback) /* which a criterion that is named does not have */
             OCK_TRY(ock_job_set_in(&written, "criterion", criterion, &problem->arena, error));
@@ -111,7 +115,7 @@ ock_status ock_problem_prepare(const ock_job *job, const ock_inputs *inputs, ock
         OCK_TRY(ock_sweep_take_design(frames[OCK_INPUT_DATA], &inputs->roles, &problem->arena,
                                       &problem->job, result, error));
     OCK_TRY(check_splits(&problem->run, error));
-    OCK_TRY(settle(problem, error));
+    OCK_TRY(settle(problem, inputs->seconds + ock_now() - start, error));
     double summing = 0;
     OCK_TRY(ock_plan_inclusion(&problem->run, &summing, error));
     problem->seconds = ock_now() - start;

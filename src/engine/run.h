@@ -90,6 +90,10 @@ typedef struct {
 ock_status ock_set_up(const ock_job *job, const ock_design *design, const ock_shape *shape,
                       ock_arena *arena, ock_setup *setup, ock_error *error);
 
+/* The job with what is left of its time limit after `spent` seconds; NULL when memory has run out.
+ */
+const ock_job *ock_job_after(const ock_job *job, double spent, ock_arena *arena);
+
 ock_shape ock_shape_of(const ock_run_context *run);
 /* The cost of a job whose command is a method, resampling included. */
 ock_cost ock_method_cost(const ock_job *job, const ock_shape *shape);

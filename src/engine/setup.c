@@ -5,7 +5,7 @@
 #include "job/commands.h"
 #include "select/screen.h"
 
-/* Of a time limit, what a second search gets even if the first used it all. */
+/* Of a time limit, what a search gets even if reading, or an earlier search, used it all. */
 static const double least_time_share = 0.1;
 
 static ock_choice choice_of(const ock_job *job, const ock_design *design, const ock_shape *shape)
@@ -63,14 +63,21 @@ typedef struct {
     ock_choice choice;
 } cv_fallback;
 
+const ock_job *ock_job_after(const ock_job *job, double spent, ock_arena *arena)
+{
+    ock_job *rest = ock_arena_copy(arena, job, 1, sizeof *job);
+    if (rest)
+        rest->time_limit = fmax(job->time_limit - spent, least_time_share * job->time_limit);
+    return rest;
+}
+
 /* The two searches share one time limit. */
 static ock_status make_fallback(const ock_fallback *fallback, double spent, ock_arena *arena,
                                 const ock_selector **selector, ock_error *error)
 {
     const cv_fallback *self = (const cv_fallback *)fallback;
-    ock_job *job = ock_arena_copy(arena, &self->job, 1, sizeof *job);
+    const ock_job *job = ock_job_after(&self->job, spent, arena);
     OCK_CHECK_MEMORY(arena, error);
-    job->time_limit = fmax(job->time_limit - spent, least_time_share * job->time_limit);
     return make_selector(job, self->design, &self->shape, &self->choice, arena, selector, error);
 }
 
