@@ -68,7 +68,9 @@ class EveryFamily(Case):
                 self.solve(command, options)
                 alone = self.table(table, "show", "r.h5")
                 self.solve(command, options, ranks=2)
-                self.assert_same_table(self.table(table, "show", "r.h5"), alone)
+                # The lasso's blocks of λ follow the workers, and the manual allows it 1e-6.
+                tolerance = 1e-6 if command[0] == "lasso" else 1e-9
+                self.assert_same_table(self.table(table, "show", "r.h5"), alone, tolerance)
 
     def test_every_method_in_a_sweep(self):
         sweep = (
