@@ -103,7 +103,7 @@ def read_tables(path):
             for table, group in file["tables"].items()
             for name, column in group.items()
         }
-    varies = [key.endswith((b"seconds", b"nodes")) for key in tables["summary/key"]]
+    varies = [key.endswith((b"seconds", b"nodes", b"reruns")) for key in tables["summary/key"]]
     tables["summary/value"][varies] = 0
     return tables
 

@@ -4,6 +4,7 @@ import os
 import pty
 import re
 import signal
+import time
 
 import h5py
 from harness import PROGRAM, PROSTATE, Case
@@ -79,10 +80,17 @@ class Resume(Case):
         job = ("lasso", "g.bed", "--pheno", "pheno.csv", "-y", "age", "--criterion", "bic")
         job += ("--lambda-count", 400, "--threads", 1, "-o")
         run = self.start(*job, "run.h5")
-        wait_for(
-            lambda: run.poll() is not None or self.count_saved("blocks of the path"), "a block"
-        )
+
+        def has_a_block():
+            """The path is short, so it stands still while the file is read."""
+            run.send_signal(signal.SIGCONT)
+            time.sleep(0.005)
+            run.send_signal(signal.SIGSTOP)
+            return run.poll() is not None or self.count_saved("blocks of the path")
+
+        wait_for(has_a_block, "a block")
         run.send_signal(signal.SIGTERM)
+        run.send_signal(signal.SIGCONT)
         self.assert_stopped(run)
         self.assertIn("continuing from", self.ockham(*job, "run.h5", ranks=2).stderr)
         self.ockham(*job, "undisturbed.h5")
