@@ -23,6 +23,8 @@ static const struct {
     {"calibration", ock_draw_calibration},
     {"residuals", ock_draw_residuals},
     {"sweep-error", ock_draw_sweep_error},
+    {"sweep-difference", ock_draw_sweep_difference},
+    {"sweep-coverage", ock_draw_sweep_coverage},
     {"sweep-risk", ock_draw_sweep_risk},
     {"sweep-size", ock_draw_sweep_size},
     {"sweep-f1", ock_draw_sweep_f1},

@@ -8,6 +8,7 @@
 #include "data/design/words.h"
 #include "engine/sweep/axes.h"
 #include "job/options.h"
+#include "study/sweep/slopes.h"
 
 static const double most_cell_rows = 1e5, most_band_rows = 1e6, most_replicate_rows = 1e8;
 /* Up to these widths a subset search is quick enough to be run unasked. */
@@ -284,6 +285,28 @@ static ock_status check_size(const ock_job *job, double cells, ock_error *error)
     return OCK_OK;
 }
 
+static ock_status check_slope_tables(const ock_job *job, const ock_sweep *sweep, ock_error *error)
+{
+    const double rows = ock_slope_rows(sweep), estimates = rows * (double)sweep->replicates;
+    const bool is_curve = job->curve.count > 0;
+    if (job->keep_estimates && (is_curve || job->classes > 0))
+        return OCK_MISUSE(error,
+                          "--keep-estimates does not go with a curve or a multinomial response");
+    if (job->keep_estimates && estimates > most_replicate_rows)
+        return OCK_MISUSE(error,
+                          "--keep-estimates would keep %.0f estimates, and the limit is %.0f; "
+                          "lower --replicates, or split the job",
+                          estimates, most_replicate_rows);
+    if (job->table && strcmp(job->table, "estimates") == 0 && !job->keep_estimates)
+        return OCK_MISUSE(error, "the table estimates needs --keep-estimates");
+    if (job->table && strcmp(job->table, "slopes") == 0 && (is_curve || rows > OCK_MOST_SLOPE_ROWS))
+        return OCK_MISUSE(error,
+                          "the table slopes is made only without --curve, and up to %d rows (cells "
+                          "times methods times columns)",
+                          OCK_MOST_SLOPE_ROWS);
+    return OCK_OK;
+}
+
 ock_status ock_sweep_list_cells(const ock_job *job, ock_arena *arena, ock_sweep *sweep,
                                 size_t *impossible, ock_error *error)
 {
@@ -313,7 +336,8 @@ ock_status ock_sweep_list_cells(const ock_job *job, ock_arena *arena, ock_sweep 
                          .method_count = job->methods.count,
                          .replicates = job->replicates,
                          .cells = cells,
-                         .seed = job->seed};
+                         .seed = job->seed,
+                         .keeps_estimates = job->keep_estimates};
     memcpy(sweep->axis_labels, axes.labels, sizeof axes.labels);
-    return OCK_OK;
+    return check_slope_tables(job, sweep, error);
 }

@@ -6,9 +6,11 @@
 
 #include "base/util.h"
 #include "engine/registry.h"
+#include "engine/rerun_cost.h"
 
 enum { MOST_METHODS = 100 };
 static const double draw_seconds = 1e-8, least_fit_seconds = 1e-5;
+static const double usual_reruns = 100; /* of a search, for all its selective intervals */
 static const char by_validation[] = "validation", by_oracle[] = "oracle";
 
 typedef struct {
@@ -92,6 +94,55 @@ static const char *describe_tuning(const entrant *one, const ock_setup *setup)
     return one->tuner == OCK_BY_VALIDATION ? by_validation : by_oracle;
 }
 
+static ock_status set_up_reruns(const entrant *one, const ock_shape *shape, const ock_setup *setup,
+                                ock_arena *arena, ock_interval_rule *rule, ock_error *error)
+{
+    const bool single_model = setup->method->single_model;
+    if (!single_model && one->tuner != OCK_BY_CHOICE)
+        return OCK_MISUSE(error, "--inference selective needs a criterion or cv as --tune");
+    if (shape->family->quadratic && shape->rows <= shape->columns + 1)
+        return OCK_MISUSE(error, "--inference selective takes the error variance from the model of "
+                                 "all columns, which needs n > p + 1");
+    ock_rerun *rerun = OCK_NEW(arena, ock_rerun, 1);
+    OCK_CHECK_MEMORY(arena, error);
+    rule->kind = OCK_SELECTIVE_INTERVALS;
+    rule->choice = setup->choice;
+    if (single_model)
+        rule->choice.criterion = OCK_AIC;
+    ock_setup again;
+    OCK_TRY(ock_rerun_of(&one->method.job, shape, rule->choice.criterion, arena, rerun, error));
+    OCK_TRY(ock_set_up(&rerun->job, NULL, &rerun->shape, arena, &again, error));
+    rule->rerun = again.selector;
+    return OCK_OK;
+}
+
+/* A model that was chosen has intervals only on request, as they cost more than the choice. */
+static ock_status set_up_intervals(const entrant *one, const ock_shape *shape,
+                                   const ock_setup *setup, ock_arena *arena,
+                                   ock_interval_rule *rule, ock_error *error)
+{
+    const ock_job *job = &one->method.job;
+    const bool is_asked =
+        job->inference == OCK_INFER_NAIVE || job->inference == OCK_INFER_SELECTIVE;
+    const bool has_true_slopes = job->curve.count == 0 && shape->classes == 0;
+    if (!has_true_slopes && (is_asked || job->robust))
+        return OCK_MISUSE(error,
+                          "a sweep gives no intervals for a curve or a multinomial response");
+    if (!has_true_slopes || job->command == OCK_RIDGE || job->inference == OCK_INFER_NONE ||
+        (ock_job_selects(job) && !is_asked))
+        return OCK_OK;
+    *rule = (ock_interval_rule){.kind = OCK_WALD_INTERVALS,
+                                .level = job->level,
+                                .robust = job->robust && job->command == OCK_FIT,
+                                .allows_overdispersion = job->dispersion == OCK_DISPERSION_AUTO};
+    if (!ock_job_selects(job) || job->inference == OCK_INFER_NAIVE)
+        return OCK_OK;
+    if (rule->robust)
+        return OCK_MISUSE(
+            error, "--inference selective needs rows of equal variance, and takes no --robust");
+    return set_up_reruns(one, shape, setup, arena, rule, error);
+}
+
 /* Only the choice is kept, so nothing is resampled or searched that it does not need. */
 static ock_status set_up_selector(const entrant *one, ock_shape shape, ock_arena *arena,
                                   ock_contender *contender, ock_cost *cost, ock_error *error)
@@ -101,12 +152,15 @@ static ock_status set_up_selector(const entrant *one, ock_shape shape, ock_arena
     ock_setup setup;
     shape.path_only = one->tuner != OCK_BY_CHOICE;
     OCK_TRY(ock_set_up(job, NULL, &shape, arena, &setup, error));
+    setup.choice.resample = false;
+    OCK_TRY(set_up_intervals(one, &shape, &setup, arena, &contender->intervals, error));
     contender->selector = setup.selector;
     contender->choice = setup.choice;
-    contender->choice.resample = false;
     contender->tune = describe_tuning(one, &setup);
     contender->proves = job->command == OCK_SUBSET;
     *cost = ock_method_cost(job, &shape);
+    if (contender->intervals.kind == OCK_SELECTIVE_INTERVALS)
+        cost->seconds *= usual_reruns;
     return OCK_OK;
 }
 

@@ -69,9 +69,10 @@ static void print_heading(const ock_sweep *sweep, const ock_table *cells, ock_bu
 
 static void list_figures(const ock_sweep *sweep, ock_buffer *fields)
 {
-    bool screens = false, fits = false;
+    bool screens = false, fits = false, intervals = false;
     for (size_t m = 0; m < sweep->method_count; m++) {
         screens |= sweep->contenders[0][m].tuner == OCK_BY_TESTS;
+        intervals |= sweep->contenders[0][m].intervals.kind != OCK_NO_INTERVALS;
         fits |= sweep->contenders[0][m].tuner != OCK_BY_TESTS;
     }
     ock_buffer_print(fields, "method tune%s", fits ? " mspe mspe_se bias2 variance" : "");
@@ -80,6 +81,7 @@ static void list_figures(const ock_sweep *sweep, ock_buffer *fields)
     else
         ock_buffer_print(fields, " size false_positives %s",
                          screens ? "true_positives fwer fdr" : "true_model overfit");
+    ock_buffer_print(fields, "%s", intervals ? " coverage" : "");
 }
 
 static void report_proofs(const ock_table *cells, ock_result *result)

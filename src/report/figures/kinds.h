@@ -39,6 +39,8 @@ void ock_draw_residuals(ock_canvas *canvas);
 void ock_draw_sweep_error(ock_canvas *canvas);
 void ock_draw_sweep_risk(ock_canvas *canvas);
 void ock_draw_sweep_size(ock_canvas *canvas);
+void ock_draw_sweep_difference(ock_canvas *canvas);
+void ock_draw_sweep_coverage(ock_canvas *canvas);
 void ock_draw_sweep_f1(ock_canvas *canvas);
 void ock_draw_sweep_overfit(ock_canvas *canvas);
 void ock_draw_bias_variance(ock_canvas *canvas);

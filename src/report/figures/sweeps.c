@@ -1,5 +1,6 @@
 /* The cells of a simulation, and its fitted curves. */
 #include <math.h>
+#include <string.h>
 
 #include "base/util.h"
 #include "report/figures/kinds.h"
@@ -66,7 +67,8 @@ static void draw_measure(ock_canvas *canvas, measure shown)
 {
     const ock_panels panels = ock_panels_of(canvas, (ock_panel_plan){.table = "cells"});
     const ock_axis y = axis_for(&panels, shown.axis_title, shown.field, shown.spread_field);
-    const bool is_error = shown.spread_field, of_curves = ock_result_find(canvas->result, "bands");
+    const bool is_error = strcmp(shown.field, "mspe") == 0 || strcmp(shown.field, "coverage") == 0,
+               of_curves = ock_result_find(canvas->result, "bands");
     if (!y.has_range || (!is_error && (y.low == y.high || of_curves)))
         return;
     canvas->title = shown.title;
@@ -115,6 +117,22 @@ void ock_draw_sweep_overfit(ock_canvas *canvas)
     draw_measure(canvas,
                  (measure){"overfit", NULL, "Overfitting", "Share of replicates",
                            "How often the chosen model holds all the true terms and others too."});
+}
+
+void ock_draw_sweep_difference(ock_canvas *canvas)
+{
+    draw_measure(canvas,
+                 (measure){"difference", "difference_se", "Paired differences",
+                           "Difference in squared error",
+                           "Each method's prediction error less the first method's, on the same "
+                           "draws. Bars reach one Monte Carlo standard error each way."});
+}
+
+void ock_draw_sweep_coverage(ock_canvas *canvas)
+{
+    draw_measure(canvas, (measure){"coverage", "coverage_se", "Coverage", "Share of intervals",
+                                   "How often a slope's interval holds its target. Bars reach one "
+                                   "Monte Carlo standard error each way."});
 }
 
 void ock_draw_bias_variance(ock_canvas *canvas)

@@ -39,14 +39,24 @@ static const ock_spool_field figures[FIGURES] = {
     {"separated", OCK_FLAG},    {"at_limit", OCK_FLAG},          {"proved", OCK_FLAG},
     {"chosen_proved", OCK_FLAG}};
 
-/* A row of `replicates`: the keys, these two, the figures, and the labelled axes. */
+/* A row of `replicates`: the keys, these two, the figures, the measures of intervals, and the
+ * labelled axes. */
 enum {
     REPLICATE = KEYS,
     FAILED,
     FIRST_FIGURE,
-    FIRST_AXIS = FIRST_FIGURE + FIGURES,
+    FIRST_MEASURE = FIRST_FIGURE + FIGURES,
+    FIRST_AXIS = FIRST_MEASURE + OCK_INTERVAL_MEASURES,
     FIELDS = FIRST_AXIS + OCK_LABELLED_AXES
 };
+
+static const struct {
+    const char *name, *error_name;
+} measures[OCK_INTERVAL_MEASURES] = {
+    [OCK_COVERAGE] = {"coverage", "coverage_se"},
+    [OCK_INTERVAL_LENGTH] = {"interval_length", "interval_length_se"},
+    [OCK_POWER] = {"power", "power_se"},
+    [OCK_TYPE_1_ERROR] = {"type_1_error", "type_1_error_se"}};
 
 static const ock_spool_field axes[OCK_LABELLED_AXES] = {
     [OCK_COEFFICIENTS_AXIS] = {"coefficients", OCK_TEXT},
@@ -58,7 +68,9 @@ typedef struct ock_account {
     double sums[FIGURES], any_false, false_share;
     size_t failures, sizes, sizes_proved;
     const char *first_failure;
-    ock_tally risk;
+    ock_tally risk, difference; /* the latter from the first method's risk */
+    ock_tally measures[OCK_INTERVAL_MEASURES];
+    bool unbounded; /* an interval was */
     ock_average average;
 } account;
 
@@ -75,6 +87,8 @@ ock_status ock_ledger_open(ock_ledger *ledger, ock_error *error)
         [REPLICATE] = {"replicate", OCK_INTEGER}, [FAILED] = {"failed", OCK_FLAG}};
     memcpy(fields, keys, sizeof keys);
     memcpy(fields + FIRST_FIGURE, figures, sizeof figures);
+    for (size_t k = 0; k < OCK_INTERVAL_MEASURES; k++)
+        fields[FIRST_MEASURE + k] = (ock_spool_field){measures[k].name, OCK_REAL};
     memcpy(fields + FIRST_AXIS, axes, sizeof axes);
     ock_result_add(ledger->result, "cells");
     ock_table *table = ock_result_add(ledger->result, "replicates");
@@ -84,7 +98,7 @@ ock_status ock_ledger_open(ock_ledger *ledger, ock_error *error)
     add_labels(table, METHOD, sweep->method_count, sweep->labels);
     for (size_t k = 0; k < OCK_LABELLED_AXES; k++)
         add_labels(table, FIRST_AXIS + k, sweep->axis_labels[k].count, sweep->axis_labels[k].items);
-    return OCK_OK;
+    return ock_slope_tables_open(&ledger->slopes, sweep, ledger->result, error);
 }
 
 static void set_keys(const ock_sweep *sweep, const ock_sweep_cell *cell, size_t index,
@@ -121,6 +135,10 @@ static ock_status start_cell(ock_ledger *ledger, size_t index, ock_error *error)
                     .classes = cell->classes,
                     .levels = OCK_NEW(arena, double, cell->classes),
                     .centres = OCK_NEW(arena, double, cell->p)};
+    ledger->intervals = OCK_NEW(arena, ock_slope_interval, ock_min(cell->p, cell->n));
+    ledger->hits = OCK_NEW(arena, size_t, cell->p);
+    ock_slope_tables_start_cell(&ledger->slopes, &ledger->population, index, sweep->method_count,
+                                arena);
     for (size_t m = 0; m < sweep->method_count && !arena->failed; m++) {
         ledger->accounts[m].average = ock_average_start(&ledger->population, arena);
         set_keys(sweep, &ledger->population.cell, index, m, ledger->accounts[m].row);
@@ -164,6 +182,20 @@ static void add_success(ock_ledger *ledger, account *a, const ock_replicate_outc
     ock_average_add(&a->average, &ledger->model);
 }
 
+static void add_intervals(const ock_ledger *ledger, account *a, const ock_contender *method,
+                          const ock_reported_fit *fit)
+{
+    double *values = a->row + FIRST_MEASURE;
+    for (size_t k = 0; k < OCK_INTERVAL_MEASURES; k++)
+        values[k] = NAN;
+    if (method->intervals.kind != OCK_NO_INTERVALS)
+        ock_measure_intervals(&ledger->population, fit, values);
+    a->unbounded |= isinf(values[OCK_INTERVAL_LENGTH]) != 0;
+    for (size_t k = 0; k < OCK_INTERVAL_MEASURES; k++)
+        if (isfinite(values[k]))
+            ock_tally_add(&a->measures[k], values[k], 1);
+}
+
 static void add_failure(ock_ledger *ledger, account *a, const ock_error *cause)
 {
     for (size_t f = FIRST_FIGURE; f < FIRST_AXIS; f++)
@@ -172,14 +204,39 @@ static void add_failure(ock_ledger *ledger, account *a, const ock_error *cause)
         a->first_failure = ock_arena_format(&ledger->arena, "%s", cause->message);
 }
 
-static ock_status add_outcome(ock_ledger *ledger, account *a, bool proves, ock_reader *report,
-                              ock_error *error)
+static ock_reported_fit read_fit(ock_ledger *ledger, const ock_replicate_outcome *outcome,
+                                 ock_reader *report)
+{
+    ock_model *model = &ledger->model;
+    ock_reported_fit fit = {.model = model};
+    model->size = outcome->length;
+    ock_reader_get(report, model->columns, model->size * sizeof *model->columns);
+    for (size_t k = 0; k < ock_predictors(model->classes); k++) {
+        ock_reader_get(report, model->classes ? &model->levels[k] : &model->level, sizeof(double));
+        ock_reader_get(report, model->slopes + k * model->size, model->size * sizeof(double));
+    }
+    if (outcome->has_intervals) {
+        ock_reader_get(report, ledger->intervals, model->size * sizeof *ledger->intervals);
+        fit.intervals = ledger->intervals;
+    }
+    if (outcome->has_hits) {
+        ock_reader_get(report, ledger->hits, outcome->size * sizeof *ledger->hits);
+        fit.hits = ledger->hits;
+        fit.hit_count = outcome->size;
+    }
+    return fit;
+}
+
+static ock_status add_outcome(ock_ledger *ledger, account *a, const ock_contender *method,
+                              ock_reader *report, ock_reported_fit *fit, ock_error *error)
 {
     ock_replicate_outcome outcome;
-    ock_model *model = &ledger->model;
     OCK_GET(report, outcome);
-    const size_t most = outcome.failed ? sizeof error->message - 1 : ledger->population.cell.p;
-    if (report->failed || outcome.length > most)
+    const ock_sweep_cell *cell = &ledger->population.cell;
+    const size_t most = outcome.failed          ? sizeof error->message - 1
+                        : outcome.has_intervals ? ock_min(cell->p, cell->n)
+                                                : cell->p;
+    if (report->failed || outcome.length > most || outcome.size > cell->p)
         return OCK_FAIL(error, "a replicate's result is damaged");
     a->row[FAILED] = outcome.failed;
     if (outcome.failed) {
@@ -187,14 +244,9 @@ static ock_status add_outcome(ock_ledger *ledger, account *a, bool proves, ock_r
         ock_reader_get(report, cause.message, outcome.length);
         add_failure(ledger, a, &cause);
     } else {
-        model->size = outcome.length;
-        ock_reader_get(report, model->columns, model->size * sizeof *model->columns);
-        for (size_t k = 0; k < ock_predictors(model->classes); k++) {
-            ock_reader_get(report, model->classes ? &model->levels[k] : &model->level,
-                           sizeof(double));
-            ock_reader_get(report, model->slopes + k * model->size, model->size * sizeof(double));
-        }
-        add_success(ledger, a, &outcome, proves);
+        *fit = read_fit(ledger, &outcome, report);
+        add_success(ledger, a, &outcome, method->proves);
+        add_intervals(ledger, a, method, fit);
     }
     return ock_spool_add(&ledger->replicates, a->row, error);
 }
@@ -240,6 +292,22 @@ static void put_cell(ock_table *table, account *a, const ock_contender *method, 
     ock_put_text(table, "failure", a->first_failure);
 }
 
+static void put_mean(ock_table *table, const char *name, const char *error_name,
+                     const ock_tally *tally)
+{
+    ock_put_real(table, name, tally->count > 0 ? tally->mean : NAN);
+    ock_put_real(table, error_name, ock_tally_se(tally, tally->count));
+}
+
+static void put_measures(ock_table *table, const account *a)
+{
+    static const ock_tally unbounded = {.count = 1, .weight = 1, .mean = INFINITY};
+    put_mean(table, "difference", "difference_se", &a->difference);
+    for (size_t k = 0; k < OCK_INTERVAL_MEASURES; k++)
+        put_mean(table, measures[k].name, measures[k].error_name,
+                 k == OCK_INTERVAL_LENGTH && a->unbounded ? &unbounded : &a->measures[k]);
+}
+
 static void put_band(ock_table *table, const ock_sweep *sweep, const account *a)
 {
     for (size_t point = 0; point < OCK_BAND_POINTS; point++) {
@@ -263,7 +331,10 @@ static ock_status finish_cell(ock_ledger *ledger, size_t cell, ock_error *error)
         account *a = &ledger->accounts[m];
         put_keys(cells, sweep, a->row);
         put_cell(cells, a, &sweep->contenders[cell][m], ledger->population.noise);
+        put_measures(cells, a);
         put_axes(cells, sweep, a->row);
+        const bool tests = sweep->contenders[cell][m].intervals.kind != OCK_NO_INTERVALS;
+        OCK_TRY(ock_slope_tables_finish_method(&ledger->slopes, m, a->risk.count, tests, error));
         if (sweep->cells[cell].curve.count > 0)
             put_band(ock_result_add(ledger->result, "bands"), sweep, a);
     }
@@ -279,18 +350,26 @@ ock_status ock_ledger_add(ock_ledger *ledger, size_t cell, size_t replicate, ock
     for (size_t m = 0; m < sweep->method_count; m++) {
         account *a = &ledger->accounts[m];
         a->row[REPLICATE] = (double)(replicate + 1);
-        OCK_TRY(add_outcome(ledger, a, sweep->contenders[cell][m].proves, report, error));
+        ock_reported_fit fit = {0};
+        OCK_TRY(add_outcome(ledger, a, &sweep->contenders[cell][m], report, &fit, error));
+        OCK_TRY(ock_slope_tables_add(&ledger->slopes, replicate, m, &fit, error));
+        const double difference =
+            a->row[FIRST_FIGURE + MSPE] - ledger->accounts->row[FIRST_FIGURE + MSPE];
+        if (!isnan(difference))
+            ock_tally_add(&a->difference, difference, 1);
     }
     return replicate + 1 == sweep->replicates ? finish_cell(ledger, cell, error) : OCK_OK;
 }
 
 ock_status ock_ledger_close(ock_ledger *ledger, ock_error *error)
 {
+    OCK_TRY(ock_slope_tables_close(&ledger->slopes, error));
     return ock_spool_close(&ledger->replicates, error);
 }
 
 void ock_ledger_free(ock_ledger *ledger)
 {
     ock_spool_free(&ledger->replicates);
+    ock_slope_tables_free(&ledger->slopes);
     ock_arena_free(&ledger->arena);
 }

@@ -110,6 +110,8 @@ static ock_status make_linear(ock_population *population, bool *is_true, ock_are
     OCK_CHECK_MEMORY(arena, error);
     set_pattern(&population->cell, beta, is_true);
     population->beta = beta;
+    for (size_t j = 0; j < population->cell.p; j++)
+        population->nonzero_slopes += beta[j] != 0;
     if (population->cell.fixed)
         return OCK_OK;
     population->signal = moments_of(population, &(ock_model){0}, 1).variance;
@@ -117,6 +119,14 @@ static ock_status make_linear(ock_population *population, bool *is_true, ock_are
     if (!population->cell.family->quadratic)
         settle_level(population);
     return OCK_OK;
+}
+
+double ock_true_slope(const ock_population *population, size_t column)
+{
+    const ock_sweep_cell *cell = &population->cell;
+    return cell->classes > 0
+               ? NAN
+               : population->beta[column] / (cell->family->quadratic ? 1 : cell->sigma);
 }
 
 ock_status ock_draw_make(const ock_sweep_cell *cell, ock_arena *arena, ock_draw *draw,

@@ -71,6 +71,7 @@ typedef struct {
     double censoring_level; /* the log of the hazard of censoring */
     const bool *is_true;    /* by column */
     const double *beta;     /* NULL for a curve */
+    size_t nonzero_slopes;  /* in beta, where a decaying pattern has more than its true terms */
     const double *basis;    /* a curve's n rows, which are the same in every draw */
     const double
         *fixed_signal;   /* at a curve's or a design's rows; with classes, a block for each */
@@ -86,6 +87,9 @@ ock_status ock_population_make(const ock_sweep_cell *cell, ock_arena *arena,
  * predictor to a row it needs them for its risks and noise. */
 ock_status ock_population_draw_probes(ock_population *population, uint64_t seed, ock_arena *arena,
                                       ock_error *error);
+
+/* On the scale of the linear predictor; NaN with classes. Not for a curve. */
+double ock_true_slope(const ock_population *population, size_t column);
 
 void ock_population_draw(const ock_population *population, ock_random *random, ock_draw *draw);
 

@@ -8,6 +8,7 @@
 #include "model/glm.h"
 #include "model/predict.h"
 #include "select/screen.h"
+#include "study/sweep/slopes.h"
 
 /* Up to this width a path is scored sooner from the validation rows' cross-products. */
 enum { MOST_VALIDATION_GRAM = 300 };
@@ -16,6 +17,7 @@ typedef struct {
     const ock_population *population;
     ock_sample training, validation;
     ock_gram training_gram, validation_gram;
+    ock_quantile_cache *quantile;
     ock_buffer *report;
 } trial;
 
@@ -129,13 +131,21 @@ static ock_status run_selector(const trial *t, const ock_contender *method, ock_
     for (size_t m = 0; m < tuning.path.count; m++)
         outcome.sizes_proved += !(tuning.path.models[m].flags & OCK_UNPROVED);
     for (size_t i = 0; i < chosen->size; i++) {
-        bool is_used = false;
-        for (size_t k = 0; k < ock_predictors(chosen->classes); k++)
-            is_used |= chosen->slopes[k * chosen->size + i] != 0;
+        const bool is_used = ock_has_slope(chosen, i);
         outcome.size += is_used;
         outcome.true_positives += is_used && t->population->is_true[chosen->columns[i]];
     }
-    return report_model(t, chosen, outcome, error);
+    OCK_SCOPED(ock_arena, arena);
+    const ock_sweep_fit fit = {t->population, &t->training, chosen,
+                               tuning.path.count == 1 ? tuning.path.information : NULL,
+                               t->quantile};
+    ock_slope_interval *intervals = NULL;
+    OCK_TRY(ock_sweep_intervals(&method->intervals, &fit, &arena, &intervals, error));
+    outcome.has_intervals = intervals != NULL;
+    OCK_TRY(report_model(t, chosen, outcome, error));
+    if (intervals)
+        ock_buffer_put(t->report, intervals, chosen->size * sizeof *intervals);
+    return OCK_OK;
 }
 
 static int by_p_value(const void *a, const void *b, void *context)
@@ -163,7 +173,7 @@ static ock_status run_screen(const trial *t, const ock_contender *method, ock_er
     OCK_TRY(ock_screen(&t->training, method->testing, &executor, &arena, &screening, error));
     size_t *hits = OCK_NEW(&arena, size_t, screening.hits + 1), count = 0;
     OCK_CHECK_MEMORY(&arena, error);
-    ock_replicate_outcome outcome = {.size = (uint32_t)screening.hits};
+    ock_replicate_outcome outcome = {.size = (uint32_t)screening.hits, .has_hits = true};
     for (size_t j = 0; j < t->population->cell.p; j++)
         if (screening.significant[j]) {
             hits[count++] = j;
@@ -175,7 +185,9 @@ static ock_status run_screen(const trial *t, const ock_contender *method, ock_er
         qsort(hits, count, sizeof *hits, by_index);
     }
     OCK_TRY(ock_glm_fit(&t->training, hits, count, (ock_glm_options){0}, 0, &path, error));
-    return report_model(t, &path.models[0], outcome, error);
+    OCK_TRY(report_model(t, &path.models[0], outcome, error));
+    ock_buffer_put(t->report, hits, screening.hits * sizeof *hits);
+    return OCK_OK;
 }
 
 /* NULL, or why the draw cannot be fitted. */
@@ -235,7 +247,7 @@ ock_status ock_replicate_run(const ock_sweep *sweep, size_t cell, size_t replica
     for (size_t m = 0; m < sweep->method_count; m++)
         validates |= methods[m].tuner == OCK_BY_VALIDATION;
     OCK_TRY(prepare(bench, design, sweep->seed, validates, error));
-    trial t = {.population = &bench->population, .report = report};
+    trial t = {.population = &bench->population, .quantile = &bench->quantile, .report = report};
     t.training = draw_sample(t.population, ock_random_stream(sweep->seed, "sweep", replicate),
                              &bench->training);
     if (validates)

@@ -5,14 +5,16 @@
 #include "study/sweep/sweep.h"
 
 /* In a replicate's report each is followed by `length` bytes of its failure's message, or by the
- * `length` columns of its model, and then for each predictor its intercept and slopes. */
+ * `length` columns of its model, and then for each predictor its intercept and slopes. Then come,
+ * if it has them, an interval for each slope, or the `size` columns that a screen selected. */
 typedef struct {
     double risk, loss;
     uint32_t size, true_positives;
     uint32_t sizes, sizes_proved; /* of the whole path */
     uint32_t length;
     uint16_t flags; /* the model's */
-    uint16_t failed;
+    uint8_t failed;
+    uint8_t has_intervals : 1, has_hits : 1;
 } ock_replicate_outcome;
 
 /* A thread's population and room for draws, kept from one replicate of a cell to the next. A zeroed
@@ -22,6 +24,7 @@ typedef struct {
     ock_population population;
     ock_draw training, validation;
     ock_gram fixed_gram; /* of a design's columns, once a method has wanted it */
+    ock_quantile_cache quantile;
     ock_arena arena;
 } ock_workbench;
 

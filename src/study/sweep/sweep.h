@@ -3,7 +3,7 @@
 #define OCK_STUDY_SWEEP_SWEEP_H
 
 #include "select/screen.h"
-#include "study/sweep/population.h"
+#include "study/sweep/intervals.h"
 #include "study/tune.h"
 #include "table/result.h"
 
@@ -21,6 +21,7 @@ typedef struct {
     ock_tuner tuner;
     ock_choice choice;
     ock_testing testing;
+    ock_interval_rule intervals;
     const char *tune; /* for the tables; NULL if there is nothing to tune */
     bool proves;      /* its models can be OCK_UNPROVED */
 } ock_contender;
@@ -31,12 +32,13 @@ typedef struct {
     const char *const *labels;              /* by method */
     const ock_contender *const *contenders; /* by cell, then by method */
     uint64_t seed;
+    bool keeps_estimates;
     ock_names
         axis_labels[OCK_LABELLED_AXES]; /* by a cell's place; none if an axis does not apply */
 } ock_sweep;
 
-/* Collective. Adds to rank 0's result the tables `cells`, `replicates` and, for curves, `bands`.
- * Memory does not grow with the number of replicates. */
+/* Collective. Adds to rank 0's result the tables `cells`, `replicates`, `slopes` or for curves
+ * `bands`, and perhaps `estimates`. Memory does not grow with the number of replicates. */
 ock_status ock_sweep_run(const ock_sweep *sweep, ock_executor *executor, ock_result *result,
                          ock_error *error);
 
