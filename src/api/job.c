@@ -26,7 +26,8 @@ ock_status ock_job_set_list(ock_job *job, const char *key, const char *const *it
     const ock_option *option = NULL;
     OCK_TRY(ock_option_find(key, &option, error));
     const char **copies = OCK_NEW(&job->arena, const char *, count);
-    for (size_t i = 0; copies && i < count; i++) {
+    OCK_CHECK_MEMORY(&job->arena, error);
+    for (size_t i = 0; i < count; i++) {
         if (!items[i])
             return OCK_MISUSE(error, "item %zu of --%s is NULL", i + 1, option->name);
         copies[i] = ock_arena_string(&job->arena, items[i], strlen(items[i]));

@@ -20,7 +20,7 @@ static const double SETTLED_MOVE = 3e-3;
  * side that their curvature vanishes, and the next step is then astronomical. So no row is thrown
  * further than this at first. The limit doubles whenever it binds. */
 static const double FIRST_REACH = 10;
-static const double LEAST_PIVOT_SHARE = 1e-3; /* that one step of Firth's fit may leave */
+static const double LEAST_PIVOT_SHARE = 0.1; /* that one step of Firth's fit may leave */
 
 ock_newton ock_newton_make(ock_objective *objective, ock_arena *arena)
 {
@@ -62,10 +62,17 @@ static void try_point(ock_newton *self)
         self->merit -= 2 * log(self->root[j * order + j]);
 }
 
+static void accept_point(const ock_newton *self)
+{
+    const int order = (int)self->objective->order;
+    self->objective->ops->accept(self->objective);
+    cblas_dcopy(order, self->root, order + 1, self->pivots, 1);
+}
+
 void ock_newton_evaluate(ock_newton *newton)
 {
     try_point(newton);
-    newton->objective->ops->accept(newton->objective);
+    accept_point(newton);
 }
 
 double ock_newton_propose(ock_newton *newton, ock_secant *secant)
@@ -114,14 +121,13 @@ double ock_newton_descend(ock_newton *newton)
     const double reach = newton->reach;
     double length = 1;
     memcpy(newton->origin, newton->coefficients, order * sizeof(double));
-    cblas_dcopy((int)order, newton->root, (int)order + 1, newton->pivots, 1);
     for (int trial = 0; trial < MOST_TRIALS; trial++) {
         for (size_t j = 0; j < order; j++)
             newton->coefficients[j] = newton->origin[j] + length * newton->step[j];
         try_point(newton);
         const bool overshoots = newton->at.overshoot > reach;
         if (newton->merit <= ceiling && !overshoots && !has_drained(newton)) {
-            newton->objective->ops->accept(newton->objective);
+            accept_point(newton);
             return length;
         }
         newton->reach = overshoots ? 2 * reach : newton->reach;

@@ -341,6 +341,12 @@ static void additions_to_a_separated_model(void **state)
     check_problem(122, 0);
 }
 
+static void firths_fit_of_a_light_indicator(void **state)
+{
+    (void)state;
+    check_problem(12502, 0);
+}
+
 static void a_large_problem(void **state)
 {
     (void)state;
@@ -351,7 +357,8 @@ int main(int count, char **arguments)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_problems), cmocka_unit_test(far_outliers_in_a_candidate),
-        cmocka_unit_test(additions_to_a_separated_model), cmocka_unit_test(a_large_problem)};
+        cmocka_unit_test(additions_to_a_separated_model),
+        cmocka_unit_test(firths_fit_of_a_light_indicator), cmocka_unit_test(a_large_problem)};
     if (count != 3)
         return cmocka_run_group_tests(tests, NULL, NULL);
     uint64_t seed = strtoull(arguments[1], NULL, 10);
