@@ -1,5 +1,6 @@
 # A lasso, relaxed lasso and forward stepwise sweep on one core, beside the same loop in R with
 # glmnet and leaps; then the cost of checkpoints, and two ranks against one.
+# The case `fixed` keeps one design for all replicates, as --design does.
 # seconds=S is about how long each of Ockham's longer runs takes; parts=peer,checkpoints,ranks.
 source("bench/common.R")
 suppressMessages({
@@ -7,7 +8,8 @@ suppressMessages({
   library(leaps)
 })
 
-designs <- list(low = c(n = 100, p = 10, draws = 50), medium = c(n = 500, p = 100, draws = 10))
+designs <- list(low = c(n = 100, p = 10, draws = 50), medium = c(n = 500, p = 100, draws = 10),
+                fixed = c(n = 500, p = 100, draws = 10, fixed = 1))
 parts <- setting("parts", c("peer", "checkpoints", "ranks"))
 seconds <- setting("seconds", 4)
 rho <- 0.35
@@ -17,9 +19,9 @@ methods <- sprintf("lasso,relaxed,{method: step, direction: forward, max-size: %
 # One replicate in R: the mspe of each method, tuned on a validation set. The usual loop takes the
 # relaxed lasso and the stepwise coefficients from the packages. The tuned one is far quicker: it
 # refits each distinct set of columns once, from the cross-products.
-replicate_in_r <- function(n, p, beta, covariance, sigma, tuned) {
+replicate_in_r <- function(n, p, beta, covariance, sigma, tuned, fixed) {
   draw <- function() {
-    x <- draw_columns(n, p, rho)
+    x <- if (is.null(fixed)) draw_columns(n, p, rho) else fixed
     list(x = x, design = cbind(1, x), y = drop(x %*% beta) + rnorm(n, sd = sigma))
   }
   train <- draw()
@@ -33,7 +35,7 @@ replicate_in_r <- function(n, p, beta, covariance, sigma, tuned) {
   lasso <- as.matrix(coef(fit))
   steps <- regsubsets(train$x, train$y, nvmax = min(p, most_steps), method = "forward")
   if (tuned) {
-    cross <- crossprod(train$design)
+    cross <- if (is.null(fixed)) crossprod(train$design) else attr(fixed, "cross")
     products <- crossprod(train$design, train$y)
     refit <- function(used) replace(numeric(p + 1), used, solve(cross[used, used], products[used]))
     relaxed <- apply(unique(rbind(TRUE, lasso[-1, ] != 0), MARGIN = 2), 2, refit)
@@ -46,16 +48,31 @@ replicate_in_r <- function(n, p, beta, covariance, sigma, tuned) {
   c(mspe_of_best(lasso), mspe_of_best(relaxed), mspe_of_best(cbind(lasso[, 1], stepwise)))
 }
 
+# NULL, unless the design is fixed. Its cross-products are found once.
+fixed_columns <- function(design) {
+  if (is.na(design["fixed"])) return(NULL)
+  set.seed(seed)
+  x <- scale(draw_columns(design[["n"]], design[["p"]], rho), scale = FALSE)
+  structure(x, cross = crossprod(cbind(1, x)))
+}
+
 sweep_in_r <- function(design, draws, tuned) {
   p <- design[["p"]]
   beta <- replace(numeric(p), round(seq(1, p, length.out = 5)), 1)
-  covariance <- rho^abs(outer(1:p, 1:p, "-"))
+  n <- design[["n"]]
+  fixed <- fixed_columns(design)
+  covariance <- if (is.null(fixed)) rho^abs(outer(1:p, 1:p, "-")) else crossprod(fixed) / n
   sigma <- sqrt(drop(beta %*% covariance %*% beta))
-  rowMeans(replicate(draws, replicate_in_r(design[["n"]], p, beta, covariance, sigma, tuned)))
+  rowMeans(replicate(draws, replicate_in_r(n, p, beta, covariance, sigma, tuned, fixed)))
 }
 
 sweep <- function(design, draws, ...) {
-  ockham("simulate", "--n", design[["n"]], "--p", design[["p"]], "--rho", rho, "--snr", 1,
+  columns <- c("--n", design[["n"]], "--p", design[["p"]], "--rho", rho)
+  if (!is.na(design["fixed"])) {
+    columns <- c("--design", file.path(case_folder, "design.csv"))
+    write.csv(fixed_columns(design), columns[2], row.names = FALSE)
+  }
+  ockham("simulate", columns, "--snr", 1,
          "--tune=validation", "--methods", methods, "--replicates", draws, "--seed", seed, ...)
 }
 

@@ -51,7 +51,7 @@ static const ock_command_info commands[OCK_COMMAND_COUNT] = {
                       "",
                       "A sweep over simulated designs",
                       "--n 50,100 --p 10 --nonzero 3 --snr 1,4 --methods subset,lasso",
-                      {"cells", "replicates", "slopes", "estimates", "bands"}},
+                      {"cells", "replicates", "slopes", "estimates", "data", "bands"}},
     [OCK_PREDICT] = {{"result", "data"},
                      "RESULT.h5 DATA",
                      "The chosen model on new rows, as TSV",

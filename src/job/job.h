@@ -94,10 +94,11 @@ struct ock_job {
     ock_names beta, coefficients, correlation, noise;
     const char *design;
     const struct ock_fixed_columns *fixed_columns; /* of that file, once the engine has read it */
-    double prevalence, mean_count, theta, censoring;
+    ock_numbers prevalence, censoring;
+    double mean_count, theta;
     size_t classes;
     bool paired, keep_estimates;
-    size_t replicates;
+    size_t replicates, keep_data;
     ock_names methods; /* each a name, or a YAML mapping: see ock_job_for_method */
     const char *tune;
 

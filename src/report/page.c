@@ -15,7 +15,7 @@ enum {
     NOTE_COLUMNS = 1000,
     CELL_COLUMNS = 200,
     JOB_COLUMNS = 20000,
-    MOST_FIELDS = 18
+    MOST_FIELDS = 20
 };
 
 static const char style[] =
@@ -173,8 +173,8 @@ static const excerpt excerpts[] = {
                 "terms"}},
     {"cells", "Cells", 60, NULL,
      .fields = {"n", "p", "rho", "snr", "nonzero", "beta", "coefficients", "correlation",
-                "noise_law", "degree", "method", "mspe", "mspe_se", "size", "false_positives", "f1",
-                "coverage"}},
+                "noise_law", "prevalence", "censoring", "degree", "method", "mspe", "mspe_se",
+                "size", "false_positives", "f1", "coverage"}},
 };
 
 static void write_cell(const ock_field *field, size_t row, ock_buffer *html)

@@ -57,6 +57,32 @@ class Axes(Sweep):
         )
         self.assertEqual(self.sweep("--coefficients [1,2],[0,0,3] --methods fit"), cells)
 
+    def test_prevalence_and_censoring_are_axes(self):
+        words = "--n 4000 --p 2 --methods fit --replicates 1 --keep-data 1 "
+        for options, key, column, means in [
+            ("--family binomial --prevalence 0.1,0.4", "prevalence", "y", [0.1, 0.4]),
+            ("--family cox --censoring 0.1,0.4", "censoring", "status", [0.9, 0.6]),
+        ]:
+            self.assertEqual([cell[key] for cell in self.sweep(words + options)], [0.1, 0.4])
+            values = np.reshape(
+                [row[column] for row in self.sweep(words + options, "data")], (2, -1)
+            )
+            np.testing.assert_allclose(values.mean(axis=1), means, atol=0.03)
+
+    def test_a_kept_draw_is_the_one_that_was_fitted(self):
+        x = np.random.default_rng(3).normal(size=(30, 2))
+        self.write_columns("own.csv", {"y": x[:, 0], "a/b": x[:, 1]})
+        for words, response in [("--p 2 --noise t:5", "y"), ("--design own.csv", "y_")]:
+            words += " --methods fit --replicates 3 --keep-estimates --keep-data 3"
+            self.ockham("simulate", *words.split(), "-o", "a.h5", "--overwrite")
+            self.write("draw.tsv", self.ockham("show", "a.h5", "--table", "data").stdout)
+            refit = self.table("coefficients", "fit", "draw.tsv", "-y", response, "--drop", "cell")
+            kept = self.table("estimates", "show", "a.h5")[-2:]
+            for got, wanted in zip(kept, refit[1:], strict=True):
+                self.assertEqual(got["term"], wanted["term"])
+                for name in ["estimate", "lower", "upper"]:
+                    self.assert_close(got[name], wanted[name])
+
     def test_wrong_jobs_are_refused(self):
         self.write_design()
         for words, message in [
@@ -67,6 +93,8 @@ class Axes(Sweep):
             ("--coefficients 1,a", "numbers"),
             ("--coefficients 1,2,3 --p 2", "3 values"),
             ("--coefficients 1 --nonzero 1", "--nonzero"),
+            ("--table data", "--keep-data"),
+            ("--keep-data 1 --n 1e7 --methods fit", "limit"),
             ("--drop a", "without --design"),
             ("--design x.csv --coefficients 1,1,1,1,1,1", "only 5 columns"),
             ("--design x.csv --nonzero 6", "only 5 columns"),

@@ -13,6 +13,7 @@
 static const double most_cell_rows = 1e5, most_band_rows = 1e6, most_replicate_rows = 1e8;
 /* Up to these widths a subset search is quick enough to be run unasked. */
 enum { QUICK_LINEAR_SUBSET = 30, QUICK_LIKELIHOOD_SUBSET = 12, EXTRA_DEGREES = 5 };
+static const double most_kept_values = 1e7, most_kept_columns = 1e4;
 enum { USUAL_COLUMNS = 10, USUAL_NONZERO = 5 };
 
 static double extreme(ock_numbers list, double (*pick)(double, double))
@@ -186,7 +187,17 @@ static ock_status find_pattern(const char *name, ock_pattern *pattern, ock_error
 }
 
 /* The last axis varies fastest. */
-enum { ROWS, COLUMNS, NONZERO, BETA, LABELLED, RHO = LABELLED + OCK_LABELLED_AXES, NOISE, AXES };
+enum {
+    ROWS,
+    COLUMNS,
+    NONZERO,
+    SHARE,
+    BETA,
+    LABELLED,
+    RHO = LABELLED + OCK_LABELLED_AXES,
+    NOISE,
+    AXES
+};
 
 static ock_status measure_axes(const ock_job *job, const ock_sweep_axes *axes, size_t *lengths,
                                ock_error *error)
@@ -196,6 +207,7 @@ static ock_status measure_axes(const ock_job *job, const ock_sweep_axes *axes, s
     for (size_t k = 0; k < OCK_LABELLED_AXES; k++)
         lengths[LABELLED + k] = ock_max(1, axes->labels[k].count);
     lengths[NONZERO] = ock_max(1, job->nonzero.count);
+    lengths[SHARE] = ock_max(1, job->prevalence.count + job->censoring.count);
     lengths[BETA] = ock_max(1, job->beta.count);
     lengths[RHO] = ock_max(1, job->rho.count);
     lengths[NOISE] = job->snr.count + job->sigma.count;
@@ -255,10 +267,10 @@ static ock_status cell_at(const ock_job *job, const ock_sweep_axes *axes, const 
         .snr = item(job->snr, at[NOISE]),
         .sigma = item(job->sigma, at[NOISE]),
         .curve = job->curve,
-        .mean = job->mean_count > 0   ? job->mean_count
-                : job->prevalence > 0 ? job->prevalence
-                                      : 0.5,
-        .censoring = job->censoring,
+        .mean = job->mean_count > 0         ? job->mean_count
+                : job->prevalence.count > 0 ? item(job->prevalence, at[SHARE])
+                                            : 0.5,
+        .censoring = item(job->censoring, at[SHARE]),
         .theta = job->theta,
         .classes = job->classes};
     ock_sweep_place_cell(axes, at + LABELLED, cell);
@@ -307,6 +319,24 @@ static ock_status check_slope_tables(const ock_job *job, const ock_sweep *sweep,
     return OCK_OK;
 }
 
+static ock_status check_kept_data(const ock_job *job, const ock_sweep *sweep, ock_error *error)
+{
+    double rows = 0, widest = 0;
+    for (size_t c = 0; c < sweep->cell_count; c++) {
+        rows += (double)sweep->cells[c].n;
+        widest = fmax(widest, (double)sweep->cells[c].p);
+    }
+    if (job->keep_data > 0 &&
+        (rows * fmax(1, widest) > most_kept_values || widest > most_kept_columns))
+        return OCK_MISUSE(error,
+                          "--keep-data would keep %.0f rows of %.0f columns, and the limit is %.0f "
+                          "values and %.0f columns; list only the cell that you want",
+                          rows, widest, most_kept_values, most_kept_columns);
+    if (job->keep_data == 0 && job->table && strcmp(job->table, "data") == 0)
+        return OCK_MISUSE(error, "the table data needs --keep-data");
+    return OCK_OK;
+}
+
 ock_status ock_sweep_list_cells(const ock_job *job, ock_arena *arena, ock_sweep *sweep,
                                 size_t *impossible, ock_error *error)
 {
@@ -337,7 +367,9 @@ ock_status ock_sweep_list_cells(const ock_job *job, ock_arena *arena, ock_sweep 
                          .replicates = job->replicates,
                          .cells = cells,
                          .seed = job->seed,
-                         .keeps_estimates = job->keep_estimates};
+                         .keeps_estimates = job->keep_estimates,
+                         .kept_replicate = job->keep_data};
     memcpy(sweep->axis_labels, axes.labels, sizeof axes.labels);
+    OCK_TRY(check_kept_data(job, sweep, error));
     return check_slope_tables(job, sweep, error);
 }

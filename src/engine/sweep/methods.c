@@ -228,7 +228,8 @@ static ock_status set_up_cells(entrant *entrants, ock_arena *arena, ock_sweep *s
     ock_cost replicate = {0};
     for (size_t c = 0; c < sweep->cell_count; c++) {
         const ock_sweep_cell *cell = &sweep->cells[c];
-        const bool same = c > 0 && cell->n == cell[-1].n && cell->p == cell[-1].p;
+        const bool same = c > 0 && cell->n == cell[-1].n && cell->p == cell[-1].p &&
+                          expected_rarer_rows(cell) == expected_rarer_rows(cell - 1);
         contenders[c] =
             same ? contenders[c - 1] : OCK_NEW(arena, ock_contender, sweep->method_count);
         OCK_CHECK_MEMORY(arena, error);

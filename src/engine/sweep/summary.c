@@ -44,8 +44,9 @@ static void print_heading(const ock_sweep *sweep, const ock_table *cells, ock_bu
 {
     const ock_sweep_cell *first = sweep->cells;
     const char *noise = isnan(first->snr) ? "sigma" : "snr";
-    const char *const linear[] = {"n",           "p",   "nonzero",   "beta", "coefficients",
-                                  "correlation", "rho", "noise_law", noise,  NULL};
+    const char *const linear[] = {"n",           "p",   "nonzero",    "beta",      "coefficients",
+                                  "correlation", "rho", "prevalence", "censoring", "noise_law",
+                                  noise,         NULL};
     const char *const curve[] = {"n", "degree", "noise_law", noise, NULL};
     ock_buffer_print(text, "simulate: %s%s, %zu cell%s of %zu replicate%s", first->family->name,
                      first->curve.count > 0 ? " curve"

@@ -5,9 +5,9 @@
 
 #include "base/util.h"
 
-static const char *const design_values[] = {"family",    "beta",    "coefficients", "correlation",
-                                            "noise_law", "nonzero", "rho",          "degree",
-                                            "p",         "n",       "snr",          "sigma"};
+static const char *const design_values[] = {
+    "family",  "beta", "coefficients", "correlation", "noise_law", "prevalence", "censoring",
+    "nonzero", "rho",  "degree",       "p",           "n",         "snr",        "sigma"};
 
 static size_t count_groups(const ock_panels *panels, const char *const *fields, size_t count)
 {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "study/sweep/kept_draw.h"
 #include "study/sweep/replicate.h"
 
 /* What places a row in the grid. */
@@ -39,15 +40,17 @@ static const ock_spool_field figures[FIGURES] = {
     {"separated", OCK_FLAG},    {"at_limit", OCK_FLAG},          {"proved", OCK_FLAG},
     {"chosen_proved", OCK_FLAG}};
 
-/* A row of `replicates`: the keys, these two, the figures, the measures of intervals, and the
- * labelled axes. */
+/* A row of `replicates`: the keys, these two, the figures, the measures of intervals, and the other
+ * axes. */
 enum {
     REPLICATE = KEYS,
     FAILED,
     FIRST_FIGURE,
     FIRST_MEASURE = FIRST_FIGURE + FIGURES,
     FIRST_AXIS = FIRST_MEASURE + OCK_INTERVAL_MEASURES,
-    FIELDS = FIRST_AXIS + OCK_LABELLED_AXES
+    PREVALENCE = FIRST_AXIS + OCK_LABELLED_AXES,
+    CENSORING,
+    FIELDS
 };
 
 static const struct {
@@ -83,8 +86,10 @@ static void add_labels(ock_table *table, size_t field, size_t count, const char 
 ock_status ock_ledger_open(ock_ledger *ledger, ock_error *error)
 {
     const ock_sweep *sweep = ledger->sweep;
-    ock_spool_field fields[FIELDS] = {
-        [REPLICATE] = {"replicate", OCK_INTEGER}, [FAILED] = {"failed", OCK_FLAG}};
+    ock_spool_field fields[FIELDS] = {[REPLICATE] = {"replicate", OCK_INTEGER},
+                                      [FAILED] = {"failed", OCK_FLAG},
+                                      [PREVALENCE] = {"prevalence", OCK_REAL},
+                                      [CENSORING] = {"censoring", OCK_REAL}};
     memcpy(fields, keys, sizeof keys);
     memcpy(fields + FIRST_FIGURE, figures, sizeof figures);
     for (size_t k = 0; k < OCK_INTERVAL_MEASURES; k++)
@@ -115,6 +120,8 @@ static void set_keys(const ock_sweep *sweep, const ock_sweep_cell *cell, size_t 
     row[NONZERO] = (double)cell->nonzero;
     row[BETA] = curve || cell->coefficients.count > 0 ? NAN : (double)cell->pattern;
     row[METHOD] = (double)method;
+    row[PREVALENCE] = cell->family->binary && !curve ? cell->mean : NAN;
+    row[CENSORING] = cell->family->survival ? cell->censoring : NAN;
     for (size_t k = 0; k < OCK_LABELLED_AXES; k++)
         row[FIRST_AXIS + k] = sweep->axis_labels[k].count > 0 ? (double)cell->places[k] : NAN;
 }
@@ -128,6 +135,8 @@ static ock_status start_cell(ock_ledger *ledger, size_t index, ock_error *error)
     OCK_TRY(ock_population_make(cell, arena, &ledger->population, error));
     if (ock_has_classes(cell->family))
         OCK_TRY(ock_population_draw_probes(&ledger->population, sweep->seed, arena, error));
+    if (sweep->kept_replicate > 0)
+        OCK_TRY(ock_keep_draw(sweep, index, &ledger->population, ledger->result, error));
     ledger->accounts = OCK_NEW(arena, account, sweep->method_count);
     ledger->model =
         (ock_model){.columns = OCK_NEW(arena, size_t, cell->p),
@@ -267,6 +276,8 @@ static void put_axes(ock_table *table, const ock_sweep *sweep, const double *row
         ock_put_text(table, axes[k].name,
                      isnan(place) ? NULL : sweep->axis_labels[k].items[(size_t)place]);
     }
+    ock_put_real(table, "prevalence", row[PREVALENCE]);
+    ock_put_real(table, "censoring", row[CENSORING]);
 }
 
 static void put_cell(ock_table *table, account *a, const ock_contender *method, double noise)

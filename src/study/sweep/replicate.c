@@ -248,8 +248,7 @@ ock_status ock_replicate_run(const ock_sweep *sweep, size_t cell, size_t replica
         validates |= methods[m].tuner == OCK_BY_VALIDATION;
     OCK_TRY(prepare(bench, design, sweep->seed, validates, error));
     trial t = {.population = &bench->population, .quantile = &bench->quantile, .report = report};
-    t.training = draw_sample(t.population, ock_random_stream(sweep->seed, "sweep", replicate),
-                             &bench->training);
+    t.training = draw_sample(t.population, ock_training_stream(sweep, replicate), &bench->training);
     if (validates)
         t.validation =
             draw_sample(t.population, ock_random_stream(sweep->seed, "sweep validation", replicate),

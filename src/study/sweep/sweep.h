@@ -33,12 +33,19 @@ typedef struct {
     const ock_contender *const *contenders; /* by cell, then by method */
     uint64_t seed;
     bool keeps_estimates;
+    size_t kept_replicate; /* whose rows are kept, counted from 1; or 0 */
     ock_names
         axis_labels[OCK_LABELLED_AXES]; /* by a cell's place; none if an axis does not apply */
 } ock_sweep;
 
+static inline ock_random ock_training_stream(const ock_sweep *sweep, size_t replicate)
+{
+    return ock_random_stream(sweep->seed, "sweep", replicate);
+}
+
 /* Collective. Adds to rank 0's result the tables `cells`, `replicates`, `slopes` or for curves
- * `bands`, and perhaps `estimates`. Memory does not grow with the number of replicates. */
+ * `bands`, and perhaps `estimates` and `data`. Memory does not grow with the number of replicates.
+ */
 ock_status ock_sweep_run(const ock_sweep *sweep, ock_executor *executor, ock_result *result,
                          ock_error *error);
 
