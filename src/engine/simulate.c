@@ -29,6 +29,8 @@ static ock_status make_plan(const ock_job *job, plan *made, ock_error *error)
 static ock_status settle(ock_job *job, ock_arena *arena, ock_error *error)
 {
     OCK_SCOPED(plan, trial);
+    if (job->design && !job->fixed_columns) /* sbatch checks a job before it reads any file */
+        return OCK_OK;
     OCK_TRY(ock_sweep_fill_defaults(job, arena, error));
     return make_plan(job, &trial, error);
 }
