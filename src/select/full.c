@@ -195,8 +195,10 @@ static ock_status fit_in_turn(resampling *self, ock_executor *executor, ock_erro
 }
 
 static ock_status validate(const ock_selector *selector, const ock_splits *splits,
-                           ock_executor *executor, ock_path *path, ock_error *error)
+                           ock_executor *executor, ock_path *path, ock_path *parts,
+                           ock_error *error)
 {
+    (void)parts;
     const ock_sample *sample = splits->sample;
     const bool closed_form = splits->scheme.kind == OCK_LEAVE_ONE_OUT &&
                              splits->count == sample->count && uses_gram(selector, sample) &&

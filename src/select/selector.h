@@ -3,6 +3,8 @@
 #ifndef OCK_SELECT_SELECTOR_H
 #define OCK_SELECT_SELECTOR_H
 
+#include <math.h>
+
 #include "data/gram.h"
 #include "model/path.h"
 #include "work/work.h"
@@ -26,13 +28,25 @@ typedef struct {
                            const ock_path *guide, ock_executor *executor, ock_path *paths,
                            ock_error *error);
     /* `fit` on the whole sample, with each split's mean held-out loss and weight added, in order,
-     * to each model's `held_out`. It may decline by leaving the path empty. */
+     * to each model's `held_out`. It may decline by leaving the path empty. Unless `parts` is
+     * NULL, it has an empty path for each split, which may be given that split's models. */
     ock_status (*validate)(const ock_selector *selector, const ock_splits *splits,
-                           ock_executor *executor, ock_path *path, ock_error *error);
+                           ock_executor *executor, ock_path *path, ock_path *parts,
+                           ock_error *error);
 } ock_selector_ops;
 
 struct ock_selector {
     const ock_selector_ops *ops;
 };
+
+/* Whether the splits' models, at `bytes` for each split, are worth keeping rather than fitting
+ * again: they may take 64 MB, or a quarter of dense data. */
+static inline bool ock_can_keep_parts(const ock_splits *splits, double bytes)
+{
+    const ock_dataset *data = splits->sample->data;
+    const double cells = (double)splits->sample->count * (double)data->column_count;
+    const double dense = data->bank || ock_has_nonzeros(data) ? 0 : cells * sizeof(double);
+    return (double)splits->count * bytes <= fmax(64e6, dense / 4);
+}
 
 #endif

@@ -90,7 +90,10 @@ static ock_status resample(const ock_selector *selector, const ock_splits *split
                            ock_error *error)
 {
     tuning->splits = splits->count;
-    if (choice->keeps_parts && !(tuning->parts = calloc(splits->count, sizeof(ock_path))))
+    /* A selector's own validation gives its splits' models no df for a criterion to use. */
+    const bool keeps =
+        choice->keeps_parts && (choice->criterion == OCK_CV || !selector->ops->validate);
+    if (keeps && !(tuning->parts = calloc(splits->count, sizeof(ock_path))))
         return OCK_NO_MEMORY(error);
     OCK_TRY(ock_validate_keeping(selector, splits, executor, &tuning->path, tuning->parts, error));
     if (tuning->parts && tuning->parts->count == 0) {

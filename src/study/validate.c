@@ -157,15 +157,27 @@ static ock_status share_grams(validation *v, ock_executor *executor, ock_arena *
     return ock_fold_grams_build(v->splits, executor, arena, grams, error);
 }
 
+/* The splits' paths serve only if each is as long as the whole sample's. */
+static void drop_if_short(const ock_path *path, ock_path *parts, size_t count)
+{
+    bool is_short = false;
+    for (size_t s = 0; parts && s < count; s++)
+        is_short |= parts[s].count < path->count;
+    for (size_t s = 0; is_short && s < count; s++)
+        ock_path_free(&parts[s]);
+}
+
 ock_status ock_validate_keeping(const ock_selector *selector, const ock_splits *splits,
                                 ock_executor *executor, ock_path *path, ock_path *parts,
                                 ock_error *error)
 {
     const ock_selector_ops *ops = selector->ops;
     if (ops->validate)
-        OCK_TRY(ops->validate(selector, splits, executor, path, error));
-    if (path->count > 0)
+        OCK_TRY(ops->validate(selector, splits, executor, path, parts, error));
+    if (path->count > 0) {
+        drop_if_short(path, parts, splits->count);
         return OCK_OK;
+    }
     OCK_SCOPED(ock_arena, arena);
     validation v = {selector, splits, .guide = path, .path = path, .parts = parts};
     ock_sample whole = *splits->sample;

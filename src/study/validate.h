@@ -10,7 +10,7 @@ ock_status ock_validate(const ock_selector *selector, const ock_splits *splits,
                         ock_executor *executor, ock_path *path, ock_error *error);
 
 /* The same. Unless `parts` is NULL, it has an empty path for each split, and gets the splits' own.
- * They stay empty if the selector validates in a way of its own. */
+ * They may stay empty if the selector validates in a way of its own. */
 ock_status ock_validate_keeping(const ock_selector *selector, const ock_splits *splits,
                                 ock_executor *executor, ock_path *path, ock_path *parts,
                                 ock_error *error);

@@ -10,7 +10,7 @@ static void validate(ock_lasso_settings settings, const ock_splits *splits, int 
     OCK_SCOPED(ock_arena, arena);
     const ock_selector *lasso = ock_lasso_selector(&settings, &arena);
     ock_executor executor = ock_executor_threaded(threads);
-    assert_ok(lasso->ops->validate(lasso, splits, &executor, path, &test_error));
+    assert_ok(lasso->ops->validate(lasso, splits, &executor, path, NULL, &test_error));
 }
 
 static void assert_validates_as_refits(ock_lasso_settings settings, const ock_splits *splits,

@@ -23,6 +23,7 @@ typedef struct {
     ock_trace opening; /* of the whole sample, until a task uses it */
     double null_loss;
     ock_path *path;
+    ock_path *parts;   /* by split; NULL unless their models are kept */
     size_t end;        /* of this round */
     size_t size_limit; /* of this round; 0 for none */
     bool may_stop;     /* in the first round on an automatic grid */
@@ -91,7 +92,22 @@ static bool has_loss_left(const ock_path *path, ock_family family, double null_l
     return path->models[path->count - 1].loss / null_loss > (family->quadratic ? 1e-10 : 1e-3);
 }
 
-/* Writes the held-out weight and a block of losses, and says whether the last is the least. */
+/* Writes a block, which is empty unless the splits' models are kept. */
+static ock_status put_models(const validation *v, const ock_sample *training, ock_path *path,
+                             ock_buffer *result, ock_error *error)
+{
+    OCK_SCOPED(ock_buffer, packed);
+    if (v->parts) {
+        OCK_TRY(ock_lasso_flag_separation(training, path, error));
+        ock_path_pack(path, &packed);
+        OCK_CHECK_MEMORY(&packed, error);
+    }
+    ock_buffer_put_block(result, packed.data, packed.size);
+    return OCK_OK;
+}
+
+/* Writes the held-out weight, a block of losses and one of models, and says whether the last loss
+ * is the least. */
 static ock_status score_stretch(validation *v, ock_trace *trace, const ock_sample *held_out,
                                 stretch part, ock_buffer *result, bool *is_falling,
                                 ock_error *error)
@@ -109,7 +125,7 @@ static ock_status score_stretch(validation *v, ock_trace *trace, const ock_sampl
     *is_falling = path.count > 1 && has_loss_left(&path, held_out->data->family, trace->null_loss);
     for (size_t m = 0; m + 1 < path.count; m++)
         *is_falling &= losses[m] > losses[path.count - 1] * 1.001;
-    return OCK_OK;
+    return put_models(v, trace->problem.sample, &path, result, error);
 }
 
 /* Each round starts a split from nothing. So once the grid is being extended, a split goes on by
@@ -197,13 +213,19 @@ static ock_status take_fit(void *context, size_t fit, ock_reader *result, ock_er
         cut_at_saturation(v);
     while (result->left > 0 && !result->failed) {
         OCK_GET(result, v->weights[fit - 1]);
+        const size_t before = solved(v, fit);
         const ock_reader losses = ock_reader_block(result);
         ock_buffer_put(&v->losses[fit - 1], losses.next, losses.left);
         OCK_CHECK_MEMORY(&v->losses[fit - 1], error);
+        ock_reader models = ock_reader_block(result);
+        if (v->parts && models.left > 0 && v->parts[fit - 1].count == before)
+            OCK_TRY(ock_path_unpack(&models, &v->parts[fit - 1], error));
     }
     /* How far past the end a split has gone depends on when it ran, which must not show. */
     if (fit > 0 && v->may_stop && !v->shared->by_active_set)
         v->losses[fit - 1].size = ock_min(solved(v, fit), v->known) * sizeof(double);
+    if (fit > 0 && v->parts)
+        v->parts[fit - 1].count = ock_min(v->parts[fit - 1].count, solved(v, fit));
     return OCK_OK;
 }
 
@@ -292,8 +314,20 @@ static size_t extension(const validation *v)
                : 0;
 }
 
+/* The most that a split's models can take. The lasso's own have no more columns than rows. */
+static double path_bytes(const validation *v)
+{
+    const ock_sample *whole = &v->shared->whole;
+    const size_t columns = whole->data->column_count;
+    const size_t size = v->shared->settings->alpha < 1 ? columns : ock_min(columns, whole->count);
+    const size_t each =
+        sizeof(size_t) + (1 + ock_predictors(whole->data->classes)) * sizeof(double);
+    return (double)v->grid.count * (double)(sizeof(ock_model) + size * each);
+}
+
 ock_status ock_lasso_validate(const ock_lasso_shared *shared, const ock_splits *splits,
-                              ock_executor *executor, ock_path *path, ock_error *error)
+                              ock_executor *executor, ock_path *path, ock_path *parts,
+                              ock_error *error)
 {
     OCK_SCOPED(validation, v);
     v.shared = shared;
@@ -308,6 +342,7 @@ ock_status ock_lasso_validate(const ock_lasso_shared *shared, const ock_splits *
     OCK_TRY(ock_executor_share_value(executor, start, sizeof start, error));
     OCK_TRY(ock_grid_make(&shared->settings->grid, &shared->whole, NULL, start[0], &v.arena,
                           &v.grid, error));
+    v.parts = ock_can_keep_parts(splits, path_bytes(&v)) ? parts : NULL;
     v.null_loss = start[1];
     v.may_stop = v.grid.automatic && !shared->settings->ridge_grid;
     v.end = v.grid.count;

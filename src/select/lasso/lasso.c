@@ -63,12 +63,13 @@ static bool uses_gram(const ock_selector *selector, const ock_sample *sample)
 }
 
 static ock_status validate(const ock_selector *selector, const ock_splits *splits,
-                           ock_executor *executor, ock_path *path, ock_error *error)
+                           ock_executor *executor, ock_path *path, ock_path *parts,
+                           ock_error *error)
 {
     OCK_SCOPED(ock_lasso_shared, shared);
     OCK_TRY(
         ock_lasso_share(settings_of(selector), splits->sample, splits, executor, &shared, error));
-    OCK_TRY(ock_lasso_validate(&shared, splits, executor, path, error));
+    OCK_TRY(ock_lasso_validate(&shared, splits, executor, path, parts, error));
     return finish(&shared, path, error);
 }
 

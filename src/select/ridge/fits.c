@@ -233,12 +233,15 @@ ock_status ock_ridge_fits_append(const ock_ridge_problem *problem, ock_numbers l
     const double root = sqrt(problem->weight);
     size_t *order = OCK_NEW(&arena, size_t, size);
     double *coefficients = OCK_NEW(&arena, double, problem->length);
-    double *centres = OCK_NEW(&path->arena, double, size); /* the same for every λ */
+    size_t *columns = OCK_NEW(&path->arena, size_t, size); /* the same for every λ */
+    double *centres = OCK_NEW(&path->arena, double, size);
     OCK_CHECK_MEMORY(&arena, error);
     OCK_CHECK_MEMORY(&path->arena, error);
     sort_columns(problem, order);
-    for (size_t i = 0; i < size; i++)
+    for (size_t i = 0; i < size; i++) {
+        columns[i] = problem->columns[order[i]];
         centres[i] = problem->centres[order[i]];
+    }
     for (size_t s = 0; s < lambdas.count; s++) {
         ock_ridge_fit fit;
         OCK_GET(packed, fit);
@@ -248,13 +251,11 @@ ock_status ock_ridge_fits_append(const ock_ridge_problem *problem, ock_numbers l
             return OCK_NO_MEMORY(error);
         model->size = size;
         model->centres = centres;
-        model->columns = OCK_NEW(&path->arena, size_t, size);
+        model->columns = columns;
         model->slopes = OCK_NEW(&path->arena, double, size);
         OCK_CHECK_MEMORY(&path->arena, error);
-        for (size_t i = 0; i < size; i++) {
-            model->columns[i] = problem->columns[order[i]];
+        for (size_t i = 0; i < size; i++)
             model->slopes[i] = coefficients[order[i]] * problem->scales[order[i]] * root;
-        }
         model->lambda = lambdas.items[s];
         model->level = problem->origin + coefficients[size];
         model->theta = fit.theta;
@@ -264,4 +265,37 @@ ock_status ock_ridge_fits_append(const ock_ridge_problem *problem, ock_numbers l
         model->flags = fit.flags;
     }
     return OCK_OK;
+}
+
+void ock_ridge_fits_export(const ock_ridge_problem *problem, const ock_ridge_fits *fits,
+                           ock_buffer *buffer)
+{
+    OCK_PUT(buffer, problem->size);
+    OCK_PUT(buffer, problem->penalised);
+    OCK_PUT(buffer, problem->weight);
+    OCK_PUT(buffer, problem->origin);
+    ock_buffer_put(buffer, problem->columns, problem->size * sizeof(size_t));
+    ock_buffer_put(buffer, problem->centres, problem->size * sizeof(double));
+    ock_buffer_put(buffer, problem->scales, problem->size * sizeof(double));
+    ock_ridge_fits_pack(problem, fits, buffer);
+}
+
+ock_status ock_ridge_fits_import(ock_numbers lambdas, ock_reader *packed, ock_path *path,
+                                 ock_error *error)
+{
+    OCK_SCOPED(ock_arena, arena);
+    ock_ridge_problem problem = {0};
+    OCK_GET(packed, problem.size);
+    OCK_GET(packed, problem.penalised);
+    OCK_GET(packed, problem.weight);
+    OCK_GET(packed, problem.origin);
+    problem.length = problem.size + 1;
+    problem.columns = OCK_NEW(&arena, size_t, problem.size);
+    problem.centres = OCK_NEW(&arena, double, problem.size);
+    problem.scales = OCK_NEW(&arena, double, problem.size);
+    OCK_CHECK_MEMORY(&arena, error);
+    ock_reader_get(packed, problem.columns, problem.size * sizeof(size_t));
+    ock_reader_get(packed, problem.centres, problem.size * sizeof(double));
+    ock_reader_get(packed, problem.scales, problem.size * sizeof(double));
+    return ock_ridge_fits_append(&problem, lambdas, packed, path, error);
 }

@@ -40,4 +40,10 @@ void ock_ridge_fits_pack(const ock_ridge_problem *problem, const ock_ridge_fits 
 ock_status ock_ridge_fits_append(const ock_ridge_problem *problem, ock_numbers lambdas,
                                  ock_reader *packed, ock_path *path, ock_error *error);
 
+/* The same pair, for a receiver that does not have the problem. */
+void ock_ridge_fits_export(const ock_ridge_problem *problem, const ock_ridge_fits *fits,
+                           ock_buffer *buffer);
+ock_status ock_ridge_fits_import(ock_numbers lambdas, ock_reader *packed, ock_path *path,
+                                 ock_error *error);
+
 #endif

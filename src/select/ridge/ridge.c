@@ -200,7 +200,7 @@ static bool uses_gram(const ock_selector *selector, const ock_sample *sample)
 
 static ock_status fit_path(const ridge *self, ock_sample sample, const ock_splits *splits,
                            const ock_path *guide, ock_executor *executor, ock_path *path,
-                           ock_error *error)
+                           ock_path *parts, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
     const bool linear = ock_is_linear(&sample), keeps = linear && !executor->nested;
@@ -216,6 +216,8 @@ static ock_status fit_path(const ridge *self, ock_sample sample, const ock_split
                                 executor, &arena, &run.grams, error));
     else
         sample.gram = NULL;
+    /* Without cross-products, a linear split may be scored with no coefficients. */
+    run.parts = !linear || sample.gram ? parts : NULL;
     OCK_TRY(ock_ridge_pose(&sample, executor->threads, home, &whole->problem, error));
     whole->matrix.solver = whole->problem.penalised > 0 ? solver : &ock_local_solver;
     if (!ock_is_spread(whole->matrix.solver) && (linear || whole->problem.dual))
@@ -233,16 +235,17 @@ static ock_status fit(const ock_selector *selector, const ock_sample *sample, co
     const ridge *self = (const ridge *)selector;
     if (!ock_ridge_uses_matrix(&self->settings, sample) || !ock_fast_path("ridge.matrix"))
         return self->plain->ops->fit(self->plain, sample, guide, executor, path, error);
-    return fit_path(self, *sample, NULL, guide, executor, path, error);
+    return fit_path(self, *sample, NULL, guide, executor, path, NULL, error);
 }
 
 static ock_status validate(const ock_selector *selector, const ock_splits *splits,
-                           ock_executor *executor, ock_path *path, ock_error *error)
+                           ock_executor *executor, ock_path *path, ock_path *parts,
+                           ock_error *error)
 {
     const ridge *self = (const ridge *)selector;
     if (!ock_ridge_uses_matrix(&self->settings, splits->sample) || !ock_fast_path("ridge.matrix"))
-        return self->plain->ops->validate(self->plain, splits, executor, path, error);
-    return fit_path(self, *splits->sample, splits, NULL, executor, path, error);
+        return self->plain->ops->validate(self->plain, splits, executor, path, parts, error);
+    return fit_path(self, *splits->sample, splits, NULL, executor, path, parts, error);
 }
 
 const ock_selector *ock_ridge_selector(const ock_ridge_settings *settings, ock_arena *arena)

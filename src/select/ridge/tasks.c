@@ -6,6 +6,7 @@
 #include "model/spread_fit.h"
 #include "select/ridge/glm.h"
 #include "select/ridge/linear.h"
+#include "select/selector.h"
 
 static ock_status fit_unpenalised(const ock_sample *sample, const ock_solver *solver,
                                   ock_path *path, ock_error *error)
@@ -153,6 +154,18 @@ static ock_stretch splits_of(const ock_ridge_tasks *run, size_t task)
     return (ock_stretch){before * each + ock_min(before, larger), each + (before < larger)};
 }
 
+/* Writes a block, which is empty unless the splits' models are kept. */
+static ock_status put_models(const ock_ridge_tasks *run, const ock_ridge_split *part,
+                             ock_buffer *result, ock_error *error)
+{
+    OCK_SCOPED(ock_buffer, packed);
+    if (run->parts)
+        ock_ridge_fits_export(&part->problem, &part->fits, &packed);
+    OCK_CHECK_MEMORY(&packed, error);
+    ock_buffer_put_block(result, packed.data, packed.size);
+    return OCK_OK;
+}
+
 /* What would need a spread matrix is left out of the result, for all ranks to do together. */
 static ock_status run_task(void *context, ock_task *task, ock_error *error)
 {
@@ -178,6 +191,7 @@ static ock_status run_task(void *context, ock_task *task, ock_error *error)
         OCK_TRY(finish_split(run, &parts[k], &alone, scores, error));
         OCK_PUT(task->result, split);
         ock_buffer_put(task->result, scores, run->all.count * sizeof *scores);
+        OCK_TRY(put_models(run, &parts[k], task->result, error));
         scores += run->all.count;
     }
     return OCK_OK;
@@ -198,6 +212,11 @@ static ock_status take_task(void *context, size_t number, ock_reader *result, oc
         run->done[1 + split] = true;
         ock_reader_get(result, run->scores + split * run->all.count,
                        run->all.count * sizeof *run->scores);
+        ock_reader models = ock_reader_block(result);
+        if (run->parts && models.left > 0 && run->parts[split].count >= run->first_model) {
+            run->parts[split].count = run->first_model;
+            OCK_TRY(ock_ridge_fits_import(run->positive, &models, &run->parts[split], error));
+        }
     }
     return OCK_OK;
 }
@@ -225,6 +244,7 @@ static ock_status run_spread(void *context, ock_task *task, ock_error *error)
     OCK_PUT(task->result, split);
     ock_buffer_put(task->result, run->scores + split * run->all.count,
                    run->all.count * sizeof *run->scores);
+    ock_buffer_put_block(task->result, NULL, 0); /* no models */
     return OCK_OK;
 }
 
@@ -247,6 +267,11 @@ static ock_status resample(ock_ridge_tasks *run, ock_executor *executor, ock_err
     run->done = OCK_NEW(&arena, bool, 1 + splits);
     run->scores = OCK_NEW(&arena, ock_ridge_score, splits * run->all.count);
     OCK_CHECK_MEMORY(&arena, error);
+    const double slopes =
+        (double)(run->first_model + run->all.count) * (double)run->whole->problem.length;
+    if (run->positive.count < run->all.count || ock_is_spread(run->whole->matrix.solver) ||
+        !ock_can_keep_parts(run->splits, slopes * sizeof(double)))
+        run->parts = NULL;
     const ock_work work = {
         .label = "fits", .count = 1 + count_split_tasks(run), .context = run, .run = run_task};
     OCK_TRY(ock_work_map(executor, &work, take_task, error));

@@ -19,6 +19,7 @@ typedef struct {
     ock_ridge_system *whole;
     bool needs_df;
     ock_path *path;
+    ock_path *parts; /* NULL, or by split: its models, for as long as they are kept */
 
     /* Set by ock_ridge_follow: the part of the grid in hand. A last λ of 0 is in `all` but not in
      * `positive`. */
