@@ -109,7 +109,10 @@ double ock_inference_seconds(const ock_run_context *run)
     const double budget = ock_inference_budget(job, &shape);
     const bool refits = setup.selector->ops->validate &&
                         (setup.choice.resample || setup.choice.criterion == OCK_CV);
-    const double performance = refits ? ock_method_cost(job, &shape).seconds / 2 : 0;
+    const bool keeps =
+        setup.choice.criterion == OCK_CV &&
+        (job->command == OCK_LASSO || (job->command == OCK_RIDGE && shape.columns <= shape.rows));
+    const double performance = refits && !keeps ? ock_method_cost(job, &shape).seconds / 2 : 0;
     const double nested = OCK_DEFAULT_FOLDS * ock_method_cost(job, &shape).seconds;
     if (!ock_wants_reruns(job))
         return performance +

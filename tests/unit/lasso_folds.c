@@ -5,12 +5,12 @@
 #include "support/lasso.h"
 
 static void validate(ock_lasso_settings settings, const ock_splits *splits, int threads,
-                     ock_path *path)
+                     ock_path *path, ock_path *parts)
 {
     OCK_SCOPED(ock_arena, arena);
     const ock_selector *lasso = ock_lasso_selector(&settings, &arena);
     ock_executor executor = ock_executor_threaded(threads);
-    assert_ok(lasso->ops->validate(lasso, splits, &executor, path, NULL, &test_error));
+    assert_ok(lasso->ops->validate(lasso, splits, &executor, path, parts, &test_error));
 }
 
 static void assert_validates_as_refits(ock_lasso_settings settings, const ock_splits *splits,
@@ -19,7 +19,8 @@ static void assert_validates_as_refits(ock_lasso_settings settings, const ock_sp
     OCK_SCOPED(ock_arena, arena);
     OCK_SCOPED(ock_path, path);
     OCK_SCOPED(ock_path, alone);
-    validate(settings, splits, threads, &path);
+    ock_path *kept = OCK_NEW(&arena, ock_path, splits->count);
+    validate(settings, splits, threads, &path, kept);
     fit_lasso(settings, splits->sample, NULL, &alone);
     assert_true(path.count == alone.count || (!settings.grid.count && path.count > alone.count));
     ock_tally *tallies = OCK_NEW(&arena, ock_tally, path.count);
@@ -32,6 +33,11 @@ static void assert_validates_as_refits(ock_lasso_settings settings, const ock_sp
         for (size_t m = 0; m < path.count; m++)
             ock_tally_add(&tallies[m], ock_mean_loss(&part.models[m], &held_out),
                           ock_sample_total_weight(&held_out));
+        assert_true(kept[s].count >= path.count);
+        for (size_t m = 0; m < path.count; m++)
+            assert_close(ock_mean_loss(ock_path_at(&kept[s], m), &held_out),
+                         ock_mean_loss(&part.models[m], &held_out), 1e-5);
+        ock_path_free(&kept[s]);
     }
     for (size_t m = 0; m < alone.count; m++)
         assert_close(path.models[m].loss, alone.models[m].loss, 1e-6);
@@ -83,7 +89,7 @@ static void nearly_square_data_validate_as_refits(void **state)
         ock_splits splits;
         assert_ok(ock_splits_plan(&made->sample, &scheme, &arena, &splits, &test_error));
         assert_validates_as_refits(settings, &splits, seed == 1 ? 2 : 1);
-        validate(settings, &splits, 1, &path);
+        validate(settings, &splits, 1, &path, NULL);
         assert_optimal(made, &path, 1);
     }
 }
@@ -101,7 +107,7 @@ static void the_grid_grows_while_the_held_out_error_falls(void **state)
     assert_ok(
         ock_splits_plan(&made->sample, &(ock_scheme){.folds = 5}, &arena, &splits, &test_error));
     fit_lasso(default_lasso, &made->sample, NULL, &alone);
-    validate(default_lasso, &splits, 1, &path);
+    validate(default_lasso, &splits, 1, &path, NULL);
     assert_true(alone.models[alone.count - 1].flags & OCK_AT_LIMIT);
     assert_true(alone.count < 50 && path.count > 90);
     assert_true(path.models[path.count - 1].held_out.mean < 2);

@@ -165,7 +165,13 @@ static void assert_equals_refitting(const ock_selector *ridge, const ock_sample 
     ock_executor executor = ock_executor_threaded(2), alone = ock_executor_nested();
     ock_splits splits;
     assert_ok(ock_splits_plan(sample, &scheme, &arena, &splits, &test_error));
-    assert_ok(ock_validate(ridge, &splits, &executor, &path, &test_error));
+    ock_path *kept = OCK_NEW(&arena, ock_path, splits.count);
+    assert_ok(ock_validate_keeping(ridge, &splits, &executor, &path, kept, &test_error));
+    const bool linear = sample->data->family == OCK_GAUSSIAN;
+    const double tolerance = linear ? 1e-9 : 1e-7;
+    if (path.models[path.count - 1].lambda > 0 &&
+        (!linear || sample->data->column_count <= sample->count))
+        assert_true(kept->count >= path.count);
     ock_tally *tallies = OCK_NEW(&arena, ock_tally, path.count);
     for (size_t split = 0; split < splits.count; split++) {
         OCK_SCOPED(ock_path, part);
@@ -175,8 +181,11 @@ static void assert_equals_refitting(const ock_selector *ridge, const ock_sample 
         for (size_t m = 0; m < path.count; m++)
             ock_tally_add(&tallies[m], ock_mean_loss(&part.models[m], &held_out),
                           ock_sample_total_weight(&held_out));
+        for (size_t m = 0; kept[split].count > 0 && m < path.count; m++)
+            assert_close(ock_mean_loss(ock_path_at(&kept[split], m), &held_out),
+                         ock_mean_loss(&part.models[m], &held_out), 10 * tolerance);
+        ock_path_free(&kept[split]);
     }
-    const double tolerance = sample->data->family == OCK_GAUSSIAN ? 1e-9 : 1e-7;
     for (size_t m = 0; m < path.count; m++) {
         assert_int_equal(path.models[m].held_out.count, splits.count);
         assert_close(path.models[m].held_out.mean, tallies[m].mean, tolerance);
