@@ -99,7 +99,9 @@ static ock_status assess(ock_run_context *run, const ock_setup *setup, const ock
                          const ock_tuning *tuning, ock_error *error)
 {
     const ock_sample *sample = &run->design->training;
-    const ock_cost refit = tuning->parts ? (ock_cost){0} : cost_of_one_fit(run);
+    /* Ridge keeps no models when it is spread, and the ranks must not decide what is reported. */
+    const bool is_kept = tuning->parts && run->job->command != OCK_RIDGE;
+    const ock_cost refit = is_kept ? (ock_cost){0} : cost_of_one_fit(run);
     const double each = SPLIT_ROW_SECONDS * (double)sample->count + refit.seconds;
     if ((choice->scheme.kind == OCK_LEAVE_ONE_OUT || refit.bytes > MOST_REFIT_BYTES) &&
         !is_affordable(run,
