@@ -53,6 +53,8 @@ static ock_cost active_set_cost(const ock_job *job, const ock_shape *shape)
                              : n * (lambdas * p / 6e10 + size * size / 1e10 + steps * size / 4e9);
     /* What each column costs at each λ however few the rows: most of a short, wide problem. */
     const double upkeep = lambdas * p * (linear ? 8e-9 : 2e-8);
+    /* On collinear columns, such as spectra, the same ones enter and leave again and again. */
+    const double exchanges = 1e-7 * steps * size;
     const double copies =
         fmin(8 * busy * n * fmin(p, 2 * size), shape->packed ? 1e8 : 1e8 + 2 * n * p);
     const double matrices = n > fits * p / 2 ? fmin(fits, 32) : 0; /* each fold's */
@@ -60,7 +62,7 @@ static ock_cost active_set_cost(const ock_job *job, const ock_shape *shape)
                                : copies + (shape->packed ? busy * n * size / 2 : 2 * n * p);
     return (ock_cost){
         .bytes = shared + busy * (factor + 500 * p + 200 * n + 24 * lambdas * size),
-        .seconds = (gram ? n * p * p / 3e10 : n * p / 1e9) + fits * (each + upkeep + refits),
+        .seconds = (gram ? n * p * p / 3e10 : n * p / 1e9) + fits * (each + upkeep + exchanges + refits),
         .plan = gram ? "active-set Newton steps on each sample's Gram matrix"
                      : "active-set Newton steps on the rows, verified on all columns in batches",
         .caveat = "a path that keeps few columns takes far less",

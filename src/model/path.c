@@ -35,7 +35,7 @@ static ock_model *append(ock_path *path, ock_model model)
 {
     model.columns = OCK_NEW(&path->arena, size_t, model.size);
     model.slopes = OCK_NEW(&path->arena, double, slope_count(&model));
-    model.levels = model.classes > 0 ? OCK_NEW(&path->arena, double, model.classes) : NULL;
+    model.levels = OCK_NEW(&path->arena, double, model.classes);
     model.centres = OCK_NEW(&path->arena, double, model.size);
     path->failed |= path->arena.failed || !make_room(path);
     if (path->failed)
@@ -144,8 +144,7 @@ ock_status ock_path_unpack(ock_reader *reader, ock_path *path, ock_error *error)
             return OCK_NO_MEMORY(error);
         ock_reader_get(reader, model->columns, model->size * sizeof(size_t));
         ock_reader_get(reader, model->slopes, slope_count(model) * sizeof(double));
-        if (model->classes > 0)
-            ock_reader_get(reader, model->levels, model->classes * sizeof(double));
+        ock_reader_get(reader, model->levels, model->classes * sizeof(double));
         ock_reader_get(reader, model->centres, model->size * sizeof(double));
     }
     return reader->failed ? OCK_FAIL(error, "a saved path is cut short") : OCK_OK;
