@@ -62,7 +62,8 @@ static ock_cost active_set_cost(const ock_job *job, const ock_shape *shape)
                                : copies + (shape->packed ? busy * n * size / 2 : 2 * n * p);
     return (ock_cost){
         .bytes = shared + busy * (factor + 500 * p + 200 * n + 24 * lambdas * size),
-        .seconds = (gram ? n * p * p / 3e10 : n * p / 1e9) + fits * (each + upkeep + exchanges + refits),
+        .seconds =
+            (gram ? n * p * p / 3e10 : n * p / 1e9) + fits * (each + upkeep + exchanges + refits),
         .plan = gram ? "active-set Newton steps on each sample's Gram matrix"
                      : "active-set Newton steps on the rows, verified on all columns in batches",
         .caveat = "a path that keeps few columns takes far less",

@@ -113,9 +113,10 @@ ock_status ock_risk_scores(const ock_sample *sample, const ock_model *model,
     OCK_SCOPED(ock_arena, arena);
     const size_t rows = sample->count;
     double *risks = OCK_NEW(&arena, double, rows);
-    const risk_sets sets = {targets, ock_survival_order(targets, &arena), risks,
-                            OCK_NEW(&arena, sums, rows)};
-    OCK_CHECK_MEMORY(&arena, error);
+    sums *at_risk = OCK_NEW(&arena, sums, rows);
+    const risk_sets sets = {targets, ock_survival_order(targets, &arena), risks, at_risk};
+    if (arena.failed || !sets.order)
+        return OCK_NO_MEMORY(error);
     for (size_t i = 0; i < rows; i++)
         risks[i] = ock_target_weight(targets, i) * exp(linear[i]);
     ock_sample_tile(sample, (ock_block){0, rows, model->size, model->columns, 0}, model->centres,

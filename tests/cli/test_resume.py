@@ -80,15 +80,7 @@ class Resume(Case):
         job = ("lasso", "g.bed", "--pheno", "pheno.csv", "-y", "age", "--criterion", "bic")
         job += ("--lambda-count", 400, "--threads", 1, "-o")
         run = self.start(*job, "run.h5")
-
-        def has_a_block():
-            """The path is short, so it stands still while the file is read."""
-            run.send_signal(signal.SIGCONT)
-            time.sleep(0.005)
-            run.send_signal(signal.SIGSTOP)
-            return run.poll() is not None or self.count_saved("blocks of the path")
-
-        wait_for(has_a_block, "a block")
+        self.pause_when(run, lambda: self.count_saved("blocks of the path"))
         run.send_signal(signal.SIGTERM)
         run.send_signal(signal.SIGCONT)
         self.assert_stopped(run)
@@ -102,13 +94,23 @@ class Resume(Case):
         data = write_problem(self.folder / "d.csv", 100, 12)
         job = ("compare", data, "-y", "y", "--methods", "fit,step", "--repeats", 1000, "-o")
         run = self.start(*job, "run.h5", "--threads", 1)
-        wait_for(lambda: run.poll() is not None or self.count_saved("round 2"), "the second method")
+        self.pause_when(run, lambda: self.count_saved("round 2"))
         kill(run)
-        counts = [self.count_saved("round 2")]
+        saved = self.count_saved("round 2")
         run = self.start(*job, "run.h5", "--threads", 1, checkpoint_seconds=0.001)
-        while run.poll() is None and counts[-1] == counts[0]:
-            counts.append(self.count_saved("round 2"))
-        self.assertGreater(counts[-1], counts[0])
+        self.pause_when(run, lambda: self.count_saved("round 2") != saved)
+        self.assertGreater(self.count_saved("round 2"), saved)
+
+    def pause_when(self, run, condition):
+        """The run stands still while its file is read, so that no short stage is missed."""
+
+        def holds():
+            run.send_signal(signal.SIGCONT)
+            time.sleep(0.01)
+            run.send_signal(signal.SIGSTOP)
+            return run.poll() is not None or condition()
+
+        wait_for(holds, "saved work")
 
     def count_saved(self, label):
         found = re.search(rf"{label}: (\d+) of", output_of(PROGRAM, "show", self.folder / "run.h5"))
