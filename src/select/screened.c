@@ -110,9 +110,14 @@ static ock_status fit(const ock_selector *selector, const ock_sample *sample, co
         OCK_TRY(outline_guide(guide, &outline, error));
     OCK_TRY(self->inner->ops->fit(self->inner, &narrow, guide ? &outline : NULL, executor, path,
                                   error));
-    for (ock_model *model = path->models; model != path->models + path->count; model++)
+    for (ock_model *model = path->models; model != path->models + path->count; model++) {
+        /* Models may share one array, so it is not renumbered in place. */
+        size_t *columns = OCK_NEW(&path->arena, size_t, model->size);
+        OCK_CHECK_MEMORY(&path->arena, error);
         for (size_t j = 0; j < model->size; j++)
-            model->columns[j] = origin[model->columns[j]];
+            columns[j] = origin[model->columns[j]];
+        model->columns = columns;
+    }
     /* These describe the shortlist's columns, and would be read as the whole dataset's. */
     path->spreads = NULL;
     path->system = NULL;

@@ -82,8 +82,12 @@ class Hosts(Case):
     def test_every_command_gives_the_result_of_one_thread(self):
         write_inputs(self.folder)
         for job in JOBS:
+            # Rounding can move the reruns behind selective limits, as the manual says.
+            inference = " --inference naive" if job.startswith(("subset", "step")) else ""
             with self.subTest(job):
-                assert_as_on_one_thread(job, self.folder, self.on_both, UNLIKE_TOLERANCES)
+                assert_as_on_one_thread(
+                    job + inference, self.folder, self.on_both, UNLIKE_TOLERANCES
+                )
 
     def processes_of_far_host(self):
         network, found = os.readlink(f"/proc/{self.holder}/ns/net"), []

@@ -1,5 +1,6 @@
 """Runs that are signalled, killed, watched and continued."""
 
+import itertools
 import os
 import pty
 import re
@@ -103,10 +104,11 @@ class Resume(Case):
 
     def pause_when(self, run, condition):
         """The run stands still while its file is read, so that no short stage is missed."""
+        stretches = (0.01 * 1.12**turn for turn in itertools.count())
 
         def holds():
             run.send_signal(signal.SIGCONT)
-            time.sleep(0.01)
+            time.sleep(next(stretches))
             run.send_signal(signal.SIGSTOP)
             return run.poll() is not None or condition()
 
