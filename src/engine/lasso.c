@@ -48,7 +48,9 @@ static ock_cost active_set_cost(const ock_job *job, const ock_shape *shape)
     const double size = fmin(p, (linear ? 0.9 : 0.6) * n / fmax(job->alpha, 0.25));
     const double busy = fmin(fits, shape->threads), factor = 4.5 * size * size;
     const double steps = lambdas * (linear && job->alpha == 1 ? 2 : 5);
-    const double refits = job->relax ? lambdas * size * size * (gram ? size / 10 : n) / 6e10 : 0;
+    const double iterations = linear ? 1 : 20; /* as many as separated columns take */
+    const double refits =
+        job->relax ? lambdas * iterations * size * size * (gram ? size / 10 : n) / 6e10 : 0;
     const double each = gram ? size * size * (size / 4e10 + steps / 6e9)
                              : n * (lambdas * p / 6e10 + size * size / 1e10 + steps * size / 4e9);
     /* What each column costs at each λ however few the rows: most of a short, wide problem. */

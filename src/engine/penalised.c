@@ -29,13 +29,14 @@ ock_cost ock_proximal_cost(const ock_job *job, const ock_shape *shape, double al
     const double models = lambdas * size * (16 + 8 * classes) / (alpha > 0 ? 2 : 1);
     const double own =
         columns + models + classes * (400 * p + 300 * n) + 12 * pow(fmin(size * classes, 3000), 2);
-    return (ock_cost){.bytes = 4 * models + fmin(fits, shape->threads) * own,
-                      .seconds = fits * lambdas *
-                                 (pass + passes * (pass * size / fmax(p, 1) +
-                                                   per_coefficient * (n + size) * classes)),
-                      .plan = "proximal Newton steps on a working set of the columns",
-                      .caveat = "a path that keeps few columns takes far less",
-                      .remedy = "use fewer --threads, or lower --lambda-count"};
+    return (ock_cost){
+        .bytes = 4 * models + fmin(fits, shape->threads) * own,
+        .seconds = fits * lambdas *
+                   (pass + passes * classes *
+                               (pass * size / fmax(p, 1) + per_coefficient * (n + size) * classes)),
+        .plan = "proximal Newton steps on a working set of the columns",
+        .caveat = "a path that keeps few columns takes far less",
+        .remedy = "use fewer --threads, or lower --lambda-count"};
 }
 
 /* The columns that are in some model of a path. */
