@@ -90,16 +90,22 @@ static ock_status weigh_batch(plain_stepper *self, ock_move *moves, size_t count
     return OCK_OK;
 }
 
+static int team_for(const ock_stepper *stepper, size_t moves)
+{
+    return moves * stepper->sample->count > WORTH_THREADS ? stepper->threads : 1;
+}
+
 /* The batches do not depend on the threads. */
 static ock_status weigh(ock_stepper *stepper, ock_move *moves, size_t count, bool only_best,
                         ock_error *error)
 {
     plain_stepper *self = (plain_stepper *)stepper;
-    const int team = count * stepper->sample->count > WORTH_THREADS ? stepper->threads : 1;
     const size_t batch = self->neighbours ? OCK_MOST_CANDIDATES : 1;
     double to_beat = INFINITY;
     ock_status status = OCK_OK;
-#pragma omp parallel for schedule(monotonic : dynamic) firstprivate(to_beat) num_threads(team)
+#pragma omp parallel for schedule(monotonic                                                        \
+                                  : dynamic) firstprivate(to_beat)                                 \
+    num_threads(team_for(stepper, count))
     for (size_t first = 0; first < count; first += batch) {
         ock_error own;
         const ock_status outcome = weigh_batch(self, moves + first, ock_min(batch, count - first),
