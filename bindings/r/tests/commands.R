@@ -49,7 +49,7 @@ quicker <- list(cv = 3, lambda_count = 8, halves = 4)
 for (family in split_at_commas(options$choices[options$argument == "family"])[-1]) {
   write.csv(cbind(data, responses[[family]]), csv, row.names = FALSE)
   given <- c(quicker, family = family, status = if (family == "cox") "d")
-  for (method in split_at_commas(options$commands[options$argument == "response"])) {
+  for (method in split_at_commas(options$commands[options$argument == "weights"])) {
     check(method, given, read.csv(csv), "y")
   }
 }
