@@ -187,10 +187,11 @@ static ock_cost cost(const ock_job *job, const ock_shape *shape)
     const double blocks = fmax((double)shape->classes - 1, 1), n = (double)shape->rows;
     const double p = blocks * ((double)shape->columns + 1), rank = fmin(blocks * n, p);
     const bool linear = shape->family->quadratic, draws = ock_job_is_set(job, "bootstrap");
-    const double fits = (double)shape->fits,
-                 passes = !linear ? (shape->family->fit_theta ? 30 : 8) * fits
-                          : draws ? fits
-                                  : fmin(fits, 2);
+    /* With more than half as many columns as rows, separation is all but certain. */
+    const double iterations = (shape->family->fit_theta ? 30 : 8) * (2 * p > n ? 10 : 1);
+    const double fits = (double)shape->fits, passes = !linear ? iterations * fits
+                                                      : draws ? fits
+                                                              : fmin(fits, 2);
     if (linear && ock_should_spread(job->distribute, (size_t)rank, shape->ranks)) {
         const double width = fmin(p, 2 * n);
         return (ock_cost){.bytes = 8 * width * ((width + fmin(n, 2 * width)) / shape->ranks + 1024),

@@ -114,6 +114,11 @@ static ock_cost cost(const ock_job *job, const ock_shape *shape)
     if (!shape->family->quadratic) {
         made.seconds = (8 + fits) * steps * n * p * (3e-9 + steps / 1e10);
         made.plan = "quasi-Newton fits of the candidates around the current model";
+        if (shape->family->by_class || shape->family->fit_theta) {
+            const double classes = (double)ock_predictors(shape->classes);
+            made.seconds += fits * steps * p * (4e-6 + 2e-8 * n * classes);
+            made.plan = "an exact fit of each candidate";
+        }
     } else if (ock_step_compresses(&settings, shape->rows, shape->columns)) {
         made.bytes = 8 * (trail + (fmin(fits, 32) + 3 * busy) * p * p + busy * 4 * steps * p);
         made.seconds = n * p * (p / 3e10 + 2e-9) + fits * p * p * (p / 5e10 + steps / 3e9);
