@@ -1,6 +1,7 @@
 """Runs that are left going, and result files as h5py sees them."""
 
 import contextlib
+import itertools
 import math
 import os
 import random
@@ -79,6 +80,36 @@ def wait_for(condition, what, seconds=120):
         if time.monotonic() > end:
             raise TimeoutError(f"still waiting for {what}")
         time.sleep(0.02)
+
+
+def signal_runs_in(folder, number):
+    """Signals every process of the program that works in the folder, whoever launched it."""
+    wanted = (Path(PROGRAM).resolve(), Path(folder).resolve())
+    for entry in Path("/proc").iterdir():
+        with contextlib.suppress(OSError, ValueError):
+            if ((entry / "exe").readlink(), (entry / "cwd").readlink()) == wanted:
+                os.kill(int(entry.name), number)
+
+
+@contextlib.contextmanager
+def paused_when(folder, condition):
+    """The folder's runs stand still while the condition is tested, and inside the block.
+
+    So a short stage is not missed, and a run does not end before the block has signalled it.
+    """
+    stretches = (min(0.01 * 1.1**turn, 0.05) for turn in itertools.count())
+
+    def holds():
+        signal_runs_in(folder, signal.SIGCONT)
+        time.sleep(next(stretches))
+        signal_runs_in(folder, signal.SIGSTOP)
+        return condition()
+
+    try:
+        wait_for(holds, "saved work")
+        yield
+    finally:
+        signal_runs_in(folder, signal.SIGCONT)
 
 
 def output_of(*command):

@@ -13,7 +13,7 @@ from pathlib import Path
 from every_command import JOBS, assert_as_on_one_thread, write_inputs
 from harness import HAS_MPI, MPI_NAME, PROGRAM, PROSTATE, Case
 from namespaces import INSIDE, run_inside
-from runs import assert_same_result, has_saved_work, is_complete, output_of, wait_for
+from runs import assert_same_result, has_saved_work, is_complete, output_of, paused_when, wait_for
 
 NEAR, FAR = "192.0.2.1", "192.0.2.2"  # reserved for examples, and known only inside the namespaces
 OLDER = "OPENBLAS_CORETYPE=Nehalem OCKHAM_ISA=baseline" if platform.machine() == "x86_64" else ""
@@ -104,9 +104,9 @@ class Hosts(Case):
         with subprocess.Popen(
             self.on_both(*job, "run.h5"), cwd=self.folder, env=env, **quiet
         ) as run:
-            wait_for(lambda: has_saved_work(self.folder / "run.h5"), "saved work")
-            for process in self.processes_of_far_host():
-                os.kill(process, signal.SIGKILL)
+            with paused_when(self.folder, lambda: has_saved_work(self.folder / "run.h5")):
+                for process in self.processes_of_far_host():
+                    os.kill(process, signal.SIGKILL)
             self.assertNotEqual(run.wait(120), 0)
         wait_for(
             lambda: "interrupted" in output_of(PROGRAM, "show", self.folder / "run.h5"), "rank 0"

@@ -1,11 +1,10 @@
 """Runs that are signalled, killed, watched and continued."""
 
-import itertools
+import math
 import os
 import pty
 import re
 import signal
-import time
 
 import h5py
 from harness import PROGRAM, PROSTATE, Case
@@ -16,6 +15,7 @@ from runs import (
     is_complete,
     kill,
     output_of,
+    paused_when,
     processes_of,
     start,
     wait_for,
@@ -53,8 +53,9 @@ class Resume(Case):
             (self.folder / "run.h5").unlink()
 
     def test_a_signal_to_one_rank_stops_all_and_one_process_continues(self):
-        run = self.start_and_save(*DRAWS, 30000, ranks=2)
-        os.kill(processes_of(run)[-1], signal.SIGUSR1)
+        run = self.start(*DRAWS, 30000, "-o", "run.h5", ranks=2)
+        with paused_when(self.folder, lambda: has_saved_work(self.folder / "run.h5")):
+            os.kill(processes_of(run)[-1], signal.SIGUSR1)
         self.assert_stopped(run)
         self.assertIn("continuing from", self.ockham(*DRAWS, 30000, "-o", "run.h5").stderr)
         self.ockham(*DRAWS, 30000, "-o", "undisturbed.h5")
@@ -66,10 +67,8 @@ class Resume(Case):
             job = (command, data, "-y", "y", "--repeats", 30, "--threads", 1, *options)
             spread = (*job, "--distribute", "always", "-o", "run.h5")
             run = self.start(*spread, ranks=2)
-            wait_for(
-                lambda run=run: run.poll() is not None or self.count_saved("spread fits"), "a fit"
-            )
-            os.kill(processes_of(run)[-1], signal.SIGUSR1)
+            with paused_when(self.folder, lambda: self.count_saved("spread fits")):
+                os.kill(processes_of(run)[-1], signal.SIGUSR1)
             self.assert_stopped(run)
             self.assertIn("continuing from", self.ockham(*spread, ranks=3).stderr)
             self.ockham(*job, "-o", f"{command}.h5")
@@ -81,9 +80,8 @@ class Resume(Case):
         job = ("lasso", "g.bed", "--pheno", "pheno.csv", "-y", "age", "--criterion", "bic")
         job += ("--lambda-count", 400, "--threads", 1, "-o")
         run = self.start(*job, "run.h5")
-        self.pause_when(run, lambda: self.count_saved("blocks of the path"))
-        run.send_signal(signal.SIGTERM)
-        run.send_signal(signal.SIGCONT)
+        with paused_when(self.folder, lambda: self.count_saved("blocks of the path")):
+            run.send_signal(signal.SIGTERM)
         self.assert_stopped(run)
         self.assertIn("continuing from", self.ockham(*job, "run.h5", ranks=2).stderr)
         self.ockham(*job, "undisturbed.h5")
@@ -95,24 +93,21 @@ class Resume(Case):
         data = write_problem(self.folder / "d.csv", 100, 12)
         job = ("compare", data, "-y", "y", "--methods", "fit,step", "--repeats", 1000, "-o")
         run = self.start(*job, "run.h5", "--threads", 1)
-        self.pause_when(run, lambda: self.count_saved("round 2"))
-        kill(run)
-        saved = self.count_saved("round 2")
-        run = self.start(*job, "run.h5", "--threads", 1, checkpoint_seconds=0.001)
-        self.pause_when(run, lambda: self.count_saved("round 2") != saved)
-        self.assertGreater(self.count_saved("round 2"), saved)
+        with paused_when(self.folder, lambda: self.place_saved()[0] > 1):
+            kill(run)
+        saved = self.place_saved()
+        self.assertLess(saved[0], math.inf)
+        self.start(*job, "run.h5", "--threads", 1, checkpoint_seconds=0.001)
+        with paused_when(self.folder, lambda: self.place_saved() != saved):
+            self.assertGreater(self.place_saved(), saved)
 
-    def pause_when(self, run, condition):
-        """The run stands still while its file is read, so that no short stage is missed."""
-        stretches = (0.01 * 1.12**turn for turn in itertools.count())
-
-        def holds():
-            run.send_signal(signal.SIGCONT)
-            time.sleep(next(stretches))
-            run.send_signal(signal.SIGSTOP)
-            return run.poll() is not None or condition()
-
-        wait_for(holds, "saved work")
+    def place_saved(self):
+        """The round, its stage and the tasks done; each stage counts its tasks from zero."""
+        shown = output_of(PROGRAM, "show", self.folder / "run.h5")
+        found = re.search(r"(cross-products|resampling)(?:, round (\d))?: (\d+) of", shown)
+        if found:
+            return int(found[2] or 1), found[1] == "resampling", int(found[3])
+        return (math.inf if "Progress" not in shown and "step" in shown else 0,)
 
     def count_saved(self, label):
         found = re.search(rf"{label}: (\d+) of", output_of(PROGRAM, "show", self.folder / "run.h5"))

@@ -8,7 +8,7 @@ import unittest
 
 from harness import PROGRAM, PROSTATE, ROOT, Case
 from namespaces import INSIDE, run_inside
-from runs import assert_same_result, has_saved_work, output_of, wait_for
+from runs import assert_same_result, has_saved_work, output_of, paused_when, wait_for
 
 JOB = f"command: fit\ndata: {PROSTATE}\nresponse: lpsa\nbootstrap: 200\n"
 
@@ -242,8 +242,8 @@ class Submissions(Case):
         long = ("job.yaml", "--bootstrap", 50000)
         options = ("--cpus-per-task=1", "--export=ALL,OCKHAM_CHECKPOINT_SECONDS=0.01")
         job = self.submit(*options, ROOT / "slurm" / "requeue.sbatch", *long)
-        wait_for(lambda: has_saved_work(self.folder / "job.h5"), "saved work")
-        output_of("scancel", "--signal=USR1", job)
+        with paused_when(self.folder, lambda: has_saved_work(self.folder / "job.h5")):
+            output_of("scancel", "--signal=USR1", job)
         wait_for(lambda: self.state(job) == "PENDING", "the requeue", seconds=40)
         # A node refuses a job that starts again within the second in which it was requeued.
         output_of("scontrol", "update", f"JobId={job}", "StartTime=now+2")
