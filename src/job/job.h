@@ -98,7 +98,9 @@ struct ock_job {
     double mean_count, theta;
     size_t classes;
     bool paired, keep_estimates;
-    size_t replicates, keep_data;
+    size_t replicates, max_replicates, keep_data;
+    double target_se;
+    const char *target_measure;
     ock_names methods; /* each a name, or a YAML mapping: see ock_job_for_method */
     const char *tune;
 
