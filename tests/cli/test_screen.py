@@ -70,6 +70,33 @@ class Tables(Screening):
         self.assertIn("of 8 tests have p <= 0.05, where chance alone would give about 0.40", text)
         self.assertLess(text.index("lcavol"), text.index("gleason"))
 
+    def test_a_separated_term_gets_the_estimates_of_fit_in_every_family(self):
+        random = np.random.default_rng(5)
+        age, time = random.normal(size=80), random.exponential(size=80)
+        rare = np.arange(80) < 6
+        event = ~rare & (random.random(80) < 0.7)
+        site = np.where(rare, "c", random.choice(["a", "b"], 80))
+        columns = dict(age=age, time=time, event=1 * event, rare=1 * rare, site=site)
+        data = self.write_columns("d.csv", columns)
+        for response in [("time", "--status", "event"), ("event", "--family", "poisson")]:
+            for term in ("rare", "site"):
+                job = (data, "-y", *response, "--keep", "age", "-x", term)
+                test = self.table("tests", "screen", *job)[-1]
+                fitted = {row["term"]: row for row in self.table("coefficients", "fit", *job)}
+                self.assertEqual(test.get("firth"), 1)
+                for field in ("estimate", "se", "p"):
+                    self.assert_close(test[field], fitted[test["term"]][field], 1e-5)
+
+    def test_separated_classes_get_the_limit_of_the_likelihood_ratio(self):
+        counts = np.array([[10, 12, 9], [7, 4, 0]])
+        x, y = (np.repeat(index.ravel(), counts.ravel()) for index in np.indices(counts.shape))
+        data = self.write_columns("d.csv", dict(x=x, y=np.array(["a", "b", "c"])[y]))
+        (test,) = self.table("tests", "screen", data, "-y", "y")
+        expected = np.outer(counts.sum(1), counts.sum(0)) / counts.sum()
+        g = 2 * np.sum(counts * np.log(np.maximum(counts, 1) / expected))
+        self.assert_close(test["p"], math.exp(-g / 2), 1e-6)
+        self.assertNotIn("firth", test)
+
     def test_nothing_to_test_is_refused(self):
         job = ["screen", PROSTATE, "-y", "lpsa", "-x", "age", "--keep", "age"]
         self.refused("no column to test", *job, status=2)

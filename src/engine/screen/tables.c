@@ -141,8 +141,9 @@ static bool has_field(size_t field, const ock_screen_plan *plan, ock_test_list l
 {
     if (field == FREQUENCY || field == MINOR_COUNT)
         return plan->is_variant;
+    /* A response of several classes gets joint tests only, which have no estimate. */
     for (size_t m = 0; field == FIRTH && m < plan->response_count; m++)
-        if (plan->responses[m].family->curvature_slopes)
+        if (ock_has_firth(plan->responses[m].family) && plan->responses[m].classes == 0)
             return true;
     for (size_t row = 0; field == DF && row < list.count; row++)
         if (list.tests[row]->flags & OCK_TEST_JOINT)

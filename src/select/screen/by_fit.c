@@ -227,13 +227,13 @@ static ock_status test_by_likelihood(term_test *self, const ock_model *start, bo
         OCK_TRY(ock_glm_fit(&self->sample, NULL, count, options, 0, &self->fits, error));
         is_separated = self->fits.models->flags != 0;
         OCK_TRY(find_dispersion(self, error));
-        if (is_joint(self) || (is_separated && !self->data.family->curvature_slopes))
+        if (is_joint(self) || (is_separated && !ock_has_firth(self->data.family)))
             OCK_TRY(compare_likelihoods(self, error));
     }
     if (self->data.classes > 0 ||
         (is_joint(self) && !ock_wants_estimate(self->reporter, self->joint.log_p)))
         return OCK_OK;
-    options.firth = is_separated && self->data.family->curvature_slopes;
+    options.firth = is_separated && ock_has_firth(self->data.family);
     if (options.firth)
         OCK_TRY(ock_glm_fit(&self->sample, NULL, count, options, 1, &self->fits, error));
     read_estimates(self, &options);
