@@ -29,6 +29,21 @@ OCK_INLINE double ock_exp(double x)
     return result.value;
 }
 
+/* The same in single precision, for |x| ≤ 80. */
+OCK_INLINE float ock_expf(float x)
+{
+    const float rounder = 0x1.8p23F, log2_high = 0x1.62e4p-1F, log2_low = 0x1.7f7d1cp-20F;
+    union {
+        float value;
+        uint32_t bits;
+    } k = {x * (float)M_LOG2E + rounder}, result;
+    const float whole = k.value - rounder, r = x - whole * log2_high - whole * log2_low, s = r * r;
+    const float even = 1.F / 2 + s * (1.F / 24 + s * (1.F / 720)), odd = 1.F / 6 + s * (1.F / 120);
+    result.value = 1 + (r + s * (even + r * odd));
+    result.bits += k.bits << 23;
+    return result.value;
+}
+
 /* out = exp(values), with each value first held within ±limit ≤ 700. `out` may be `values`. */
 typedef void ock_exponential_kernel(size_t count, const double *values, double limit, double *out);
 

@@ -38,6 +38,9 @@ typedef struct {
 
 ock_proximal_start ock_proximal_start_of(const ock_proximal *solver);
 
+/* The sample's columns, which another solver on the same thread may share. */
+const ock_column_view *ock_proximal_view(const ock_proximal *solver);
+
 /* Moves to the solution at `lambda`, which is quickest from that of a slightly larger one. */
 ock_status ock_proximal_solve(ock_proximal *solver, double lambda, ock_error *error);
 

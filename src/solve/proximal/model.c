@@ -102,6 +102,11 @@ ock_proximal_start ock_proximal_start_of(const ock_proximal *solver)
     return start;
 }
 
+const ock_column_view *ock_proximal_view(const ock_proximal *solver)
+{
+    return &solver->view;
+}
+
 /* ---- The solution ---- */
 
 /* Only differences between classes matter, so an unpenalised column's slopes are made to sum to 0.
