@@ -8,24 +8,31 @@
 
 enum { MOST_NAMED = 5 };
 
-static void describe(ock_buffer *text, const ock_sample *sample, const ock_separation *witness)
+static void name_columns(ock_buffer *text, const ock_dataset *data, const ock_separation *witness)
 {
     const size_t named = witness->count > MOST_NAMED + 1 ? MOST_NAMED : witness->count;
+    if (named == 0)
+        ock_buffer_print(text, "the intercept");
     for (size_t i = 0; i < named; i++) {
         ock_buffer_print(text, "%s", i == 0 ? "" : i + 1 == witness->count ? " and " : ", ");
-        ock_print_safely(text, sample->data->columns[witness->columns[i]].name);
+        ock_print_safely(text, data->columns[witness->columns[i]].name);
     }
     if (named < witness->count)
         ock_buffer_print(text, " and %zu more columns", witness->count - named);
-    ock_family family = sample->data->family;
-    ock_buffer_print(text, "%s %s%s %s%s%zu %s%s%s", witness->count == 0 ? "the intercept" : "",
-                     family->by_class   ? "rule"
-                     : family->survival ? "rank"
-                                        : "predict",
-                     witness->count > 1 ? "" : "s", family->by_class ? "out a class in " : "",
-                     witness->rows == sample->count ? "all " : "", witness->rows,
-                     family->survival ? "event" : "row", ock_plural((double)witness->rows),
-                     family->by_class ? "" : " without error");
+}
+
+static void describe(ock_buffer *text, const ock_sample *sample, const ock_separation *witness)
+{
+    const size_t rows = witness->rows;
+    const char *singular = witness->count > 1 ? "" : "s", *plural = ock_plural((double)rows);
+    const char *all = rows == sample->count ? "all " : "";
+    name_columns(text, sample->data, witness);
+    if (sample->data->family->by_class)
+        ock_buffer_print(text, " rule%s out a class in %s%zu row%s", singular, all, rows, plural);
+    else if (sample->data->family->survival)
+        ock_buffer_print(text, " rank%s %s%zu event%s without error", singular, all, rows, plural);
+    else
+        ock_buffer_print(text, " predict%s %s%zu row%s without error", singular, all, rows, plural);
 }
 
 void ock_record_witness(ock_result *result, const ock_sample *sample, const ock_separation *witness)
