@@ -8,6 +8,7 @@
 #include "base/util.h"
 #include "model/least_squares.h"
 #include "model/predict.h"
+#include "solve/subspace.h"
 
 enum { MOST_ROUNDS = 8 };
 
@@ -226,28 +227,68 @@ static void try_direction(search *self, const double *coefficients)
         self->likelihood->family->count_separated(targets, self->moves, UNSETTLED * longest);
 }
 
-/* Tries the coefficients' part in the directions that have lost their information, then the step.
- */
-static ock_status search_drained(search *self, const ock_newton *newton, ock_error *error)
+/* The directions that have lost their information. */
+typedef struct {
+    size_t count;
+    double *basis; /* orthonormal, in the likelihood's coefficients */
+    double *part;  /* of the fit's coefficients that lies in them */
+} drained;
+
+/* `within` is the subspace that `newton` runs in, or NULL. */
+static ock_status find_drained(search *self, const ock_newton *newton, const ock_subspace *within,
+                               drained *found, ock_error *error)
 {
     ock_arena *arena = &self->path.arena;
-    const size_t order = self->likelihood->base.order;
+    const size_t order = newton->objective->order, whole = self->likelihood->base.order;
     double *vectors = ock_arena_copy(arena, newton->at.information, order * order, sizeof(double));
-    double *values = OCK_NEW(arena, double, order), *part = OCK_NEW(arena, double, order);
+    double *values = OCK_NEW(arena, double, order);
+    *found = (drained){.basis = OCK_NEW(arena, double, whole *order),
+                       .part = OCK_NEW(arena, double, whole)};
     OCK_CHECK_MEMORY(arena, error);
     if (LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'U', (int)order, vectors, (int)order, values) != 0)
         return OCK_OK;
     for (size_t j = 0; j < order && values[j] < DRAINED * self->likelihood->base.weight; j++) {
         const double *vector = vectors + j * order;
         const double share = cblas_ddot((int)order, vector, 1, newton->coefficients, 1);
-        cblas_daxpy((int)order, share, vector, 1, part, 1);
+        double *lifted = found->basis + found->count++ * whole;
+        memcpy(lifted, within ? ock_subspace_lift(within, vector) : vector, whole * sizeof(double));
+        cblas_daxpy((int)whole, share, lifted, 1, found->part, 1);
     }
-    try_direction(self, part);
+    return OCK_OK;
+}
+
+/* The finite part of a fit can hide that some rows lose along its drained part. A fit in the
+ * drained directions alone has no such part, or a smaller one. */
+static ock_status refit_drained(search *self, ock_newton *newton, drained found, ock_error *error)
+{
+    ock_arena *arena = &self->path.arena;
+    for (size_t order = newton->objective->order;
+         self->rows == 0 && found.count > 0 && found.count < order;) {
+        order = found.count;
+        ock_subspace subspace = ock_subspace_make(newton->objective, order, found.basis, arena);
+        ock_newton confined = ock_newton_make(&subspace.base, arena);
+        OCK_CHECK_MEMORY(arena, error);
+        ock_newton_evaluate(&confined);
+        ock_newton_run(&confined);
+        OCK_TRY(find_drained(self, &confined, &subspace, &found, error));
+        try_direction(self, found.part);
+        ock_newton_evaluate(newton);
+    }
+    return OCK_OK;
+}
+
+/* Tries the coefficients' part in the directions that have lost their information, then the step.
+ */
+static ock_status search_drained(search *self, ock_newton *newton, ock_error *error)
+{
+    drained found;
+    OCK_TRY(find_drained(self, newton, NULL, &found, error));
+    try_direction(self, found.part);
     if (self->rows == 0)
         try_direction(self, newton->step);
     if (self->rows == 0)
         try_direction(self, newton->coefficients);
-    return OCK_OK;
+    return refit_drained(self, newton, found, error);
 }
 
 /* ---- Either ---- */
@@ -274,7 +315,7 @@ static void describe(const search *self, ock_separation *witness)
             witness->columns[witness->count++] = self->direction->columns[j];
 }
 
-ock_status ock_find_separation(const ock_likelihood *likelihood, const ock_newton *newton,
+ock_status ock_find_separation(const ock_likelihood *likelihood, ock_newton *newton,
                                ock_separation *witness, size_t *rows, ock_error *error)
 {
     const ock_targets *targets = &likelihood->targets;

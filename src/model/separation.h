@@ -9,7 +9,7 @@
 /* `newton` has run until its gains vanished, and suggests the directions to try. `rows` gets the
  * number that gain, 0 if no witness is found. `witness` may be NULL. It costs about as much as a
  * few iterations. */
-ock_status ock_find_separation(const ock_likelihood *likelihood, const ock_newton *newton,
+ock_status ock_find_separation(const ock_likelihood *likelihood, ock_newton *newton,
                                ock_separation *witness, size_t *rows, ock_error *error);
 
 #endif
