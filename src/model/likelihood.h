@@ -64,7 +64,8 @@ void ock_likelihood_read_model(const ock_likelihood *likelihood, const ock_model
 void ock_likelihood_write_model(const ock_likelihood *likelihood, const double *coefficients,
                                 ock_model *model);
 
-/* Turns the Cholesky factor of the information into that about a model's level and slopes. */
+/* Turns the Cholesky factor of the information into that about a model's level and slopes. Its
+ * diagonal is not negative. */
 void ock_likelihood_write_information(const ock_likelihood *likelihood, const double *root,
                                       double *information);
 

@@ -122,6 +122,9 @@ void ock_likelihood_write_information(const ock_likelihood *likelihood, const do
         for (size_t j = 0; j + 1 < width; j++)
             cblas_dscal((int)order, 1 / likelihood->scales[j], slopes + j * order, 1);
     }
+    for (size_t i = 0; i < order; i++) /* the diagonal of a basis has either sign */
+        if (information[i * order + i] < 0)
+            cblas_dscal((int)order, -1, information + i, (int)order);
     if (likelihood->family->shift_invariant)
         information[0] = KNOWN_EXACTLY;
 }
