@@ -114,8 +114,10 @@ static ock_cost cost(const ock_job *job, const ock_shape *shape)
     if (!shape->family->quadratic) {
         made.seconds = (8 + fits) * steps * n * p * (3e-9 + steps / 1e10);
         made.plan = "quasi-Newton fits of the candidates around the current model";
-        if (shape->family->by_class || shape->family->fit_theta) {
-            const double classes = (double)ock_predictors(shape->classes);
+        const double classes = (double)ock_predictors(shape->classes);
+        made.seconds *= classes * fmax(classes - 1, 1);
+        if (!ock_step_shares_information(shape->family, shape->classes, shape->rows,
+                                         shape->columns)) {
             made.seconds += fits * steps * p * (4e-6 + 2e-8 * n * classes);
             made.plan = "an exact fit of each candidate";
         }

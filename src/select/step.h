@@ -40,4 +40,8 @@ size_t ock_step_expected(const ock_step_settings *settings, size_t rows, size_t 
 /* Whether a linear search first replaces the rows by a triangular factor. */
 bool ock_step_compresses(const ock_step_settings *settings, size_t rows, size_t columns);
 
+/* Whether a search in another family weighs its candidates by quasi-Newton steps from the current
+ * model, rather than by an exact fit of each. */
+bool ock_step_shares_information(ock_family family, size_t classes, size_t rows, size_t columns);
+
 #endif

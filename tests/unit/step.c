@@ -142,7 +142,7 @@ static void fast_paths_run_and_change_no_model(void **state)
         ock_fast_paths_test("");
         search(&made->sample, settings, ock_executor_nested(), &fast);
         assert_int_equal(ock_fast_path_uses("step.linear") + ock_fast_path_uses("step.neighbours"),
-                         !(*family)->by_class && !(*family)->fit_theta);
+                         !(*family)->fit_theta);
         assert_same_models(&fast, &plain);
     }
 }
@@ -164,6 +164,27 @@ static void logistic_candidates_equal_refits(void **state)
         check_against_refits(OCK_BINOMIAL, 60, 20, seed);
         check_against_refits(OCK_BINOMIAL, 45, 50, seed);
     }
+}
+
+/* The short tables end in separation, where the bound on an addition must not be trusted wrongly.
+ */
+static void multinomial_candidates_equal_refits(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 12; seed++) {
+        check_against_refits(&ock_multinomial, 400, 11, seed);
+        check_against_refits(&ock_multinomial, 50, 16, seed);
+    }
+}
+
+/* A model that holds aliased columns is fitted on a basis, from which candidates must still start.
+ */
+static void candidates_of_aliased_models_equal_refits(void **state)
+{
+    (void)state;
+    for (const ock_family *family = ock_families + 1; *family; family++)
+        for (uint64_t seed = 6; !(*family)->fit_theta && seed < 200; seed += seed % 6 == 5 ? 7 : 1)
+            check_against_refits(*family, 100, 11, seed);
 }
 
 static void collinear_columns_and_close_fits_keep_their_digits(void **state)
@@ -323,6 +344,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(linear_candidates_equal_refits),
         cmocka_unit_test(logistic_candidates_equal_refits),
+        cmocka_unit_test(candidates_of_aliased_models_equal_refits),
+        cmocka_unit_test(multinomial_candidates_equal_refits),
         cmocka_unit_test(candidates_of_every_family_equal_refits),
         cmocka_unit_test(fast_paths_run_and_change_no_model),
         cmocka_unit_test(collinear_columns_and_close_fits_keep_their_digits),

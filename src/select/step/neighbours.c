@@ -9,6 +9,7 @@
 #include "kernel/curved.h"
 #include "linalg/orthogonal.h"
 #include "model/glm.h"
+#include "select/step.h"
 
 /* A column that brings less new information than this, per unit weight, may be aliased. */
 static const double HEALTHY = 1e-7;
@@ -22,8 +23,15 @@ static const double NARROW_BULK = 1e-4;
  * magnify rounding without limit. So the root's diagonal is raised to this share of its scale. */
 static const double LEAST_PIVOT = 1e-7;
 
+/* With classes the basis is mostly zeros. Past this many numbers it costs more than it saves. */
+static const double MOST_BASIS_NUMBERS = 3e7;
+enum { MOST_CLASSES = 8 };
+
+/* With classes, a vector "by row" has the rows of each class in turn, and a column of the data has
+ * a coefficient for each class but the first. */
 struct ock_neighbours {
     const ock_stepper *stepper;
+    size_t blocks;            /* coefficients for each column */
     double *centres, *scales; /* to a mean square of 1; a constant column's scale is 0 */
     bool *has_outliers;       /* by term */
     bool holds_outliers;      /* one such term is in the model */
@@ -32,7 +40,7 @@ struct ock_neighbours {
     double *lowest, *highest; /* of a binary response, by row: the changes in its linear predictor
                                  that take its probability to 0 and 1, to first order */
     double *information;      /* the current model's, as its triangular root */
-    size_t capacity;          /* the greatest order that there is room for */
+    size_t capacity;          /* the most columns, with the constant, that there is room for */
     size_t varying;           /* the columns of the model's terms that vary, aliased or not */
 };
 
@@ -62,7 +70,8 @@ ock_status ock_neighbours_reserve(ock_neighbours *neighbours, double **informati
         }
     if (neighbours->varying >= neighbours->capacity) {
         const size_t doubled = ock_min(data->column_count + 1, 2 * neighbours->capacity + 16);
-        const size_t order = neighbours->capacity = ock_max(neighbours->varying + 1, doubled);
+        neighbours->capacity = ock_max(neighbours->varying + 1, doubled);
+        const size_t order = neighbours->capacity * neighbours->blocks;
         neighbours->information = OCK_NEW(arena, double, order *order);
         current->basis = OCK_NEW(arena, double, order * current->rows);
         current->point = OCK_NEW(arena, double, order);
@@ -73,27 +82,44 @@ ock_status ock_neighbours_reserve(ock_neighbours *neighbours, double **informati
     return OCK_OK;
 }
 
+/* Where the rows of a block of coefficients start. */
+static size_t start_of_block(const ock_neighbours *self, size_t block)
+{
+    return self->current.family->by_class ? (block + 1) * self->current.targets.rows : 0;
+}
+
+/* Sets one block's columns of the basis, and its coefficients, before they are whitened. */
+static void read_block(ock_neighbours *self, size_t index)
+{
+    const ock_model model = ock_model_of_class(&self->stepper->model, index + 1);
+    ock_whitened_fit *current = &self->current;
+    const size_t first = index * (model.size + 1);
+    const ock_block block = {
+        .count = current->targets.rows, .width = model.size, .columns = model.columns};
+    double *constant = current->basis + first * current->rows + start_of_block(self, index);
+    for (size_t i = 0; i < block.count; i++)
+        constant[i] = 1;
+    ock_sample_tile(self->stepper->sample, block, model.centres, NULL, NULL,
+                    constant + current->rows, current->rows);
+    for (size_t j = 0; j < model.size; j++) {
+        double *pivot = self->information + (first + 1 + j) * (current->order + 1);
+        *pivot = fmax(*pivot, LEAST_PIVOT * sqrt(self->weight) / self->scales[model.columns[j]]);
+    }
+    current->point[first] = model.level;
+    memcpy(current->point + first + 1, model.slopes, model.size * sizeof(double));
+}
+
 static void whiten(ock_neighbours *self)
 {
-    const ock_model *model = &self->stepper->model;
     ock_whitened_fit *current = &self->current;
-    const int rows = (int)current->rows, order = (int)model->size + 1;
-    const ock_block block = {
-        .count = current->rows, .width = model->size, .columns = model->columns};
-    current->order = model->size + 1;
-    for (size_t i = 0; i < current->rows; i++)
-        current->basis[i] = 1;
-    ock_sample_tile(self->stepper->sample, block, model->centres, NULL, NULL, current->basis + rows,
-                    current->rows);
-    for (size_t j = 1; j < current->order; j++) {
-        double *pivot = self->information + j * current->order + j;
-        *pivot =
-            fmax(*pivot, LEAST_PIVOT * sqrt(self->weight) / self->scales[model->columns[j - 1]]);
-    }
+    current->order = (self->stepper->model.size + 1) * self->blocks;
+    const int rows = (int)current->rows, order = (int)current->order;
+    if (current->family->by_class)
+        memset(current->basis, 0, current->rows * current->order * sizeof(double));
+    for (size_t block = 0; block < self->blocks; block++)
+        read_block(self, block);
     cblas_dtrsm(CblasColMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit, rows, order, 1,
                 self->information, order, current->basis, rows);
-    current->point[0] = model->level;
-    memcpy(current->point + 1, model->slopes, model->size * sizeof(double));
     cblas_dtrmv(CblasColMajor, CblasUpper, CblasNoTrans, CblasNonUnit, order, self->information,
                 order, current->point, 1);
     cblas_dgemv(CblasColMajor, CblasNoTrans, rows, order, 1, current->basis, rows, current->point,
@@ -127,8 +153,8 @@ void ock_neighbours_follow(ock_neighbours *neighbours)
 
 /* ---- The candidates ---- */
 
-/* Fills `columns` with the `width` varying columns of all the additions, less their parts in the
- * model's span under the Hessian. `weighted` is scratch of the same size. */
+/* Fills the zeroed `columns` with those of the `width` coefficients of all the additions, less
+ * their parts in the model's span under the Hessian. `weighted` is scratch of the same size. */
 static ock_status read_additions(const ock_neighbours *self, const ock_move *moves, size_t count,
                                  size_t width, double *columns, double *weighted, ock_error *error)
 {
@@ -142,12 +168,13 @@ static ock_status read_additions(const ock_neighbours *self, const ock_move *mov
         for (size_t j = term->first; !moves[m].drop && j < term->first + term->width; j++) {
             if (self->scales[j] == 0)
                 continue;
-            const ock_block block = {.count = current->rows, .width = 1, .first = j};
-            ock_sample_tile(self->stepper->sample, block, self->centres + j, self->scales + j, NULL,
-                            columns + next, 0);
-            ock_hessian_apply(current->family, &current->targets, current->curvatures,
-                              columns + next, weighted + next);
-            next += current->rows;
+            const ock_block one = {.count = current->targets.rows, .width = 1, .first = j};
+            for (size_t block = 0; block < self->blocks; block++, next += current->rows) {
+                ock_sample_tile(self->stepper->sample, one, self->centres + j, self->scales + j,
+                                NULL, columns + next + start_of_block(self, block), 0);
+                ock_hessian_apply(current->family, &current->targets, current->curvatures,
+                                  columns + next, weighted + next);
+            }
         }
     }
     cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, order, (int)width, rows, 1, current->basis,
@@ -157,7 +184,8 @@ static ock_status read_additions(const ock_neighbours *self, const ock_move *mov
     return OCK_OK;
 }
 
-/* Returns false if one of the columns may be aliased. `curved` has room for them all. */
+/* Returns false if one of the columns may be aliased. `curved` gets the Hessian's product with
+ * each, unless there is only one. */
 static bool orthonormalise(const ock_neighbours *self, size_t width, double *columns,
                            double *curved)
 {
@@ -173,22 +201,47 @@ static bool orthonormalise(const ock_neighbours *self, size_t width, double *col
         if (!(information > HEALTHY * self->weight))
             return false;
         cblas_dscal(rows, 1 / sqrt(information), column, 1);
-        if (j + 1 < width)
+        if (width > 1)
             cblas_dscal(rows, 1 / sqrt(information), product, 1);
     }
     return true;
 }
 
-/* If the probabilities that Newton's first step predicts to first order all lie in [0, 1], they are
- * feasible in the dual problem. Bounding its Kullback-Leibler terms by χ² then shows that the
- * deviance falls by at most twice the score statistic. */
-static bool cannot_reach(const ock_neighbours *self, const double *column, double deviance)
+/* Whether no class's probability is negative after Newton's step, to first order. The curvatures
+ * are the weighted probabilities, and `curved` is overwritten. */
+static bool classes_stay_feasible(const ock_neighbours *self, const double *scores, double *curved)
 {
     const ock_whitened_fit *current = &self->current;
-    const double score = cblas_ddot((int)current->rows, column, 1, current->residuals, 1);
-    return current->loss - 2 * score * score > deviance + 1e-6 * current->loss &&
-           OCK_ISA_PICK(ock_curved)
-               ->within(current->rows, score, column, self->lowest, self->highest);
+    const int rows = (int)current->rows;
+    cblas_dscal(rows, scores[0], curved, 1);
+    for (size_t block = 1; block < self->blocks; block++)
+        cblas_daxpy(rows, scores[block], curved + block * current->rows, 1, curved, 1);
+    size_t negative = 0;
+    for (size_t i = 0; i < current->rows; i++)
+        negative += !(current->curvatures[i] + curved[i] >= 0);
+    return negative == 0;
+}
+
+/* Of the addition of one column to a model of classes. If the probabilities that Newton's first
+ * step predicts to first order all lie in [0, 1], they are feasible in the dual problem. Bounding
+ * its Kullback-Leibler terms by χ² then shows that the deviance falls by at most twice the score
+ * statistic. */
+static bool cannot_reach(const ock_neighbours *self, const double *columns, double *curved,
+                         double deviance)
+{
+    const ock_whitened_fit *current = &self->current;
+    double scores[MOST_CLASSES] = {0}, statistic = 0;
+    for (size_t block = 0; block < self->blocks; block++) {
+        scores[block] = cblas_ddot((int)current->rows, columns + block * current->rows, 1,
+                                   current->residuals, 1);
+        statistic += scores[block] * scores[block];
+    }
+    if (!(current->loss - 2 * statistic > deviance + 1e-6 * current->loss))
+        return false;
+    if (self->lowest)
+        return OCK_ISA_PICK(ock_curved)
+            ->within(current->rows, scores[0], columns, self->lowest, self->highest);
+    return self->blocks > 1 && classes_stay_feasible(self, scores, curved);
 }
 
 /* A coefficient is the product of the point with its row of the inverse of the information's root.
@@ -199,11 +252,13 @@ static const double *directions_of(const ock_neighbours *self, const ock_move *m
     const ock_model *model = &self->stepper->model;
     const size_t order = self->current.order;
     double *directions = OCK_NEW(arena, double, (width + 1) * order);
-    for (size_t s = 0, count = 0; directions && s < model->size; s++) {
-        if (self->stepper->sample->data->columns[model->columns[s]].term != move->term)
+    for (size_t c = 0, count = 0; directions && c < order; c++) {
+        const size_t s = c % (model->size + 1);
+        if (s == 0 ||
+            self->stepper->sample->data->columns[model->columns[s - 1]].term != move->term)
             continue;
         double *row = directions + count * order;
-        row[s + 1] = 1;
+        row[c] = 1;
         cblas_dtrsv(CblasColMajor, CblasUpper, CblasTrans, CblasNonUnit, (int)order,
                     self->information, (int)order, row, 1);
         count = ock_append_unit(order, count, directions, 0, directions + width * order);
@@ -221,10 +276,11 @@ static bool needs_search(const ock_neighbours *self, ock_move *move, size_t widt
     move->loss = width == 0 ? model->loss : NAN;
     if (width == 0 || move->drop)
         return width > 0 && self->varying == model->size;
-    if (self->has_outliers[move->term] || !orthonormalise(self, width, columns, scratch))
+    if (self->has_outliers[move->term] ||
+        !orthonormalise(self, width * self->blocks, columns, scratch))
         return false;
-    if (to_beat && self->lowest && width == 1 &&
-        (*to_beat == 0 || cannot_reach(self, columns, *to_beat)))
+    if (to_beat && (self->lowest || self->current.family->by_class) && width == 1 &&
+        (*to_beat == 0 || cannot_reach(self, columns, scratch, *to_beat)))
         move->loss = INFINITY;
     return isnan(move->loss);
 }
@@ -238,7 +294,7 @@ ock_status ock_neighbours_weigh(const ock_neighbours *neighbours, ock_move *move
     OCK_SCOPED(ock_arena, arena);
     size_t added = 0, searched = 0;
     for (size_t m = 0; m < count; m++)
-        added += moves[m].drop ? 0 : varying_columns(self, moves[m].term);
+        added += moves[m].drop ? 0 : varying_columns(self, moves[m].term) * self->blocks;
     double *columns = OCK_NEW(&arena, double, added * self->current.rows);
     double *scratch = OCK_NEW(&arena, double, added * self->current.rows);
     OCK_CHECK_MEMORY(&arena, error);
@@ -246,19 +302,19 @@ ock_status ock_neighbours_weigh(const ock_neighbours *neighbours, ock_move *move
         OCK_TRY(read_additions(self, moves, count, added, columns, scratch, error));
     ock_candidate candidates[OCK_MOST_CANDIDATES];
     for (ock_move *move = moves; move != moves + count; move++) {
-        const size_t width = varying_columns(self, move->term);
+        const size_t width = varying_columns(self, move->term), coefficients = width * self->blocks;
         ock_candidate candidate = {.loss = &move->loss};
         if (needs_search(self, move, width, columns, scratch, to_beat)) {
             if (move->drop) {
-                candidate.barred = width;
-                candidate.directions = directions_of(self, move, width, &arena);
+                candidate.barred = coefficients;
+                candidate.directions = directions_of(self, move, coefficients, &arena);
             } else {
-                candidate.extra = width;
+                candidate.extra = coefficients;
                 candidate.columns = columns;
             }
             candidates[searched++] = candidate;
         }
-        columns += move->drop ? 0 : width * self->current.rows;
+        columns += move->drop ? 0 : coefficients * self->current.rows;
     }
     OCK_CHECK_MEMORY(&arena, error);
     return searched > 0 ? ock_fit_candidates(&self->current, candidates, searched, error) : OCK_OK;
@@ -302,21 +358,30 @@ static ock_status measure_columns(ock_neighbours *self, ock_error *error)
     return OCK_OK;
 }
 
+bool ock_step_shares_information(ock_family family, size_t classes, size_t rows, size_t columns)
+{
+    const double numbers = (double)(rows * classes * classes) * (double)ock_min(columns + 1, rows);
+    return !family->quadratic && !family->fit_theta && classes <= MOST_CLASSES &&
+           numbers <= MOST_BASIS_NUMBERS;
+}
+
 ock_status ock_neighbours_open(const ock_stepper *stepper, ock_neighbours **neighbours,
                                ock_error *error)
 {
     const ock_sample *sample = stepper->sample;
     ock_family family = sample->data->family;
+    const size_t classes = sample->data->classes, width = sample->data->column_count;
     *neighbours = NULL;
-    if (family->quadratic || family->by_class || family->fit_theta ||
+    if (!ock_step_shares_information(family, classes, sample->count, width) ||
         !ock_fast_path("step.neighbours"))
         return OCK_OK;
     ock_arena *arena = stepper->arena;
-    const size_t rows = sample->count, width = sample->data->column_count;
+    const size_t rows = sample->count * ock_predictors(classes);
     const ock_targets targets = ock_sample_targets(sample, arena);
     const double weight = ock_sample_total_weight(sample);
     const ock_neighbours made = {
         .stepper = stepper,
+        .blocks = ock_max(classes, 2) - 1,
         .centres = OCK_NEW(arena, double, width),
         .scales = OCK_NEW(arena, double, width),
         .has_outliers = OCK_NEW(arena, bool, sample->data->term_count),

@@ -1,5 +1,5 @@
 /* Fast path "step.neighbours": weighs the models one term away from the current one by quasi-Newton
- * steps that share its information. It needs one linear predictor and a loss without a shape. */
+ * steps that share its information. It needs a loss without a shape, and at most a few classes. */
 #ifndef OCK_SELECT_STEP_NEIGHBOURS_H
 #define OCK_SELECT_STEP_NEIGHBOURS_H
 
