@@ -235,7 +235,8 @@ ock_status ock_job_result(const ock_job *job, ock_result *storage, const ock_res
                           ock_error *error)
 {
     *result = job->given_result ? job->given_result : storage;
-    return *result == storage ? ock_store_read(job->result, storage, error) : OCK_OK;
+    return *result == storage ? ock_store_read_for(job->result, OCK_NO_LONG_TABLE, storage, error)
+                              : OCK_OK;
 }
 
 const char *ock_job_result_name(const ock_job *job)

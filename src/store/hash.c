@@ -51,24 +51,42 @@ uint64_t ock_hash_rows(uint64_t hash, const ock_field *field, size_t first, size
     return hash;
 }
 
-uint64_t ock_hash_table(uint64_t hash, const ock_table *table, int threads)
+uint64_t ock_hash_heading(const ock_table *table, size_t field)
+{
+    const ock_field *own = &table->fields[field];
+    uint64_t hash = hash_text(4 * field + own->type, own->name);
+    for (size_t level = 0; own->is_factor && level < ock_field_label_count(own); level++)
+        hash = hash_text(hash, ock_field_label(own, level));
+    return hash;
+}
+
+static uint64_t sum_fields(const ock_table *table, int threads)
 {
     uint64_t sum = 0;
 #pragma omp parallel for num_threads(threads) schedule(guided) reduction(+ : sum) if (table->rows * table->field_count >= CELLS_WORTH_THREADS)
     for (size_t f = 0; f < table->field_count; f++) {
-        const ock_field *field = &table->fields[f];
-        uint64_t seed = hash_text(4 * f + field->type, field->name);
-        for (size_t level = 0; field->is_factor && level < ock_field_label_count(field); level++)
-            seed = hash_text(seed, ock_field_label(field, level));
-        sum += ock_hash_rows(seed, field, 0, table->rows);
+        sum += ock_hash_rows(ock_hash_heading(table, f), &table->fields[f], 0, table->rows);
+        ock_field_release(&table->fields[f]);
     }
+    return sum;
+}
+
+uint64_t ock_hash_table(uint64_t hash, const ock_table *table, int threads)
+{
+    const uint64_t sum = sum_fields(table, threads);
     return ock_hash_bytes(hash, &sum, sizeof sum);
+}
+
+uint64_t ock_hash_of_fields(const char *name, uint64_t sum)
+{
+    return ock_hash_bytes(hash_text(0, name), &sum, sizeof sum);
 }
 
 uint64_t ock_hash_result(const ock_result *result, int threads)
 {
     uint64_t sum = hash_text(0, ock_buffer_text(&result->text));
-    for (size_t t = 0; t < result->table_count; t++)
-        sum += ock_hash_table(hash_text(0, result->tables[t].name), &result->tables[t], threads);
+    for (const ock_table *table = result->tables; table < result->tables + result->table_count;
+         table++)
+        sum += ock_hash_of_fields(table->name, sum_fields(table, threads));
     return sum;
 }

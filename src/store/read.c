@@ -1,142 +1,16 @@
 #include "store/result_file.h"
 
 #include <fcntl.h>
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/names.h"
 #include "base/util.h"
 #include "hdf5/isolated.h"
 #include "store/files.h"
-#include "store/hash.h"
 #include "store/layout.h"
+#include "store/read_tables.h"
 #include "store/seal.h"
-
-/* Deflate, which h5repack may have applied, shrinks data by about this much at most. */
-static const double most_compression = 1100;
-
-typedef struct {
-    ock_result *result;
-    ock_table *table;
-    double bytes_left; /* a damaged length must not be believed */
-} reading;
-
-static double add_text(ock_table *table, ock_field *field, const char *text, size_t length,
-                       const char *missing)
-{
-    if (missing && length == strlen(missing) && memcmp(text, missing, length) == 0)
-        return NAN;
-    return ock_field_add_label(table, field, text, length);
-}
-
-static bool read_long_text(hid_t dataset, ock_table *table, ock_field *field, const char *missing)
-{
-    OCK_SCOPED(ock_arena, scratch);
-    OCK_HID type = ock_text_type(H5T_VARIABLE);
-    char **texts = OCK_NEW(&scratch, char *, table->rows);
-    if (!texts || H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, texts) < 0)
-        return false;
-    for (size_t row = 0; row < table->rows; row++) {
-        const char *text = texts[row] ? texts[row] : "";
-        field->values[row] = add_text(table, field, text, strlen(text), missing);
-        H5free_memory(texts[row]);
-    }
-    return true;
-}
-
-static bool read_padded_text(hid_t dataset, size_t width, ock_table *table, ock_field *field,
-                             const char *missing)
-{
-    OCK_SCOPED(ock_arena, scratch);
-    OCK_HID type = ock_text_type(width);
-    char *cells = ock_arena_alloc(&scratch, table->rows, width);
-    if (!cells || H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, cells) < 0)
-        return false;
-    for (size_t row = 0; row < table->rows; row++) {
-        const char *text = cells + row * width;
-        field->values[row] = add_text(table, field, text, strnlen(text, width), missing);
-    }
-    return true;
-}
-
-static bool read_values(hid_t dataset, hid_t stored, ock_table *table, ock_field *field)
-{
-    if (field->type != OCK_TEXT)
-        return H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, field->values) >=
-               0;
-    OCK_SCOPED(ock_buffer, marker);
-    const char *missing =
-        ock_get_text_attribute(dataset, "missing", &marker) ? ock_buffer_text(&marker) : NULL;
-    return H5Tis_variable_str(stored) > 0
-               ? read_long_text(dataset, table, field, missing)
-               : read_padded_text(dataset, H5Tget_size(stored), table, field, missing);
-}
-
-static bool read_type(hid_t dataset, ock_type *type)
-{
-    OCK_SCOPED(ock_buffer, word);
-    ock_get_text_attribute(dataset, "type", &word);
-    const ock_names words = {OCK_COUNT(ock_type_words), ock_type_words};
-    const size_t found = ock_names_find(words, ock_buffer_text(&word));
-    *type = found == OCK_NONE ? OCK_REAL : (ock_type)found;
-    return found != OCK_NONE;
-}
-
-static herr_t read_field(hid_t group, const char *link, const H5L_info_t *info, void *context)
-{
-    reading *r = context;
-    if (info->type != H5L_TYPE_HARD)
-        return -1;
-    OCK_HID dataset = H5Dopen2(group, link, H5P_DEFAULT);
-    OCK_HID space = H5Dget_space(dataset);
-    OCK_HID stored = H5Dget_type(dataset);
-    ock_type type = OCK_REAL;
-    if (H5Sget_simple_extent_ndims(space) != 1 || !read_type(dataset, &type))
-        return -1;
-    const size_t rows = (size_t)H5Sget_simple_extent_npoints(space);
-    r->bytes_left -= (double)rows * (double)ock_max(H5Tget_size(stored), sizeof(double));
-    if (r->table->field_count == 0)
-        r->table->rows = r->table->capacity = rows;
-    if (r->bytes_left < 0 || rows != r->table->rows)
-        return -1;
-    OCK_SCOPED(ock_buffer, name);
-    ock_unescape_name(&name, link);
-    ock_field *field = ock_table_add_field(r->table, ock_buffer_text(&name), type, NULL);
-    return field && (rows == 0 || read_values(dataset, stored, r->table, field)) ? 0 : -1;
-}
-
-static herr_t read_table(hid_t parent, const char *link, const H5L_info_t *info, void *context)
-{
-    reading *r = context;
-    if (info->type != H5L_TYPE_HARD || r->result->table_count == OCK_MAX_TABLES)
-        return -1;
-    OCK_SCOPED(ock_buffer, name);
-    ock_unescape_name(&name, link);
-    r->table = ock_result_add(r->result, ock_buffer_text(&name));
-    OCK_HID group = H5Gopen2(parent, link, H5P_DEFAULT);
-    return H5Literate(group, H5_INDEX_CRT_ORDER, H5_ITER_INC, NULL, read_field, r);
-}
-
-static bool read_tables(hid_t file, const char *folder, reading *r)
-{
-    OCK_HID group = H5Gopen2(file, folder, H5P_DEFAULT);
-    return H5Literate(group, H5_INDEX_CRT_ORDER, H5_ITER_INC, NULL, read_table, r) >= 0;
-}
-
-static bool read_contents(hid_t file, ock_result *result)
-{
-    hsize_t size = 0;
-    H5Fget_filesize(file, &size);
-    reading r = {.result = result, .bytes_left = most_compression * (double)size};
-    OCK_HID private = H5Gopen2(file, "private", H5P_DEFAULT);
-    uint64_t checksum = 0;
-    return ock_get_text_attribute(private, "text", &result->text) &&
-           ock_get_word_attribute(private, "checksum", &checksum) &&
-           read_tables(file, "tables", &r) && read_tables(file, "private", &r) &&
-           checksum == ock_hash_result(result, 1);
-}
 
 static ock_status damaged(const char *path, ock_error *error)
 {
@@ -187,7 +61,7 @@ static bool has_signature(int descriptor)
 
 /* With a NULL result, reads only the header. */
 static ock_status read_file(const char *path, ock_file_header *header, ock_result *result,
-                            ock_error *error)
+                            const char *table, ock_error *error)
 {
     OCK_HID access = ock_file_access();
     OCK_HID file = ock_hdf5_open_to_read(path, access);
@@ -196,8 +70,9 @@ static ock_status read_file(const char *path, ock_file_header *header, ock_resul
     OCK_TRY(read_header(file, path, header, error));
     if (!result)
         return OCK_OK;
-    const bool intact = ock_get_text_attribute(file, "job", &result->job) &&
-                        (!header->complete || read_contents(file, result));
+    bool intact = ock_get_text_attribute(file, "job", &result->job);
+    if (intact && header->complete)
+        OCK_TRY(ock_read_tables(file, table, result, &intact, error));
     OCK_TRY(ock_result_check_memory(result, error));
     result->complete = header->complete;
     return intact ? OCK_OK : damaged(path, error);
@@ -217,7 +92,7 @@ static ock_status serve_trial(ock_isolated *link, void *state, const void *reque
     OCK_SCOPED(ock_result, result);
     ock_file_header header;
     ock_isolated_allow(asked->seconds);
-    return read_file(asked->path, &header, asked->whole ? &result : NULL, error);
+    return read_file(asked->path, &header, asked->whole ? &result : NULL, OCK_NO_LONG_TABLE, error);
 }
 
 /* A file without a seal may crash the library, so a child process reads it first. */
@@ -250,13 +125,19 @@ ock_status ock_store_read_header(const char *path, ock_file_header *header, ock_
 {
     OCK_LOCK_HDF5();
     OCK_TRY(check_file(path, false, error));
-    return read_file(path, header, NULL, error);
+    return read_file(path, header, NULL, NULL, error);
 }
 
-ock_status ock_store_read(const char *path, ock_result *result, ock_error *error)
+ock_status ock_store_read_for(const char *path, const char *table, ock_result *result,
+                              ock_error *error)
 {
     OCK_LOCK_HDF5();
     ock_file_header header;
     OCK_TRY(check_file(path, true, error));
-    return read_file(path, &header, result, error);
+    return read_file(path, &header, result, table, error);
+}
+
+ock_status ock_store_read(const char *path, ock_result *result, ock_error *error)
+{
+    return ock_store_read_for(path, NULL, result, error);
 }

@@ -26,6 +26,10 @@ typedef struct {
 ock_status ock_store_read_header(const char *path, ock_file_header *header, ock_error *error);
 /* Fills an empty result. An unfinished file has no tables, and leaves `complete` false. */
 ock_status ock_store_read(const char *path, ock_result *result, ock_error *error);
+/* The same, but unless `table` is NULL, a sweep's other long tables are checked and left empty. */
+ock_status ock_store_read_for(const char *path, const char *table, ock_result *result,
+                              ock_error *error);
+#define OCK_NO_LONG_TABLE ""
 
 /* Collective. Writes rank 0's complete result to `path`; store/output.h does it safely. Other
  * ranks write blocks of the long tables of which they hold a copy. */

@@ -15,10 +15,14 @@ const char *ock_temporary_folder(void)
     return folder && *folder ? folder : P_tmpdir;
 }
 
+/* Fields that lie a power of two apart would compete for one set of the cache. */
+enum { STRIDE_PADDING = 8 };
+
 /* Each field starts at a whole block, and so on a page of its own. */
 static size_t field_rows(const ock_spool *spool)
 {
-    return ock_round_up(spool->rows, spool->block_rows);
+    return ock_round_up(spool->rows == OCK_NONE ? spool->first + spool->held : spool->rows,
+                        spool->block_rows);
 }
 
 static size_t file_bytes(const ock_spool *spool)
@@ -55,26 +59,29 @@ ock_status ock_spool_open(ock_spool *spool, ock_table *table, const ock_spool_fi
                           size_t count, size_t rows, ock_error *error)
 {
     *spool = (ock_spool){.table = table, .rows = rows, .block_rows = ock_min(rows, OCK_PASS_ROWS)};
-    spool->block = OCK_NEW(&table->arena, double, spool->block_rows *count);
+    spool->stride = spool->block_rows + STRIDE_PADDING;
+    spool->block = OCK_NEW(&table->arena, double, spool->stride *count);
     OCK_CHECK_MEMORY(&table->arena, error);
     for (size_t f = 0; f < count; f++)
         ock_table_add_field(table, fields[f].name, fields[f].type,
-                            spool->block + f * spool->block_rows);
+                            spool->block + f * spool->stride);
     OCK_CHECK_MEMORY(table, error);
-    return rows > spool->block_rows ? open_file(spool, error) : OCK_OK;
+    return rows > spool->block_rows && rows != OCK_NONE ? open_file(spool, error) : OCK_OK;
 }
 
 /* Writing, rather than storing into a mapping, makes a full disk an error and not a signal. */
-static ock_status write_block(ock_spool *spool, ock_error *error)
+ock_status ock_spool_flush(ock_spool *spool, ock_error *error)
 {
+    if (!spool->file)
+        OCK_TRY(open_file(spool, error));
     for (size_t f = 0; f < spool->table->field_count; f++) {
-        const off_t offset = (off_t)((f * field_rows(spool) + spool->written) * sizeof(double));
-        const double *values = spool->block + f * spool->block_rows;
+        const off_t offset = (off_t)((f * field_rows(spool) + spool->first) * sizeof(double));
+        const double *values = spool->block + f * spool->stride;
         if (fseeko(spool->file, offset, SEEK_SET) != 0 ||
             fwrite(values, sizeof(double), spool->held, spool->file) != spool->held)
             return cannot_keep(spool, error);
     }
-    spool->written += spool->held;
+    spool->first += spool->held;
     spool->held = 0;
     return fflush(spool->file) == 0 ? OCK_OK : cannot_keep(spool, error);
 }
@@ -82,9 +89,9 @@ static ock_status write_block(ock_spool *spool, ock_error *error)
 ock_status ock_spool_add(ock_spool *spool, const double *row, ock_error *error)
 {
     if (spool->held == spool->block_rows)
-        OCK_TRY(write_block(spool, error));
+        OCK_TRY(ock_spool_flush(spool, error));
     for (size_t f = 0; f < spool->table->field_count; f++)
-        spool->block[f * spool->block_rows + spool->held] = row[f];
+        spool->block[f * spool->stride + spool->held] = row[f];
     spool->held++;
     return OCK_OK;
 }
@@ -92,8 +99,10 @@ ock_status ock_spool_add(ock_spool *spool, const double *row, ock_error *error)
 ock_status ock_spool_close(ock_spool *spool, ock_error *error)
 {
     ock_table *table = spool->table;
+    if (spool->rows == OCK_NONE)
+        spool->rows = spool->first + spool->held;
     if (spool->file) {
-        OCK_TRY(write_block(spool, error));
+        OCK_TRY(ock_spool_flush(spool, error));
         double *values =
             mmap(NULL, file_bytes(spool), PROT_READ, MAP_SHARED, fileno(spool->file), 0);
         if (values == MAP_FAILED)

@@ -15,16 +15,19 @@ typedef struct {
 /* A zeroed spool is closed. */
 typedef struct {
     ock_table *table;
-    size_t rows, written, held; /* in all, in the file, and in the block */
-    size_t block_rows;
-    double *block; /* by field */
-    FILE *file;    /* NULL if one block holds all the rows */
+    size_t rows;        /* that were promised; OCK_NONE if any number may come */
+    size_t first, held; /* the block's place in the table, and its rows so far */
+    size_t block_rows, stride;
+    double *block; /* by field. Until the spool is closed, the table's fields point into it */
+    FILE *file;    /* NULL while one block holds all the rows */
 } ock_spool;
 
 /* Gives the empty table these fields, to which labels may then be added. Fails at once if the disk
- * lacks room for `rows` rows. */
+ * lacks room for `rows` rows. A table of one field may be given OCK_NONE for those. */
 ock_status ock_spool_open(ock_spool *spool, ock_table *table, const ock_spool_field *fields,
                           size_t count, size_t rows, ock_error *error);
+/* Moves the rows that are held to the file. */
+ock_status ock_spool_flush(ock_spool *spool, ock_error *error);
 /* A value for each field. */
 ock_status ock_spool_add(ock_spool *spool, const double *row, ock_error *error);
 /* After the last of the promised rows. Until then the table has none. */
