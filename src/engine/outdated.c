@@ -6,6 +6,7 @@
 #include "base/util.h"
 #include "engine/problem.h"
 #include "job/record.h"
+#include "store/output.h"
 
 /* A fault is NULL, or why a result of version 0.1.0 may be wrong. CHANGELOG.md lists the same. */
 
@@ -124,13 +125,13 @@ const char *ock_review_result(void *context, const char *path, const ock_file_he
     ock_problem *problem = context;
     OCK_SCOPED(ock_result, stored);
     ock_error cause;
-    if (ock_store_read(path, &stored, &cause) != OCK_OK)
+    if (ock_store_read_for(path, OCK_NO_LONG_TABLE, &stored, &cause) != OCK_OK)
         return "exists, and is not a result file that this Ockham can read";
     const bool suspect = strcmp(header->version, "0.1.0") == 0;
     const char *fault = suspect ? find_fault_in_setup(&stored, problem, same_inputs) : NULL;
     const ock_names ignored = {fault ? OCK_COUNT(settled) : 0, settled};
     if (!ock_records_agree(&stored.job, &problem->run.result->job, ignored))
-        return "is from another job";
+        return OCK_ANOTHER_JOB;
     if (suspect && !fault)
         fault = find_fault(&stored, problem);
     if (!fault)

@@ -7,6 +7,7 @@
 #include "engine/plan.h"
 #include "engine/problem.h"
 #include "engine/registry.h"
+#include "job/commands.h"
 #include "linalg/blas.h"
 #include "store/hash.h"
 #include "store/output.h"
@@ -26,6 +27,8 @@ typedef struct {
     ock_output output;
     ock_monitor monitor;
     ock_result *result;
+    ock_result earlier; /* that this run extends */
+    ock_buffer kept;    /* a note on that */
 } session;
 
 static void session_free(session *s)
@@ -35,6 +38,8 @@ static void session_free(session *s)
     ock_problem_free(&s->problem);
     ock_inputs_free(&s->inputs);
     ock_result_destroy(s->result);
+    ock_result_free(&s->earlier);
+    ock_buffer_free(&s->kept);
     ock_buffer_free(&s->idle_cores);
     ock_cluster_close(&s->executor);
     ock_blas_share_free(&s->blas);
@@ -57,6 +62,22 @@ static ock_status name_output(session *s, ock_error *error)
     return ock_output_check(&s->output, inputs, error);
 }
 
+static ock_status extend(void *context, const char *path, const ock_file_header *header,
+                         ock_error *error)
+{
+    session *s = context;
+    const ock_job *job = &s->problem.job;
+    OCK_TRY(ock_store_read_for(path, OCK_NO_LONG_TABLE, &s->earlier, error));
+    if (!ock_result_fact_is(&s->earlier, "command", ock_command_names[job->command]))
+        return OCK_MISUSE(error, "it is no result of %s", ock_command_names[job->command]);
+    ock_buffer_print(&s->kept, "extending %s: ", job->output);
+    OCK_TRY(ock_entry_of(job->command)
+                ->study->extends(job, &s->earlier, header->version, &s->kept, error));
+    ock_result_free(&s->earlier);
+    s->problem.run.earlier = &s->earlier;
+    return ock_store_read(path, &s->earlier, error);
+}
+
 static ock_status begin_output(session *s, bool *stored, ock_error *error)
 {
     const ock_buffer *job = &s->problem.identity;
@@ -64,7 +85,11 @@ static ock_status begin_output(session *s, bool *stored, ock_error *error)
                                    ock_inputs_hash(&s->inputs, s->executor.threads)};
     s->output.review = ock_review_result;
     s->output.review_context = &s->problem;
+    const ock_study *study = ock_entry_of(s->job->command)->study;
+    s->output.extend = study && study->extends ? extend : NULL;
+    s->output.extend_context = s;
     OCK_TRY(ock_output_begin(&s->output, identity, &s->result->job, stored, error));
+    tell(s, &s->kept);
     OCK_SCOPED(ock_buffer, note);
     if (*stored) {
         ock_result_free(s->result);
@@ -73,6 +98,8 @@ static ock_status begin_output(session *s, bool *stored, ock_error *error)
                          s->job->output);
     } else if (ock_journal_file_has_work(&s->output.file)) {
         ock_buffer_print(&note, "continuing from the work saved in %s", s->job->output);
+    } else if (s->output.dropped_extension) {
+        ock_buffer_print(&note, "an unfinished extension by another job is given up");
     }
     tell(s, &note);
     return OCK_OK;

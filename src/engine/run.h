@@ -12,6 +12,7 @@ typedef struct {
     ock_sample *test;                      /* the design's, for ock_narrow_test_rows to change */
     const struct ock_responses *responses; /* NULL unless a screen has several */
     const ock_frame *response_positions;   /* or NULL */
+    const ock_result *earlier;             /* NULL, or on rank 0 the result that this run extends */
     ock_executor *executor;
     ock_result *result; /* only rank 0's is printed */
     ock_arena *arena;   /* lasts as long as the run */
@@ -77,6 +78,10 @@ typedef struct {
     ock_cost (*cost)(const ock_job *job, const ock_shape *shape);
     /* Optional. Sets the options whose defaults depend on others, before the job is recorded. */
     ock_status (*fill_defaults)(ock_job *job, ock_arena *arena, ock_error *error);
+    /* Optional. Whether the job only adds to that of a finished result of this command, which that
+     * version wrote. If so, `note` says what is kept. If not, it is a misuse that says why. */
+    ock_status (*extends)(const ock_job *job, const ock_result *earlier, const char *version,
+                          ock_buffer *note, ock_error *error);
 } ock_study;
 
 /* A method set up from its job: the default criterion settled, and --screen-top put in front. */

@@ -4,9 +4,12 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "engine/sweep/extension.h"
 #include "engine/sweep/grid.h"
 #include "engine/sweep/methods.h"
+#include "engine/sweep/precision.h"
 #include "engine/sweep/summary.h"
+#include "study/sweep/slopes.h"
 
 typedef struct {
     ock_sweep sweep;
@@ -23,7 +26,8 @@ static void plan_free(plan *made)
 static ock_status make_plan(const ock_job *job, plan *made, ock_error *error)
 {
     OCK_TRY(ock_sweep_list_cells(job, &made->arena, &made->sweep, &made->impossible, error));
-    return ock_sweep_enrol(job, &made->arena, &made->sweep, &made->cost, error);
+    OCK_TRY(ock_sweep_enrol(job, &made->arena, &made->sweep, &made->cost, error));
+    return ock_sweep_set_target(job, &made->sweep, error);
 }
 
 static ock_status settle(ock_job *job, ock_arena *arena, ock_error *error)
@@ -44,10 +48,23 @@ static ock_status solve(ock_run_context *run, ock_error *error)
                         made.impossible,
                         run->job->curve.count > 0 ? "have a degree that is not below n"
                                                   : "have more true terms than columns");
-    OCK_TRY(ock_sweep_run(&made.sweep, run->executor, run->result, error));
+    if (run->job->curve.count == 0 && ock_slope_rows(&made.sweep) > OCK_MOST_SLOPE_ROWS)
+        ock_result_note(
+            run->result,
+            "The table slopes is left out: it would have %.0f rows, and the limit is %d.",
+            ock_slope_rows(&made.sweep), OCK_MOST_SLOPE_ROWS);
+    OCK_TRY(ock_sweep_run(&made.sweep, run->earlier, run->executor, run->result, error));
     if (run->executor->rank == 0)
         ock_summarise_sweep(&made.sweep, run->result);
     return OCK_OK;
+}
+
+static ock_status extends(const ock_job *job, const ock_result *earlier, const char *version,
+                          ock_buffer *note, ock_error *error)
+{
+    OCK_SCOPED(plan, made);
+    OCK_TRY(make_plan(job, &made, error));
+    return ock_sweep_check_extension(job, &made.sweep, earlier, version, note, error);
 }
 
 /* Each thread has a replicate under way, and rank 0 has probes; so has each thread of a multinomial
@@ -67,8 +84,12 @@ static ock_cost cost(const ock_job *job, const ock_shape *shape)
                                probes * (1 + (job->classes > 0) * shape->threads),
                       .seconds = made.cost.seconds,
                       .plan = "one task for each replicate of each cell, with every method in it",
-                      .caveat = "the methods' times depend on the draws",
+                      .caveat =
+                          job->target_se > 0
+                              ? "this is for --replicates alone, and --target-se may take many more"
+                              : "the methods' times depend on the draws",
                       .remedy = "lower --n, --p or --threads"};
 }
 
-const ock_study ock_simulate_study = {.solve = solve, .cost = cost, .fill_defaults = settle};
+const ock_study ock_simulate_study = {
+    .solve = solve, .cost = cost, .fill_defaults = settle, .extends = extends};

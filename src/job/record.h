@@ -2,8 +2,13 @@
 #ifndef OCK_JOB_RECORD_H
 #define OCK_JOB_RECORD_H
 
-#include "base/buffer.h"
-#include "base/names.h"
+#include "job/job.h"
+
+/* Fills a new job. False if the record cannot be read. */
+bool ock_record_load(const ock_buffer *record, ock_job *job);
+
+/* NULL, or the name of an option, not among the `ignored`, in which two jobs differ. */
+const char *ock_jobs_differ(const ock_job *one, const ock_job *other, ock_names ignored);
 
 /* Whether both describe the same job, apart from the `ignored` options and the names of files. An
  * option that a record lacks has its default. False if either cannot be read. */

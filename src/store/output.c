@@ -11,6 +11,7 @@
 
 #include "base/util.h"
 #include "store/files.h"
+#include "store/hash.h"
 
 ock_status ock_output_name(const char *name, bool overwrite, ock_output *output, ock_error *error)
 {
@@ -21,6 +22,7 @@ ock_status ock_output_name(const char *name, bool overwrite, ock_output *output,
     output->temporary = ock_arena_format(&output->arena, "%s.ockham-new", path);
     output->previous = ock_arena_format(&output->arena, "%s.ockham-old", path);
     output->lock_path = ock_arena_format(&output->arena, "%s.ockham-lock", path);
+    output->extension = ock_arena_format(&output->arena, "%s.ockham-more", path);
     OCK_CHECK_MEMORY(&output->arena, error);
     return OCK_OK;
 }
@@ -66,37 +68,45 @@ ock_status ock_output_check(const ock_output *output, ock_names inputs, ock_erro
     return OCK_OK;
 }
 
-typedef enum { START, CONTINUE, STORED } course;
+typedef enum { START, CONTINUE, STORED, EXTEND } course;
 
-static ock_status choose_course(const ock_output *output, course *chosen, uint64_t *journal_offset,
+/* A program that opened the file for writing has cut off its journal, and the run starts again. */
+static bool has_journal(const char *path, const ock_file_header *header)
+{
+    struct stat about;
+    return stat(path, &about) == 0 && header->journal_offset <= (uint64_t)about.st_size;
+}
+
+static ock_status choose_course(const ock_output *output, course *chosen, ock_file_header *header,
                                 ock_error *error)
 {
     struct stat about;
-    ock_file_header header;
     *chosen = START;
     if (stat(output->path, &about) != 0 || about.st_size == 0)
         return OCK_OK;
     const char *objection = NULL;
-    if (ock_store_read_header(output->path, &header, error) != OCK_OK)
+    if (ock_store_read_header(output->path, header, error) != OCK_OK)
         objection = "exists, and is not a result file that this Ockham can read";
-    else if (!header.complete && !header.same_version)
+    else if (!header->complete && !header->same_version)
         objection = "was begun by another version of Ockham";
-    else if (!header.same_version && output->review && !output->overwrite)
-        objection = output->review(output->review_context, output->path, &header,
-                                   header.identity.inputs == output->identity.inputs);
-    else if (header.identity.job != output->identity.job)
-        objection = "is from another job";
-    else if (header.identity.inputs != output->identity.inputs)
+    else if (!header->same_version && output->review && !output->overwrite)
+        objection = output->review(output->review_context, output->path, header,
+                                   header->identity.inputs == output->identity.inputs);
+    else if (header->identity.job != output->identity.job)
+        objection = OCK_ANOTHER_JOB;
+    else if (header->identity.inputs != output->identity.inputs)
         objection = "is from other inputs";
-    if (objection)
-        return output->overwrite ? OCK_OK : refuse(output, objection, error);
-    /* Even with --overwrite, so that a job that is requeued with it gets somewhere. A program that
-     * opened the file for writing has cut off its journal, and the run starts again. */
-    if (!header.complete)
-        *chosen = header.journal_offset <= (uint64_t)about.st_size ? CONTINUE : START;
+    if (objection && output->overwrite)
+        return OCK_OK;
+    const bool may_extend =
+        objection && strcmp(objection, OCK_ANOTHER_JOB) == 0 && output->extend && header->complete;
+    if (objection && !may_extend)
+        return refuse(output, objection, error);
+    /* Even with --overwrite, so that a job that is requeued with it gets somewhere. */
+    if (!header->complete)
+        *chosen = has_journal(output->path, header) ? CONTINUE : START;
     else if (!output->overwrite)
-        *chosen = STORED;
-    *journal_offset = header.journal_offset;
+        *chosen = may_extend ? EXTEND : STORED;
     return OCK_OK;
 }
 
@@ -126,27 +136,102 @@ static ock_status create(ock_output *output, const ock_buffer *job, uint64_t *jo
     return OCK_OK;
 }
 
+/* An extension's tasks depend on the result that it extends, so that counts as its input. */
+static uint64_t inputs_of_extension(const ock_file_header *extended)
+{
+    return ock_hash_bytes(0, &extended->identity, sizeof extended->identity);
+}
+
+static bool find_extension(const ock_output *output, const ock_file_header *extended,
+                           ock_file_header *found)
+{
+    ock_error cause;
+    return access(output->extension, F_OK) == 0 &&
+           ock_store_read_header(output->extension, found, &cause) == OCK_OK &&
+           found->same_version && found->identity.inputs == inputs_of_extension(extended) &&
+           has_journal(output->extension, found);
+}
+
+bool ock_output_is_being_extended(const char *name, const ock_file_header *header,
+                                  ock_progress *progress)
+{
+    OCK_SCOPED(ock_output, output);
+    ock_error cause;
+    ock_file_header found;
+    if (ock_output_name(name, false, &output, &cause) != OCK_OK ||
+        !find_extension(&output, header, &found))
+        return false;
+    if (!ock_journal_file_progress(output.extension, found.journal_offset, progress))
+        *progress = (ock_progress){0};
+    return true;
+}
+
+static ock_status approve_extension(const ock_output *output, const ock_file_header *header,
+                                    ock_error *error)
+{
+    ock_error reason;
+    const ock_status status = output->extend(output->extend_context, output->path, header, &reason);
+    if (status == OCK_OK && header->identity.inputs != output->identity.inputs)
+        return refuse(output, "is from other inputs", error);
+    if (status == OCK_USAGE)
+        return OCK_FAIL(
+            error,
+            "%s " OCK_ANOTHER_JOB
+            ", and cannot be extended: %s; pass --overwrite to replace it, or name another file",
+            output->name, reason.message);
+    if (status != OCK_OK)
+        *error = reason;
+    return status;
+}
+
+/* Sets the header's journal_offset to that of the extension. */
+static ock_status begin_extension(ock_output *output, const ock_buffer *job,
+                                  ock_file_header *header, ock_error *error)
+{
+    OCK_TRY(approve_extension(output, header, error));
+    if (access(output->path, W_OK) != 0)
+        return OCK_CANNOT_WRITE(error, output->name);
+    output->unfinished = output->extension;
+    ock_file_header found;
+    const bool is_begun = find_extension(output, header, &found);
+    if (is_begun && found.identity.job == output->identity.job) {
+        header->journal_offset = found.journal_offset;
+        return OCK_OK;
+    }
+    const ock_identity identity = {output->identity.job, inputs_of_extension(header)};
+    OCK_TRY(ock_store_write_unfinished(output->temporary, job, identity, &header->journal_offset,
+                                       error));
+    if (!ock_put_in_place(output->temporary, output->extension))
+        return OCK_CANNOT_WRITE(error, output->extension);
+    output->created = true;
+    output->dropped_extension = is_begun;
+    return OCK_OK;
+}
+
 ock_status ock_output_begin(ock_output *output, ock_identity identity, const ock_buffer *job,
                             bool *stored, ock_error *error)
 {
     output->identity = identity;
+    output->unfinished = output->path;
     course chosen = START;
-    uint64_t journal_offset = 0;
+    ock_file_header header = {0};
     /* A stored result needs no lock, and so can be read from a folder that cannot be written. */
-    const ock_status unlocked = choose_course(output, &chosen, &journal_offset, error);
+    const ock_status unlocked = choose_course(output, &chosen, &header, error);
     if (unlocked != OCK_OK && !ock_output_is_in_use(output->name))
         return unlocked;
     if (chosen != STORED) {
         OCK_TRY(ock_lock_take(output->lock_path, output->name, &output->lock, error));
-        OCK_TRY(choose_course(output, &chosen, &journal_offset, error));
+        OCK_TRY(choose_course(output, &chosen, &header, error));
     }
     *stored = chosen == STORED;
     if (chosen == STORED)
         return OCK_OK;
     if (chosen == START)
-        OCK_TRY(create(output, job, &journal_offset, error));
-    OCK_TRY(ock_journal_file_open(output->path, output->temporary, journal_offset, &output->file,
-                                  error));
+        OCK_TRY(create(output, job, &header.journal_offset, error));
+    if (chosen == EXTEND)
+        OCK_TRY(begin_extension(output, job, &header, error));
+    OCK_TRY(ock_journal_file_open(output->unfinished, output->temporary, header.journal_offset,
+                                  &output->file, error));
     output->file.lock = &output->lock;
     return OCK_OK;
 }
@@ -171,6 +256,7 @@ ock_status ock_output_finish(ock_output *output, const ock_result *result, ock_e
     if (written < 0 || fdatasync(written) != 0 ||
         !ock_put_in_place(output->temporary, output->path))
         return OCK_CANNOT_WRITE(error, output->name);
+    unlink(output->extension);
     forget_previous(output);
     return OCK_OK;
 }
@@ -190,7 +276,7 @@ static void undo(const ock_output *output)
     if (output->set_aside && !(has_work && output->file.write_failed))
         rename(output->previous, output->path);
     else if (output->created && !has_work)
-        unlink(output->path);
+        unlink(output->unfinished);
 }
 
 void ock_output_free(ock_output *output)

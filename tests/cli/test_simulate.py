@@ -246,18 +246,30 @@ class Runs(Sweep):
                 self.ockham(*words, "--table", table).stdout,
             )
 
-    def peak_megabytes(self, replicates):
-        words = "simulate --n 5 --p 1 --methods fit --threads 1 --table replicates -q --overwrite"
-        command = command_line(*words.split(), "-o", "a.h5", "--replicates", replicates)
-        timed = ["/usr/bin/time", "-f", "%M", *command]
+    def peak_megabytes(self, words, lines=None):
+        timed = ["/usr/bin/time", "-f", "%M", *command_line(*words.split())]
         done = subprocess.run(timed, cwd=self.folder, capture_output=True, check=True)
-        self.assertEqual(done.stdout.count(b"\n"), replicates + 1)
+        if lines:
+            self.assertEqual(done.stdout.count(b"\n"), lines)
         return int(done.stderr) / 1024
+
+    def peaks(self, count):
+        """Of a run, of show without and with the long table, of report, and of an extension."""
+        run = "simulate --n 5 --p 1 --methods fit --threads 1 -q -o a.h5 --replicates"
+        return np.array(
+            [
+                self.peak_megabytes(f"{run} {count} --overwrite"),
+                self.peak_megabytes("show a.h5"),
+                self.peak_megabytes("show a.h5 --table replicates", count + 1),
+                self.peak_megabytes("report a.h5"),
+                self.peak_megabytes(f"{run} {count + 1}"),
+            ]
+        )
 
     @unittest.skipIf(os.environ.get("OCKHAM_SANITIZE"), "the sanitizer holds on to freed memory")
     def test_memory_does_not_grow_with_the_replicates(self):
-        # The extra rows hold over 50 MB; the buffers, which fill at varying speeds, under 20.
-        self.assertLess(self.peak_megabytes(600_000), self.peak_megabytes(100_000) + 20)
+        # The extra rows hold over 70 MB; the buffers, which fill at varying speeds, under 20.
+        np.testing.assert_array_less(self.peaks(350_000), self.peaks(70_000) + 20)
 
 
 if __name__ == "__main__":

@@ -156,5 +156,60 @@ class Designs(Sweep):
         self.assertAlmostEqual(cell["mspe"], 1 + 4 / 40, delta=4 * cell["mspe_se"])
 
 
+class DrawnTruths(Sweep):
+    def test_each_replicate_has_its_own_truth_at_the_cells_snr(self):
+        x = self.write_design(60, 6) * [1, 10, 100, 1, 1, 1]
+        self.write_columns("x.csv", {f"v{j}": x[:, j] for j in range(6)})
+        words = "--design x.csv --nonzero 2 --beta random,normal --snr 4 --replicates 300"
+        words += " --methods fit,subset --keep-estimates --keep-data 7 -o a.h5"
+        cells, slopes = self.sweep(words), self.sweep(words, "slopes")
+        rows = self.sweep(words, "estimates")
+        truth, estimates = (
+            np.reshape([row[name] for row in rows], (2, 300, 2, 6))
+            for name in ["truth", "estimate"]
+        )
+        np.testing.assert_array_equal(truth[:, :, 0], truth[:, :, 1])
+        np.testing.assert_array_equal((truth != 0).sum(axis=3), 2)
+        np.testing.assert_allclose((truth != 0).mean(axis=1), 1 / 3, atol=0.1)
+        np.testing.assert_allclose(np.var(truth @ x.T, axis=3), 2)
+        sizes = np.sort(abs(truth[:, :, 0]) * x.std(axis=0))
+        np.testing.assert_allclose(sizes[0, :, -1], sizes[0, :, -2])
+        self.assertGreater(np.std(sizes[1, :, -2] / sizes[1, :, -1]), 0.2)
+        for cell in cells[::2]:
+            self.assert_close(cell["noise"], 0.5)
+            self.assertAlmostEqual(cell["mspe"], 0.5 * (1 + 7 / 60), delta=4 * cell["mspe_se"])
+            self.assertAlmostEqual(cell["coverage"], 0.95, delta=4 * cell["coverage_se"])
+            self.assertIsNone(cell["bias2"])
+        errors = estimates - truth
+        for name, values in {"bias": errors, "mse": errors**2, "selected": estimates != 0}.items():
+            np.testing.assert_allclose([row[name] for row in slopes], values.mean(axis=1).ravel())
+        found = ((estimates != 0) & (truth != 0)).sum(axis=3).mean(axis=1).ravel()
+        np.testing.assert_allclose([cell["true_positives"] for cell in cells], found)
+        y = [row["y"] for row in self.sweep(words, "data")][:60]
+        refit = np.linalg.lstsq(np.column_stack([np.ones(60), x]), y, rcond=None)[0]
+        np.testing.assert_allclose(estimates[0, 6, 0], refit[1:], 1e-6)
+
+    def test_a_binary_design_has_each_truths_own_noise(self):
+        x = self.write_design(50, 3)
+        words = "--design x.csv --family binomial --nonzero 1 --beta random --prevalence 0.3"
+        words += " --methods lasso --tune oracle --replicates 20 --keep-estimates -o a.h5"
+        truth = np.reshape([row["truth"] for row in self.sweep(words, "estimates")], (20, 3))
+        linear, levels = truth @ (x - x.mean(axis=0)).T, np.zeros((20, 1))
+        for _ in range(200):
+            chance = 1 / (1 + np.exp(-levels - linear))
+            levels += 4 * (0.3 - chance.mean(axis=1, keepdims=True))
+        (cell,) = self.sweep(words)
+        mspe = [row["mspe"] for row in self.sweep(words, "replicates")]
+        self.assert_close(cell["noise"], np.mean(chance * (1 - chance)))
+        self.assert_close(cell["mspe"], np.mean(mspe))
+        self.assert_close(cell["mspe_se"], np.std(mspe, ddof=1) / math.sqrt(20))
+
+    def test_equal_columns_do_not_cancel(self):
+        self.write("x.csv", "a,b\n" + "".join(f"{i},{i}\n" for i in range(9)))
+        words = "--design x.csv --nonzero 2 --beta random --methods ridge --tune oracle"
+        rows = self.sweep(words + " --replicates 20 --keep-estimates", "estimates")
+        np.testing.assert_allclose([abs(row["truth"]) for row in rows], 0.5 * math.sqrt(2 * 9 / 60))
+
+
 if __name__ == "__main__":
     unittest.main()

@@ -13,11 +13,11 @@ static ock_population population_of(ock_sweep_cell cell, ock_arena *arena)
 static void patterns_are_those_of_the_paper(void **state)
 {
     (void)state;
-    const double expected[OCK_PATTERNS][8] = {{1, 0, 0, 1, 0, 0, 0, 1},
-                                              {1, 1, 1},
-                                              {10, 5.25, 0.5},
-                                              {1, 1, 1, 0.5, 0.25, 0.125, 0.0625, 0.03125}};
-    for (ock_pattern pattern = 0; pattern < OCK_PATTERNS; pattern++) {
+    const double expected[OCK_FIXED_PATTERNS][8] = {{1, 0, 0, 1, 0, 0, 0, 1},
+                                                    {1, 1, 1},
+                                                    {10, 5.25, 0.5},
+                                                    {1, 1, 1, 0.5, 0.25, 0.125, 0.0625, 0.03125}};
+    for (ock_pattern pattern = 0; pattern < OCK_FIXED_PATTERNS; pattern++) {
         OCK_SCOPED(ock_arena, arena);
         const ock_sweep_cell cell = {OCK_GAUSSIAN, .p = 8, .nonzero = 3, .sigma = 1,
                                      .pattern = pattern};

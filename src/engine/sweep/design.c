@@ -37,16 +37,18 @@ static ock_status copy_columns(const ock_sample *sample, ock_arena *arena, ock_f
     const ock_block all = {.count = n, .width = p};
     ock_moments *moments = OCK_NEW(&scratch, ock_moments, p);
     double *means = OCK_NEW(&scratch, double, p), *x = OCK_NEW(arena, double, n *p);
+    double *spreads = OCK_NEW(arena, double, p);
     const char **names = OCK_NEW(arena, const char *, p);
     OCK_CHECK_MEMORY(&scratch, error);
     OCK_CHECK_MEMORY(arena, error);
     OCK_TRY(ock_sample_moments(sample, all, 1, moments, error));
     for (size_t j = 0; j < p; j++) {
         means[j] = moments[j].mean;
+        spreads[j] = sqrt(moments[j].squares / (double)n);
         names[j] = ock_arena_format(arena, "%s", sample->data->columns[j].name);
     }
     ock_sample_tile(sample, all, means, NULL, NULL, x, n);
-    *fixed = (ock_fixed_columns){n, p, x, names};
+    *fixed = (ock_fixed_columns){n, p, x, spreads, names};
     OCK_CHECK_MEMORY(arena, error);
     return sample->data->bank ? sample->data->bank->check(sample->data->bank, error) : OCK_OK;
 }

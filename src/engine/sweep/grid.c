@@ -7,6 +7,7 @@
 #include "data/design/variable.h"
 #include "data/design/words.h"
 #include "engine/sweep/axes.h"
+#include "engine/sweep/precision.h"
 #include "job/options.h"
 #include "study/sweep/slopes.h"
 
@@ -156,6 +157,7 @@ ock_status ock_sweep_fill_defaults(ock_job *job, ock_arena *arena, ock_error *er
     if (job->roles.family == OCK_FAMILY_AUTO)
         job->roles.family = ock_family_word(&ock_gaussian);
     OCK_TRY(fill_response(job, arena, error));
+    OCK_TRY(ock_sweep_fill_target(job, arena, error));
     if (!job->fixed_columns) {
         OCK_TRY(refuse_reading_options(job, error));
         OCK_TRY(set_default(job, "n", "100", arena, error));
@@ -167,11 +169,12 @@ ock_status ock_sweep_fill_defaults(ock_job *job, ock_arena *arena, ock_error *er
 
 static ock_status find_pattern(const char *name, ock_pattern *pattern, ock_error *error)
 {
-    static const char choices[] = "spaced (1), first (2), decreasing (3) or decaying (5)";
+    static const char choices[] =
+        "spaced (1), first (2), decreasing (3), decaying (5), random or normal";
     const ock_names names = {OCK_PATTERNS, ock_pattern_names};
     const size_t found =
         ock_min(ock_names_find(names, name),
-                ock_names_find((ock_names){OCK_PATTERNS, ock_pattern_numbers}, name));
+                ock_names_find((ock_names){OCK_FIXED_PATTERNS, ock_pattern_numbers}, name));
     *pattern = found == OCK_NONE ? OCK_SPACED : (ock_pattern)found;
     if (found != OCK_NONE)
         return OCK_OK;
@@ -235,8 +238,20 @@ static size_t count_at(ock_numbers list, size_t index)
     return list.count > 0 ? (size_t)item(list, index) : 0;
 }
 
+static size_t varying_columns(const ock_fixed_columns *fixed)
+{
+    size_t count = 0;
+    for (size_t j = 0; j < fixed->p; j++)
+        count += fixed->spreads[j] > 0;
+    return count;
+}
+
 static ock_status check_cell(const ock_sweep_cell *cell, ock_error *error)
 {
+    if (cell->fixed && ock_draws_truth(cell) && cell->nonzero > varying_columns(cell->fixed))
+        return OCK_MISUSE(
+            error, "--nonzero asks for %zu true terms, but only %zu of the design's columns vary",
+            cell->nonzero, varying_columns(cell->fixed));
     if (cell->block > 1 && 1 + (double)(cell->block - 1) * cell->rho <= 0)
         return OCK_MISUSE(
             error,
@@ -274,9 +289,19 @@ static ock_status cell_at(const ock_job *job, const ock_sweep_axes *axes, const 
         .theta = job->theta,
         .classes = job->classes};
     ock_sweep_place_cell(axes, at + LABELLED, cell);
-    OCK_TRY(check_cell(cell, error));
-    return job->beta.count == 0 ? OCK_OK
-                                : find_pattern(job->beta.items[at[BETA]], &cell->pattern, error);
+    if (job->beta.count > 0)
+        OCK_TRY(find_pattern(job->beta.items[at[BETA]], &cell->pattern, error));
+    return check_cell(cell, error);
+}
+
+static size_t most_replicates(const ock_job *job)
+{
+    return job->target_se > 0 ? job->max_replicates : job->replicates;
+}
+
+static const char *option_of_most_replicates(const ock_job *job)
+{
+    return job->target_se > 0 ? "--max-replicates" : "--replicates";
 }
 
 static ock_status check_size(const ock_job *job, double cells, ock_error *error)
@@ -289,17 +314,19 @@ static ock_status check_size(const ock_job *job, double cells, ock_error *error)
                           "this sweep has %.0f cells and %zu methods, and the limit on their "
                           "product is %.0f; shorten the lists, or split the job",
                           cells, job->methods.count, most);
-    if (rows * (double)job->replicates > most_replicate_rows)
+    const double fits = rows * (double)most_replicates(job);
+    if (fits > most_replicate_rows)
         return OCK_MISUSE(error,
-                          "this sweep makes %.0f fits (cells times methods times replicates), and "
-                          "the limit is %.0f; lower --replicates, or split the job",
-                          rows * (double)job->replicates, most_replicate_rows);
+                          "this sweep %s %.0f fits (cells times methods times replicates), and "
+                          "the limit is %.0f; lower %s, or split the job",
+                          job->target_se > 0 ? "may make" : "makes", fits, most_replicate_rows,
+                          option_of_most_replicates(job));
     return OCK_OK;
 }
 
 static ock_status check_slope_tables(const ock_job *job, const ock_sweep *sweep, ock_error *error)
 {
-    const double rows = ock_slope_rows(sweep), estimates = rows * (double)sweep->replicates;
+    const double rows = ock_slope_rows(sweep), estimates = rows * (double)sweep->most_replicates;
     const bool is_curve = job->curve.count > 0;
     if (job->keep_estimates && (is_curve || job->classes > 0))
         return OCK_MISUSE(error,
@@ -307,8 +334,8 @@ static ock_status check_slope_tables(const ock_job *job, const ock_sweep *sweep,
     if (job->keep_estimates && estimates > most_replicate_rows)
         return OCK_MISUSE(error,
                           "--keep-estimates would keep %.0f estimates, and the limit is %.0f; "
-                          "lower --replicates, or split the job",
-                          estimates, most_replicate_rows);
+                          "lower %s, or split the job",
+                          estimates, most_replicate_rows, option_of_most_replicates(job));
     if (job->table && strcmp(job->table, "estimates") == 0 && !job->keep_estimates)
         return OCK_MISUSE(error, "the table estimates needs --keep-estimates");
     if (job->table && strcmp(job->table, "slopes") == 0 && (is_curve || rows > OCK_MOST_SLOPE_ROWS))
@@ -365,7 +392,9 @@ ock_status ock_sweep_list_cells(const ock_job *job, ock_arena *arena, ock_sweep 
     *sweep = (ock_sweep){.cell_count = count,
                          .method_count = job->methods.count,
                          .replicates = job->replicates,
+                         .most_replicates = most_replicates(job),
                          .cells = cells,
+                         .entries = job->methods.items,
                          .seed = job->seed,
                          .keeps_estimates = job->keep_estimates,
                          .kept_replicate = job->keep_data};

@@ -6,6 +6,7 @@
 
 #include "base/util.h"
 #include "report/text.h"
+#include "study/sweep/target.h"
 
 enum { MOST_SHOWN = 60 };
 
@@ -38,6 +39,27 @@ static bool goes_without_saying(const ock_table *cells, const char *key)
                 : isnan(ock_table_find(cells, key)->values[0]);
 }
 
+static double replicates_in(const ock_table *cells, size_t row)
+{
+    return ock_table_number(cells, "replicates", row) + ock_table_number(cells, "failed", row);
+}
+
+static double extreme_replicates(const ock_table *cells, double (*pick)(double, double))
+{
+    double found = NAN;
+    for (size_t row = 0; row < cells->rows; row++)
+        found = pick(found, replicates_in(cells, row));
+    return found;
+}
+
+static void print_replicates(const ock_table *cells, ock_buffer *text)
+{
+    const double fewest = extreme_replicates(cells, fmin), most = extreme_replicates(cells, fmax);
+    if (fewest < most)
+        ock_buffer_print(text, "%.0f to ", fewest);
+    ock_buffer_print(text, "%.0f replicate%s", most, ock_plural(most));
+}
+
 /* What all cells share goes in the heading, and the rest in the table's `fields`. */
 static void print_heading(const ock_sweep *sweep, const ock_table *cells, ock_buffer *text,
                           ock_buffer *fields)
@@ -48,12 +70,12 @@ static void print_heading(const ock_sweep *sweep, const ock_table *cells, ock_bu
                                   "correlation", "rho", "prevalence", "censoring", "noise_law",
                                   noise,         NULL};
     const char *const curve[] = {"n", "degree", "noise_law", noise, NULL};
-    ock_buffer_print(text, "simulate: %s%s, %zu cell%s of %zu replicate%s", first->family->name,
+    ock_buffer_print(text, "simulate: %s%s, %zu cell%s of ", first->family->name,
                      first->curve.count > 0 ? " curve"
                      : first->fixed         ? " on a fixed design"
                                             : "",
-                     sweep->cell_count, ock_plural((double)sweep->cell_count), sweep->replicates,
-                     ock_plural((double)sweep->replicates));
+                     sweep->cell_count, ock_plural((double)sweep->cell_count));
+    print_replicates(cells, text);
     for (const char *const *key = first->curve.count > 0 ? curve : linear; *key; key++) {
         const char *word = ock_table_text(cells, *key, 0);
         if (varies(cells, *key))
@@ -83,6 +105,12 @@ static void list_figures(const ock_sweep *sweep, ock_buffer *fields)
         ock_buffer_print(fields, " size false_positives %s",
                          screens ? "true_positives fwer fdr" : "true_model overfit");
     ock_buffer_print(fields, "%s", intervals ? " coverage" : "");
+    if (sweep->target.se == 0)
+        return;
+    const char *const more[] = {sweep->target.measure, sweep->target.measure_se, "replicates"};
+    for (size_t i = 0; i < OCK_COUNT(more); i++)
+        if (!strstr(ock_buffer_text(fields), more[i]))
+            ock_buffer_print(fields, " %s", more[i]);
 }
 
 static void report_proofs(const ock_table *cells, ock_result *result)
@@ -131,6 +159,23 @@ static void warn_of_trouble(const ock_table *cells, ock_result *result)
         }
 }
 
+static void warn_of_missed_target(const ock_sweep *sweep, const ock_table *cells,
+                                  ock_result *result)
+{
+    size_t missed = 0;
+    for (size_t c = 0; c < sweep->cell_count; c++)
+        missed += !ock_meets_target(sweep, cells, c);
+    if (missed == 0)
+        return;
+    char warning[200];
+    snprintf(warning, sizeof warning,
+             "%zu of the cells stopped at %zu replicates with %s above %g; raise --max-replicates "
+             "to go on.",
+             missed, sweep->most_replicates, sweep->target.measure_se, sweep->target.se);
+    ock_buffer_print(&result->text, "\n");
+    ock_result_warn(result, warning);
+}
+
 void ock_summarise_sweep(const ock_sweep *sweep, ock_result *result)
 {
     const ock_table *cells = ock_result_find(result, "cells");
@@ -143,7 +188,8 @@ void ock_summarise_sweep(const ock_sweep *sweep, ock_result *result)
     ock_result_set_number(result, "n", varies(cells, "n") ? NAN : (double)sweep->cells->n);
     ock_result_set_number(result, "p", varies(cells, "p") ? NAN : (double)sweep->cells->p);
     ock_result_set_number(result, "cells", (double)sweep->cell_count);
-    ock_result_set_number(result, "replicates", (double)sweep->replicates);
+    ock_result_set_number(result, "replicates", extreme_replicates(cells, fmax));
     report_proofs(cells, result);
     warn_of_trouble(cells, result);
+    warn_of_missed_target(sweep, cells, result);
 }

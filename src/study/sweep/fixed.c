@@ -2,10 +2,21 @@
 
 #include <cblas.h>
 #include <math.h>
+#include <string.h>
 
 enum { HALVINGS = 60 };
 /* Log-odds beyond this give a probability of 0 or 1, to rounding. */
 static const double certain = 40;
+
+double ock_fixed_variance(const ock_fixed_columns *fixed, const double *beta, double *signal)
+{
+    const size_t n = fixed->n;
+    memset(signal, 0, n * sizeof *signal);
+    for (size_t j = 0; j < fixed->p; j++)
+        if (beta[j] != 0)
+            cblas_daxpy((int)n, beta[j], fixed->x + j * n, 1, signal, 1);
+    return cblas_ddot((int)n, signal, 1, signal, 1) / (double)n;
+}
 
 ock_status ock_fixed_lay_out(ock_population *population, double **truth, ock_arena *arena,
                              ock_error *error)
@@ -27,7 +38,7 @@ ock_status ock_fixed_lay_out(ock_population *population, double **truth, ock_are
         population->signal += weights[i] * sum * sum;
     }
     population->fixed_signal = signal;
-    population->first_spread = cblas_dnrm2((int)n, x, 1) / sqrt((double)n);
+    population->first_spread = cell->fixed->spreads[0];
     if (cell->noise_law.kind == OCK_NOISE_HETEROSCEDASTIC && population->first_spread == 0)
         return OCK_FAIL(error,
                         "--noise heteroscedastic follows the design's first column, \"%s\", which "

@@ -4,6 +4,9 @@
 
 #include "study/sweep/population.h"
 
+/* The variance of the rows' signals, which it leaves in `signal`. */
+double ock_fixed_variance(const ock_fixed_columns *fixed, const double *beta, double *signal);
+
 /* From the population's beta, sets the signal and the probes, whose response `truth` is left as the
  * rows' signals. */
 ock_status ock_fixed_lay_out(ock_population *population, double **truth, ock_arena *arena,

@@ -10,15 +10,18 @@ static const char *unused_name(ock_names taken, const char *name, ock_arena *are
     return name;
 }
 
-ock_status ock_keep_draw(const ock_sweep *sweep, size_t cell, const ock_population *population,
-                         ock_result *result, ock_error *error)
+static ock_status keep_draw(const ock_sweep *sweep, size_t cell, ock_result *result,
+                            ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
     ock_draw draw;
-    OCK_TRY(ock_draw_make(&population->cell, &arena, &draw, error));
+    ock_population population;
+    OCK_TRY(
+        ock_sweep_population(sweep, cell, sweep->kept_replicate - 1, &arena, &population, error));
+    OCK_TRY(ock_draw_make(&population.cell, &arena, &draw, error));
     ock_random random = ock_training_stream(sweep, sweep->kept_replicate - 1);
-    ock_population_draw(population, &random, &draw);
-    const ock_fixed_columns *fixed = population->cell.fixed;
+    ock_population_draw(&population, &random, &draw);
+    const ock_fixed_columns *fixed = population.cell.fixed;
     const ock_names taken = fixed ? (ock_names){fixed->p, fixed->names} : (ock_names){0};
     const char *cell_name = unused_name(taken, "cell", &arena),
                *y_name = unused_name(taken, "y", &arena);
@@ -37,5 +40,12 @@ ock_status ock_keep_draw(const ock_sweep *sweep, size_t cell, const ock_populati
         }
     }
     OCK_CHECK_MEMORY(table, error);
+    return OCK_OK;
+}
+
+ock_status ock_keep_draws(const ock_sweep *sweep, ock_result *result, ock_error *error)
+{
+    for (size_t cell = 0; sweep->kept_replicate > 0 && cell < sweep->cell_count; cell++)
+        OCK_TRY(keep_draw(sweep, cell, result, error));
     return OCK_OK;
 }

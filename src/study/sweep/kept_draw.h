@@ -4,8 +4,7 @@
 
 #include "study/sweep/sweep.h"
 
-/* Draws the sweep's `kept_replicate` again from this cell's population, and appends its rows. */
-ock_status ock_keep_draw(const ock_sweep *sweep, size_t cell, const ock_population *population,
-                         ock_result *result, ock_error *error);
+/* Adds each cell's draw, if the sweep keeps one. */
+ock_status ock_keep_draws(const ock_sweep *sweep, ock_result *result, ock_error *error);
 
 #endif

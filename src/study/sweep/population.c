@@ -5,17 +5,23 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "kernel/exponential.h"
 #include "kernel/normals.h"
 #include "model/predict.h"
 #include "study/sweep/binary.h"
 #include "study/sweep/curve.h"
 #include "study/sweep/fixed.h"
 
-const char *const ock_pattern_names[] = {"spaced", "first", "decreasing", "decaying"};
+const char *const ock_pattern_names[] = {"spaced",   "first",  "decreasing",
+                                         "decaying", "random", "normal"};
 const char *const ock_pattern_numbers[] = {"1", "2", "3", "5"};
 
 /* A smaller value adds nothing to any sum, and products of it could be slow denormals. */
 static const double negligible = 1e-100;
+/* Slopes of about one standard deviation have cancelled if their signal has less variance. */
+static const double cancelled_signal = 1e-8;
+/* Past this a probability is 0 or 1 for every purpose. */
+static const double largest_log_odds = 200;
 
 static void set_pattern(const ock_sweep_cell *cell, double *beta, bool *is_true)
 {
@@ -66,11 +72,60 @@ static joint_moments moments_of(const ock_population *population, const ock_mode
     return sums;
 }
 
+static double signal_of(const ock_population *population, double *scratch)
+{
+    const ock_fixed_columns *fixed = population->cell.fixed;
+    return fixed ? ock_fixed_variance(fixed, population->beta, scratch)
+                 : moments_of(population, &(ock_model){0}, 1).variance;
+}
+
+/* The true terms are a uniform choice among the `count` columns listed. */
+static void draw_slopes(const ock_sweep_cell *cell, ock_random *random, size_t *columns,
+                        size_t count, double *beta)
+{
+    memset(beta, 0, cell->p * sizeof *beta);
+    for (size_t i = 0; i < cell->nonzero; i++) {
+        const size_t pick = i + ock_random_below(random, count - i), column = columns[pick];
+        columns[pick] = columns[i];
+        columns[i] = column;
+        double effect = 0;
+        ock_random_normals(random, 1, &effect);
+        beta[column] = (cell->pattern == OCK_RANDOM_SIGNS ? copysign(1, effect) : effect) /
+                       (cell->fixed ? cell->fixed->spreads[column] : 1);
+    }
+}
+
+/* Each draw is scaled to a signal of variance `nonzero`, so that all have the cell's snr and sigma.
+ * One whose terms cancel, as equal columns with opposite signs do, is drawn again. */
+static ock_status draw_truth(const ock_population *population, double *beta, bool *is_true,
+                             ock_error *error)
+{
+    OCK_SCOPED(ock_arena, arena);
+    const ock_sweep_cell *cell = &population->cell;
+    size_t *columns = OCK_NEW(&arena, size_t, cell->p), count = 0;
+    double *scratch = OCK_NEW(&arena, double, cell->fixed ? cell->n : 0), signal = 0;
+    OCK_CHECK_MEMORY(&arena, error);
+    for (size_t j = 0; j < cell->p; j++)
+        if (!cell->fixed || cell->fixed->spreads[j] > 0)
+            columns[count++] = j;
+    for (ock_random random = cell->truth_stream; signal < cancelled_signal;) {
+        draw_slopes(cell, &random, columns, count, beta);
+        signal = signal_of(population, scratch);
+    }
+    for (size_t i = 0; i < cell->nonzero; i++) {
+        beta[columns[i]] *= sqrt((double)cell->nonzero / signal);
+        is_true[columns[i]] = true;
+    }
+    return OCK_OK;
+}
+
 /* The linear predictor is the signal over sigma; in a quadratic family sigma scales the noise. */
 static void settle_sigma(ock_population *population)
 {
     ock_sweep_cell *cell = &population->cell;
     const double unit = cell->family->latent_variance > 0 ? cell->family->latent_variance : 1;
+    if (ock_draws_truth(cell))
+        population->signal = (double)cell->nonzero; /* without each draw's rounding */
     if (isnan(cell->sigma))
         cell->sigma = population->signal > 0 ? sqrt(population->signal / cell->snr / unit) : 1;
     else
@@ -108,8 +163,11 @@ static ock_status make_linear(ock_population *population, bool *is_true, ock_are
 {
     double *beta = OCK_NEW(arena, double, population->cell.p);
     OCK_CHECK_MEMORY(arena, error);
-    set_pattern(&population->cell, beta, is_true);
     population->beta = beta;
+    if (ock_draws_truth(&population->cell))
+        OCK_TRY(draw_truth(population, beta, is_true, error));
+    else
+        set_pattern(&population->cell, beta, is_true);
     for (size_t j = 0; j < population->cell.p; j++)
         population->nonzero_slopes += beta[j] != 0;
     if (population->cell.fixed)
@@ -251,12 +309,14 @@ void ock_population_draw(const ock_population *population, ock_random *random, o
 
 static void to_means(const ock_sweep_cell *cell, size_t rows, double *values)
 {
-    for (size_t i = 0; ock_has_classes(cell->family) && i < rows; i++) {
-        if (cell->classes > 0)
-            ock_class_probabilities(cell->classes, rows, values + i);
-        else
-            values[i] = cell->family->mean(values[i]);
-    }
+    for (size_t i = 0; cell->classes > 0 && i < rows; i++)
+        ock_class_probabilities(cell->classes, rows, values + i);
+    if (!cell->family->binary)
+        return;
+    OCK_ISA_PICK(ock_exponentials)(rows, values, largest_log_odds, values);
+#pragma omp simd
+    for (size_t i = 0; i < rows; i++)
+        values[i] /= 1 + values[i];
 }
 
 /* From the true probabilities of one outcome at the first `count` probes. */

@@ -8,16 +8,27 @@
 #include "model/classify.h"
 #include "study/sweep/noise.h"
 
-/* The beta-types 1, 2, 3 and 5 of Hastie, Tibshirani and Tibshirani (2020). */
-typedef enum { OCK_SPACED, OCK_FIRST, OCK_DECREASING, OCK_DECAYING, OCK_PATTERNS } ock_pattern;
+/* The beta-types 1, 2, 3 and 5 of Hastie, Tibshirani and Tibshirani (2020), and two that are drawn
+ * anew for each replicate. */
+typedef enum {
+    OCK_SPACED,
+    OCK_FIRST,
+    OCK_DECREASING,
+    OCK_DECAYING,
+    OCK_FIXED_PATTERNS,
+    OCK_RANDOM_SIGNS = OCK_FIXED_PATTERNS,
+    OCK_RANDOM_NORMAL,
+    OCK_PATTERNS
+} ock_pattern;
 
 extern const char *const ock_pattern_names[OCK_PATTERNS];
-extern const char *const ock_pattern_numbers[OCK_PATTERNS];
+extern const char *const ock_pattern_numbers[OCK_FIXED_PATTERNS];
 
 /* The user's own columns, centred and column-major. */
 typedef struct ock_fixed_columns {
     size_t n, p;
     const double *x;
+    const double *spreads; /* their standard deviations */
     const char *const *names;
 } ock_fixed_columns;
 
@@ -42,7 +53,13 @@ typedef struct {
     ock_numbers coefficients;       /* the first slopes, in place of the pattern; or none */
     const ock_fixed_columns *fixed; /* or NULL */
     size_t places[OCK_LABELLED_AXES];
+    ock_random truth_stream; /* for a pattern that is drawn */
 } ock_sweep_cell;
+
+static inline bool ock_draws_truth(const ock_sweep_cell *cell)
+{
+    return cell->pattern >= OCK_FIXED_PATTERNS && cell->nonzero > 0;
+}
 
 /* Room for one draw of n rows. */
 typedef struct {

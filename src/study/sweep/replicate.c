@@ -8,6 +8,7 @@
 #include "model/glm.h"
 #include "model/predict.h"
 #include "select/screen.h"
+#include "study/sweep/average.h"
 #include "study/sweep/slopes.h"
 
 /* Up to this width a path is scored sooner from the validation rows' cross-products. */
@@ -18,28 +19,41 @@ typedef struct {
     ock_sample training, validation;
     ock_gram training_gram, validation_gram;
     ock_quantile_cache *quantile;
+    ock_average *average; /* NULL, or the method's, in a block of replicates */
     ock_buffer *report;
 } trial;
 
 void ock_workbench_free(ock_workbench *bench)
 {
     ock_arena_free(&bench->arena);
+    ock_arena_free(&bench->fixed_arena);
     *bench = (ock_workbench){0};
 }
 
-static ock_status prepare(ock_workbench *bench, const ock_sweep_cell *cell, uint64_t seed,
-                          bool validates, ock_error *error)
+static ock_status make_population(const ock_sweep *sweep, size_t cell, size_t replicate,
+                                  bool wants_probes, ock_arena *arena, ock_population *population,
+                                  ock_error *error)
 {
-    if (bench->cell == cell)
+    OCK_TRY(ock_sweep_population(sweep, cell, replicate, arena, population, error));
+    if (wants_probes || population->cell.classes > 0)
+        OCK_TRY(ock_population_draw_probes(population, sweep->seed, arena, error));
+    return OCK_OK;
+}
+
+static ock_status prepare(ock_workbench *bench, const ock_sweep *sweep, size_t cell,
+                          bool wants_probes, ock_error *error)
+{
+    const ock_sweep_cell *own = &sweep->cells[cell];
+    if (bench->cell == own && (!wants_probes || bench->population.probes.data.rows > 0))
         return OCK_OK;
-    ock_workbench_free(bench);
-    OCK_TRY(ock_population_make(cell, &bench->arena, &bench->population, error));
-    if (cell->classes > 0)
-        OCK_TRY(ock_population_draw_probes(&bench->population, seed, &bench->arena, error));
-    OCK_TRY(ock_draw_make(cell, &bench->arena, &bench->training, error));
-    if (validates)
-        OCK_TRY(ock_draw_make(cell, &bench->arena, &bench->validation, error));
-    bench->cell = cell;
+    ock_arena_free(&bench->arena);
+    bench->cell = NULL;
+    bench->validation = (ock_draw){0};
+    if (!ock_draws_truth(own))
+        OCK_TRY(make_population(sweep, cell, 0, wants_probes, &bench->arena, &bench->population,
+                                error));
+    OCK_TRY(ock_draw_make(own, &bench->arena, &bench->training, error));
+    bench->cell = own;
     return OCK_OK;
 }
 
@@ -53,9 +67,9 @@ static ock_sample draw_sample(const ock_population *population, ock_random rando
 static ock_status attach_fixed_gram(ock_workbench *bench, ock_sample *sample, ock_arena *arena,
                                     ock_error *error)
 {
-    ock_sample fixed = {.data = &bench->population.probes.data, .count = sample->count};
+    ock_sample fixed = *sample;
     if (!bench->fixed_gram.cross)
-        OCK_TRY(ock_gram_of(&fixed, 1, &bench->arena, &bench->fixed_gram, error));
+        OCK_TRY(ock_gram_of(&fixed, 1, &bench->fixed_arena, &bench->fixed_gram, error));
     fixed.gram = &bench->fixed_gram;
     return ock_with_response(&fixed, sample->data->response, arena, sample, error);
 }
@@ -79,12 +93,31 @@ static bool wants_gram(const ock_contender *method, const ock_sample *sample)
            selector->ops->uses_gram(selector, sample);
 }
 
+/* The model is first put as rank 0 would read it, so that both get the same bits. */
+static ock_status add_to_average(ock_average *average, const ock_model *model, double *probe_risk,
+                                 ock_error *error)
+{
+    OCK_SCOPED(ock_arena, arena);
+    ock_model reported = *model;
+    reported.centres = OCK_NEW(&arena, double, model->size);
+    reported.levels = OCK_NEW(&arena, double, ock_predictors(model->classes));
+    OCK_CHECK_MEMORY(&arena, error);
+    for (size_t k = 0; k < ock_predictors(model->classes); k++) {
+        const ock_model own = ock_model_of_class(model, k);
+        reported.level = reported.levels[k] = ock_model_intercept(&own);
+    }
+    *probe_risk = ock_average_add(average, &reported);
+    return OCK_OK;
+}
+
 static ock_status report_model(const trial *t, const ock_model *model,
                                ock_replicate_outcome outcome, ock_error *error)
 {
     outcome.risk = ock_population_risk(t->population, model);
     if (!isfinite(outcome.risk))
         return OCK_FAIL(error, "the fitted model's error is not finite");
+    if (t->average)
+        OCK_TRY(add_to_average(t->average, model, &outcome.probe_risk, error));
     outcome.loss = model->loss;
     outcome.length = (uint32_t)model->size;
     outcome.flags = (uint16_t)model->flags;
@@ -235,31 +268,93 @@ static ock_status record_method(const trial *t, const ock_contender *method, ock
     return OCK_OK;
 }
 
+static void report_truth(const ock_population *population, ock_buffer *report)
+{
+    OCK_PUT(report, population->noise);
+    OCK_PUT(report, population->null_risk);
+    for (size_t j = 0; j < population->cell.p; j++)
+        if (population->is_true[j]) {
+            OCK_PUT(report, j);
+            OCK_PUT(report, population->beta[j]);
+        }
+}
+
+static ock_status draw_validation(trial *t, ock_random random, ock_workbench *bench,
+                                  ock_arena *arena, ock_error *error)
+{
+    const ock_sweep_cell *cell = bench->cell;
+    if (!bench->validation.y)
+        OCK_TRY(ock_draw_make(cell, &bench->arena, &bench->validation, error));
+    t->validation = draw_sample(t->population, random, &bench->validation);
+    if (cell->family->quadratic && cell->p <= cell->n && cell->p <= MOST_VALIDATION_GRAM)
+        OCK_TRY(attach_gram(bench, &t->validation, &t->validation_gram, arena, error));
+    return OCK_OK;
+}
+
+typedef struct {
+    const ock_sweep *sweep;
+    const ock_round *round;
+    size_t cell;
+    ock_workbench *bench;
+    ock_average *averages; /* by method; NULL unless this is a block */
+    ock_buffer *report;
+} task;
+
 /* The streams depend on the replicate alone. So a cell's result does not depend on the rest of the
- * grid, and neighbouring cells differ by less noise. */
-ock_status ock_replicate_run(const ock_sweep *sweep, size_t cell, size_t replicate,
-                             ock_workbench *bench, ock_buffer *report, ock_error *error)
+ * grid, and neighbouring cells differ by less noise. Nor does a method's depend on the others, even
+ * by rounding: it gets the cross-products only if it asks for them. */
+static ock_status run_replicate(const task *own, size_t replicate, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
-    const ock_contender *methods = sweep->contenders[cell];
-    const ock_sweep_cell *design = &sweep->cells[cell];
-    bool validates = false;
-    for (size_t m = 0; m < sweep->method_count; m++)
-        validates |= methods[m].tuner == OCK_BY_VALIDATION;
-    OCK_TRY(prepare(bench, design, sweep->seed, validates, error));
-    trial t = {.population = &bench->population, .quantile = &bench->quantile, .report = report};
-    t.training = draw_sample(t.population, ock_training_stream(sweep, replicate), &bench->training);
-    if (validates)
-        t.validation =
-            draw_sample(t.population, ock_random_stream(sweep->seed, "sweep validation", replicate),
-                        &bench->validation);
-    if (validates && design->family->quadratic && design->p <= design->n &&
-        design->p <= MOST_VALIDATION_GRAM)
-        OCK_TRY(attach_gram(bench, &t.validation, &t.validation_gram, &arena, error));
-    for (size_t m = 0; m < sweep->method_count; m++) {
-        if (!t.training.gram && wants_gram(&methods[m], &t.training))
-            OCK_TRY(attach_gram(bench, &t.training, &t.training_gram, &arena, error));
-        OCK_TRY(record_method(&t, &methods[m], error));
+    const ock_sweep *sweep = own->sweep;
+    ock_workbench *bench = own->bench;
+    ock_population drawn;
+    trial t = {
+        .population = &bench->population, .quantile = &bench->quantile, .report = own->report};
+    if (ock_draws_truth(bench->cell)) {
+        OCK_TRY(make_population(sweep, own->cell, replicate, false, &arena, &drawn, error));
+        report_truth(&drawn, own->report);
+        t.population = &drawn;
     }
+    const ock_sample rows =
+        draw_sample(t.population, ock_training_stream(sweep, replicate), &bench->training);
+    ock_sample with_gram = rows;
+    for (size_t m = 0; m < sweep->method_count; m++) {
+        const ock_contender *method = &sweep->contenders[own->cell][m];
+        if (!ock_round_fits(own->round, own->cell, replicate, m))
+            continue;
+        if (method->tuner == OCK_BY_VALIDATION && !t.validation.data)
+            OCK_TRY(draw_validation(&t,
+                                    ock_random_stream(sweep->seed, "sweep validation", replicate),
+                                    bench, &arena, error));
+        const bool uses_gram = wants_gram(method, &rows);
+        if (uses_gram && !with_gram.gram)
+            OCK_TRY(attach_gram(bench, &with_gram, &t.training_gram, &arena, error));
+        t.training = uses_gram ? with_gram : rows;
+        t.average = own->averages ? &own->averages[m] : NULL;
+        OCK_TRY(record_method(&t, method, error));
+    }
+    return OCK_OK;
+}
+
+ock_status ock_replicates_run(const ock_sweep *sweep, const ock_round *round,
+                              ock_replicate_range range, ock_workbench *bench, ock_buffer *report,
+                              ock_error *error)
+{
+    OCK_SCOPED(ock_arena, arena);
+    const size_t averages = round->cells[range.cell].block > 1 ? sweep->method_count : 0;
+    OCK_TRY(prepare(bench, sweep, range.cell, averages > 0, error));
+    const task own = {
+        sweep, round, range.cell, bench, averages ? OCK_NEW(&arena, ock_average, averages) : NULL,
+        report};
+    for (size_t m = 0; m < averages && !arena.failed; m++)
+        own.averages[m] = ock_average_start(&bench->population, &arena);
+    OCK_CHECK_MEMORY(&arena, error);
+    for (size_t replicate = range.first; replicate < range.end; replicate++) {
+        OCK_TRY(ock_check_stop(error));
+        OCK_TRY(run_replicate(&own, replicate, error));
+    }
+    for (size_t m = 0; m < averages; m++)
+        ock_average_hand_over(&own.averages[m], report);
     return OCK_OK;
 }

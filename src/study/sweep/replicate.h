@@ -2,13 +2,16 @@
 #ifndef OCK_STUDY_SWEEP_REPLICATE_H
 #define OCK_STUDY_SWEEP_REPLICATE_H
 
-#include "study/sweep/sweep.h"
+#include "study/sweep/round.h"
 
-/* In a replicate's report each is followed by `length` bytes of its failure's message, or by the
- * `length` columns of its model, and then for each predictor its intercept and slopes. Then come,
- * if it has them, an interval for each slope, or the `size` columns that a screen selected. */
+/* A replicate's report starts, if its truth is drawn, with the noise, the null risk, and each true
+ * column and its beta. Then each of these is followed by `length` bytes of its failure's message,
+ * or by the `length` columns of its model, and then for each predictor its intercept and slopes.
+ * Then come, if it has them, an interval for each slope, or the `size` columns that a screen
+ * selected. */
 typedef struct {
     double risk, loss;
+    double probe_risk; /* of ock_average_add, in a block of replicates */
     uint32_t size, true_positives;
     uint32_t sizes, sizes_proved; /* of the whole path */
     uint32_t length;
@@ -23,15 +26,19 @@ typedef struct {
     const ock_sweep_cell *cell;
     ock_population population;
     ock_draw training, validation;
-    ock_gram fixed_gram; /* of a design's columns, once a method has wanted it */
     ock_quantile_cache quantile;
     ock_arena arena;
+
+    ock_gram fixed_gram; /* of a design's columns, once a method has wanted it; for all cells */
+    ock_arena fixed_arena;
 } ock_workbench;
 
 void ock_workbench_free(ock_workbench *bench);
 
-/* Appends an outcome for each method. A method's failure is an outcome, not an error. */
-ock_status ock_replicate_run(const ock_sweep *sweep, size_t cell, size_t replicate,
-                             ock_workbench *bench, ock_buffer *report, ock_error *error);
+/* Appends a report for each replicate, with an outcome for each method that the round fits in it. A
+ * method's failure is an outcome, not an error. A block ends with each method's sums. */
+ock_status ock_replicates_run(const ock_sweep *sweep, const ock_round *round,
+                              ock_replicate_range range, ock_workbench *bench, ock_buffer *report,
+                              ock_error *error);
 
 #endif

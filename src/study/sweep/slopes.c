@@ -5,12 +5,14 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "study/sweep/saved.h"
 
 typedef struct ock_slope_tallies {
     size_t selected, covered, rejected;
-    ock_tally errors, squared_errors; /* of the fits that hold the column */
-    ock_tally variances, lengths;     /* of those that give it a standard error, or an interval */
-    bool unbounded;                   /* an interval was, and went into `lengths` as 0 */
+    ock_tally errors,
+        squared_errors;           /* of the fits that hold the column, or whose drawn truth does */
+    ock_tally variances, lengths; /* of those that give it a standard error, or an interval */
+    bool unbounded;               /* an interval was, and went into `lengths` as 0 */
 } slope_tallies;
 
 static const ock_spool_field slope_fields[] = {{"cell", OCK_INTEGER},
@@ -36,9 +38,10 @@ static const ock_spool_field slope_fields[] = {{"cell", OCK_INTEGER},
                                                {"intervals", OCK_INTEGER}};
 
 static const ock_spool_field estimate_fields[] = {
-    {"cell", OCK_INTEGER}, {"replicate", OCK_INTEGER}, {"method", OCK_TEXT},
-    {"term", OCK_TEXT},    {"estimate", OCK_REAL},     {"lower", OCK_REAL},
-    {"upper", OCK_REAL},   {"se", OCK_REAL},           {"target", OCK_REAL}};
+    {"cell", OCK_INTEGER},  {"replicate", OCK_INTEGER}, {"method", OCK_TEXT}, {"term", OCK_TEXT},
+    {"estimate", OCK_REAL}, {"lower", OCK_REAL},        {"upper", OCK_REAL},  {"se", OCK_REAL},
+    {"target", OCK_REAL},   {"truth", OCK_REAL}};
+enum { ESTIMATE_CELL, ESTIMATE_METHOD = 2, ESTIMATE_TERM };
 
 double ock_slope_rows(const ock_sweep *sweep)
 {
@@ -67,7 +70,7 @@ static ock_status add_labels(ock_table *table, const ock_sweep *sweep, ock_error
     return OCK_OK;
 }
 
-ock_status ock_slope_tables_open(ock_slope_tables *tables, const ock_sweep *sweep,
+ock_status ock_slope_tables_open(ock_slope_tables *tables, const ock_sweep *sweep, size_t estimates,
                                  ock_result *result, ock_error *error)
 {
     const double rows = ock_slope_rows(sweep);
@@ -78,16 +81,12 @@ ock_status ock_slope_tables_open(ock_slope_tables *tables, const ock_sweep *swee
         OCK_TRY(ock_spool_open(&tables->slopes, table, slope_fields, OCK_COUNT(slope_fields),
                                (size_t)rows, error));
         OCK_TRY(add_labels(table, sweep, error));
-    } else {
-        ock_result_note(
-            result, "The table slopes is left out: it would have %.0f rows, and the limit is %d.",
-            rows, OCK_MOST_SLOPE_ROWS);
     }
     if (!sweep->keeps_estimates)
         return OCK_OK;
     ock_table *table = ock_result_add(result, "estimates");
     OCK_TRY(ock_spool_open(&tables->estimates, table, estimate_fields, OCK_COUNT(estimate_fields),
-                           (size_t)rows * sweep->replicates, error));
+                           estimates, error));
     return add_labels(table, sweep, error);
 }
 
@@ -142,6 +141,23 @@ static void tally_interval(slope_tallies *own, const ock_slope_interval *interva
         ock_tally_add(&own->variances, interval->se * interval->se, 1);
 }
 
+static void tally_error(slope_tallies *own, double miss)
+{
+    ock_tally_add(&own->errors, miss, 1);
+    ock_tally_add(&own->squared_errors, miss * miss, 1);
+}
+
+static void tally_omitted(const ock_population *population, const ock_model *model,
+                          slope_tallies *tallies)
+{
+    for (size_t j = 0, next = 0; j < population->cell.p; j++) {
+        if (next < model->size && model->columns[next] == j)
+            next++;
+        else if (population->beta[j] != 0)
+            tally_error(&tallies[j], -ock_true_slope(population, j));
+    }
+}
+
 static void tally_fit(const ock_population *population, const ock_reported_fit *fit,
                       slope_tallies *tallies)
 {
@@ -150,13 +166,13 @@ static void tally_fit(const ock_population *population, const ock_reported_fit *
         tallies[fit->hits[i]].selected++;
     for (size_t i = 0; i < model->size; i++) {
         slope_tallies *own = &tallies[model->columns[i]];
-        const double miss = model->slopes[i] - ock_true_slope(population, model->columns[i]);
         own->selected += !fit->hits && ock_has_slope(model, i);
-        ock_tally_add(&own->errors, miss, 1);
-        ock_tally_add(&own->squared_errors, miss * miss, 1);
+        tally_error(own, model->slopes[i] - ock_true_slope(population, model->columns[i]));
         if (fit->intervals && is_known(&fit->intervals[i]))
             tally_interval(own, &fit->intervals[i]);
     }
+    if (ock_draws_truth(&population->cell))
+        tally_omitted(population, model, tallies);
 }
 
 ock_status ock_slope_tables_add(ock_slope_tables *tables, size_t replicate, size_t method,
@@ -181,10 +197,59 @@ ock_status ock_slope_tables_add(ock_slope_tables *tables, size_t replicate, size
                                                         interval.lower,
                                                         interval.upper,
                                                         interval.se,
-                                                        interval.target};
+                                                        interval.target,
+                                                        ock_true_slope(tables->population, j)};
         OCK_TRY(ock_spool_add(&tables->estimates, row, error));
     }
     return OCK_OK;
+}
+
+ock_status ock_slope_tables_copy(ock_slope_tables *tables, size_t method, const ock_table *earlier,
+                                 size_t first, ock_error *error)
+{
+    const size_t count = tables->estimates.table ? tables->population->cell.p : 0;
+    for (size_t j = 0; j < count; j++) {
+        double row[OCK_COUNT(estimate_fields)];
+        OCK_TRY(ock_saved_row(earlier, first + j, OCK_COUNT(row), row, error));
+        row[ESTIMATE_CELL] = (double)(tables->cell + 1);
+        row[ESTIMATE_METHOD] = (double)method;
+        row[ESTIMATE_TERM] = (double)j;
+        OCK_TRY(ock_spool_add(&tables->estimates, row, error));
+    }
+    return OCK_OK;
+}
+
+void ock_slope_tables_save(const ock_slope_tables *tables, size_t method, ock_buffer *saved)
+{
+    const size_t p = tables->population->cell.p;
+    for (size_t j = 0; tables->tallies && j < p; j++) {
+        const slope_tallies *own = &tables->tallies[method * p + j];
+        if (own->selected + own->errors.count == 0)
+            continue;
+        const double counts[] = {(double)j, (double)own->selected, (double)own->covered,
+                                 (double)own->rejected, own->unbounded};
+        OCK_PUT(saved, counts);
+        ock_save_tally(saved, own->errors);
+        ock_save_tally(saved, own->squared_errors);
+        ock_save_tally(saved, own->variances);
+        ock_save_tally(saved, own->lengths);
+    }
+}
+
+void ock_slope_tables_load(ock_slope_tables *tables, size_t method, ock_reader *saved)
+{
+    const size_t p = tables->population->cell.p;
+    while (tables->tallies && saved->left > 0 && !saved->failed) {
+        slope_tallies *own = &tables->tallies[method * p + ock_load_index(saved, p)];
+        own->selected = ock_load_count(saved);
+        own->covered = ock_load_count(saved);
+        own->rejected = ock_load_count(saved);
+        own->unbounded = ock_load_count(saved) > 0;
+        own->errors = ock_load_tally(saved);
+        own->squared_errors = ock_load_tally(saved);
+        own->variances = ock_load_tally(saved);
+        own->lengths = ock_load_tally(saved);
+    }
 }
 
 /* A measure and its Monte Carlo standard error. */
@@ -216,7 +281,9 @@ static ock_status put_slope(ock_slope_tables *tables, size_t method, size_t colu
                             bool tests, ock_error *error)
 {
     const slope_tallies *own = &tables->tallies[method * tables->population->cell.p + column];
-    const double truth = ock_true_slope(tables->population, column);
+    const bool is_drawn = ock_draws_truth(&tables->population->cell);
+    /* Of the fits that are not in the tallies. */
+    const double truth = ock_true_slope(tables->population, column) * !is_drawn;
     const measure selected = share_of(own->selected, fits);
     const measure bias = mean_of(padded(own->errors, -truth, fits));
     const measure mse = mean_of(padded(own->squared_errors, truth * truth, fits));
@@ -228,7 +295,7 @@ static ock_status put_slope(ock_slope_tables *tables, size_t method, size_t colu
     const double row[OCK_COUNT(slope_fields)] = {(double)(tables->cell + 1),
                                                  (double)method,
                                                  (double)column,
-                                                 truth,
+                                                 is_drawn ? NAN : truth,
                                                  selected.value,
                                                  selected.se,
                                                  bias.value,

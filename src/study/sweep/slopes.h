@@ -37,13 +37,20 @@ typedef struct {
     struct ock_slope_tallies *tallies; /* of that cell: by method, then by column */
 } ock_slope_tables;
 
-ock_status ock_slope_tables_open(ock_slope_tables *tables, const ock_sweep *sweep,
+/* `estimates` counts the columns of all the fits. */
+ock_status ock_slope_tables_open(ock_slope_tables *tables, const ock_sweep *sweep, size_t estimates,
                                  ock_result *result, ock_error *error);
 /* The arena records a failure. */
 void ock_slope_tables_start_cell(ock_slope_tables *tables, const ock_population *population,
                                  size_t cell, size_t methods, ock_arena *arena);
 ock_status ock_slope_tables_add(ock_slope_tables *tables, size_t replicate, size_t method,
                                 const ock_reported_fit *fit, ock_error *error);
+/* Copies a fit's rows, from `first`, of an earlier table `estimates`. */
+ock_status ock_slope_tables_copy(ock_slope_tables *tables, size_t method, const ock_table *earlier,
+                                 size_t first, ock_error *error);
+/* A method's tallies; see saved.h. */
+void ock_slope_tables_save(const ock_slope_tables *tables, size_t method, ock_buffer *saved);
+void ock_slope_tables_load(ock_slope_tables *tables, size_t method, ock_reader *saved);
 /* `fits` counts those that succeeded, and `tests` says whether the method gives intervals. */
 ock_status ock_slope_tables_finish_method(ock_slope_tables *tables, size_t method, size_t fits,
                                           bool tests, ock_error *error);

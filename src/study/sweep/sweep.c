@@ -1,50 +1,108 @@
 #include "study/sweep/sweep.h"
 
+#include "base/util.h"
+#include "study/sweep/kept_draw.h"
 #include "study/sweep/ledger.h"
-#include "study/sweep/replicate.h"
+#include "study/sweep/target.h"
 
 typedef struct {
     const ock_sweep *sweep;
+    ock_executor *executor;
     ock_workbench *benches; /* by thread */
-    ock_ledger *ledger;
-} sweep_work;
+    size_t *ends;           /* by cell, on rank 0: its replicates after the coming round */
+    ock_result latest;      /* the tables of the last round */
+    ock_arena arena;
+} sweep_run;
 
-static ock_status run_replicate(void *context, ock_task *task, ock_error *error)
+static void sweep_run_free(sweep_run *run)
 {
-    const sweep_work *w = context;
-    const size_t replicates = w->sweep->replicates;
-    return ock_replicate_run(w->sweep, task->number / replicates, task->number % replicates,
-                             &w->benches[task->thread], task->result, error);
+    for (int thread = 0; run->benches && thread < run->executor->threads; thread++)
+        ock_workbench_free(&run->benches[thread]);
+    ock_result_free(&run->latest);
+    ock_arena_free(&run->arena);
 }
 
-static ock_status merge_replicate(void *context, size_t number, ock_reader *report,
-                                  ock_error *error)
+typedef struct {
+    const sweep_run *run;
+    const ock_round *round;
+    ock_ledger *ledger;
+} round_work;
+
+static ock_status run_task(void *context, ock_task *task, ock_error *error)
 {
-    const sweep_work *w = context;
-    const size_t replicates = w->sweep->replicates;
-    return ock_ledger_add(w->ledger, number / replicates, number % replicates, report, error);
+    const round_work *w = context;
+    return ock_replicates_run(w->run->sweep, w->round,
+                              ock_round_task(w->run->sweep, w->round, task->number),
+                              &w->run->benches[task->thread], task->result, error);
+}
+
+static ock_status merge_task(void *context, size_t number, ock_reader *report, ock_error *error)
+{
+    const round_work *w = context;
+    return ock_ledger_add(w->ledger, ock_round_task(w->run->sweep, w->round, number), report,
+                          error);
 }
 
 /* The work has no `save`: every replicate is kept, so a snapshot would be as long as the reports
  * that it replaced, and would have to pass through memory. A resumed run merges them again. */
-ock_status ock_sweep_run(const ock_sweep *sweep, ock_executor *executor, ock_result *result,
-                         ock_error *error)
+static ock_status run_round(const sweep_run *run, const ock_result *earlier, ock_result *tables,
+                            ock_error *error)
 {
-    OCK_SCOPED(ock_arena, arena);
+    const ock_sweep *sweep = run->sweep;
+    const bool leads = run->executor->rank == 0;
+    OCK_SCOPED(ock_stored_sweep, stored);
+    OCK_SCOPED(ock_round, round);
     OCK_SCOPED(ock_ledger, ledger);
-    ledger.sweep = sweep;
-    ledger.result = result;
-    sweep_work w = {sweep, OCK_NEW(&arena, ock_workbench, (size_t)executor->threads), &ledger};
-    OCK_CHECK_MEMORY(&arena, error);
-    if (executor->rank == 0)
+    OCK_TRY(ock_stored_sweep_open(sweep, leads ? earlier : NULL, &stored, error));
+    for (size_t c = 0; c < sweep->cell_count; c++)
+        run->ends[c] = ock_next_stop(sweep, ock_max(run->ends[c], stored.cells[c].replicates));
+    OCK_TRY(ock_round_plan(sweep, &stored, run->ends, run->executor, &round, error));
+    ledger = (ock_ledger){.sweep = sweep, .stored = &stored, .round = &round, .result = tables};
+    if (leads)
         OCK_TRY(ock_ledger_open(&ledger, error));
     const ock_work work = {.label = "replicates",
-                           .count = sweep->cell_count * sweep->replicates,
-                           .context = &w,
-                           .run = run_replicate,
-                           .merge = merge_replicate};
-    const ock_status status = ock_work_run(executor, &work, error);
-    for (int thread = 0; thread < executor->threads; thread++)
-        ock_workbench_free(&w.benches[thread]);
-    return status == OCK_OK && executor->rank == 0 ? ock_ledger_close(&ledger, error) : status;
+                           .count = round.task_count,
+                           .context = &(round_work){run, &round, &ledger},
+                           .run = run_task,
+                           .merge = merge_task};
+    if (work.count > 0)
+        OCK_TRY(ock_work_run(run->executor, &work, error));
+    return leads ? ock_ledger_close(&ledger, error) : OCK_OK;
+}
+
+/* Asks more of each cell that is short of the target. False if none is. */
+static bool raise_ends(sweep_run *run)
+{
+    const ock_sweep *sweep = run->sweep;
+    const ock_table *cells = ock_result_find(&run->latest, "cells");
+    bool raised = false;
+    for (size_t c = 0; c < sweep->cell_count; c++)
+        if (run->ends[c] < sweep->most_replicates && !ock_meets_target(sweep, cells, c)) {
+            run->ends[c]++;
+            raised = true;
+        }
+    return raised;
+}
+
+ock_status ock_sweep_run(const ock_sweep *sweep, const ock_result *earlier, ock_executor *executor,
+                         ock_result *result, ock_error *error)
+{
+    OCK_SCOPED(sweep_run, run);
+    run.sweep = sweep;
+    run.executor = executor;
+    run.benches = OCK_NEW(&run.arena, ock_workbench, (size_t)executor->threads);
+    run.ends = OCK_NEW(&run.arena, size_t, sweep->cell_count);
+    OCK_CHECK_MEMORY(&run.arena, error);
+    for (bool goes_on = true; goes_on; earlier = &run.latest) {
+        OCK_SCOPED(ock_result, tables);
+        OCK_TRY(run_round(&run, earlier, &tables, error));
+        ock_result_free(&run.latest);
+        run.latest = tables;
+        tables = (ock_result){0};
+        goes_on = executor->rank == 0 && raise_ends(&run);
+        OCK_TRY(ock_executor_share_value(executor, &goes_on, sizeof goes_on, error));
+    }
+    for (size_t t = 0; t < run.latest.table_count; t++)
+        ock_result_take(result, &run.latest.tables[t]);
+    return executor->rank == 0 ? ock_keep_draws(sweep, result, error) : OCK_OK;
 }

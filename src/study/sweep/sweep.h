@@ -26,11 +26,21 @@ typedef struct {
     bool proves;      /* its models can be OCK_UNPROVED */
 } ock_contender;
 
+/* A Monte Carlo standard error that every method is to reach in each cell. */
 typedef struct {
-    size_t cell_count, method_count, replicates;
+    double se;           /* 0 if there is no target */
+    const char *measure; /* a column of `cells`, as is the next */
+    const char *measure_se;
+    bool is_share;
+} ock_target;
+
+typedef struct {
+    size_t cell_count, method_count;
+    size_t replicates, most_replicates; /* of a cell; they differ only under a target */
+    ock_target target;
     const ock_sweep_cell *cells;
-    const char *const *labels;              /* by method */
-    const ock_contender *const *contenders; /* by cell, then by method */
+    const char *const *labels, *const *entries; /* by method: its name, and how the job lists it */
+    const ock_contender *const *contenders;     /* by cell, then by method */
     uint64_t seed;
     bool keeps_estimates;
     size_t kept_replicate; /* whose rows are kept, counted from 1; or 0 */
@@ -43,10 +53,22 @@ static inline ock_random ock_training_stream(const ock_sweep *sweep, size_t repl
     return ock_random_stream(sweep->seed, "sweep", replicate);
 }
 
+/* A replicate's population, which is its whole cell's unless the truth is drawn anew. */
+static inline ock_status ock_sweep_population(const ock_sweep *sweep, size_t cell, size_t replicate,
+                                              ock_arena *arena, ock_population *population,
+                                              ock_error *error)
+{
+    ock_sweep_cell own = sweep->cells[cell];
+    own.truth_stream = ock_random_stream(sweep->seed, "sweep truth", replicate);
+    return ock_population_make(&own, arena, population, error);
+}
+
 /* Collective. Adds to rank 0's result the tables `cells`, `replicates`, `slopes` or for curves
  * `bands`, and perhaps `estimates` and `data`. Memory does not grow with the number of replicates.
- */
-ock_status ock_sweep_run(const ock_sweep *sweep, ock_executor *executor, ock_result *result,
-                         ock_error *error);
+ *
+ * `earlier` is NULL, or on rank 0 the result of a sweep that this one extends: see stored.h. Its
+ * fits are not made again, and the tables are bit for bit those of a run without it. */
+ock_status ock_sweep_run(const ock_sweep *sweep, const ock_result *earlier, ock_executor *executor,
+                         ock_result *result, ock_error *error);
 
 #endif

@@ -1,0 +1,306 @@
+#include "study/sweep/account.h"
+
+#include <assert.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/util.h"
+#include "study/sweep/saved.h"
+
+/* What places a row in the grid. */
+enum { CELL, N, P, DEGREE, RHO, SNR, SIGMA, NONZERO, BETA, METHOD, KEYS };
+
+static const ock_spool_field keys[KEYS] = {
+    {"cell", OCK_INTEGER}, {"n", OCK_INTEGER},  {"p", OCK_INTEGER},  {"degree", OCK_INTEGER},
+    {"rho", OCK_REAL},     {"snr", OCK_REAL},   {"sigma", OCK_REAL}, {"nonzero", OCK_INTEGER},
+    {"beta", OCK_TEXT},    {"method", OCK_TEXT}};
+
+/* What is measured in each replicate. `cells` has their means, under the same names. */
+enum {
+    MSPE,
+    RELATIVE_RISK,
+    TRAINING_ERROR,
+    SIZE,
+    TRUE_POSITIVES,
+    FALSE_POSITIVES,
+    F1,
+    TRUE_MODEL,
+    OVERFIT,
+    SEPARATED,
+    AT_LIMIT,
+    PROVED,
+    CHOSEN_PROVED,
+    FIGURES
+};
+
+static const ock_spool_field figures[FIGURES] = {
+    {"mspe", OCK_REAL},         {"relative_risk", OCK_REAL},     {"training_error", OCK_REAL},
+    {"size", OCK_INTEGER},      {"true_positives", OCK_INTEGER}, {"false_positives", OCK_INTEGER},
+    {"f1", OCK_REAL},           {"true_model", OCK_FLAG},        {"overfit", OCK_FLAG},
+    {"separated", OCK_FLAG},    {"at_limit", OCK_FLAG},          {"proved", OCK_FLAG},
+    {"chosen_proved", OCK_FLAG}};
+
+/* A row of `replicates`: the keys, these two, the figures, the measures of intervals, and the other
+ * axes. */
+enum {
+    REPLICATE = KEYS,
+    FAILED,
+    FIRST_FIGURE,
+    FIRST_MEASURE = FIRST_FIGURE + FIGURES,
+    FIRST_AXIS = FIRST_MEASURE + OCK_INTERVAL_MEASURES,
+    PREVALENCE = FIRST_AXIS + OCK_LABELLED_AXES,
+    CENSORING,
+    FIELDS
+};
+
+static const struct {
+    const char *name, *error_name;
+} measures[OCK_INTERVAL_MEASURES] = {
+    [OCK_COVERAGE] = {"coverage", "coverage_se"},
+    [OCK_INTERVAL_LENGTH] = {"interval_length", "interval_length_se"},
+    [OCK_POWER] = {"power", "power_se"},
+    [OCK_TYPE_1_ERROR] = {"type_1_error", "type_1_error_se"}};
+
+static const ock_spool_field axes[OCK_LABELLED_AXES] = {
+    [OCK_COEFFICIENTS_AXIS] = {"coefficients", OCK_TEXT},
+    [OCK_CORRELATION_AXIS] = {"correlation", OCK_TEXT},
+    [OCK_NOISE_AXIS] = {"noise_law", OCK_TEXT}};
+
+static_assert((int)FIGURES == OCK_FIGURES && (int)FIELDS == OCK_REPLICATE_FIELDS,
+              "account.h has these counts");
+
+static void add_labels(ock_table *table, size_t field, size_t count, const char *const *labels)
+{
+    for (size_t i = 0; i < count; i++)
+        ock_field_add_label(table, &table->fields[field], labels[i], strlen(labels[i]));
+}
+
+ock_status ock_replicates_open(ock_spool *spool, const ock_sweep *sweep, size_t rows,
+                               ock_result *result, ock_error *error)
+{
+    ock_spool_field fields[FIELDS] = {[REPLICATE] = {"replicate", OCK_INTEGER},
+                                      [FAILED] = {"failed", OCK_FLAG},
+                                      [PREVALENCE] = {"prevalence", OCK_REAL},
+                                      [CENSORING] = {"censoring", OCK_REAL}};
+    memcpy(fields, keys, sizeof keys);
+    memcpy(fields + FIRST_FIGURE, figures, sizeof figures);
+    for (size_t k = 0; k < OCK_INTERVAL_MEASURES; k++)
+        fields[FIRST_MEASURE + k] = (ock_spool_field){measures[k].name, OCK_REAL};
+    memcpy(fields + FIRST_AXIS, axes, sizeof axes);
+    ock_table *table = ock_result_add(result, "replicates");
+    OCK_TRY(ock_spool_open(spool, table, fields, FIELDS, rows, error));
+    add_labels(table, BETA, OCK_PATTERNS, ock_pattern_names);
+    add_labels(table, METHOD, sweep->method_count, sweep->labels);
+    for (size_t k = 0; k < OCK_LABELLED_AXES; k++)
+        add_labels(table, FIRST_AXIS + k, sweep->axis_labels[k].count, sweep->axis_labels[k].items);
+    return OCK_OK;
+}
+
+static void set_keys(const ock_sweep *sweep, const ock_sweep_cell *cell, size_t index,
+                     size_t method, double *row)
+{
+    const bool curve = cell->curve.count > 0;
+    row[CELL] = (double)(index + 1);
+    row[N] = (double)cell->n;
+    row[P] = (double)cell->p;
+    row[DEGREE] = curve ? row[P] : NAN;
+    row[RHO] = curve ? NAN : cell->rho;
+    row[SNR] = cell->snr;
+    row[SIGMA] = cell->sigma;
+    row[NONZERO] = (double)cell->nonzero;
+    row[BETA] = curve || cell->coefficients.count > 0 ? NAN : (double)cell->pattern;
+    row[METHOD] = (double)method;
+    row[PREVALENCE] = cell->family->binary && !curve ? cell->mean : NAN;
+    row[CENSORING] = cell->family->survival ? cell->censoring : NAN;
+    for (size_t k = 0; k < OCK_LABELLED_AXES; k++)
+        row[FIRST_AXIS + k] = sweep->axis_labels[k].count > 0 ? (double)cell->places[k] : NAN;
+}
+
+void ock_account_start(ock_account *a, const ock_sweep *sweep, size_t cell, size_t method,
+                       const ock_population *population, ock_arena *arena)
+{
+    *a = (ock_account){.population = population,
+                       .method = &sweep->contenders[cell][method],
+                       .average = ock_average_start(population, arena)};
+    set_keys(sweep, &population->cell, cell, method, a->row);
+}
+
+static void measure(const ock_population *population, const ock_replicate_outcome *outcome,
+                    bool proves, double *figure)
+{
+    const double size = outcome->size, found = outcome->true_positives;
+    const double nonzero = (double)population->cell.nonzero;
+    figure[MSPE] = outcome->risk + population->noise;
+    figure[RELATIVE_RISK] = population->signal > 0 ? outcome->risk / population->null_risk : NAN;
+    figure[TRAINING_ERROR] = outcome->loss / (double)population->cell.n;
+    figure[SIZE] = size;
+    figure[TRUE_POSITIVES] = found;
+    figure[FALSE_POSITIVES] = size - found;
+    figure[F1] = size + nonzero > 0 ? 2 * found / (size + nonzero) : 1;
+    figure[TRUE_MODEL] = found == nonzero && size == nonzero;
+    figure[OVERFIT] = found == nonzero && size > nonzero;
+    figure[SEPARATED] = (outcome->flags & OCK_SEPARATED) != 0;
+    figure[AT_LIMIT] = (outcome->flags & OCK_AT_LIMIT) != 0;
+    figure[PROVED] = proves ? (double)(outcome->sizes_proved == outcome->sizes) : NAN;
+    figure[CHOSEN_PROVED] = proves ? (double)!(outcome->flags & OCK_UNPROVED) : NAN;
+}
+
+void ock_account_add_fit(ock_account *a, const ock_replicate_outcome *outcome,
+                         const ock_reported_fit *fit)
+{
+    a->row[FAILED] = false;
+    measure(a->population, outcome, a->method->proves, a->row + FIRST_FIGURE);
+    for (size_t k = 0; k < OCK_INTERVAL_MEASURES; k++)
+        a->row[FIRST_MEASURE + k] = NAN;
+    if (a->method->intervals.kind != OCK_NO_INTERVALS)
+        ock_measure_intervals(a->population, fit, a->row + FIRST_MEASURE);
+    a->sizes += outcome->sizes;
+    a->sizes_proved += outcome->sizes_proved;
+    ock_tally_add(&a->risk, outcome->risk, 1);
+    ock_tally_add(&a->noise, a->population->noise, 1);
+}
+
+void ock_account_add_failure(ock_account *a, const char *cause, ock_arena *arena)
+{
+    a->row[FAILED] = true;
+    for (size_t f = FIRST_FIGURE; f < FIRST_AXIS; f++)
+        a->row[f] = NAN;
+    if (!a->first_failure)
+        a->first_failure = ock_arena_format(arena, "%s", cause);
+}
+
+ock_status ock_account_add_stored(ock_account *a, const ock_table *replicates, size_t row,
+                                  ock_error *error)
+{
+    double stored[FIELDS];
+    OCK_TRY(ock_saved_row(replicates, row, FIELDS, stored, error));
+    memcpy(a->row + FAILED, stored + FAILED, (FIRST_AXIS - FAILED) * sizeof *stored);
+    return OCK_OK;
+}
+
+void ock_account_tally_row(ock_account *a, size_t replicate, const ock_account *first)
+{
+    const double *figure = a->row + FIRST_FIGURE, *values = a->row + FIRST_MEASURE;
+    a->row[REPLICATE] = (double)(replicate + 1);
+    if (a->row[FAILED] != 0) {
+        a->failures++;
+        return;
+    }
+    for (size_t f = 0; f < FIGURES; f++)
+        a->sums[f] += figure[f];
+    if (ock_draws_truth(&a->population->cell))
+        ock_tally_add(&a->mspe, figure[MSPE], 1);
+    a->any_false += figure[FALSE_POSITIVES] > 0;
+    a->false_share += figure[SIZE] > 0 ? figure[FALSE_POSITIVES] / figure[SIZE] : 0;
+    a->unbounded |= isinf(values[OCK_INTERVAL_LENGTH]) != 0;
+    for (size_t k = 0; k < OCK_INTERVAL_MEASURES; k++)
+        if (isfinite(values[k]))
+            ock_tally_add(&a->measures[k], values[k], 1);
+    if (first->row[FAILED] == 0)
+        ock_tally_add(&a->difference, figure[MSPE] - first->row[FIRST_FIGURE + MSPE], 1);
+}
+
+void ock_account_save(const ock_account *a, ock_buffer *saved)
+{
+    ock_save_tally(saved, a->risk);
+    ock_save_tally(saved, a->noise);
+    ock_save_number(saved, (double)a->sizes);
+    ock_save_number(saved, (double)a->sizes_proved);
+    ock_average_save(&a->average, saved);
+}
+
+void ock_account_load(ock_account *a, ock_reader *saved)
+{
+    a->risk = ock_load_tally(saved);
+    a->noise = ock_load_tally(saved);
+    a->sizes = ock_load_count(saved);
+    a->sizes_proved = ock_load_count(saved);
+    ock_average_load(&a->average, saved);
+}
+
+static void put_keys(ock_table *table, const ock_sweep *sweep, const double *row)
+{
+    ock_table_add_rows(table, 1);
+    for (size_t k = 0; k < BETA; k++)
+        ock_put_number(table, keys[k].name, keys[k].type, row[k]);
+    ock_put_text(table, "beta", isnan(row[BETA]) ? NULL : ock_pattern_names[(size_t)row[BETA]]);
+    ock_put_text(table, "method", sweep->labels[(size_t)row[METHOD]]);
+}
+
+static void put_axes(ock_table *table, const ock_sweep *sweep, const double *row)
+{
+    for (size_t k = 0; k < OCK_LABELLED_AXES; k++) {
+        const double place = row[FIRST_AXIS + k];
+        ock_put_text(table, axes[k].name,
+                     isnan(place) ? NULL : sweep->axis_labels[k].items[(size_t)place]);
+    }
+    ock_put_real(table, "prevalence", row[PREVALENCE]);
+    ock_put_real(table, "censoring", row[CENSORING]);
+}
+
+static void put_cell(ock_table *table, ock_account *a)
+{
+    const ock_contender *method = a->method;
+    const bool is_drawn = ock_draws_truth(&a->population->cell);
+    const double noise = a->noise.count > 0 ? a->noise.mean : is_drawn ? NAN : a->population->noise;
+    const double count = a->risk.count > 0 ? (double)a->risk.count : NAN;
+    const double risk = a->risk.count > 0 ? a->risk.mean : NAN;
+    const double bias2 = ock_average_bias2(&a->average, risk);
+    ock_put_text(table, "tune", method->tune);
+    ock_put_real(table, "mspe", risk + noise);
+    ock_put_real(table, "mspe_se", ock_tally_se(is_drawn ? &a->mspe : &a->risk, a->risk.count));
+    ock_put_real(table, "bias2", bias2);
+    ock_put_real(table, "variance", risk - bias2);
+    ock_put_real(table, "noise", noise);
+    for (size_t f = MSPE + 1; f < FIGURES; f++)
+        ock_put_real(table, figures[f].name, a->sums[f] / count);
+    ock_put_number(table, "sizes", OCK_INTEGER, method->proves ? (double)a->sizes : NAN);
+    ock_put_number(table, "sizes_proved", OCK_INTEGER,
+                   method->proves ? (double)a->sizes_proved : NAN);
+    ock_put_real(table, "fwer", a->any_false / count);
+    ock_put_real(table, "fdr", a->false_share / count);
+    ock_put_integer(table, "replicates", a->risk.count);
+    ock_put_integer(table, "failed", a->failures);
+    ock_put_text(table, "failure", a->first_failure);
+}
+
+static void put_mean(ock_table *table, const char *name, const char *error_name,
+                     const ock_tally *tally)
+{
+    ock_put_real(table, name, tally->count > 0 ? tally->mean : NAN);
+    ock_put_real(table, error_name, ock_tally_se(tally, tally->count));
+}
+
+static void put_measures(ock_table *table, const ock_account *a)
+{
+    static const ock_tally unbounded = {.count = 1, .weight = 1, .mean = INFINITY};
+    put_mean(table, "difference", "difference_se", &a->difference);
+    for (size_t k = 0; k < OCK_INTERVAL_MEASURES; k++)
+        put_mean(table, measures[k].name, measures[k].error_name,
+                 k == OCK_INTERVAL_LENGTH && a->unbounded ? &unbounded : &a->measures[k]);
+}
+
+static void put_band(ock_table *table, const ock_sweep *sweep, const ock_account *a)
+{
+    for (size_t point = 0; point < OCK_BAND_POINTS; point++) {
+        const ock_band band = ock_average_band(&a->average, point);
+        put_keys(table, sweep, a->row);
+        ock_put_real(table, "x", band.x);
+        ock_put_real(table, "truth", band.truth);
+        ock_put_real(table, "mean", band.mean);
+        ock_put_real(table, "lower", band.lower);
+        ock_put_real(table, "upper", band.upper);
+        put_axes(table, sweep, a->row);
+    }
+}
+
+void ock_account_put(ock_account *a, const ock_sweep *sweep, ock_result *result)
+{
+    ock_table *cells = ock_result_add(result, "cells");
+    put_keys(cells, sweep, a->row);
+    put_cell(cells, a);
+    put_measures(cells, a);
+    put_axes(cells, sweep, a->row);
+    if (a->population->cell.curve.count > 0)
+        put_band(ock_result_add(result, "bands"), sweep, a);
+}
