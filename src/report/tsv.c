@@ -1,9 +1,16 @@
 #include <ctype.h>
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
-#include "base/number.h"
+#include "base/util.h"
+#include "report/cells.h"
 #include "report/text.h"
+
+enum {
+    NOT_SIMPLE = UINT8_MAX,  /* the length of a cell whose text is left to put_text */
+    BYTES_AT_ONCE = 1 << 18, /* few system calls, from the second-level cache */
+};
 
 /* A spreadsheet runs a cell that starts with one of these, even in quotes; an apostrophe stops it.
  */
@@ -31,47 +38,63 @@ static void put_text(ock_buffer *line, const char *text)
         ock_buffer_put(line, "\"", 1);
 }
 
-/* Copies a short text of letters, digits and the like, which needs no quotes. NULL for any other.
- */
-static char *write_simple_text(const char *text, char *at)
+/* Copies a short text of letters, digits and the like, which needs no quotes. */
+static uint8_t copy_simple_text(const char *text, ock_text_cell *cell)
 {
-    for (size_t i = 0; i < OCK_EXACT_ROOM; i++) {
+    for (size_t i = 0; i < sizeof cell->text; i++) {
         const unsigned char c = (unsigned char)text[i];
         if (c <= '"' || (i == 0 && (c < '0' || c == '=' || c == '@')))
-            return c == '\0' ? at + i : NULL;
-        at[i] = text[i];
+            return c == '\0' ? (uint8_t)i : NOT_SIMPLE;
+        cell->text[i] = text[i];
     }
-    return NULL;
+    return NOT_SIMPLE;
 }
 
-/* Appends the fields from `first`, each with a tab, and returns the first that is not simple. */
-static size_t put_simple_fields(ock_buffer *line, const ock_table *table, size_t row, size_t first)
+static void make_cells(const ock_field *field, size_t first, size_t count, ock_text_cell *cells)
 {
-    char *at = ock_buffer_extend(line, (table->field_count - first) * (OCK_EXACT_ROOM + 1));
+    const double *values = field->values + first;
+    ock_field_pass(field, first);
+    if (field->type != OCK_TEXT) {
+        (*OCK_ISA_PICK(ock_number_cells))(count, values, cells);
+        return;
+    }
+    const char *const *labels = (const char *const *)field->labels.data;
+    for (size_t i = 0; i < count; i++)
+        cells[i].length =
+            copy_simple_text(isnan(values[i]) ? "NA" : labels[(int64_t)values[i]], &cells[i]);
+}
+
+/* Appends up to `count` cells that lie `stride` apart, each with a tab. Returns how many came
+ * before one that is not simple. */
+static size_t put_cells(ock_buffer *line, const ock_text_cell *cell, size_t stride, size_t count)
+{
+    char *at = ock_buffer_extend(line, count * sizeof *cell);
     if (!at)
-        return table->field_count;
-    for (; first < table->field_count; first++) {
-        const ock_field *field = &table->fields[first];
-        ock_field_pass(field, row);
-        const char *text = field->type == OCK_TEXT ? ock_field_text(field, row) : NULL;
-        char *end = text ? write_simple_text(text, at) : ock_write_exact(field->values[row], at);
-        if (!end)
-            break;
-        *end = '\t';
-        at = end + 1;
+        return count;
+    size_t done = 0;
+    for (; done < count && cell[done * stride].length != NOT_SIMPLE; done++) {
+        const size_t length = cell[done * stride].length;
+        memcpy(at, &cell[done * stride], sizeof *cell);
+        at[length] = '\t';
+        at += length + 1;
     }
     *at = '\0';
     line->size = (size_t)(at - line->data);
-    return first;
+    return done;
 }
 
-static void put_row(ock_buffer *line, const ock_table *table, size_t row)
+static void put_row(ock_buffer *line, const ock_table *table, size_t row,
+                    const ock_text_cell *cells, size_t stride)
 {
-    for (size_t f = 0; (f = put_simple_fields(line, table, row, f)) < table->field_count; f++) {
+    const size_t count = table->field_count;
+    for (size_t f = 0; f < count; f++) {
+        f += put_cells(line, cells + f * stride, stride, count - f);
+        if (f == count)
+            break;
         put_text(line, ock_field_text(&table->fields[f], row));
         ock_buffer_put(line, "\t", 1);
     }
-    if (table->field_count > 0 && !line->failed)
+    if (count > 0 && !line->failed)
         line->data[line->size - 1] = '\n';
 }
 
@@ -91,9 +114,18 @@ ock_status ock_write_tsv(const ock_table *table, FILE *stream, ock_error *error)
         put_text(&lines, table->fields[f].name);
         ock_buffer_put(&lines, f + 1 < table->field_count ? "\t" : "\n", 1);
     }
-    for (size_t row = 0; row < table->rows; row++) {
-        put_row(&lines, table, row);
-        if (lines.size > 1 << 16)
+    /* A spare cell keeps the columns from crowding one set of the cache. */
+    const size_t stride = ock_min(OCK_MOST_CELLS, table->rows) + 1;
+    OCK_SCOPED(ock_arena, scratch);
+    ock_text_cell *cells = OCK_NEW(&scratch, ock_text_cell, stride * table->field_count);
+    OCK_CHECK_MEMORY(&scratch, error);
+    for (size_t first = 0; first < table->rows; first += OCK_MOST_CELLS) {
+        const size_t count = ock_min(OCK_MOST_CELLS, table->rows - first);
+        for (size_t f = 0; f < table->field_count; f++)
+            make_cells(&table->fields[f], first, count, cells + f * stride);
+        for (size_t i = 0; i < count; i++)
+            put_row(&lines, table, first + i, cells + i, stride);
+        if (lines.size > BYTES_AT_ONCE)
             OCK_TRY(send(&lines, stream, error));
     }
     return send(&lines, stream, error);

@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/number.h"
 #include "base/random.h"
+#include "report/cells.h"
 #include "support/check.h"
 
 static void assert_reads_back(double value)
@@ -11,6 +12,15 @@ static void assert_reads_back(double value)
     ock_put_exact(&text, value);
     char *end = NULL;
     require(strtod(text.data, &end) == value && !*end, "%a was written as %s\n", value, text.data);
+    /* Among enough others to take the vector loop. */
+    enum { COUNT = 17, PLACE = 3 };
+    double values[COUNT];
+    ock_text_cell cells[COUNT];
+    for (size_t i = 0; i < COUNT; i++)
+        values[i] = i == PLACE ? value : 0.5;
+    (*OCK_ISA_PICK(ock_number_cells))(COUNT, values, cells);
+    assert_int_equal(cells[PLACE].length, text.size);
+    assert_memory_equal(cells[PLACE].text, text.data, text.size);
 }
 
 static void every_kind_of_double_reads_back(void **state)
