@@ -6,18 +6,30 @@
 
 struct ock_entry {
     const char *name; /* NULL in a free entry */
-    size_t number;
-    uint32_t hash;
-    bool repeated;
+    uint64_t number : 40, repeated : 1;
+    uint64_t tag : 23; /* the hash's low bits */
 };
 
+enum { TAG_MASK = (1 << 23) - 1 };
+
 /* FNV-1a without letter case, so that one probe meets every spelling of a name. */
-static uint32_t hash_of(const char *name)
+static uint64_t hash_of(const char *name)
 {
     uint64_t hash = 0xcbf29ce484222325;
     for (; *name; name++)
         hash = (hash ^ (uint64_t)tolower((unsigned char)*name)) * 0x100000001b3;
-    return (uint32_t)((hash * 0x9e3779b97f4a7c15) >> 32);
+    hash *= 0x9e3779b97f4a7c15;
+    return hash ^ hash >> 32;
+}
+
+static size_t home_of(const ock_lookup *lookup, uint64_t hash)
+{
+    return (size_t)((double)(int64_t)(hash >> 24) * 0x1p-40 * (double)(int64_t)lookup->size);
+}
+
+static size_t after(const ock_lookup *lookup, size_t at)
+{
+    return at + 1 < lookup->size ? at + 1 : 0;
 }
 
 ock_lookup ock_lookup_make(size_t count, ock_arena *arena)
@@ -26,28 +38,32 @@ ock_lookup ock_lookup_make(size_t count, ock_arena *arena)
     return (ock_lookup){.entries = OCK_NEW_DENSE(arena, struct ock_entry, size), .size = size};
 }
 
-void ock_lookup_add(ock_lookup *lookup, const char *name, size_t number)
+static void add_hashed(ock_lookup *lookup, const char *name, size_t number, uint64_t hash)
 {
-    const uint32_t hash = hash_of(name);
-    size_t at = hash % lookup->size;
-    for (; lookup->entries[at].name; at = (at + 1) % lookup->size) {
+    size_t at = home_of(lookup, hash);
+    for (; lookup->entries[at].name; at = after(lookup, at)) {
         struct ock_entry *entry = &lookup->entries[at];
-        if (entry->hash == hash && strcmp(entry->name, name) == 0) {
+        if (entry->tag == (hash & TAG_MASK) && strcmp(entry->name, name) == 0) {
             entry->repeated = true;
             return;
         }
     }
-    lookup->entries[at] = (struct ock_entry){.name = name, .number = number, .hash = hash};
+    lookup->entries[at] = (struct ock_entry){name, number, false, hash & TAG_MASK};
+}
+
+void ock_lookup_add(ock_lookup *lookup, const char *name, size_t number)
+{
+    add_hashed(lookup, name, number, hash_of(name));
 }
 
 ock_match ock_lookup_find(const ock_lookup *lookup, const char *name)
 {
-    const uint32_t hash = hash_of(name);
+    const uint64_t hash = hash_of(name);
     ock_match match = {.exact = OCK_NONE, .loose = OCK_NONE};
     size_t spellings = 0;
-    for (size_t at = hash % lookup->size; lookup->entries[at].name; at = (at + 1) % lookup->size) {
+    for (size_t at = home_of(lookup, hash); lookup->entries[at].name; at = after(lookup, at)) {
         const struct ock_entry *entry = &lookup->entries[at];
-        if (entry->hash != hash || strcasecmp(entry->name, name) != 0)
+        if (entry->tag != (hash & TAG_MASK) || strcasecmp(entry->name, name) != 0)
             continue;
         if (strcmp(entry->name, name) == 0)
             return (ock_match){entry->number, entry->number, entry->repeated};
@@ -76,8 +92,19 @@ ock_status ock_sources_of(const ock_frame *frame, ock_arena *arena, ock_sources 
     const size_t count = frame->table.field_count + (frame->bank ? frame->bank->count : 0);
     *sources = (ock_sources){frame, count, ock_lookup_make(count, arena)};
     OCK_CHECK_MEMORY(arena, error);
-    for (size_t s = 0; s < count; s++)
-        ock_lookup_add(&sources->lookup, ock_source_name(frame, s), s);
+    /* With a million names, each is a wait for memory unless those of a batch overlap. */
+    enum { BATCH = 32 };
+    ock_lookup *lookup = &sources->lookup;
+    for (size_t first = 0; first < count; first += BATCH) {
+        const size_t end = ock_min(first + BATCH, count);
+        uint64_t hashes[BATCH];
+        for (size_t s = first; s < end; s++) {
+            hashes[s - first] = hash_of(ock_source_name(frame, s));
+            __builtin_prefetch(&lookup->entries[home_of(lookup, hashes[s - first])], 1);
+        }
+        for (size_t s = first; s < end; s++)
+            add_hashed(lookup, ock_source_name(frame, s), s, hashes[s - first]);
+    }
     return OCK_OK;
 }
 

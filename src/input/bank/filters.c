@@ -225,7 +225,7 @@ ock_status ock_filter_variants(const ock_read_options *options, const double *se
         .codes = OCK_NEW(&scratch, const char *, ock_field_label_count(&fields[OCK_CHROMOSOME])),
         .reasons = OCK_NEW(&scratch, uint8_t, bank->count)};
     OCK_CHECK_MEMORY(&scratch, error);
-    OCK_TRY(ock_variants_name(frame, error));
+    OCK_TRY(ock_variants_name(frame, options->threads > 1 ? options->threads : 1, error));
     code_chromosomes(&self, &fields[OCK_CHROMOSOME]);
     for (size_t slot = 0; slot < bank->count; slot++)
         remove_if(&self, slot, fields[OCK_POSITION].values[slot] < 0, NEGATIVE);

@@ -97,27 +97,37 @@ static ock_status read_fam(const char *path, ock_table *table, ock_error *error)
     return table->rows ? OCK_OK : OCK_FAIL(error, "%s is empty; copy or make it again", path);
 }
 
+/* Nearly every position is a few digits. */
+static bool read_position(ock_cell word, double *position)
+{
+    enum { EXACT_DIGITS = 15 };
+    int64_t whole = 0;
+    size_t digits = 0;
+    for (; digits < ock_min(word.length, EXACT_DIGITS) && word.text[digits] >= '0' &&
+           word.text[digits] <= '9';
+         digits++)
+        whole = 10 * whole + (word.text[digits] - '0');
+    *position = (double)whole;
+    return digits == word.length ||
+           (ock_cell_number(word, '.', position) && fabs(*position) < 0x1p53);
+}
+
 /* A line is the chromosome, the ID, a genetic distance that may be left out, the position and the
  * two alleles. */
-static ock_status add_variant(const ock_lines *lines, size_t width, ock_buffer *copy,
-                              ock_variant_list *variants, ock_error *error)
+static ock_status add_variant(const ock_lines *lines, size_t width, ock_variant_list *variants,
+                              ock_error *error)
 {
     const ock_cell *words = lines->words, place = words[width - 3];
-    const char *start = words[0].text, *texts[WORDS] = {0};
-    ock_buffer_clear(copy);
-    ock_buffer_put(copy, start, (size_t)(words[width - 1].text - start) + words[width - 1].length);
-    OCK_CHECK_MEMORY(copy, error);
-    for (size_t w = 0; w < width; w++) {
-        texts[w] = copy->data + (words[w].text - start);
-        copy->data[(size_t)(words[w].text - start) + words[w].length] = '\0';
-    }
-    ock_variant variant = {texts[0], texts[1], 0, texts[width - 2], texts[width - 1]};
-    if (!ock_cell_number(place, '.', &variant.position) || !(fabs(variant.position) < 0x1p53))
-        return OCK_FAIL(error, "%s line %zu: the position \"%.40s\" is not a number; fix it",
-                        lines->source.name, lines->number, texts[width - 3]);
+    const ock_cell fields[] = {words[0], words[1], place, words[width - 2], words[width - 1]};
+    double position = 0;
+    if (!read_position(place, &position))
+        return OCK_FAIL(error, "%s line %zu: the position \"%.*s\" is not a number; fix it",
+                        lines->source.name, lines->number, (int)ock_min(place.length, 40),
+                        place.text);
     /* There is room for lines of one-letter words. */
-    const size_t most = (size_t)(lines->source.end - lines->source.begin) / (2 * width) + 1;
-    ock_variant_add(variants, &variant, most);
+    const size_t most =
+        (size_t)(lines->source.end - lines->source.begin) / (2 * (size_t)(WORDS - 1)) + 1;
+    ock_variant_add_words(variants, fields, position, most);
     OCK_CHECK_MEMORY(&variants->table, error);
     return OCK_OK;
 }
@@ -125,11 +135,10 @@ static ock_status add_variant(const ock_lines *lines, size_t width, ock_buffer *
 static ock_status read_bim(const char *path, ock_variant_list *variants, ock_error *error)
 {
     OCK_SCOPED(ock_lines, lines);
-    OCK_SCOPED(ock_buffer, copy);
     OCK_TRY(ock_lines_open(path, &lines, error));
     for (size_t width = 0; ock_lines_next(&lines);) {
         OCK_TRY(check_width(&lines, &width, error));
-        OCK_TRY(add_variant(&lines, width, &copy, variants, error));
+        OCK_TRY(add_variant(&lines, width, variants, error));
     }
     return variants->table.rows ? OCK_OK
                                 : OCK_FAIL(error, "%s is empty; copy or make it again", path);

@@ -48,9 +48,11 @@ static size_t number_of(id_index *self, ock_ids ids, size_t row)
     const char *family = self->by_family ? ock_field_text(ids.family, row) : NULL;
     const char *individual = ock_field_text(ids.individual, row);
     ock_buffer_clear(&self->key);
-    if (self->by_family)
-        ock_buffer_print(&self->key, "%s ", family ? family : "0");
-    ock_buffer_print(&self->key, "%s", individual ? individual : "");
+    if (self->by_family) {
+        ock_buffer_put(&self->key, family ? family : "0", family ? strlen(family) : 1);
+        ock_buffer_put(&self->key, " ", 1);
+    }
+    ock_buffer_put(&self->key, individual, individual ? strlen(individual) : 0);
     self->known.failed |= self->key.failed;
     return ock_dictionary_add(&self->known, ock_buffer_text(&self->key), self->key.size);
 }

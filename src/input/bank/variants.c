@@ -24,25 +24,55 @@ static void add_fields(ock_table *table, size_t capacity)
     table->capacity = capacity;
     for (size_t f = 0; f < OCK_VARIANT_FIELDS; f++)
         ock_table_add_field(table, names[f], f == OCK_POSITION ? OCK_INTEGER : OCK_TEXT,
-                            OCK_NEW(&table->arena, double, capacity));
+                            OCK_NEW_DENSE(&table->arena, double, capacity));
 }
 
-void ock_variant_add(ock_variant_list *list, const ock_variant *variant, size_t expected)
+static bool is_label(const char *label, ock_cell word)
+{
+    size_t same = 0;
+    while (same < word.length && label[same] == word.text[same])
+        same++;
+    return same == word.length && label[same] == '\0';
+}
+
+/* Chromosomes and alleles are nearly always among the last few seen, which spares their hash. */
+static double shared_label(ock_variant_list *list, size_t f, ock_cell word)
+{
+    ock_recent_label *recent = &list->recent[f][(unsigned char)word.text[0] % OCK_RECENT_LABELS];
+    if (recent->label && is_label(recent->label, word))
+        return recent->value;
+    ock_field *field = &list->table.fields[f];
+    recent->value = ock_shared_label(&list->table, field, &list->labels[f], word.text, word.length);
+    recent->label = list->table.failed ? NULL : ock_field_label(field, (size_t)recent->value);
+    return recent->value;
+}
+
+void ock_variant_add_words(ock_variant_list *list, const ock_cell words[OCK_VARIANT_FIELDS],
+                           double position, size_t expected)
 {
     ock_table *table = &list->table;
     if (table->field_count == 0)
         add_fields(table, expected);
     ock_table_add_rows(table, 1);
-    const char *const texts[] = {variant->chromosome, variant->id, NULL, variant->allele,
-                                 variant->other_allele};
-    for (size_t f = 0; f < OCK_VARIANT_FIELDS && !table->failed; f++) {
+#pragma GCC unroll 5
+    for (size_t f = 0; f < OCK_VARIANT_FIELDS; f++) {
+        if (table->failed)
+            return;
         ock_field *field = &table->fields[f];
         field->values[table->rows - 1] =
-            f == OCK_POSITION ? variant->position
-            : f == OCK_ID
-                ? ock_field_add_label(table, field, texts[f], strlen(texts[f]))
-                : ock_shared_label(table, field, &list->labels[f], texts[f], strlen(texts[f]));
+            f == OCK_POSITION ? position
+            : f == OCK_ID     ? ock_field_add_label(table, field, words[f].text, words[f].length)
+                              : shared_label(list, f, words[f]);
     }
+}
+
+void ock_variant_add(ock_variant_list *list, const ock_variant *variant, size_t expected)
+{
+    const ock_cell words[] = {[OCK_CHROMOSOME] = ock_word_of(variant->chromosome),
+                              [OCK_ID] = ock_word_of(variant->id),
+                              [OCK_ALLELE] = ock_word_of(variant->allele),
+                              [OCK_OTHER_ALLELE] = ock_word_of(variant->other_allele)};
+    ock_variant_add_words(list, words, variant->position, expected);
 }
 
 void ock_variants_describe(const ock_variant_list *list, ock_bank *bank)
@@ -59,26 +89,18 @@ void ock_variant_list_free(ock_variant_list *list)
         ock_dictionary_free(&list->labels[f]);
 }
 
-/* Flags the variants whose ID is "." or is shared, and leaves every ID in `taken`. */
-static void find_unnamed(const ock_bank *bank, ock_dictionary *taken, size_t *holders,
-                         bool *unnamed)
+/* Flags the variants whose ID is "." or is shared. */
+static ock_status find_unnamed(const ock_bank *bank, int threads, bool *unnamed, ock_error *error)
 {
-    for (size_t first = 0; first < bank->count; first += OCK_DICTIONARY_BATCH) {
-        ock_text_batch batch = {.count = ock_min(OCK_DICTIONARY_BATCH, bank->count - first)};
-        size_t numbers[OCK_DICTIONARY_BATCH];
-        for (size_t i = 0; i < batch.count; i++) {
-            batch.texts[i] = bank->names[first + i];
-            batch.lengths[i] = strlen(batch.texts[i]);
-        }
-        ock_dictionary_add_batch(taken, &batch, numbers);
-        for (size_t i = 0; i < batch.count; i++) {
-            size_t *holder = &holders[numbers[i]]; /* one more than the last slot with this ID */
-            unnamed[first + i] = *holder || strcmp(batch.texts[i], ".") == 0;
-            if (*holder)
-                unnamed[*holder - 1] = true;
-            *holder = first + i + 1;
-        }
-    }
+    OCK_SCOPED(ock_arena, scratch);
+    const ock_dictionary ids = {.count = bank->count, .words.data = (char *)bank->names};
+    uint32_t *chosen = OCK_NEW_DENSE(&scratch, uint32_t, bank->count);
+    if (!chosen || !ock_dictionary_unify(&ids, threads, chosen))
+        return OCK_NO_MEMORY(error);
+    for (size_t slot = 0; slot < bank->count; slot++)
+        if (chosen[slot] != slot || strcmp(bank->names[slot], ".") == 0)
+            unnamed[slot] = unnamed[chosen[slot]] = true;
+    return OCK_OK;
 }
 
 /* Variants that agree in position and alleles too get #2, #3... `uses` counts them by name. */
@@ -91,24 +113,23 @@ static const char *new_name(ock_variant variant, ock_dictionary *made, size_t *u
     return count > 1 ? ock_arena_format(arena, "%s#%zu", name, count) : name;
 }
 
-ock_status ock_variants_name(ock_frame *frame, ock_error *error)
+ock_status ock_variants_name(ock_frame *frame, int threads, ock_error *error)
 {
     ock_bank *bank = frame->bank;
     ock_arena *arena = &frame->table.arena;
     OCK_SCOPED(ock_arena, scratch);
     OCK_SCOPED(ock_dictionary, taken);
-    size_t *holders = OCK_NEW(&scratch, size_t, bank->count);
-    size_t *uses = OCK_NEW(&scratch, size_t, 2 * bank->count);
+    size_t *uses = OCK_NEW(&scratch, size_t, bank->count);
     bool *unnamed = OCK_NEW(&scratch, bool, bank->count);
     OCK_CHECK_MEMORY(&scratch, error);
-    find_unnamed(bank, &taken, holders, unnamed);
-    OCK_CHECK_MEMORY(&taken, error);
+    OCK_TRY(find_unnamed(bank, threads, unnamed, error));
     if (!memchr(unnamed, true, bank->count))
         return OCK_OK;
     const char **names = ock_arena_copy(arena, bank->names, bank->count, sizeof *names);
     OCK_CHECK_MEMORY(arena, error);
-    for (size_t number = 0; number < taken.count; number++)
-        uses[number] = !unnamed[holders[number] - 1];
+    for (size_t slot = 0; slot < bank->count; slot++)
+        if (!unnamed[slot] && strchr(names[slot], ':')) /* it could be a new name too */
+            uses[ock_dictionary_add(&taken, names[slot], strlen(names[slot]))] = 1;
     size_t count = 0, last = 0;
     for (size_t slot = 0; slot < bank->count; slot++)
         if (unnamed[slot]) {

@@ -4,6 +4,7 @@
 
 #include "base/dictionary.h"
 #include "data/design.h"
+#include "input/bank/lines.h"
 
 /* Its fields, in this order. The ID is the file's; the bank's names are made unique. */
 enum { OCK_CHROMOSOME, OCK_ID, OCK_POSITION, OCK_ALLELE, OCK_OTHER_ALLELE, OCK_VARIANT_FIELDS };
@@ -17,21 +18,32 @@ typedef struct {
 
 ock_variant ock_variant_at(const ock_table *details, size_t slot);
 
+enum { OCK_RECENT_LABELS = 32 };
+
+typedef struct {
+    const char *label;
+    double value;
+} ock_recent_label;
+
 /* A zeroed list is empty. */
 typedef struct {
     ock_table table;
     ock_dictionary labels[OCK_VARIANT_FIELDS];
+    ock_recent_label recent[OCK_VARIANT_FIELDS][OCK_RECENT_LABELS]; /* by their first letter */
 } ock_variant_list;
 
 /* `expected` rows are reserved at the first call, and cost no memory until they are filled. The
  * table records a failure. */
 void ock_variant_add(ock_variant_list *list, const ock_variant *variant, size_t expected);
+/* The same from a word for each field but the position. */
+void ock_variant_add_words(ock_variant_list *list, const ock_cell words[OCK_VARIANT_FIELDS],
+                           double position, size_t expected);
 /* Makes the list a bank's details, and their IDs its names. */
 void ock_variants_describe(const ock_variant_list *list, ock_bank *bank);
 void ock_variant_list_free(ock_variant_list *list);
 
 /* Renames each variant whose ID is "." or is shared, as CHROMOSOME:POSITION:OTHER_ALLELE:ALLELE. */
-ock_status ock_variants_name(ock_frame *frame, ock_error *error);
+ock_status ock_variants_name(ock_frame *frame, int threads, ock_error *error);
 
 enum { OCK_HUMAN_AUTOSOMES = 22 };
 
