@@ -16,7 +16,7 @@ typedef struct {
     ock_screen_request request;
     ock_tests tests;
     ock_test_list list;
-    size_t hits, nominal, by_firth; /* among the reported tests */
+    size_t hits, nominal; /* among the reported tests */
     double lambda_gc;
     ock_arena arena;
 } screening;
@@ -64,11 +64,11 @@ static ock_status correct(const ock_job *job, screening *self, ock_error *error)
     OCK_CHECK_MEMORY(&scratch, error);
     size_t count = 0;
     for (size_t i = 0; i < list.count; i++) {
-        adjusted[i] = list.tests[i]->flags & OCK_TEST_PART ? NAN : list.tests[i]->log_p;
+        const ock_test *test = ock_listed_test(&list, i);
+        adjusted[i] = test->flags & OCK_TEST_PART ? NAN : test->log_p;
         tested[count] = adjusted[i];
         count += !isnan(adjusted[i]);
         self->nominal += adjusted[i] <= log_level;
-        self->by_firth += (list.tests[i]->flags & OCK_TEST_FIRTH) != 0;
     }
     self->lambda_gc = genomic_inflation(self, count, tested);
     OCK_TRY(ock_correct_smallest((ock_correction)job->correction, self->tests.counts.tested,
@@ -97,7 +97,7 @@ static void record(ock_run_context *run, const screening *found, const ock_table
                           counts_nominal(job) ? (double)found->nominal : NAN);
     ock_result_set_number(result, "expected_by_chance", job->level * tested);
     if (ock_table_find(table, "firth"))
-        ock_result_set_number(result, "firth", (double)found->by_firth);
+        ock_result_set_number(result, "firth", (double)found->list.by_firth);
     ock_result_set_number(result, "lambda_gc", found->lambda_gc);
     if (job->report_below > 0)
         ock_result_set_number(result, "report_below", job->report_below);
@@ -133,9 +133,9 @@ static void print_counts(ock_run_context *run, const screening *found)
     if (untested > 0)
         ock_buffer_print(text, "Not tested, being constant, aliased or too sparse: %zu.\n",
                          untested);
-    if (found->by_firth > 0)
+    if (found->list.by_firth > 0)
         ock_buffer_print(text, "Estimated by Firth's fit, as the classes separate: %zu.\n",
-                         found->by_firth);
+                         found->list.by_firth);
     if (may_hide_hits(job, found, found->list.count))
         ock_result_note(
             run->result,

@@ -90,57 +90,67 @@ static void backward(size_t width, size_t order, const double *factor, double *v
     }
 }
 
-enum { QUADS = OCK_RESPONSE_LANES / 4 };
+/* As many responses as one register holds. */
+#ifdef __AVX512F__
+enum { LANES = 8 };
+#else
+enum { LANES = 4 };
+#endif
 
-typedef struct {
-    ock_quad of[QUADS];
-} lanes;
+typedef double lanes __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
 
-/* The products of four columns of the basis with the residuals, on the rows that stay. */
+/* The products of `count` columns of the basis with the residuals, on the rows that stay. */
 OCK_INLINE void find_cross_products(const ock_removal *removal, const double *residuals, size_t top,
-                                    lanes *cross, lanes *rss)
+                                    size_t count, lanes *cross, lanes *lost)
 {
-    lanes sums[4] = {0};
+    lanes sums[4 * MOST_QUADS] = {0}, squares = {0};
     for (size_t i = 0; i < removal->row_count; i++) {
         const double *z = removal->basis + removal->rows[i] * removal->width + top;
-        const ock_quad *r =
-            (const ock_quad *)(residuals + removal->rows[i] * removal->residuals.width);
-        for (size_t q = 0; q < QUADS; q++) {
-            for (size_t a = 0; a < 4; a++)
-                sums[a].of[q] -= z[a] * r[q];
-            if (rss)
-                rss->of[q] -= r[q] * r[q];
-        }
+        const double *row = residuals + removal->rows[i] * removal->residuals.width;
+        const lanes r = *(const lanes *)row;
+        __builtin_prefetch(row + OCK_RESPONSE_LANES); /* for the next call */
+#pragma GCC unroll 12
+        for (size_t a = 0; a < count; a++)
+            sums[a] -= z[a] * r;
+        squares -= r * r;
     }
-    for (size_t a = 0; a < 4; a++)
+#pragma GCC unroll 12
+    for (size_t a = 0; a < count; a++)
         cross[top + a] = sums[a];
+    *lost = squares;
+}
+
+static void remove_from_lanes(const ock_removal *removal, size_t first, lanes *cross,
+                              double *corrections, double *rss)
+{
+    const double *residuals = removal->residuals.values + first, *factor = removal->factor;
+    lanes lost = {0};
+    for (size_t top = 0; top < removal->order; top += 4 * (size_t)MOST_QUADS) {
+        if (removal->order - top <= 4)
+            find_cross_products(removal, residuals, top, 4, cross, &lost);
+        else if (removal->order - top <= 8)
+            find_cross_products(removal, residuals, top, 8, cross, &lost);
+        else
+            find_cross_products(removal, residuals, top, 12, cross, &lost);
+    }
+    lanes correction = -removal->mean * cross[0];
+    for (size_t j = 0; j < removal->order; j++) {
+        lanes rest = cross[j];
+        for (size_t i = 0; i < j; i++)
+            rest -= factor[i * removal->width + j] * cross[i];
+        const lanes solved = cross[j] = rest * factor[j * removal->width + j];
+        correction -= removal->along[j] * solved;
+        lost -= solved * solved;
+    }
+    *(lanes *)corrections = correction;
+    *(lanes *)rss = 1 + lost;
 }
 
 static void remove_from_responses(const ock_removal *removal, size_t first, double *scratch,
                                   double *corrections, double *rss)
 {
-    const double *residuals = removal->residuals.values + first, *factor = removal->factor;
-    lanes *cross = (lanes *)scratch, lost = {0}, correction;
-    find_cross_products(removal, residuals, 0, cross, &lost);
-    for (size_t top = 4; top < removal->order; top += 4)
-        find_cross_products(removal, residuals, top, cross, NULL);
-    for (size_t q = 0; q < QUADS; q++)
-        correction.of[q] = -removal->mean * cross[0].of[q];
-    for (size_t j = 0; j < removal->order; j++) {
-        lanes rest = cross[j];
-        for (size_t i = 0; i < j; i++)
-            for (size_t q = 0; q < QUADS; q++)
-                rest.of[q] -= factor[i * removal->width + j] * cross[i].of[q];
-        for (size_t q = 0; q < QUADS; q++) {
-            const ock_quad solved = cross[j].of[q] = rest.of[q] * factor[j * removal->width + j];
-            correction.of[q] -= removal->along[j] * solved;
-            lost.of[q] -= solved * solved;
-        }
-    }
-    for (size_t q = 0; q < QUADS; q++) {
-        ((ock_quad *)corrections)[q] = correction.of[q];
-        ((ock_quad *)rss)[q] = 1 + lost.of[q];
-    }
+    for (size_t m = 0; m < OCK_RESPONSE_LANES; m += LANES)
+        remove_from_lanes(removal, first + m, (lanes *)scratch, corrections + m, rss + m);
 }
 
 const ock_downdate_kernels OCK_ISA_NAME(ock_downdate) = {remove_rows, factor, forward, backward,

@@ -1,5 +1,5 @@
 /* Products of packed genotypes with vectors, by table look-up (Arlazarov et al. 1970). The four
- * calls of a byte have 81 patterns, so their share of four products is one entry of a table that
+ * calls of a byte have 81 patterns, so their share of a few products is one entry of a table that
  * serves every column: one addition in place of four multiply-adds, with nothing expanded.
  *
  * A strip of tables stays in the first-level cache while all columns pass. To stream those, a span
@@ -13,14 +13,24 @@
 #include "kernel/packed.h"
 #include "kernel/quad.h"
 
-enum {
-    PATTERNS = 81,
-    STRIP = 8,
-    STRIPS = 8,
-    SPAN = STRIPS * STRIP,
-    AHEAD = 16,
-    TABLE = 4 * PATTERNS
-};
+enum { PATTERNS = 81, STRIP = 8, STRIPS = 8, SPAN = STRIPS * STRIP, AHEAD = 16 };
+
+/* The most products in an entry. Below, `lanes` is this or 4. */
+#ifdef __AVX512F__
+enum { WIDE = 8 };
+#else
+enum { WIDE = 4 };
+#endif
+
+typedef double wide __attribute__((vector_size(8 * WIDE), aligned(8), may_alias));
+
+OCK_INLINE void add(size_t lanes, const double *a, const double *b, double *sum)
+{
+    if (lanes == WIDE)
+        *(wide *)sum = *(const wide *)a + *(const wide *)b;
+    else
+        *(ock_quad *)sum = *(const ock_quad *)a + *(const ock_quad *)b;
+}
 
 /* For each byte of a strip, its entry in its table. One load gets all, and loads are the
  * bottleneck. */
@@ -51,6 +61,7 @@ OCK_INLINE void find_entries(const uint8_t *span, size_t stride, entries *out)
 #endif
 }
 
+/* A column's last span may be short, and nothing is read past it. */
 static void lay_out_span(const uint8_t *const *columns, size_t count, size_t first, size_t length,
                          size_t stride, entries *strips)
 {
@@ -58,33 +69,50 @@ static void lay_out_span(const uint8_t *const *columns, size_t count, size_t fir
     for (size_t c = 0; c < count; c++) {
         __builtin_prefetch(columns[ock_min(c + AHEAD, count - 1)] + first + length - 1);
         const uint8_t *span = columns[c] + first;
+#ifdef __AVX512F__
+        /* A copy in pieces would stall the loads that follow it. */
+        _mm512_storeu_si512(tail, _mm512_maskz_loadu_epi8(~0ULL >> (SPAN - length), span));
+        find_entries(tail, stride, strips + c);
+#else
         find_entries(length == SPAN ? span : memcpy(tail, span, length), stride, strips + c);
+#endif
     }
 }
 
-static void build_table(const double *four_rows, size_t width, ock_quad *table)
+OCK_INLINE void build_table(size_t lanes, const double *four_rows, size_t width, double *table)
 {
-    table[0] = (ock_quad){0};
+    memset(table, 0, lanes * sizeof *table);
 #pragma GCC unroll 4
     for (size_t row = 0, known = 1; row < 4; row++, known *= 3) {
-        const ock_quad once = *(const ock_quad *)(four_rows + row * width), twice = once + once;
+        double once[WIDE], twice[WIDE];
+        memcpy(once, four_rows + row * width, lanes * sizeof *once);
+        add(lanes, once, once, twice);
 #pragma GCC unroll 27
         for (size_t i = 0; i < known; i++) {
-            table[known + i] = table[i] + once;
-            table[2 * known + i] = table[i] + twice;
+            add(lanes, table + i * lanes, once, table + (known + i) * lanes);
+            add(lanes, table + i * lanes, twice, table + (2 * known + i) * lanes);
         }
     }
 }
 
-OCK_INLINE void add_entries(const double *tables, uint64_t chosen, ock_quad *sum)
+/* The entry of byte b. One rotation leaves its offset in the low bits. */
+OCK_INLINE const double *entry_of(size_t lanes, const double *tables, uint64_t chosen, size_t b)
 {
-    ock_quad e[STRIP];
-    for (size_t b = 0; b < STRIP; b++) {
-        const size_t turn = (8 * b + 62) % 64; /* leaves four times the byte in the low bits */
-        const size_t offset = (chosen >> turn | chosen << (64 - turn)) & 0x3FC;
-        e[b] = *(const ock_quad *)(tables + b * TABLE + offset);
-    }
-    *sum += ((e[0] + e[1]) + (e[2] + e[3])) + ((e[4] + e[5]) + (e[6] + e[7]));
+    const size_t turn = (8 * b + 64 - (lanes == 4 ? 2 : 3)) % 64;
+    return tables + b * PATTERNS * lanes + ((chosen >> turn | chosen << (64 - turn)) & 255 * lanes);
+}
+
+OCK_INLINE void add_entries(size_t lanes, const double *tables, uint64_t chosen, double *sum)
+{
+    double a[WIDE], b[WIDE], c[WIDE], d[WIDE];
+    add(lanes, entry_of(lanes, tables, chosen, 0), entry_of(lanes, tables, chosen, 1), a);
+    add(lanes, entry_of(lanes, tables, chosen, 2), entry_of(lanes, tables, chosen, 3), b);
+    add(lanes, entry_of(lanes, tables, chosen, 4), entry_of(lanes, tables, chosen, 5), c);
+    add(lanes, entry_of(lanes, tables, chosen, 6), entry_of(lanes, tables, chosen, 7), d);
+    add(lanes, a, b, a);
+    add(lanes, c, d, c);
+    add(lanes, a, c, a);
+    add(lanes, sum, a, sum);
 }
 
 /* One byte of each of count / STRIPS columns: a strip's share of fetching the next span. */
@@ -93,22 +121,33 @@ typedef struct {
     size_t byte;
 } upcoming;
 
-/* Adds the share of 32 rows of four vectors. */
-static void add_strip(const entries *strip, size_t count, const double *rows, size_t width,
-                      upcoming next, ock_quad *sums)
+/* Adds the share of 32 rows of `lanes` vectors. */
+OCK_INLINE void add_strip(size_t lanes, const entries *strip, size_t count, const double *rows,
+                          size_t width, upcoming next, double *sums)
 {
-    double tables[STRIP * TABLE] __attribute__((aligned(64)));
+    double tables[STRIP * PATTERNS * WIDE] __attribute__((aligned(64)));
     for (size_t b = 0; b < STRIP; b++)
-        build_table(rows + 4 * b * width, width, (ock_quad *)(tables + b * TABLE));
+        build_table(lanes, rows + 4 * b * width, width, tables + b * PATTERNS * lanes);
     size_t c = 0;
     for (size_t group = 0; group < count / STRIPS; group++) {
         __builtin_prefetch(next.columns[group] + next.byte, 0, 2);
 #pragma GCC unroll 8
         for (size_t i = 0; i < STRIPS; i++, c++)
-            add_entries(tables, strip[c], sums + c);
+            add_entries(lanes, tables, strip[c], sums + c * lanes);
     }
     for (; c < count; c++)
-        add_entries(tables, strip[c], sums + c);
+        add_entries(lanes, tables, strip[c], sums + c * lanes);
+}
+
+/* `totals` has a block for each group of vectors, by column within it. */
+static void add_strips(const entries *strip, size_t count, const double *rows, size_t width,
+                       upcoming next, double *totals)
+{
+    size_t v = 0;
+    for (; v + WIDE <= width; v += WIDE)
+        add_strip(WIDE, strip, count, rows + v, width, next, totals + v * count);
+    if (WIDE > 4 && v < width)
+        add_strip(4, strip, count, rows + v, width, next, totals + v * count);
 }
 
 void OCK_ISA_NAME(ock_packed_products)(const uint8_t *const *columns, size_t count,
@@ -116,7 +155,7 @@ void OCK_ISA_NAME(ock_packed_products)(const uint8_t *const *columns, size_t cou
 {
     const size_t bytes = ock_ceil_div(vectors.rows, 4), width = vectors.width;
     const size_t stride = count + 8; /* a power of two would crowd one set of the cache */
-    ock_quad *totals = memset(scratch, 0, count * width * sizeof *scratch);
+    double *totals = memset(scratch, 0, count * width * sizeof *scratch);
     entries *strips = (entries *)(scratch + count * width);
     for (size_t first = 0; first < bytes; first += SPAN) {
         const size_t length = ock_min(SPAN, bytes - first);
@@ -124,13 +163,14 @@ void OCK_ISA_NAME(ock_packed_products)(const uint8_t *const *columns, size_t cou
         for (size_t s = 0; s < ock_ceil_div(length, STRIP); s++) {
             const upcoming next = {columns + s * (count / STRIPS),
                                    ock_min(first + SPAN + length, bytes) - 1};
-            for (size_t q = 0; q < width / 4; q++)
-                add_strip(strips + s * stride, count,
-                          vectors.values + 4 * ((first + s * STRIP) * width + q), width, next,
-                          totals + q * count);
+            add_strips(strips + s * stride, count, vectors.values + 4 * (first + s * STRIP) * width,
+                       width, next, totals);
         }
     }
     for (size_t c = 0; c < count; c++)
-        for (size_t q = 0; q < width / 4; q++)
-            ((ock_quad *)(sums + c * width))[q] = totals[q * count + c];
+        for (size_t v = 0; v < width; v += 4) {
+            const size_t group = v - v % WIDE, lanes = ock_min(WIDE, width - group);
+            *(ock_quad *)(sums + c * width + v) =
+                *(const ock_quad *)(totals + group * count + c * lanes + v % WIDE);
+        }
 }

@@ -20,21 +20,8 @@ double ock_normal_deviate(double log_p)
     return log_p >= 0 ? 0 : qnorm(log_p - M_LN2, 0, 1, UPPER_TAIL, LOGGED);
 }
 
-/* The normal deviate with the same tail, by the series of Hill (1970). */
-static double normal_equivalent(double t, double df)
-{
-    const double a = df - 0.5, inverse = 1 / (48 * a * a), y = a * log1p(t * t / df);
-    const double first = y + 3, second = (((4 * y + 33) * y + 240) * y + 855) * 0.1;
-    const double third =
-        (((((64 * y + 788) * y + 9801) * y + 89775) * y + 543375) * y + 1788885) * (1.0 / 210);
-    return sqrt(y) * (1 + inverse * (first - inverse * (second - inverse * third)));
-}
-
 double ock_t_log_p(double t, double df)
 {
-    /* Here the series is exact to rounding, and several times faster than the beta function. */
-    if (df >= 50 && df <= 1e15 && t * t <= df / 8)
-        return ock_normal_log_p(normal_equivalent(t, df));
     return df > 0 ? M_LN2 + pt(fabs(t), df, UPPER_TAIL, LOGGED) : NAN;
 }
 

@@ -1,3 +1,4 @@
+#include "kernel/t_tails.h"
 #include "prob/corrections.h"
 #include "prob/tails.h"
 #include "support/check.h"
@@ -21,6 +22,28 @@ static void the_t_tail_is_that_of_f_for_all_degrees_of_freedom(void **state)
             const double t = pow(1.1, step);
             assert_close(ock_t_log_p(-t, freedoms[i]), ock_f_log_p(t * t, 1, freedoms[i]), 1e-13);
         }
+}
+
+static void many_t_tails_equal_single_ones(void **state)
+{
+    (void)state;
+    static const double freedoms[] = {3, 49, 50, 51.5, 200, 1e3, 1e4, 3e5};
+    enum { COUNT = 500 };
+    double t[COUNT], df[COUNT], log_p[COUNT];
+    for (size_t f = 0; f < OCK_COUNT(freedoms); f++) {
+        for (size_t i = 0; i < COUNT; i++) {
+            t[i] = i < 100 ? pow(0.8, (double)i) : (100 - (double)i) / 40;
+            df[i] = freedoms[f];
+        }
+        (*OCK_ISA_PICK(ock_t_tails))(COUNT, t, df, log_p);
+        for (size_t i = 0; i < COUNT; i++) {
+            const double wanted = ock_t_log_p(t[i], df[i]);
+            if (!isnan(log_p[i]))
+                assert_within(log_p[i], wanted, 1e-15 - 2e-13 * wanted);
+            else
+                assert_true(df[i] < 50 || t[i] * t[i] > fmin(df[i] / 8, 64));
+        }
+    }
 }
 
 /* With an even numerator the tail is a finite sum. */
@@ -75,6 +98,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tails_hold_below_the_smallest_double),
         cmocka_unit_test(the_t_tail_is_that_of_f_for_all_degrees_of_freedom),
+        cmocka_unit_test(many_t_tails_equal_single_ones),
         cmocka_unit_test(the_far_tail_of_f_does_not_underflow),
         cmocka_unit_test(quantiles_invert_the_tails),
         cmocka_unit_test(corrections_match_r),

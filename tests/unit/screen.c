@@ -264,6 +264,19 @@ static void the_quick_ways_agree_with_whole_fits_on_awkward_columns(void **state
     }
 }
 
+/* Their basis is then not quite orthogonal. */
+static void nearly_collinear_covariates_lose_no_more_digits(void **state)
+{
+    (void)state;
+    OCK_SCOPED(ock_arena, arena);
+    const size_t n = 300;
+    problem *made = make_problem((problem_spec){12, n, 9, 0.3, OCK_GAUSSIAN, false}, &arena);
+    keep_first(made, 3);
+    for (size_t i = 0; i < n; i++)
+        made->x[n + i] = made->x[i] + 1e-6 * made->x[n + i];
+    assert_whole_fits(&made->sample, 3, 1e-8);
+}
+
 static void a_kept_genotype_drops_the_rows_that_lack_it(void **state)
 {
     (void)state;
@@ -582,6 +595,7 @@ int main(void)
         cmocka_unit_test(genotypes_without_covariates_equal_whole_fits),
         cmocka_unit_test(weak_logistic_effects_on_many_rows_are_exact),
         cmocka_unit_test(the_quick_ways_agree_with_whole_fits_on_awkward_columns),
+        cmocka_unit_test(nearly_collinear_covariates_lose_no_more_digits),
         cmocka_unit_test(a_kept_genotype_drops_the_rows_that_lack_it),
         cmocka_unit_test(constant_and_aliased_columns_are_not_tests),
         cmocka_unit_test(a_covariate_that_is_constant_on_the_complete_rows_is_left_out),

@@ -16,42 +16,51 @@ static size_t place_of(const ock_test *test, bool by_response)
                        : 2 * (size_t)test->column + !(test->flags & OCK_TEST_JOINT);
 }
 
-/* A stable counting sort into `sorted`. */
-static ock_status sort_tests(size_t count, const ock_test *const *tests, bool by_response,
-                             size_t places, const ock_test **sorted, ock_error *error)
+/* A stable counting sort. */
+static ock_status sort_tests(ock_test_list *list, bool by_response, size_t places, ock_error *error)
 {
     OCK_SCOPED(ock_arena, scratch);
     size_t *starts = OCK_NEW_DENSE(&scratch, size_t, places + 1);
+    const ock_test **tests = OCK_NEW_DENSE(&scratch, const ock_test *, list->count);
     OCK_CHECK_MEMORY(&scratch, error);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < list->count; i++) {
+        tests[i] = ock_listed_test(list, i);
         starts[place_of(tests[i], by_response) + 1]++;
+    }
     for (size_t place = 1; place < places; place++)
         starts[place] += starts[place - 1];
-    for (size_t i = 0; i < count; i++)
-        sorted[starts[place_of(tests[i], by_response)]++] = tests[i];
+    for (size_t i = 0; i < list->count; i++)
+        list->tests[starts[place_of(tests[i], by_response)]++] = tests[i];
     return OCK_OK;
+}
+
+/* Whether the tests of each response come by column. `last` is zeroed, by response. */
+static bool take_stock(const ock_test *tests, uint32_t *last, ock_test_list *list)
+{
+    bool ascends = true;
+    for (size_t i = 0; i < list->count; i++) {
+        const ock_test *test = &tests[i];
+        list->tests[i] = test;
+        list->has_joint |= (test->flags & OCK_TEST_JOINT) != 0;
+        list->by_firth += (test->flags & OCK_TEST_FIRTH) != 0;
+        ascends &= last[test->response] <= test->column;
+        last[test->response] = test->column;
+    }
+    return ascends;
 }
 
 ock_status ock_list_tests(const ock_tests *tests, size_t columns, size_t responses,
                           ock_arena *arena, ock_test_list *list, ock_error *error)
 {
-    const ock_test *reported = (const ock_test *)tests->reported.data;
-    const size_t count = tests->reported.size / sizeof *reported;
-    *list = (ock_test_list){count, OCK_NEW_DENSE(arena, const ock_test *, count),
-                            OCK_NEW_DENSE(arena, double, count)};
+    const size_t count = tests->reported.size / sizeof(ock_test);
+    *list = (ock_test_list){.count = count,
+                            .tests = OCK_NEW_DENSE(arena, const ock_test *, count),
+                            .log_adjusted = OCK_NEW_DENSE(arena, double, count)};
+    uint32_t *last = OCK_NEW(arena, uint32_t, responses);
     OCK_CHECK_MEMORY(arena, error);
-    bool is_sorted = responses == 1;
-    for (size_t i = 0; i < count; i++) {
-        list->tests[i] = &reported[i];
-        is_sorted &= i == 0 || reported[i - 1].column <= reported[i].column;
-    }
-    if (is_sorted)
-        return OCK_OK;
-    OCK_SCOPED(ock_arena, scratch);
-    const ock_test **by_column = OCK_NEW_DENSE(&scratch, const ock_test *, count);
-    OCK_CHECK_MEMORY(&scratch, error);
-    OCK_TRY(sort_tests(count, list->tests, false, 2 * columns, by_column, error));
-    return sort_tests(count, by_column, true, responses, list->tests, error);
+    if (!take_stock((const ock_test *)tests->reported.data, last, list))
+        OCK_TRY(sort_tests(list, false, 2 * columns, error));
+    return responses > 1 ? sort_tests(list, true, responses, error) : OCK_OK;
 }
 
 /* ---- The table `tests` ---- */
@@ -103,7 +112,22 @@ static double use_label(ock_table *table, ock_field *field, const char *label, u
     return *known - 1;
 }
 
-/* Adds the values of `source` at these rows, of which OCK_NONE is missing. */
+/* Sets `count` values from those of `source` at these rows, of which OCK_NONE is missing. `known`
+ * is by the source's label. */
+static void gather(ock_table *table, ock_field *field, const ock_field *source, uint32_t *known,
+                   const size_t *rows, size_t count, double *values)
+{
+    for (size_t i = 0; i < count; i++) {
+        const double value = rows[i] == OCK_NONE ? NAN : source->values[rows[i]];
+        const bool is_label = source->type == OCK_TEXT && !isnan(value);
+        const size_t label = is_label ? (size_t)(int64_t)value : 0;
+        values[i] = !is_label ? value
+                    : known[label]
+                        ? known[label] - 1
+                        : use_label(table, field, ock_field_label(source, label), &known[label]);
+    }
+}
+
 static void gather_field(ock_table *table, const char *name, const ock_field *source,
                          const size_t *rows)
 {
@@ -111,30 +135,8 @@ static void gather_field(ock_table *table, const char *name, const ock_field *so
     uint32_t *known = OCK_NEW(&scratch, uint32_t, ock_field_label_count(source));
     ock_field *field = add_field(table, name, source->type);
     table->failed |= scratch.failed;
-    for (size_t row = 0; row < table->rows && !table->failed; row++) {
-        const double value = rows[row] == OCK_NONE ? NAN : source->values[rows[row]];
-        field->values[row] = source->type != OCK_TEXT || isnan(value)
-                                 ? value
-                                 : use_label(table, field, ock_field_label(source, (size_t)value),
-                                             &known[(size_t)value]);
-    }
-}
-
-static void add_details(ock_table *table, const ock_dataset *data, ock_test_list list)
-{
-    const ock_table *details = data->bank ? data->bank->details : NULL;
-    OCK_SCOPED(ock_arena, scratch);
-    size_t *slots = OCK_NEW_DENSE(&scratch, size_t, details ? list.count : 0);
-    table->failed |= scratch.failed;
-    if (!details || table->failed)
-        return;
-    for (size_t row = 0; row < list.count; row++) {
-        const ock_column *column = &data->columns[list.tests[row]->column];
-        slots[row] = column->values ? OCK_NONE : column->slot;
-    }
-    for (size_t f = 0; f < details->field_count; f++)
-        if (!ock_table_find(table, details->fields[f].name))
-            gather_field(table, details->fields[f].name, &details->fields[f], slots);
+    if (!table->failed)
+        gather(table, field, source, known, rows, table->rows, field->values);
 }
 
 static bool has_field(size_t field, const ock_screen_plan *plan, ock_test_list list)
@@ -145,17 +147,58 @@ static bool has_field(size_t field, const ock_screen_plan *plan, ock_test_list l
     for (size_t m = 0; field == FIRTH && m < plan->response_count; m++)
         if (ock_has_firth(plan->responses[m].family) && plan->responses[m].classes == 0)
             return true;
-    for (size_t row = 0; field == DF && row < list.count; row++)
-        if (list.tests[row]->flags & OCK_TEST_JOINT)
-            return true;
-    return field != FIRTH && field != DF;
+    return field == DF ? list.has_joint : field != FIRTH;
 }
 
-static void put_numbers(double *const *values, size_t row, const ock_test *test, double ploidy,
-                        double log_adjusted, double log_level)
+/* The table is filled this many rows at a time, a field after another. Its fields start on huge
+ * pages, so a row of them would crowd one set of the cache. */
+enum { CHUNK = 200 };
+
+/* A field of the bank's details, and its copy in the table. */
+typedef struct {
+    const ock_field *source;
+    size_t place;
+    uint32_t *known;
+} detail;
+
+typedef struct {
+    const ock_dataset *data;
+    const bool *is_haploid;
+    double log_level;
+    ock_table *table;
+    double *values[FIELDS]; /* NULL where the table lacks the field */
+    uint32_t *known_terms;
+    size_t detail_count;
+    detail *details;
+    double numbers[FIELDS][CHUNK];
+    size_t slots[CHUNK];
+} tabulator;
+
+static void add_details(tabulator *self, ock_arena *scratch)
 {
+    const ock_table *details = self->data->bank ? self->data->bank->details : NULL;
+    self->details = OCK_NEW(scratch, detail, ock_table_fields(details));
+    for (size_t f = 0; self->details && f < ock_table_fields(details); f++) {
+        const ock_field *source = &details->fields[f];
+        if (ock_table_find(self->table, source->name))
+            continue;
+        self->details[self->detail_count++] =
+            (detail){source, self->table->field_count,
+                     OCK_NEW(scratch, uint32_t, ock_field_label_count(source))};
+        add_field(self->table, source->name, source->type);
+    }
+}
+
+static void take_test(tabulator *self, size_t i, const ock_test *test, double log_adjusted)
+{
+    const ock_column *column = &self->data->columns[test->column];
+    const char *name =
+        test->flags & OCK_TEST_JOINT ? self->data->terms[column->term].name : column->name;
+    const double ploidy = self->is_haploid && self->is_haploid[test->column] ? 1 : 2;
     const double log_p = test->log_p > 0 ? 0 : test->log_p, alleles = ploidy * test->rows;
     const double numbers[FIELDS] = {
+        [TERM] = use_label(self->table, &self->table->fields[TERM], name,
+                           &self->known_terms[place_of(test, false)]),
         [N] = test->rows,
         [ESTIMATE] = test->estimate,
         [SE] = test->se,
@@ -163,47 +206,54 @@ static void put_numbers(double *const *values, size_t row, const ock_test *test,
         [P] = exp(log_p),
         [MINUS_LOG10_P] = fabs(log_p) * M_LOG10E,
         [ADJUSTED] = log_adjusted >= 0 ? 1 : exp(log_adjusted),
-        [SIGNIFICANT] = log_adjusted <= log_level,
+        [SIGNIFICANT] = log_adjusted <= self->log_level,
         [FIRTH] = (test->flags & OCK_TEST_FIRTH) != 0,
         [FREQUENCY] = test->alleles / alleles,
-        [MINOR_COUNT] = 2 * test->alleles < alleles ? test->alleles : alleles - test->alleles,
+        [MINOR_COUNT] =
+            test->alleles < alleles - test->alleles ? test->alleles : alleles - test->alleles,
         [DF] = test->df,
         [RESPONSE] = test->response};
-    for (size_t f = N; f < FIELDS; f++)
-        if (values[f])
-            values[f][row] = numbers[f];
+#pragma GCC unroll 16
+    for (size_t f = 0; f < FIELDS; f++)
+        self->numbers[f][i] = numbers[f];
+    self->slots[i] = column->values ? OCK_NONE : column->slot;
+}
+
+static void fill_chunk(tabulator *self, const ock_test_list *list, size_t first)
+{
+    const size_t count = ock_min(CHUNK, list->count - first);
+    for (size_t i = 0; i < count; i++)
+        take_test(self, i, ock_listed_test(list, first + i), list->log_adjusted[first + i]);
+    for (size_t f = 0; f < FIELDS; f++)
+        if (self->values[f])
+            memcpy(self->values[f] + first, self->numbers[f], count * sizeof(double));
+    for (const detail *d = self->details; d != self->details + self->detail_count; d++) {
+        ock_field *field = &self->table->fields[d->place];
+        gather(self->table, field, d->source, d->known, self->slots, count, field->values + first);
+    }
 }
 
 ock_status ock_tabulate_tests(const ock_run_context *run, const ock_screen_request *request,
                               ock_test_list list, ock_table *table, ock_error *error)
 {
+    OCK_SCOPED(ock_arena, scratch);
     const ock_dataset *data = &run->design->data;
-    double *values[FIELDS] = {0};
+    tabulator self = {data, request->is_haploid, log(run->job->level), table,
+                      .known_terms = OCK_NEW_DENSE(&scratch, uint32_t, 2 * data->column_count)};
     table->rows = table->capacity = list.count;
     for (size_t f = 0; f < FIELDS; f++) {
         if (f == FREQUENCY)
-            add_details(table, data, list);
+            add_details(&self, &scratch);
         ock_field *field = has_field(f, &request->plan, list)
                                ? add_field(table, fields[f].name, fields[f].type)
                                : NULL;
-        values[f] = field ? field->values : NULL;
+        self.values[f] = field ? field->values : NULL;
         for (size_t m = 0; field && f == RESPONSE && m < request->response_names.count; m++)
             use_label(table, field, request->response_names.items[m], &(uint32_t){0});
     }
-    OCK_SCOPED(ock_arena, scratch);
-    uint32_t *known = OCK_NEW(&scratch, uint32_t, 2 * data->column_count);
     OCK_CHECK_MEMORY(&scratch, error);
-    const double log_level = log(run->job->level);
-    for (size_t row = 0; row < list.count && !table->failed; row++) {
-        const ock_test *test = list.tests[row];
-        const ock_column *column = &data->columns[test->column];
-        const char *name =
-            test->flags & OCK_TEST_JOINT ? data->terms[column->term].name : column->name;
-        const double ploidy = request->is_haploid && request->is_haploid[test->column] ? 1 : 2;
-        put_numbers(values, row, test, ploidy, list.log_adjusted[row], log_level);
-        values[TERM][row] =
-            use_label(table, &table->fields[TERM], name, &known[place_of(test, false)]);
-    }
+    for (size_t first = 0; first < list.count && !table->failed; first += CHUNK)
+        fill_chunk(&self, &list, first);
     OCK_CHECK_MEMORY(table, error);
     return OCK_OK;
 }

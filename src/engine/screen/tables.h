@@ -9,7 +9,19 @@ typedef struct {
     size_t count;
     const ock_test **tests;
     double *log_adjusted;
+    size_t by_firth; /* how many have Firth's estimate */
+    bool has_joint;
 } ock_test_list;
+
+/* For a loop over the list. With many responses, neighbours in it lie far apart in memory. */
+static inline const ock_test *ock_listed_test(const ock_test_list *list, size_t index)
+{
+    enum { AHEAD = 24 };
+    const ock_test *later = list->tests[index + AHEAD < list->count ? index + AHEAD : index];
+    __builtin_prefetch(later);
+    __builtin_prefetch(&later->flags);
+    return list->tests[index];
+}
 
 /* O(tests + columns + responses). The corrections are left for the caller to fill. */
 ock_status ock_list_tests(const ock_tests *tests, size_t columns, size_t responses,

@@ -192,7 +192,7 @@ static ock_status prepare_counts(ock_null *null, ock_basis *basis, ock_error *er
         for (size_t i = 0; i < sample->count; i++)
             in_class[i] = null->kept.response[i] == event;
         OCK_TRY(ock_sample_take(sample, in_class, &scratch, &part, error));
-        OCK_TRY(ock_sample_packed_rows(&part, &null->arena, &basis->classes[event], error));
+        OCK_TRY(ock_packed_open(&part, &null->arena, &basis->classes[event], error));
     }
     return OCK_OK;
 }
@@ -202,15 +202,15 @@ static ock_status prepare_for_bank(ock_null *null, ock_basis *basis, ock_error *
     const ock_dataset *data = null->sample.data;
     const bool all_at_once = !basis->lengths || !(basis->quantised || null->plan->positions);
     basis->product_count = basis->order - 1 + (all_at_once ? null->response_count : 1);
-    if (all_at_once && (ock_has_genotypes(data) || (data->bank && data->bank->nonzeros)))
+    if (all_at_once && (ock_has_genotypes(data) || ock_has_nonzeros(data)))
         OCK_TRY(prepare_by_row(null, basis, error));
     if (!ock_has_genotypes(data))
         return OCK_OK;
     if (!basis->lengths && basis->order == 1)
         OCK_TRY(prepare_counts(null, basis, error));
     const ock_sample plain = {data, null->sample.count, null->sample.rows, .weights = NULL};
-    OCK_TRY(ock_sample_packed_rows(&plain, &null->arena, &basis->plain_rows, error));
-    return ock_sample_packed_rows(&basis->working, &null->arena, &basis->packed_rows, error);
+    OCK_TRY(ock_packed_open(&plain, &null->arena, &basis->plain, error));
+    return ock_packed_open(&basis->working, &null->arena, &basis->packed, error);
 }
 
 static ock_status prepare_for_shifts(ock_null *null, ock_basis *basis, ock_error *error)
@@ -227,6 +227,17 @@ static ock_status prepare_for_shifts(ock_null *null, ock_basis *basis, ock_error
             row[(j + 1) * OCK_SHIFT_CHUNK] = (float)basis->columns[j * n + i];
     }
     return OCK_OK;
+}
+
+/* It is unless the kept columns are so collinear that Z has lost some of its orthogonality. */
+static bool has_diagonal_factor(const ock_basis *basis)
+{
+    const double rounding = 4e-15;
+    for (size_t i = 0; i < basis->order; i++)
+        for (size_t j = i + 1; j < basis->order; j++)
+            if (fabs(basis->cross[i * basis->width + j]) > rounding * basis->weight)
+                return false;
+    return true;
 }
 
 ock_status ock_basis_build(ock_null *null, ock_error *error)
@@ -247,6 +258,7 @@ ock_status ock_basis_build(ock_null *null, ock_error *error)
     if (!OCK_ISA_PICK(ock_downdate)
              ->factor(basis->width, basis->order, basis->weight / 2, basis->factor))
         return OCK_OK;
+    basis->is_diagonal = has_diagonal_factor(basis);
     OCK_TRY(is_linear ? prepare_quantised(null, basis, error)
                       : prepare_for_shifts(null, basis, error));
     null->basis = basis;

@@ -6,6 +6,7 @@
 #ifndef OCK_SELECT_SCREEN_BASIS_H
 #define OCK_SELECT_SCREEN_BASIS_H
 
+#include "columns/packed.h"
 #include "kernel/downdate.h"
 #include "kernel/sieve.h"
 #include "select/screen/null.h"
@@ -20,10 +21,11 @@ typedef struct ock_basis {
     /* How many of `weighted` every tested column is multiplied by: all or, where responses are
      * taken one at a time, those up to r. */
     size_t product_count;
-    double *cross;  /* [Z r]' W [Z r], as kernel/downdate.h takes it */
-    double *factor; /* of `cross` */
-    double *rooted; /* √W [Z r]: row-major, by dataset row, with a row's copies pooled */
-    size_t *copies; /* by dataset row */
+    double *cross;    /* [Z r]' W [Z r], as kernel/downdate.h takes it */
+    double *factor;   /* of `cross` */
+    bool is_diagonal; /* the factor's block for Z is, to rounding */
+    double *rooted;   /* √W [Z r]: row-major, by dataset row, with a row's copies pooled */
+    size_t *copies;   /* by dataset row */
 
     /* Linear only. */
     ock_row_vectors residuals; /* √W R, as `rooted` */
@@ -32,10 +34,10 @@ typedef struct ock_basis {
     int16_t *quantised;        /* NULL, or √W R for kernel/sieve.h */
 
     /* Packed or sparse columns only. */
-    ock_row_vectors by_row;      /* the first `product_count` of `weighted`, by dataset row */
-    ock_packed_rows packed_rows; /* with the working weights */
-    ock_packed_rows plain_rows;  /* without weights */
-    ock_packed_rows classes[2];  /* by response, where counts suffice for a logistic fit */
+    ock_row_vectors by_row;        /* the first `product_count` of `weighted`, by dataset row */
+    ock_packed_columns packed;     /* with the working weights */
+    ock_packed_columns plain;      /* without weights */
+    ock_packed_columns classes[2]; /* by response, where counts suffice for a logistic fit */
 
     float *chunks; /* logistic only: for kernel/shift.h, with W of mean 1 */
 } ock_basis;

@@ -39,14 +39,13 @@ static double take_step(const tally *counts, double *level, double *slope)
 
 bool ock_estimate_by_counts(const ock_null *null, ock_test *test)
 {
-    const uint8_t *calls = ock_sample_calls(&null->sample, test->column);
-    if (!calls || !null->basis->classes[0].mask)
+    if (!ock_packed_is_open(null->basis->classes) || !ock_is_packed(&null->sample, test->column))
         return false;
     tally counts;
     double totals[2];
     for (int event = 0; event < 2; event++) {
         double *of = counts.of[event];
-        OCK_ISA_PICK(ock_packed)->tally(calls, &null->basis->classes[event], of);
+        ock_packed_tally(&null->basis->classes[event], test->column, of);
         totals[event] = of[0] + of[1] + of[2];
     }
     const bool overlap = ever_exceeds(&counts, 0) && ever_exceeds(&counts, 1);

@@ -7,11 +7,14 @@
 
 #include "base/fast_paths.h"
 #include "base/util.h"
+#include "kernel/t_tails.h"
 #include "prob/tails.h"
 #include "select/screen/by_fit.h"
 
 /* With fewer degrees of freedom, a correlation does not give its normal deviate closely enough. */
 enum { FEWEST_DF_TO_SIFT = 30 };
+/* Tests wait until there are this many, to get their p-values together. */
+enum { BATCH = 64 };
 
 struct ock_linear_tester {
     const ock_reporter *reporter;
@@ -23,6 +26,9 @@ struct ock_linear_tester {
     bool is_complete; /* so they are 0 and 1 */
     uint32_t *bins;
     double *scratch;
+    size_t waiting;
+    ock_test tests[BATCH];
+    double t[BATCH], df[BATCH], log_p[BATCH];
 };
 
 ock_linear_tester *ock_linear_tester_new(const ock_reporter *reporter, ock_arena *arena)
@@ -82,21 +88,38 @@ static double exact_product(const ock_basis *basis, const ock_projection *given,
                : cblas_ddot((int)n, given->centred, 1, basis->weighted + index * n, 1);
 }
 
-static ock_status finish(const ock_linear_tester *self, const ock_projection *given,
-                         size_t response, double df, ock_error *error)
+void ock_linear_tester_flush(ock_linear_tester *tester)
+{
+    (*OCK_ISA_PICK(ock_t_tails))(tester->waiting, tester->t, tester->df, tester->log_p);
+    for (size_t i = 0; i < tester->waiting; i++) {
+        const double log_p = tester->log_p[i];
+        tester->tests[i].log_p = isnan(log_p) ? ock_t_log_p(tester->t[i], tester->df[i]) : log_p;
+    }
+    ock_report_tests(tester->reporter, tester->tests, tester->waiting);
+    tester->waiting = 0;
+}
+
+static ock_status finish(ock_linear_tester *self, const ock_projection *given, size_t response,
+                         double df, ock_error *error)
 {
     const ock_basis *basis = self->null->basis;
     const double score = exact_product(basis, given, response) + self->corrections[response];
     const double slope = score / given->squares, rss = self->rss[response] - slope * score;
     const double length = basis->lengths[response];
-    if (!(rss > OCK_LEAST_SHARE) || df < 1 || length == 0)
+    if (!(rss > OCK_LEAST_SHARE) || df < 1 || length == 0) {
+        ock_linear_tester_flush(self);
         return ock_test_by_fit(self->reporter, response, given->blank.column, error);
-    ock_test test = given->blank;
-    test.response = (uint32_t)self->null->responses[response];
-    test.estimate = slope * length;
-    test.se = sqrt(rss / df / given->squares) * length;
-    ock_apply_wald(&test, df);
-    ock_report_test(self->reporter, &test);
+    }
+    const double se = sqrt(rss / (df * given->squares));
+    ock_test *test = &self->tests[self->waiting];
+    *test = given->blank;
+    test->response = (uint32_t)self->null->responses[response];
+    test->estimate = slope * length;
+    test->se = se * length;
+    test->statistic = self->t[self->waiting] = slope / se;
+    self->df[self->waiting] = df;
+    if (++self->waiting == BATCH)
+        ock_linear_tester_flush(self);
     return OCK_OK;
 }
 

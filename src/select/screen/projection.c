@@ -42,16 +42,36 @@ static void tester_free(tester *self)
 static double count_alleles(tester *self, size_t column, const ock_projection *given)
 {
     const ock_sample *sample = &self->null->sample;
-    const uint8_t *calls = ock_sample_calls(sample, column);
+    const bool is_packed = ock_is_packed(sample, column);
     ock_moments plain = given->moments;
-    if (self->basis->working.weights && calls)
-        plain = OCK_ISA_PICK(ock_packed)->moments(calls, &self->basis->plain_rows);
+    if (self->basis->working.weights && is_packed)
+        plain = ock_packed_moments(&self->basis->plain, column, NULL, NULL);
     else if (self->basis->working.weights)
         plain =
             OCK_ISA_PICK(ock_columns)
                 ->moments(sample->count,
                           ock_sample_read(sample, column, 0, sample->count, self->scratch), NULL);
-    return calls ? rint(plain.mean * plain.weight) : plain.mean * plain.weight;
+    return is_packed ? rint(plain.mean * plain.weight) : plain.mean * plain.weight;
+}
+
+/* A complete column and an orthogonal Z leave no system to solve. */
+static void project_on_orthogonal(tester *self, ock_projection *projection)
+{
+    const ock_basis *basis = self->basis;
+    const size_t order = basis->order, width = basis->width;
+    const double shift = projection->moments.mean - projection->origin;
+    double explained = 0, score = projection->sums[order - 1] - shift * basis->cross[order];
+    self->products[0] = 0;
+    for (size_t j = 1; j < order; j++) {
+        const double *row = basis->factor + j * width;
+        const double along = (projection->sums[j - 1] - shift * basis->cross[j]) * row[j];
+        self->products[j] = along;
+        explained += along * along;
+        score -= along * row[order];
+    }
+    projection->factor = basis->factor;
+    projection->score = score;
+    projection->squares = projection->moments.squares - explained;
 }
 
 /* Sets the members from `factor` on. False if that would lose digits. */
@@ -62,6 +82,11 @@ static bool project(tester *self, ock_projection *projection)
     const size_t order = basis->order, width = basis->width;
     const bool is_complete = projection->missing_count == 0;
     const double *cross = basis->cross;
+    projection->along = self->products;
+    if (is_complete && basis->is_diagonal) {
+        project_on_orthogonal(self, projection);
+        return projection->squares > OCK_LEAST_SHARE * projection->moments.squares;
+    }
     if (!is_complete) {
         cross = memcpy(self->factor, cross, width * width * sizeof(double));
         kernels->remove_rows(width, basis->rooted, self->missing, projection->missing_count,
@@ -77,7 +102,6 @@ static bool project(tester *self, ock_projection *projection)
         return false;
     projection->factor = is_complete ? basis->factor : self->factor;
     kernels->forward(width, order, projection->factor, products);
-    projection->along = products;
     projection->score = products[order];
     projection->squares = projection->moments.squares;
     for (size_t j = 0; j < order; j++)
@@ -100,6 +124,8 @@ static ock_status test_column(tester *self, size_t column, ock_projection *proje
     if (!is_constant && project(self, projection))
         return self->linear ? ock_test_linear(self->linear, projection, error)
                             : ock_test_logistic(self->logistic, projection, error);
+    if (self->linear)
+        ock_linear_tester_flush(self->linear);
     for (size_t i = 0; i < self->reporter->nearby_count; i++) {
         const size_t m = self->reporter->nearby[i];
         projection->blank.response = (uint32_t)null->responses[m];
@@ -113,32 +139,19 @@ static ock_status test_column(tester *self, size_t column, ock_projection *proje
     return OCK_OK;
 }
 
-/* Sets the moments and the missing rows. */
-static void describe_calls(tester *self, const uint8_t *calls, ock_projection *projection)
-{
-    const ock_packed_kernels *kernels = OCK_ISA_PICK(ock_packed);
-    const ock_packed_rows *rows = &self->basis->packed_rows;
-    projection->moments = kernels->moments(calls, rows);
-    if (rows->weights || projection->moments.weight != (double)self->null->sample.count)
-        projection->missing_count = kernels->find_missing(calls, rows, self->missing);
-}
-
 static ock_status test_packed(tester *self, ock_error *error)
 {
     const ock_basis *basis = self->basis;
-    const size_t count = self->packed.count, width = basis->by_row.width;
-    const uint8_t **calls = OCK_NEW(&self->arena, const uint8_t *, count);
-    double *sums = OCK_NEW(&self->arena, double, count *width);
-    double *scratch = OCK_NEW(&self->arena, double, ock_product_scratch(count, width));
+    const column_list list = self->packed;
+    const double *sums = ock_packed_multiply(&self->null->sample, list.columns, list.count,
+                                             basis->by_row, &self->arena);
     OCK_CHECK_MEMORY(&self->arena, error);
-    for (size_t c = 0; c < count; c++)
-        calls[c] = ock_sample_calls(&self->null->sample, self->packed.columns[c]);
-    (*OCK_ISA_PICK(ock_packed_products))(calls, count, basis->by_row, scratch, sums);
-    for (size_t c = 0; c < count; c++) {
-        ock_projection projection = {.sums = sums + c * width};
-        describe_calls(self, calls[c], &projection);
+    for (size_t c = 0; c < list.count; c++) {
+        ock_projection projection = {.sums = sums + c * basis->by_row.width};
+        projection.moments = ock_packed_moments(&basis->packed, list.columns[c], self->missing,
+                                                &projection.missing_count);
         OCK_TRY(ock_check_stop(error));
-        OCK_TRY(test_column(self, self->packed.columns[c], &projection, error));
+        OCK_TRY(test_column(self, list.columns[c], &projection, error));
     }
     return OCK_OK;
 }
@@ -286,12 +299,13 @@ static ock_status test_dense(tester *self, ock_error *error)
 static void sort_by_form(tester *self, const size_t *columns, size_t count)
 {
     const ock_sample *sample = &self->null->sample;
-    const ock_bank *bank = self->basis->by_row.values ? sample->data->bank : NULL;
-    const bool packs = bank && bank->packed && ock_fast_path("screen.packed");
-    const bool has_sparse = bank && bank->nonzeros && ock_fast_path("screen.sparse");
+    const bool by_row = self->basis->by_row.values;
+    const bool packs = by_row && ock_has_genotypes(sample->data) && ock_fast_path("screen.packed");
+    const bool has_sparse =
+        by_row && ock_has_nonzeros(sample->data) && ock_fast_path("screen.sparse");
     for (size_t c = 0; c < count; c++) {
         column_list *list = &self->dense;
-        if (packs && ock_sample_calls(sample, columns[c]))
+        if (packs && ock_is_packed(sample, columns[c]))
             list = &self->packed;
         else if (has_sparse && !sample->data->columns[columns[c]].values)
             list = &self->sparse;
@@ -323,5 +337,8 @@ ock_status ock_test_by_projection(const ock_reporter *reporter, const size_t *co
         OCK_TRY(test_packed(&self, error));
     OCK_TRY(test_sparse(&self, error));
     OCK_TRY(test_dense(&self, error));
-    return self.logistic ? ock_logistic_tester_finish(self.logistic, error) : OCK_OK;
+    if (self.logistic)
+        return ock_logistic_tester_finish(self.logistic, error);
+    ock_linear_tester_flush(self.linear);
+    return OCK_OK;
 }

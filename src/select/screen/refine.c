@@ -230,14 +230,11 @@ static ock_status pass(ock_refiner *self, ock_error *error)
 static double read_narrow(ock_refiner *self, size_t column, double mean, double scale, float *x)
 {
     const ock_sample *sample = &self->null->sample;
-    const uint8_t *calls = ock_sample_calls(sample, column);
-    if (!calls) {
+    if (!ock_is_packed(sample, column)) {
         const double *values = ock_sample_read(sample, column, 0, sample->count, self->scratch);
         return OCK_ISA_PICK(ock_shift)->narrow(sample->count, values, mean, scale, x);
     }
-    const float values[4] = {(float)((2 - mean) * scale), NAN, (float)((1 - mean) * scale),
-                             (float)(-mean * scale)};
-    OCK_ISA_PICK(ock_packed)->expand_floats(calls, sample->rows, sample->count, values, x);
+    ock_packed_read_floats(sample, column, mean, scale, x);
     return fmax(2 - mean, mean) * scale;
 }
 

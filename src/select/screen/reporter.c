@@ -27,13 +27,24 @@ void ock_apply_wald(ock_test *test, double df)
 
 void ock_report_test(const ock_reporter *reporter, const ock_test *test)
 {
-    const bool reports_all = isinf(reporter->log_limit), is_tested = !isnan(test->log_p);
-    if (reports_all || test->log_p <= reporter->log_limit)
-        OCK_PUT(reporter->reported, *test);
-    reporter->counts->tested += is_tested;
-    reporter->counts->untested += !is_tested;
-    if (is_tested && !reports_all) {
+    ock_report_tests(reporter, test, 1);
+}
+
+void ock_report_tests(const ock_reporter *reporter, const ock_test *tests, size_t count)
+{
+    const bool reports_all = isinf(reporter->log_limit);
+    size_t tested = 0;
+    for (const ock_test *test = tests; test != tests + count; test++) {
+        tested += !isnan(test->log_p);
+        if (reports_all || isnan(test->log_p))
+            continue;
         const double bin = ock_normal_deviate(test->log_p) * OCK_BINS_PER_UNIT;
         reporter->counts->by_deviate[(size_t)fmin(bin, OCK_DEVIATE_BINS - 1)]++;
+        if (test->log_p <= reporter->log_limit)
+            OCK_PUT(reporter->reported, *test);
     }
+    if (reports_all)
+        ock_buffer_put(reporter->reported, tests, count * sizeof *tests);
+    reporter->counts->tested += tested;
+    reporter->counts->untested += count - tested;
 }

@@ -26,5 +26,6 @@ void ock_apply_wald(ock_test *test, double df);
 
 /* Counts the test, and keeps it if it is to be reported. */
 void ock_report_test(const ock_reporter *reporter, const ock_test *test);
+void ock_report_tests(const ock_reporter *reporter, const ock_test *tests, size_t count);
 
 #endif

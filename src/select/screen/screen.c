@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/util.h"
 #include "select/screen/by_fit.h"
 #include "select/screen/projection.h"
@@ -218,6 +219,16 @@ static size_t block_size(const screen_work *work)
     return ock_min(most, least * ock_min(32, ock_max(1, data->column_count / least / 32)));
 }
 
+/* Where all tests are reported, room for them at once spares copies and page faults. */
+static void reserve_tests(const screen_work *work)
+{
+    ock_buffer *reported = &work->tests->reported;
+    const size_t count = work->sample->data->column_count * work->plan.response_count;
+    if (work->plan.report_below == 0 && !work->plan.positions &&
+        ock_buffer_grow(reported, count * sizeof(ock_test)))
+        ock_prefer_huge_pages(reported->data, reported->capacity);
+}
+
 ock_status ock_test_terms(const ock_sample *sample, ock_screen_plan plan, ock_executor *executor,
                           ock_tests *tests, ock_error *error)
 {
@@ -231,6 +242,8 @@ ock_status ock_test_terms(const ock_sample *sample, ock_screen_plan plan, ock_ex
     context = (screen_work){.sample = sample, .plan = plan, .tests = tests};
     context.block = block_size(&context);
     OCK_TRY(gather_responses(&context, error));
+    reserve_tests(&context);
+    OCK_CHECK_MEMORY(&tests->reported, error);
     const ock_work work = {.label = "column blocks",
                            .count = ock_ceil_div(data->column_count, context.block),
                            .context = &context,
