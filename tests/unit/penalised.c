@@ -7,6 +7,7 @@
 #include "base/fast_paths.h"
 #include "model/predict.h"
 #include "select/ridge.h"
+#include "solve/sparse_path.h"
 #include "study/validate.h"
 #include "support/genotypes.h"
 #include "support/lasso.h"
@@ -364,6 +365,87 @@ static void of_identical_columns_the_first_enters(void **state)
         assert_true(path.models[m].columns[path.models[m].size - 1] < HALF);
 }
 
+/* ---- Sparse columns in lanes ---- */
+
+/* Indicators, of which some are copies and some add up to others, after 12 dense columns. */
+static problem *indicator_problem(problem_spec spec, ock_arena *arena)
+{
+    problem *made = problem_of(spec, MOSTLY_ZERO, arena);
+    for (size_t j = 12; j < spec.columns; j++)
+        for (size_t i = 0; j % 4 != 0 && i < spec.rows; i++) {
+            double *x = &made->x[j * spec.rows + i];
+            *x = j % 20 == 3   ? x[-(ptrdiff_t)spec.rows] + x[-2 * (ptrdiff_t)spec.rows]
+                 : j % 20 == 6 ? x[-(ptrdiff_t)spec.rows]
+                               : *x != 0;
+        }
+    store_sparsely(made, 8, arena);
+    return made;
+}
+
+/* OCKHAM_LONG_TESTS asks for 600 problems. */
+static void lanes_agree_with_the_plain_solver(void **state)
+{
+    (void)state;
+    static const size_t by_column[] = {0, 1, 2, 5, 6, 7};
+    const size_t rounds = getenv("OCKHAM_LONG_TESTS") ? 50 : 1;
+    for (uint64_t seed = 0; seed < 2 * OCK_COUNT(by_column) * rounds; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        OCK_SCOPED(ock_path, fast);
+        OCK_SCOPED(ock_path, plain);
+        const problem_spec spec = {seed,
+                                   seed % 5 < 2 ? 250 : 500,
+                                   seed % 5 < 2 ? 400 : 220,
+                                   0.5,
+                                   seed % 2 ? &ock_binomial : &ock_gaussian,
+                                   seed % 7 < 3};
+        const problem *made = indicator_problem(spec, &arena);
+        ock_lasso_settings settings = penalties[by_column[seed / 2 % OCK_COUNT(by_column)]];
+        settings.grid = (ock_grid_spec){.count = 20, .ratio = settings.alpha > 0 ? 0.03 : 1e-4};
+        const ock_selector *selector = ock_lasso_selector(&settings, &arena);
+        validate_with(selector, made, "all", &plain);
+        validate_with(selector, made, "", &fast);
+        assert_true(ock_fast_path_uses("lasso.sparse") > 0);
+        assert_int_equal(fast.count, plain.count);
+        for (size_t m = 0; m < fast.count; m++) {
+            const ock_model *model = &fast.models[m], *other = &plain.models[m];
+            const double worst = violation_of(made, settings, model);
+            require(worst <= 1e-6 && fabs(worst - model->kkt) < 1e-8,
+                    "seed %d, model %zu: violation %g, reported as %g\n", (int)seed, m, worst,
+                    model->kkt);
+            assert_close(model->loss, other->loss, 1e-5);
+            if (settings.alpha == 1) /* a sum of columns leaves the coefficients not unique */
+                continue;
+            assert_close(model->held_out.mean, other->held_out.mean, 1e-3);
+            assert_within(model->df, other->df, model->size > 150 ? 2 * sqrt(other->df) : 0.02);
+        }
+    }
+}
+
+/* Far below the first λ, in one leap, and on a response of any size. */
+static void lanes_need_no_help_from_the_plain_solver(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 8; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        const problem_spec spec = {seed, 400, 150, 0.5, seed % 4 ? &ock_gaussian : &ock_binomial,
+                                   false};
+        problem *made = indicator_problem(spec, &arena);
+        for (size_t i = 0; seed % 4 && i < spec.rows; i++)
+            made->y[i] = (made->y[i] + 1000) * pow(1e30, (double)(seed % 4) - 2);
+        const ock_proximal_settings settings = {&ock_elastic_net, 1, .only_predicts = seed < 4};
+        ock_proximal *plain = NULL;
+        ock_sparse_path *lanes = NULL;
+        ock_proximal_solution found;
+        assert_ok(ock_proximal_open(&made->sample, &settings, &arena, &plain, &test_error));
+        const double top = ock_proximal_start_of(plain).top, lambda = top / 30;
+        assert_ok(ock_sparse_path_open(plain, &settings, top, &arena, &lanes, &test_error));
+        assert_ok(ock_sparse_path_solve(lanes, 1, &lambda, &found, &test_error));
+        assert_non_null(found.columns);
+        assert_ok(ock_proximal_solve(plain, lambda, &test_error));
+        assert_within(found.loss / ock_proximal_read(plain).loss, 1, seed < 4 ? 1e-3 : 1e-6);
+    }
+}
+
 static void many_degrees_of_freedom_are_estimated_closely(void **state)
 {
     (void)state;
@@ -387,6 +469,8 @@ int main(void)
         cmocka_unit_test(each_fast_path_runs_and_agrees),
         cmocka_unit_test(held_out_losses_are_those_of_separate_fits),
         cmocka_unit_test(of_identical_columns_the_first_enters),
+        cmocka_unit_test(lanes_agree_with_the_plain_solver),
+        cmocka_unit_test(lanes_need_no_help_from_the_plain_solver),
         cmocka_unit_test(many_degrees_of_freedom_are_estimated_closely),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

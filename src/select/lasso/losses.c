@@ -87,6 +87,52 @@ static void predict_all(const slope_matrix *matrix, const ock_sample *sample, do
     }
 }
 
+/* Adds one column's part to `sums`, which has every model's for one position after another. For a
+ * sparse column, what each model adds to all positions goes in `levels`. */
+static void add_column(const slope_matrix *matrix, size_t index, const ock_sample *sample,
+                       const ock_row_lookup *lookup, double *scratch, double *levels, double *sums)
+{
+    const size_t count = matrix->count, user = matrix->first_user[index];
+    const double centre = matrix->centres[index];
+    const ock_nonzeros entries = ock_sample_nonzeros(sample, matrix->columns[index]);
+    double slopes[MODELS];
+    for (size_t m = user; m < count; m++) {
+        slopes[m] = matrix->slopes[m * matrix->width + index];
+        levels[m] -= entries.rows ? slopes[m] * centre : 0;
+    }
+    const double *values =
+        entries.rows ? entries.values
+                     : ock_sample_read(sample, matrix->columns[index], 0, sample->count, scratch);
+    for (size_t e = 0; e < (entries.rows ? entries.count : sample->count); e++) {
+        const size_t first = entries.rows ? (size_t)lookup->first[entries.rows[e]] : e;
+        const size_t end = entries.rows ? (size_t)lookup->first[entries.rows[e] + 1] : e + 1;
+        const double value = (isnan(values[e]) ? centre : values[e]) - (entries.rows ? 0 : centre);
+        for (size_t i = first; i < end; i++)
+            for (size_t m = user; m < count; m++)
+                sums[i * count + m] += value * slopes[m];
+    }
+}
+
+/* The same as predict_all, in a time that follows the non-zeros. */
+static ock_status predict_sparse(const slope_matrix *matrix, const ock_sample *sample,
+                                 double origin, double *linear, ock_error *error)
+{
+    OCK_SCOPED(ock_arena, arena);
+    const double *offset = sample->data->offset;
+    const ock_row_lookup lookup = ock_row_lookup_of(sample, &arena);
+    double *sums = OCK_NEW(&arena, double, sample->count * matrix->count), levels[MODELS];
+    OCK_CHECK_MEMORY(&arena, error);
+    for (size_t m = 0; m < matrix->count; m++)
+        levels[m] = matrix->models[m].level - origin;
+    for (size_t index = 0; index < matrix->width; index++)
+        add_column(matrix, index, sample, &lookup, linear, levels, sums);
+    for (size_t i = 0; i < sample->count; i++)
+        for (size_t m = 0; m < matrix->count; m++)
+            linear[m * sample->count + i] = levels[m] + sums[i * matrix->count + m] +
+                                            (offset ? offset[ock_sample_row(sample, i)] : 0);
+    return OCK_OK;
+}
+
 /* Sets each model's slopes' quadratic form in the cross-products. */
 static void quadratic_forms(const slope_matrix *matrix, const ock_gram *gram, double *const *sums,
                             double *forms)
@@ -156,7 +202,10 @@ static ock_status batch_losses(const ock_model *models, size_t count, ock_held_o
         return OCK_OK;
     double *linear = OCK_NEW(&arena, double, matrix.count * sample->count);
     OCK_CHECK_MEMORY(&arena, error);
-    predict_all(&matrix, sample, origin, linear);
+    if (ock_has_nonzeros(sample->data))
+        OCK_TRY(predict_sparse(&matrix, sample, origin, linear, error));
+    else
+        predict_all(&matrix, sample, origin, linear);
     for (size_t m = 0; m < count; m++)
         losses[m] =
             ock_held_out_loss_at(scoring, linear + m * classes * sample->count, models[m].theta);
@@ -175,7 +224,7 @@ ock_status ock_path_losses(const ock_path *path, const ock_sample *training,
         OCK_TRY(ock_lasso_kept_separate(training, &scoring.is_bounded, error));
     const size_t rows = scoring.rows.count, classes = ock_predictors(held_out->data->classes);
     const size_t batch = ock_min(MODELS, GROUP + MOST_PREDICTIONS / (rows + 1)) / classes;
-    if (batch == 0 || path->count == 0 || ock_has_nonzeros(held_out->data)) {
+    if (batch == 0 || path->count == 0) {
         for (size_t m = 0; m < path->count; m++)
             losses[m] = ock_held_out_loss(&scoring, &path->models[m]);
         return OCK_OK;

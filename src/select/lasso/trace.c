@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/fast_paths.h"
+#include "base/util.h"
 #include "select/lasso/refit.h"
 
 void ock_trace_free(ock_trace *trace)
@@ -11,21 +13,30 @@ void ock_trace_free(ock_trace *trace)
     *trace = (ock_trace){0};
 }
 
+static ock_proximal_settings settings_of(const ock_lasso_problem *problem)
+{
+    const ock_lasso_settings *given = problem->settings;
+    return (ock_proximal_settings){.penalty = given->grouped       ? &ock_group_penalty
+                                              : given->nonnegative ? &ock_nonnegative_net
+                                                                   : &ock_elastic_net,
+                                   .alpha = given->alpha,
+                                   .unstandardised = given->unstandardised,
+                                   .only_predicts = problem->only_predicts,
+                                   .cache_bytes = problem->cache_bytes,
+                                   .quantised = given->alpha > 0 ? problem->quantised : NULL};
+}
+
 static ock_status open_plain(ock_trace *trace, ock_error *error)
 {
-    const ock_lasso_problem *problem = &trace->problem;
-    const ock_lasso_settings *given = problem->settings;
-    const ock_proximal_settings settings = {.penalty = given->grouped       ? &ock_group_penalty
-                                                       : given->nonnegative ? &ock_nonnegative_net
-                                                                            : &ock_elastic_net,
-                                            .alpha = given->alpha,
-                                            .unstandardised = given->unstandardised,
-                                            .only_predicts = problem->only_predicts,
-                                            .cache_bytes = problem->cache_bytes,
-                                            .quantised =
-                                                given->alpha > 0 ? problem->quantised : NULL};
+    const ock_sample *sample = trace->problem.sample;
+    const ock_proximal_settings settings = settings_of(&trace->problem);
     ock_active_set_free(&trace->fast);
-    return ock_proximal_open(problem->sample, &settings, &trace->arena, &trace->plain, error);
+    OCK_TRY(ock_proximal_open(sample, &settings, &trace->arena, &trace->plain, error));
+    trace->plain_lambda = ock_proximal_start_of(trace->plain).top;
+    trace->by_lanes = trace->plain_lambda > 0 &&
+                      ock_sparse_path_applies(sample, settings.penalty) &&
+                      ock_fast_path("lasso.sparse");
+    return OCK_OK;
 }
 
 /* A linear ridge's λ does not scale with the response. Wide data start higher, so as to leave at
@@ -56,12 +67,10 @@ ock_status ock_trace_open(const ock_lasso_problem *problem, ock_trace *trace, oc
     return OCK_OK;
 }
 
-static ock_status add_plain_model(ock_trace *trace, double lambda, size_t position, ock_path *path,
-                                  ock_error *error)
+static ock_status add_model(const ock_trace *trace, ock_proximal_solution found, double lambda,
+                            size_t position, ock_path *path, ock_error *error)
 {
     const size_t classes = trace->problem.sample->data->classes;
-    OCK_TRY(ock_proximal_solve(trace->plain, lambda, error));
-    const ock_proximal_solution found = ock_proximal_read(trace->plain);
     ock_model *model = ock_path_add_classes(path, found.size, classes, position);
     if (!model)
         return OCK_NO_MEMORY(error);
@@ -76,7 +85,73 @@ static ock_status add_plain_model(ock_trace *trace, double lambda, size_t positi
     const double unit = lambda > 0 ? lambda : ock_proximal_start_of(trace->plain).spread;
     model->kkt = unit > 0 ? found.violation / unit : 0;
     model->flags = model->kkt <= OCK_PROMISED_KKT ? 0 : OCK_UNCONVERGED;
-    return trace->problem.wants_df ? ock_proximal_df(trace->plain, &model->df, error) : OCK_OK;
+    return OCK_OK;
+}
+
+static ock_status add_plain_model(ock_trace *trace, double lambda, size_t position, ock_path *path,
+                                  ock_error *error)
+{
+    OCK_TRY(ock_proximal_solve(trace->plain, lambda, error));
+    trace->plain_lambda = fmin(trace->plain_lambda, lambda);
+    OCK_TRY(add_model(trace, ock_proximal_read(trace->plain), lambda, position, path, error));
+    return trace->problem.wants_df
+               ? ock_proximal_df(trace->plain, &path->models[path->count - 1].df, error)
+               : OCK_OK;
+}
+
+/* Appends the model at this position, unless the plain solver is to find it. A df that is still to
+ * be estimated is NaN. The values ahead of the position do not depend on where following ends,
+ * which may depend on the clock. */
+static ock_status add_sparse_model(ock_trace *trace, const ock_grid *grid, size_t position,
+                                   size_t end, ock_path *path, ock_error *error)
+{
+    const ock_proximal_settings settings = settings_of(&trace->problem);
+    const double lambda = grid->values[position];
+    if (!trace->sparse && settings.alpha > 0 && lambda >= trace->plain_lambda)
+        return OCK_OK;
+    if (!trace->sparse)
+        OCK_TRY(ock_sparse_path_open(trace->plain, &settings,
+                                     fmax(trace->plain_lambda, 1.0001 * lambda), &trace->arena,
+                                     &trace->sparse, error));
+    ock_proximal_solution found;
+    OCK_TRY(ock_sparse_path_solve(trace->sparse, ock_max(end, grid->count) - position,
+                                  grid->values + position, &found, error));
+    trace->by_lanes = found.columns != NULL;
+    const bool needs_df = trace->problem.wants_df && settings.alpha < 1;
+    if (!found.columns || (needs_df && found.size < OCK_FEWEST_ESTIMATED))
+        return OCK_OK;
+    OCK_TRY(add_model(trace, found, lambda, position, path, error));
+    path->models[path->count - 1].df = needs_df ? NAN : (double)found.size;
+    return OCK_OK;
+}
+
+static ock_status estimate_df(const ock_trace *trace, ock_path *path, size_t first,
+                              ock_error *error)
+{
+    OCK_SCOPED(ock_arena, arena);
+    ock_sparse_model *wanted = OCK_NEW(&arena, ock_sparse_model, path->count - first);
+    OCK_CHECK_MEMORY(&arena, error);
+    size_t count = 0;
+    for (size_t m = first; m < path->count; m++) {
+        ock_model *model = &path->models[m];
+        if (isnan(model->df))
+            wanted[count++] = (ock_sparse_model){model->lambda,  model->level,  model->size,
+                                                 model->columns, model->slopes, &model->df};
+    }
+    return ock_sparse_path_df(trace->sparse, count, wanted, error);
+}
+
+static ock_status add_next_model(ock_trace *trace, const ock_grid *grid, size_t position,
+                                 size_t end, ock_path *path, ock_error *error)
+{
+    const size_t before = path->count;
+    if (!trace->plain)
+        OCK_TRY(open_plain(trace, error));
+    if (trace->by_lanes)
+        OCK_TRY(add_sparse_model(trace, grid, position, end, path, error));
+    return path->count > before
+               ? OCK_OK
+               : add_plain_model(trace, grid->values[position], position, path, error);
 }
 
 ock_status ock_trace_follow(ock_trace *trace, const ock_grid *grid, size_t first, size_t end,
@@ -90,13 +165,13 @@ ock_status ock_trace_follow(ock_trace *trace, const ock_grid *grid, size_t first
     end -= unpenalised;
     if (!trace->plain)
         OCK_TRY(ock_active_set_follow(&trace->fast, grid, first, end, early, path, error));
-    for (size_t next = first + path->count - before;; next++) {
-        if (next > first && ock_path_has_ended(early, sample->data->family, path))
-            return OCK_OK;
-        if (next >= end)
-            return unpenalised ? ock_lasso_add_unpenalised(sample, end, path, error) : OCK_OK;
-        if (!trace->plain)
-            OCK_TRY(open_plain(trace, error));
-        OCK_TRY(add_plain_model(trace, grid->values[next], next, path, error));
+    size_t next = first + path->count - before;
+    bool has_ended = next > first && ock_path_has_ended(early, sample->data->family, path);
+    for (; next < end && !has_ended; next++) {
+        OCK_TRY(add_next_model(trace, grid, next, end, path, error));
+        has_ended = ock_path_has_ended(early, sample->data->family, path);
     }
+    if (trace->sparse)
+        OCK_TRY(estimate_df(trace, path, before, error));
+    return unpenalised && !has_ended ? ock_lasso_add_unpenalised(sample, end, path, error) : OCK_OK;
 }

@@ -3,7 +3,7 @@
 #define OCK_SELECT_LASSO_TRACE_H
 
 #include "select/lasso/active_set/follow.h"
-#include "solve/proximal.h"
+#include "solve/sparse_path.h"
 
 /* A zeroed trace is closed. */
 typedef struct {
@@ -13,6 +13,9 @@ typedef struct {
     size_t size_limit;   /* the caller may set this: following ends at the first larger model */
     ock_active_set fast; /* open until it gives up, if it applies */
     ock_proximal *plain; /* NULL until then */
+    double plain_lambda; /* that of its present solution */
+    bool by_lanes;       /* solve/sparse_path.h applies, and has not given up */
+    ock_sparse_path *sparse;
     ock_arena arena;
 } ock_trace;
 
