@@ -3,7 +3,7 @@
 #include <cblas.h>
 #include <string.h>
 
-static ock_status find_right_side(const ock_ridge_problem *problem, ock_arena *arena,
+ock_status ock_ridge_right_side(const ock_ridge_problem *problem, ock_arena *arena,
                                   double **right, ock_error *error)
 {
     if (!problem->dual)
@@ -20,7 +20,7 @@ ock_status ock_ridge_reduce(const ock_ridge_problem *problem, ock_matrix matrix,
                                   OCK_NEW(arena, double, order)};
     OCK_CHECK_MEMORY(arena, error);
     *reduction = (ock_reduction){.matrix = matrix, .tridiagonal = form};
-    OCK_TRY(find_right_side(problem, arena, &reduction->right, error));
+    OCK_TRY(ock_ridge_right_side(problem, arena, &reduction->right, error));
     OCK_TRY(matrix.solver->tridiagonalise(&matrix, form.diagonal, form.below, error));
     return matrix.solver->rotate(&matrix, true, (ock_right_sides){1, reduction->right, 0}, error);
 }
@@ -39,7 +39,8 @@ static ock_status find_penalised(const ock_ridge_problem *problem, size_t count,
     return OCK_OK;
 }
 
-void ock_ridge_find_unpenalised(const ock_ridge_problem *problem, ock_ridge_fits *fits)
+/* Sets the θ and the level that go with each γ. */
+static void find_unpenalised(const ock_ridge_problem *problem, ock_ridge_fits *fits)
 {
     const size_t width = problem->penalised, kept = problem->unpenalised;
     for (size_t s = 0; s < fits->lambdas.count; s++) {
@@ -48,6 +49,14 @@ void ock_ridge_find_unpenalised(const ock_ridge_problem *problem, ock_ridge_fits
         unpenalised[kept] = 0;
     }
     ock_ridge_complete(problem, fits->lambdas.count, fits->coefficients);
+}
+
+ock_status ock_ridge_set_coefficients(const ock_ridge_problem *problem, double *solutions,
+                                      ock_ridge_fits *fits, ock_error *error)
+{
+    OCK_TRY(find_penalised(problem, fits->lambdas.count, solutions, fits->coefficients, error));
+    find_unpenalised(problem, fits);
+    return OCK_OK;
 }
 
 ock_status ock_ridge_solve(const ock_ridge_problem *problem, const ock_reduction *reduction,
@@ -61,8 +70,7 @@ ock_status ock_ridge_solve(const ock_ridge_problem *problem, const ock_reduction
     OCK_TRY(ock_shifted_factor(reduction->tridiagonal, fits->lambdas, &arena, &factors, error));
     ock_shifted_solve(&factors, reduction->right, solutions);
     OCK_TRY(matrix->solver->rotate(matrix, false, (ock_right_sides){count, solutions, 0}, error));
-    OCK_TRY(find_penalised(problem, count, solutions, fits->coefficients, error));
-    ock_ridge_find_unpenalised(problem, fits);
+    OCK_TRY(ock_ridge_set_coefficients(problem, solutions, fits, error));
     for (size_t s = 0; s < count; s++)
         fits->each[s].df = (double)problem->unpenalised + factors.freedom[s];
     return OCK_OK;

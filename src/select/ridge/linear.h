@@ -12,6 +12,10 @@ typedef struct {
     double *right; /* the right side, rotated */
 } ock_reduction;
 
+/* That of the primal or dual system, in a new array. */
+ock_status ock_ridge_right_side(const ock_ridge_problem *problem, ock_arena *arena, double **right,
+                                ock_error *error);
+
 /* Collective if the matrix is spread. Overwrites it. O(order³). */
 ock_status ock_ridge_reduce(const ock_ridge_problem *problem, ock_matrix matrix, ock_arena *arena,
                             ock_reduction *reduction, ock_error *error);
@@ -21,8 +25,9 @@ ock_status ock_ridge_reduce(const ock_ridge_problem *problem, ock_matrix matrix,
 ock_status ock_ridge_solve(const ock_ridge_problem *problem, const ock_reduction *reduction,
                            ock_ridge_fits *fits, ock_error *error);
 
-/* Sets the θ and the level that go with each γ. */
-void ock_ridge_find_unpenalised(const ock_ridge_problem *problem, ock_ridge_fits *fits);
+/* From the system's solution at each λ, end to end, which it overwrites. */
+ock_status ock_ridge_set_coefficients(const ock_ridge_problem *problem, double *solutions,
+                                      ock_ridge_fits *fits, ock_error *error);
 
 enum { OCK_SPLITS_PER_PASS = 4 };
 
@@ -35,7 +40,7 @@ typedef struct {
 } ock_ridge_split;
 
 /* Sets the losses of each by Lanczos's reduction, where that is done in less time than the
- * full one would take. Samples without cross-products solve their dual systems, whatever their
+ * full one would take. Dense samples without cross-products solve their dual systems, whatever their
  * shape, by passes over the dataset that they share. */
 ock_status ock_ridge_iterate(const ock_sample *whole, ock_ridge_split *parts, size_t count,
                              ock_error *error);
