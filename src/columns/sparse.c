@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "base/util.h"
+#include "data/sample.h"
 
 static ock_nonzeros nonzeros(const ock_bank *bank, size_t slot)
 {
@@ -111,22 +112,27 @@ static size_t count_nonzeros(size_t rows, const double *values)
     return count;
 }
 
-/* Sets where each column would start, with no entries for a dense one, and flags the others.
- * Returns the cost of a product with them all, in rows. */
-static size_t plan_entries(const ock_dataset *data, size_t *starts, bool *is_sparse)
+/* A column's entries if it is worth storing sparsely, and else SIZE_MAX. */
+static size_t entries_of(const ock_dataset *data, size_t column)
 {
+    const double *values = data->columns[column].values;
     const size_t first = ock_min(FIRST_ROWS, data->rows);
-    size_t cost = 0;
-    for (size_t j = 0; j < data->column_count; j++) {
-        const double *values = data->columns[j].values;
-        const size_t count = count_nonzeros(first, values) == first
-                                 ? data->rows
-                                 : count_nonzeros(data->rows, values);
-        is_sparse[j] = count * ENTRY_COST <= data->rows;
-        starts[j + 1] = starts[j] + (is_sparse[j] ? count : 0);
-        cost += is_sparse[j] ? (count + 1) * ENTRY_COST : data->rows;
+    const size_t count =
+        count_nonzeros(first, values) == first ? data->rows : count_nonzeros(data->rows, values);
+    return count * ENTRY_COST <= data->rows ? count : SIZE_MAX;
+}
+
+bool ock_is_mostly_zero(const ock_dataset *data, size_t least_gain)
+{
+    if (data->bank || data->rows > INT32_MAX)
+        return ock_has_nonzeros(data);
+    const size_t dense = data->rows * data->column_count;
+    size_t cost = 0; /* of a product with all columns, in rows */
+    for (size_t j = 0; j < data->column_count && least_gain * cost < dense; j++) {
+        const size_t count = entries_of(data, j);
+        cost += count == SIZE_MAX ? data->rows : (count + 1) * ENTRY_COST;
     }
-    return cost;
+    return least_gain * cost < dense;
 }
 
 static void move_entries(const ock_dataset *data, const bool *is_sparse, ock_column *columns,
@@ -147,12 +153,17 @@ const ock_dataset *ock_with_sparse_columns(const ock_dataset *data, size_t least
                                            ock_arena *arena)
 {
     const size_t count = data->column_count;
-    if (data->bank || data->rows > INT32_MAX)
+    if (data->bank || !ock_is_mostly_zero(data, least_gain))
         return data;
     size_t *starts = OCK_NEW(arena, size_t, count + 1);
     bool *is_sparse = OCK_NEW(arena, bool, count);
-    if (arena->failed || least_gain * plan_entries(data, starts, is_sparse) >= data->rows * count)
+    if (arena->failed)
         return data;
+    for (size_t j = 0; j < count; j++) {
+        const size_t entries = entries_of(data, j);
+        is_sparse[j] = entries != SIZE_MAX;
+        starts[j + 1] = starts[j] + (is_sparse[j] ? entries : 0);
+    }
     ock_dataset *compressed = ock_arena_copy(arena, data, 1, sizeof *data);
     ock_column *columns = ock_arena_copy(arena, data->columns, count, sizeof *columns);
     ock_sparse *sparse = OCK_NEW(arena, ock_sparse, 1);

@@ -17,6 +17,9 @@ typedef struct {
  * bank's operations. O(non-zeros). */
 ock_status ock_sparse_open(ock_sparse *sparse, ock_error *error);
 
+/* Whether the columns are sparse, or ock_with_sparse_columns would make them so. */
+bool ock_is_mostly_zero(const ock_dataset *data, size_t least_gain);
+
 /* The same dataset, with its mostly zero columns, such as dummies and word counts, moved into a
  * sparse bank. That is `data` itself if it has a bank already, or unless products with all columns
  * would be `least_gain` times quicker. The arena records a failure. O(n p), or O(p) on dense data.

@@ -77,7 +77,8 @@ static ock_status add_posterior(ock_run_context *run, const ock_tuning *tuning, 
     if (!deviations)
         return OCK_NO_MEMORY(error);
     const ock_ridge_settings settings = settings_of(run->job);
-    bool known = !(model->flags & OCK_SEPARATED) && ock_ridge_uses_matrix(&settings, sample);
+    bool known = !(model->flags & OCK_SEPARATED) &&
+                 (tuning->path.system || ock_ridge_has_posterior(&settings, sample));
     OCK_TRY(ock_executor_share_value(run->executor, &known, sizeof known, error));
     if (known)
         OCK_TRY(ock_ridge_posterior(sample, model, tuning->path.system, run->job->distribute,

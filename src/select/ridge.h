@@ -19,12 +19,12 @@ typedef struct {
     bool unstandardised; /* the penalty is on coefficients in the data's own units */
 } ock_ridge_settings;
 
-/* Whether the fast path serves this sample. Only then is there a posterior. */
-bool ock_ridge_uses_matrix(const ock_ridge_settings *settings, const ock_sample *sample);
-
-/* The same before there are data. `sparse_order` is min(n, p) of sparse columns, and else 0. */
+/* Whether the fast path serves. `sparse_order` is min(n, p) of mostly zero columns, and else 0. */
 bool ock_ridge_suits_matrix(const ock_ridge_settings *settings, ock_family family,
                             size_t sparse_order);
+
+/* Whether the matrix that ock_ridge_posterior needs is worth its time. */
+bool ock_ridge_has_posterior(const ock_ridge_settings *settings, const ock_sample *sample);
 
 /* NULL when memory has run out. */
 const ock_selector *ock_ridge_selector(const ock_ridge_settings *settings, ock_arena *arena);

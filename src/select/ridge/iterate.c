@@ -1,6 +1,7 @@
 /* Folds by Lanczos's reduction, which needs only products with their matrices. The plain path is
  * the full reduction of linear.c. With ten folds "ridge.lanczos", from the cross-products, is 2.6
- * times faster on 2,000 × 1,500, and from sparse columns 5 times on word counts; "ridge.passes", from the data, 2.7 times on 1,000 × 20,000. */
+ * times faster on 2,000 × 1,500, and from sparse columns 5 times on word counts; "ridge.passes",
+ * from the data, 2.7 times on 1,000 × 20,000. */
 #include <cblas.h>
 #include <math.h>
 #include <string.h>
@@ -56,8 +57,8 @@ static void apply_primal(const ock_ridge_problem *problem, const ock_lanczos *la
 /* ---- From sparse columns ---- */
 
 /* out = PZ in. */
-static void multiply(const ock_ridge_problem *problem, const ock_column_view *view, const double *in,
-                     double *out)
+static void multiply(const ock_ridge_problem *problem, const ock_column_view *view,
+                     const double *in, double *out)
 {
     memset(out, 0, view->length * sizeof(double));
     ock_view_combine(view, (ock_column_list){problem->penalised, problem->columns}, in,
@@ -104,7 +105,8 @@ static ock_status iterate_alone(ock_ridge_split *part, ock_error *error)
     ock_column_view view = {.length = columns + 1};
     if (!gram)
         OCK_TRY(ock_ridge_view(problem, &problem->sample, SIZE_MAX, &arena, &view, error));
-    double *slopes = OCK_NEW(&arena, double, columns + 1), *sums = OCK_NEW(&arena, double, view.length);
+    double *slopes = OCK_NEW(&arena, double, columns + 1),
+           *sums = OCK_NEW(&arena, double, view.length);
     double *right = NULL, *shares = NULL;
     ock_lanczos lanczos;
     OCK_TRY(ock_ridge_right_side(problem, &arena, &right, error));
@@ -122,7 +124,7 @@ static ock_status iterate_alone(ock_ridge_split *part, ock_error *error)
         return OCK_OK;
     const size_t count = part->fits.lambdas.count;
     const int steps = (int)lanczos.matrix.order;
-    double *solutions = OCK_NEW(&arena, double, order * count);
+    double *solutions = OCK_NEW(&arena, double, order *count);
     OCK_TRY(find_shares(&lanczos, part->fits.lambdas, &arena, &shares, error));
     OCK_CHECK_MEMORY(&arena, error);
     cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, (int)order, (int)count, steps, 1,

@@ -3,8 +3,8 @@
 #include <cblas.h>
 #include <string.h>
 
-ock_status ock_ridge_right_side(const ock_ridge_problem *problem, ock_arena *arena,
-                                  double **right, ock_error *error)
+ock_status ock_ridge_right_side(const ock_ridge_problem *problem, ock_arena *arena, double **right,
+                                ock_error *error)
 {
     if (!problem->dual)
         return ock_ridge_correlate(problem, arena, right, error);

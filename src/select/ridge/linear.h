@@ -40,8 +40,8 @@ typedef struct {
 } ock_ridge_split;
 
 /* Sets the losses of each by Lanczos's reduction, where that is done in less time than the
- * full one would take. Dense samples without cross-products solve their dual systems, whatever their
- * shape, by passes over the dataset that they share. */
+ * full one would take. Dense samples without cross-products solve their dual systems, whatever
+ * their shape, by passes over the dataset that they share. */
 ock_status ock_ridge_iterate(const ock_sample *whole, ock_ridge_split *parts, size_t count,
                              ock_error *error);
 

@@ -5,6 +5,7 @@
 
 #include "base/fast_paths.h"
 #include "base/util.h"
+#include "columns/sparse.h"
 #include "select/lasso.h"
 #include "select/ridge/tasks.h"
 
@@ -175,27 +176,55 @@ static ock_status follow_grid(ock_ridge_tasks *run, ock_grid_spec spec, const oc
 
 /* ---- The selector ---- */
 
+/* Matrices of sparse columns pay up to these orders: one that is reduced once, and the many
+ * Hessians of a family that is not quadratic. A table's zeros are sought only past the smaller. */
+enum { LARGEST_SPARSE_ORDER = 2048, LARGEST_SPARSE_HESSIAN = 400 };
+/* A table is made sparse if that makes its products this many times quicker. */
+enum { SPARSE_GAIN = 3 };
+
+static bool has_matrix(const ock_ridge_settings *settings, ock_family family, size_t sparse_order,
+                       size_t largest)
+{
+    return !family->by_class && !settings->nonnegative && !settings->unstandardised &&
+           (sparse_order <= largest || settings->distribute == OCK_DISTRIBUTE_ALWAYS);
+}
+
 bool ock_ridge_suits_matrix(const ock_ridge_settings *settings, ock_family family,
                             size_t sparse_order)
 {
-    /* A larger dense matrix would cost more than the plain path's passes over sparse columns. */
-    enum { LARGEST_SPARSE_ORDER = 2048 };
-    return !family->by_class && !settings->nonnegative && !settings->unstandardised &&
-           sparse_order <= LARGEST_SPARSE_ORDER;
+    return has_matrix(settings, family, sparse_order,
+                      family->quadratic ? LARGEST_SPARSE_ORDER : LARGEST_SPARSE_HESSIAN);
 }
 
-bool ock_ridge_uses_matrix(const ock_ridge_settings *settings, const ock_sample *sample)
+static size_t sparse_order_of(const ock_dataset *data)
+{
+    const size_t order = ock_min(data->rows, data->column_count);
+    const bool sparse = order > LARGEST_SPARSE_HESSIAN ? ock_is_mostly_zero(data, SPARSE_GAIN)
+                                                       : ock_has_nonzeros(data);
+    return sparse ? order : 0;
+}
+
+bool ock_ridge_has_posterior(const ock_ridge_settings *settings, const ock_sample *sample)
+{
+    return has_matrix(settings, sample->data->family, sparse_order_of(sample->data),
+                      LARGEST_SPARSE_ORDER);
+}
+
+/* Leaving out each row of a table is far quicker in closed form, however sparse it is. */
+static bool uses_matrix(const ridge *self, const ock_sample *sample, const ock_splits *splits)
 {
     const ock_dataset *data = sample->data;
-    const size_t order = ock_min(data->rows, data->column_count);
-    return ock_ridge_suits_matrix(settings, data->family, ock_has_nonzeros(data) ? order : 0);
+    const size_t order =
+        !data->bank && ock_ridge_has_closed_form(splits) ? 0 : sparse_order_of(data);
+    return ock_ridge_suits_matrix(&self->settings, data->family, order);
 }
 
 static bool uses_gram(const ock_selector *selector, const ock_sample *sample)
 {
-    return ock_ridge_uses_matrix(&((const ridge *)selector)->settings, sample) &&
-           ock_is_linear(sample) && sample->data->column_count <= sample->count &&
-           !ock_has_nonzeros(sample->data) && ock_fast_path("ridge.gram");
+    return ock_is_linear(sample) && sample->data->column_count <= sample->count &&
+           sparse_order_of(sample->data) == 0 &&
+           ock_ridge_suits_matrix(&((const ridge *)selector)->settings, sample->data->family, 0) &&
+           ock_fast_path("ridge.gram");
 }
 
 static ock_status fit_path(const ridge *self, ock_sample sample, const ock_splits *splits,
@@ -209,6 +238,8 @@ static ock_status fit_path(const ridge *self, ock_sample sample, const ock_split
     const ock_solver *solver =
         ock_solver_for(executor, linear ? self->settings.distribute : OCK_DISTRIBUTE_NEVER, order);
     ock_ridge_system *whole = OCK_NEW(home, ock_ridge_system, 1);
+    if (sparse_order_of(sample.data) > 0)
+        sample.data = ock_with_sparse_columns(sample.data, SPARSE_GAIN, home);
     OCK_CHECK_MEMORY(home, error);
     ock_ridge_tasks run = {.splits = splits, .whole = whole, .needs_df = !guide, .path = path};
     if (uses_gram(&self->base, &sample) && !ock_is_spread(solver))
@@ -233,7 +264,7 @@ static ock_status fit(const ock_selector *selector, const ock_sample *sample, co
                       ock_executor *executor, ock_path *path, ock_error *error)
 {
     const ridge *self = (const ridge *)selector;
-    if (!ock_ridge_uses_matrix(&self->settings, sample) || !ock_fast_path("ridge.matrix"))
+    if (!uses_matrix(self, sample, NULL) || !ock_fast_path("ridge.matrix"))
         return self->plain->ops->fit(self->plain, sample, guide, executor, path, error);
     return fit_path(self, *sample, NULL, guide, executor, path, NULL, error);
 }
@@ -243,7 +274,7 @@ static ock_status validate(const ock_selector *selector, const ock_splits *split
                            ock_error *error)
 {
     const ridge *self = (const ridge *)selector;
-    if (!ock_ridge_uses_matrix(&self->settings, splits->sample) || !ock_fast_path("ridge.matrix"))
+    if (!uses_matrix(self, splits->sample, splits) || !ock_fast_path("ridge.matrix"))
         return self->plain->ops->validate(self->plain, splits, executor, path, parts, error);
     return fit_path(self, *splits->sample, splits, NULL, executor, path, parts, error);
 }

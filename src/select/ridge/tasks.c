@@ -100,6 +100,7 @@ static ock_status open_split(const ock_ridge_tasks *run, size_t split, int threa
     ock_sample training;
     OCK_TRY(ock_shared_split(&run->grams, run->splits, split, arena, &training, &part->held_out,
                              error));
+    training.data = part->held_out.data = run->whole->problem.sample.data;
     OCK_TRY(ock_ridge_pose(&training, threads, arena, &part->problem, error));
     part->assessed = run->positive.count == 0 || part->held_out.count == 0;
     part->losses = OCK_NEW(arena, double, run->positive.count);
@@ -141,7 +142,8 @@ static size_t count_split_tasks(const ock_ridge_tasks *run)
     enum { FEWEST_TASKS = 3 };
     const ock_ridge_problem *whole = &run->whole->problem;
     const size_t splits = run->splits->count;
-    if (!ock_is_linear(&whole->sample) || !whole->dual || splits <= FEWEST_TASKS)
+    if (!ock_is_linear(&whole->sample) || !whole->dual || ock_has_nonzeros(whole->sample.data) ||
+        splits <= FEWEST_TASKS)
         return splits;
     return ock_max(ock_ceil_div(splits, OCK_SPLITS_PER_PASS), FEWEST_TASKS);
 }
@@ -183,7 +185,7 @@ static ock_status run_task(void *context, ock_task *task, ock_error *error)
     for (size_t k = 0; k < own.count; k++)
         OCK_TRY(open_split(run, own.first + k, 1, &arena, &parts[k], error));
     if (ock_is_linear(run->splits->sample))
-        OCK_TRY(ock_ridge_iterate(run->splits->sample, parts, own.count, error));
+        OCK_TRY(ock_ridge_iterate(&run->whole->problem.sample, parts, own.count, error));
     for (size_t k = 0; k < own.count; k++) {
         const size_t split = own.first + k;
         if (spread && !parts[k].assessed)
