@@ -16,9 +16,15 @@ static bool is_unknown(const char *text)
 }
 
 /* 1 if they are known to be equal, 0 if either is unknown, and otherwise -2. */
-static int likeness(const char *a, const char *b)
+static int likeness(const char *a, const char *b, bool by_case)
 {
-    return is_unknown(a) || is_unknown(b) ? 0 : strcasecmp(a, b) == 0 ? 1 : -2;
+    return is_unknown(a) || is_unknown(b) ? 0 : (by_case ? strcmp : strcasecmp)(a, b) == 0 ? 1 : -2;
+}
+
+/* Bases may be in either case, but alleles such as D and d have only that to tell them apart. */
+static bool needs_case(const ock_variant *variant)
+{
+    return likeness(variant->allele, variant->other_allele, false) > 0;
 }
 
 /* The regions that X shares with Y may be filed under either X or XY. */
@@ -33,14 +39,15 @@ static const char *chromosome_of(const ock_variant *variant)
 /* Positions differ between genome builds, so they decide only where an allele is unknown. */
 static agreement compare(const ock_variant *wanted, const ock_variant *found)
 {
-    const int same = likeness(wanted->allele, found->allele) +
-                     likeness(wanted->other_allele, found->other_allele);
-    const int swapped = likeness(wanted->allele, found->other_allele) +
-                        likeness(wanted->other_allele, found->allele);
+    const bool by_case = needs_case(wanted) || needs_case(found);
+    const int same = likeness(wanted->allele, found->allele, by_case) +
+                     likeness(wanted->other_allele, found->other_allele, by_case);
+    const int swapped = likeness(wanted->allele, found->other_allele, by_case) +
+                        likeness(wanted->other_allele, found->allele, by_case);
     const bool has_moved =
         wanted->position > 0 && found->position > 0 && wanted->position != found->position;
     const int needed = has_moved ? 2 : 0;
-    if (likeness(chromosome_of(wanted), chromosome_of(found)) < 0)
+    if (likeness(chromosome_of(wanted), chromosome_of(found), false) < 0)
         return DIFFERENT;
     return same >= needed && same >= swapped ? SAME : swapped >= needed ? SWAPPED : DIFFERENT;
 }
