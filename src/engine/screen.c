@@ -193,6 +193,9 @@ static ock_status solve(ock_run_context *run, ock_error *error)
         return OCK_MISUSE(error, "there is no column to test: all are in --keep or --drop");
     OCK_SCOPED(screening, found);
     OCK_TRY(ock_screen_request_of(run, &found.request, error));
+    if (found.request.plan.response_count > 1 && run->job->table &&
+        strcmp(run->job->table, "gwas_ssf") == 0)
+        return OCK_MISUSE(error, "the table gwas_ssf holds one trait; choose it with -y");
     OCK_TRY(ock_test_terms(&run->design->training, found.request.plan, run->executor, &found.tests,
                            error));
     OCK_TRY(ock_list_tests(&found.tests, data->column_count, found.request.plan.response_count,

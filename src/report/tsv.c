@@ -13,12 +13,12 @@ enum {
 };
 
 /* A spreadsheet runs a cell that starts with one of these, even in quotes; an apostrophe stops it.
- */
+ * A sign alone, such as the allele of a deletion, is no formula. */
 static bool looks_like_formula(const char *text)
 {
     while (isspace((unsigned char)*text))
         text++;
-    return *text == '=' || *text == '+' || *text == '-' || *text == '@';
+    return *text == '=' || *text == '@' || ((*text == '+' || *text == '-') && text[1] != '\0');
 }
 
 static void put_text(ock_buffer *line, const char *text)

@@ -114,11 +114,15 @@ class Plink(Case):
 
     def test_slips_of_plink_users_are_explained(self):
         self.refused(".bed file", "screen", "g.bim", *self.job[2:])
+        self.refused(".bed file, g.bed", "screen", "g", *self.job[2:])
         table = self.write_columns("t.csv", {"y": self.y, "x": self.y**2})
         self.refused("--pheno goes with", "screen", table, *self.job[2:], status=2)
         self.refused("plink2 --pfile 'a b' --make-bed", "screen", "a b.pgen", *self.job[2:])
         self.refused("plink2 --bgen g.bgen ref-first", "screen", "g.bgen", *self.job[2:])
         self.refused(["plink2's", "--keep"], *self.job, "--covar-name", "age", status=2)
+        self.refused("--samples", *self.job, "--keep", "g.fam", status=2)
+        both = (*self.job[:-1], "y,SEX", "--table", "gwas_ssf")
+        self.refused("holds one trait", *both, status=2)
         self.refused("--maf does not apply", "fit", table, "-y", "y", "--maf", 0.1, status=2)
         self.write("pheno.txt", "".join(f"s{i} s{i} {y}\n" for i, y in enumerate(self.y)))
         self.refused("--pheno needs a header", *self.job)

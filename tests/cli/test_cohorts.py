@@ -71,6 +71,25 @@ class Files(Study):
         np.testing.assert_allclose([*fitted.values()], np.linalg.lstsq(x, self.y, rcond=None)[0])
         self.refused("given twice", "screen", "a.bed", "a.bed", *self.response, status=2)
 
+    def test_names_that_plink_made_of_fid_and_iid_are_joined(self):
+        write_plink(self, self.calls[:, :5], stem="a")
+        spelt = np.array(["0/0", "0|1", "1/1", "./."])[self.calls]
+        self.write_vcf("b.vcf", [self.record(j, spelt[:, j]) for j in (5, 6, 7)])
+        self.edit("b.vcf", "\ts", "\tf_s")
+        x = as_numbers(self.calls)
+        self.assert_tests(x[:, 5:], "b.vcf", "--covar", "covar.txt", covariates=[self.age])
+        self.assert_tests(x, "a.bed", "b.vcf")
+        self.assert_tests(x[:, [5, 6, 7, 0, 1, 2, 3, 4]], "b.vcf", "a.bed")
+        self.write("some.txt", "".join(f"f s{i}\n" for i in range(40)))
+        y = np.where(np.arange(ROWS) < 40, self.y, np.nan)
+        self.assert_tests(x[:, 5:], "b.vcf", "--samples", "some.txt", y=y)
+
+    def test_a_dash_for_a_deletion_is_written_as_it_is(self):
+        self.edit("g.bim", "\tCT\n", "\t-\n")
+        for table in ("tests", "gwas_ssf"):
+            rows = self.table(table, "screen", "g.bed", *self.response)
+            self.assertEqual({row["other_allele"] for row in rows}, {"-"})
+
     def test_dosages_haploid_calls_and_several_alleles(self):
         dosages = self.random.integers(0, 17, ROWS) / 8
         pairs = self.random.integers(0, 3, (ROWS, 2))
@@ -198,6 +217,17 @@ class SecondCohort(Study):
         self.write("keep.txt", "s7\n")
         (alone,) = self.table("predictions", *job, "--samples", "keep.txt")
         self.assertEqual((alone["score"], alone["prediction"]), (rows[7]["score"], None))
+
+    def test_alleles_that_differ_only_in_case_are_told_apart(self):
+        """PLINK's simulations write D and d."""
+        self.edit("g.bim", "A\tCT", "D\td")
+        self.ockham(*self.job, "-o", "r.h5", "--overwrite")
+        write_plink(self, np.where(self.calls == MISSING, MISSING, 2 - self.calls), stem="new")
+        self.edit("new.bim", "A\tCT", "d\tD")
+        self.assert_same_table(
+            self.table("predictions", "predict", "r.h5", "new.bed"),
+            self.table("predictions", "predict", "r.h5", "g.bed"),
+        )
 
     def test_test_rows_have_their_own_files(self):
         scores, y = self.write_cohort(), self.random.normal(size=ROWS)

@@ -2,6 +2,7 @@
  * rows are chosen, and a derived term once the terms are laid out. */
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "data/design/plan.h"
 
@@ -80,6 +81,12 @@ static ock_status find_source(ock_plan *plan, ock_pending_name given, size_t *so
                               "every two candidates, and --drop leaves out those not wanted",
                               options[given.wish], given.name);
     }
+    if (given.wish == OCK_KEEP && plan->frame->bank && plan->frame->bank->details &&
+        !is_source(plan, given.name) && access(given.name, F_OK) == 0)
+        return OCK_MISUSE(error,
+                          "--keep: there is no column or variant \"%s\"; for a file of samples, as "
+                          "in plink2's --keep, pass --samples",
+                          given.name);
     const ock_status status = ock_sources_find(&plan->sources, given.name, source, error);
     if (status != OCK_OK)
         ock_error_prefix(error, "%s: ", options[given.wish]);

@@ -70,6 +70,7 @@ static const struct {
     {".ped", "convert it with: plink2 --pedmap @ --make-bed --out @"},
     {".bim", "name the .bed file, @.bed"},
     {".fam", "name the .bed file, @.bed"},
+    {".pvar", "convert its set with: plink2 --pfile @ --make-bed --out @"},
     {".bed.gz", "unzip it, so that the .bed file can be mapped into memory"},
     {".mat", "in MATLAB, write it with save -v7.3, which is HDF5"},
 };
@@ -94,15 +95,25 @@ static bool is_old_matlab(const char *path)
     return is_matlab;
 }
 
+/* PLINK names a set without the endings. */
+static bool is_stem_of_set(const char *path)
+{
+    OCK_SCOPED(ock_arena, scratch);
+    const char *bed = ock_arena_format(&scratch, "%s.bed", path);
+    return bed && strcmp(path, "-") != 0 && access(path, F_OK) != 0 && access(bed, F_OK) == 0;
+}
+
 bool ock_is_bank(const char *path)
 {
-    return strchr(path, OCK_PATH_SEPARATOR) || reader_of(path) ||
+    return strchr(path, OCK_PATH_SEPARATOR) || reader_of(path) || is_stem_of_set(path) ||
            (ends_with(path, ".mat") ? is_old_matlab(path) : find_unread(path) != OCK_NONE);
 }
 
 static ock_status refuse_file(const char *path, ock_error *error)
 {
     const size_t u = find_unread(path);
+    if (is_stem_of_set(path))
+        return OCK_FAIL(error, "there is no file %s; name the .bed file, %s.bed", path, path);
     if (u == OCK_NONE)
         return OCK_MISUSE(error,
                           "%s is a table, and only genotypes and matrices can be several files; "

@@ -30,8 +30,13 @@ ock_ids ock_ids_of(const ock_frame *frame)
     return (ock_ids){frame, has_families ? family : NULL, text_field(frame, "IID")};
 }
 
+/* How a file's IDs are read: the IID, after the FID and this mark unless it is 0. */
 typedef struct {
-    bool by_family;
+    ock_ids ids;
+    char mark;
+} id_form;
+
+typedef struct {
     ock_dictionary known;
     ock_buffer key;
 } id_index;
@@ -43,18 +48,50 @@ static void id_index_free(id_index *self)
 }
 
 /* The ID's number, in order of first appearance. `key` is left holding it. */
-static size_t number_of(id_index *self, ock_ids ids, size_t row)
+static size_t number_of(id_index *self, id_form form, size_t row)
 {
-    const char *family = self->by_family ? ock_field_text(ids.family, row) : NULL;
-    const char *individual = ock_field_text(ids.individual, row);
+    const char *family = form.mark && form.ids.family ? ock_field_text(form.ids.family, row) : NULL;
+    const char *individual = ock_field_text(form.ids.individual, row);
     ock_buffer_clear(&self->key);
-    if (self->by_family) {
+    if (form.mark) {
         ock_buffer_put(&self->key, family ? family : "0", family ? strlen(family) : 1);
-        ock_buffer_put(&self->key, " ", 1);
+        ock_buffer_put(&self->key, &form.mark, 1);
     }
     ock_buffer_put(&self->key, individual, individual ? strlen(individual) : 0);
     self->known.failed |= self->key.failed;
     return ock_dictionary_add(&self->known, ock_buffer_text(&self->key), self->key.size);
+}
+
+static size_t count_shared(id_form own, id_form other)
+{
+    OCK_SCOPED(id_index, index);
+    for (size_t row = 0; row < own.ids.frame->table.rows; row++)
+        number_of(&index, own, row);
+    const size_t known = index.known.count;
+    size_t shared = 0;
+    for (size_t row = 0; row < other.ids.frame->table.rows; row++)
+        shared += number_of(&index, other, row) < known;
+    return index.known.failed ? 0 : shared;
+}
+
+static bool may_be_pasted(ock_ids ids)
+{
+    const char *first = ids.frame->table.rows > 0 ? ock_field_text(ids.individual, 0) : NULL;
+    return first && strchr(first, '_');
+}
+
+/* In a VCF file, PLINK names a sample FID_IID. That reading is taken if more samples match. */
+static void choose_forms(id_form *own, id_form *other)
+{
+    own->mark = other->mark = own->ids.family && other->ids.family ? ' ' : '\0';
+    for (int side = 0; side < 2; side++) {
+        const id_form a = {own->ids, side ? '_' : '\0'}, b = {other->ids, side ? '\0' : '_'};
+        if (may_be_pasted(side ? b.ids : a.ids) &&
+            count_shared(a, b) > count_shared(*own, *other)) {
+            *own = a;
+            *other = b;
+        }
+    }
 }
 
 static size_t line_of(const ock_frame *frame, size_t row)
@@ -62,10 +99,11 @@ static size_t line_of(const ock_frame *frame, size_t row)
     return frame->lines ? (size_t)frame->lines[row] : row + 1;
 }
 
-static ock_status index_own(id_index *self, ock_ids own, ock_ids other, ock_error *error)
+static ock_status index_own(id_index *self, id_form form, ock_ids other, ock_error *error)
 {
+    const ock_ids own = form.ids;
     for (size_t row = 0; row < own.frame->table.rows; row++) {
-        const size_t first = number_of(self, own, row);
+        const size_t first = number_of(self, form, row);
         OCK_CHECK_MEMORY(&self->known, error);
         if (first != row)
             return OCK_FAIL(error,
@@ -88,15 +126,16 @@ ock_status ock_match_samples(ock_ids own, ock_ids other, bool may_repeat, size_t
     const char *source = other.frame->source;
     size_t *holders = OCK_NEW(&scratch, size_t, rows + other.frame->table.rows); /* row + 1 */
     OCK_CHECK_MEMORY(&scratch, error);
-    index.by_family = own.family && other.family;
-    const char *kind = index.by_family ? "FID and IID" : "IID";
-    OCK_TRY(index_own(&index, own, other, error));
+    id_form own_form = {.ids = own}, other_form = {.ids = other};
+    choose_forms(&own_form, &other_form);
+    const char *kind = other_form.mark ? "FID and IID" : "IID";
+    OCK_TRY(index_own(&index, own_form, other, error));
     bool any = false;
     for (size_t row = 0; row < other.frame->table.rows; row++) {
         if (!ock_field_text(other.individual, row))
             return OCK_FAIL(error, "%s line %zu: the IID is missing; fill it in or remove the line",
                             source, line_of(other.frame, row));
-        const size_t number = number_of(&index, other, row);
+        const size_t number = number_of(&index, other_form, row);
         OCK_CHECK_MEMORY(&index.known, error);
         if (holders[number] && !may_repeat)
             return OCK_FAIL(error, "%s lines %zu and %zu have the duplicate %s \"%s\"; keep one",

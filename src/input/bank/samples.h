@@ -17,8 +17,9 @@ typedef struct {
 ock_ids ock_ids_of(const ock_frame *frame);
 
 /* Sets partners[r] to the row of `own` that has the ID of row r of `other`, or to OCK_NONE. The ID
- * is FID and IID if both have both, else the IID. Refuses an ID that `own` repeats, one that
- * `other` repeats unless it `may_repeat`, and files that share none. */
+ * is FID and IID if both have both, else the IID, unless one file's IIDs are the other's FID_IID.
+ * Refuses an ID that `own` repeats, one that `other` repeats unless it `may_repeat`, and files that
+ * share none. */
 ock_status ock_match_samples(ock_ids own, ock_ids other, bool may_repeat, size_t *partners,
                              ock_error *error);
 
