@@ -244,7 +244,8 @@ static ock_status record_fit(ock_run_context *run, const ock_scorer *scorer, con
  * kept columns separate the classes. Its own slopes are as large as the solver left them. */
 static ock_status record_separated(ock_run_context *run, const ock_model *model, ock_error *error)
 {
-    if (!run->job->relax && (model->lambda > 0 || run->job->lambda.count == 0)) {
+    const bool has_own_lambdas = run->job->lambda.count > 0 || run->job->command == OCK_SUBSET;
+    if (!run->job->relax && (model->lambda > 0 || !has_own_lambdas)) {
         OCK_SCOPED(ock_buffer, witness);
         ock_print_witness(&witness, &run->design->training, model);
         return OCK_FAIL(error,

@@ -28,12 +28,15 @@ void ock_store_named_model(ock_result *result, const ock_dataset *data, const ch
     ock_put_slopes(slopes, data, model);
 }
 
-/* A stepwise search may pass one size several times. Its best model of that size stands for it. */
+/* A stepwise search may pass one size several times. Its best model of that size stands for it.
+ * Of subsets at several λ, those at the chosen one do. */
 static bool is_best_of_size(const ock_tuning *tuning, size_t index)
 {
     const ock_model *models = tuning->path.models, *own = &models[index];
     if (own->size == models[tuning->chosen].size)
         return index == tuning->chosen;
+    if (!isnan(own->lambda))
+        return own->lambda == models[tuning->chosen].lambda && own->rank == 1;
     for (size_t m = 0; m < tuning->path.count; m++)
         if (models[m].size == own->size &&
             (models[m].loss < own->loss || (models[m].loss == own->loss && m < index)))
@@ -51,7 +54,7 @@ void ock_store_path(ock_result *result, const ock_dataset *data, const ock_tunin
                               tuning->one_se == tuning->chosen);
     }
     for (size_t m = 0, slopes = 0; m < tuning->path.count; m++) {
-        const bool by_size = isnan(models[m].lambda);
+        const bool by_size = isnan(models[m].lambda) || !isnan(models[m].bound);
         slopes += models[m].size;
         if (m != tuning->chosen &&
             (slopes > MOST_SLOPES || (by_size && !is_best_of_size(tuning, m))))

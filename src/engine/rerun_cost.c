@@ -4,6 +4,7 @@
 
 #include "base/util.h"
 #include "engine/registry.h"
+#include "job/shrinkage.h"
 #include "linalg/solver.h"
 #include "study/selective.h"
 
@@ -24,7 +25,8 @@ bool ock_job_selects(const ock_job *job)
 
 bool ock_wants_reruns(const ock_job *job)
 {
-    const bool searches = job->command == OCK_SUBSET || job->command == OCK_STEP;
+    const bool searches =
+        (job->command == OCK_SUBSET && !ock_job_shrinks(job)) || job->command == OCK_STEP;
     if (job->inference == OCK_INFER_SELECTIVE)
         return searches || job->command == OCK_LASSO ||
                (job->command == OCK_FIT && job->screen_top > 0);

@@ -2,11 +2,18 @@
 #include "base/util.h"
 #include "engine/registry.h"
 #include "engine/screen.h"
+#include "engine/subset_shrink.h"
 #include "job/commands.h"
+#include "job/shrinkage.h"
 #include "select/screen.h"
 
 /* Of a time limit, what a search gets even if reading, or an earlier search, used it all. */
 static const double least_time_share = 0.1;
+
+static const ock_method *method_of(const ock_job *job)
+{
+    return ock_job_shrinks(job) ? &ock_shrunken_subset_method : ock_entry_of(job->command)->method;
+}
 
 static ock_choice choice_of(const ock_job *job, const ock_design *design, const ock_shape *shape)
 {
@@ -15,7 +22,7 @@ static ock_choice choice_of(const ock_job *job, const ock_design *design, const 
                          .rule = job->rule,
                          .scheme = ock_job_scheme(job, design),
                          .resample = ock_job_resamples(job)};
-    const ock_method *method = ock_entry_of(job->command)->method;
+    const ock_method *method = method_of(job);
     const bool by_cv = job->rule == OCK_RULE_ONE_SE || !method->default_criterion;
     if (!ock_job_is_set(job, "criterion"))
         choice.criterion = by_cv ? OCK_CV : method->default_criterion(job, shape);
@@ -47,8 +54,7 @@ static ock_status make_selector(const ock_job *job, const ock_design *design,
                                 const ock_selector **selector, ock_error *error)
 {
     const ock_shape screened = screened_shape(job, design, with_fits(shape, choice));
-    OCK_TRY(
-        ock_entry_of(job->command)->method->make(job, choice, &screened, arena, selector, error));
+    OCK_TRY(method_of(job)->make(job, choice, &screened, arena, selector, error));
     if (job->screen_top > 0)
         *selector = ock_screened(*selector, ock_job_shortlisting(job), arena);
     OCK_CHECK_MEMORY(arena, error);
@@ -98,7 +104,7 @@ static ock_status add_fallback(const ock_job *job, const ock_design *design, con
 ock_status ock_set_up(const ock_job *job, const ock_design *design, const ock_shape *shape,
                       ock_arena *arena, ock_setup *setup, ock_error *error)
 {
-    *setup = (ock_setup){.method = ock_entry_of(job->command)->method};
+    *setup = (ock_setup){.method = method_of(job)};
     if (!setup->method)
         return OCK_MISUSE(error, "%s does not fit a path of models, so it cannot be used here",
                           ock_command_names[job->command]);
@@ -158,7 +164,7 @@ ock_cost ock_method_cost(const ock_job *job, const ock_shape *shape)
 {
     const ock_choice choice = choice_of(job, NULL, shape);
     const ock_shape solved = screened_shape(job, NULL, with_fits(shape, &choice));
-    ock_cost cost = ock_entry_of(job->command)->method->cost(job, &solved);
+    ock_cost cost = method_of(job)->cost(job, &solved);
     if (job->screen_top > 0) {
         const ock_cost screen = ock_screen_cost(job, shape);
         cost.bytes += screen.bytes;

@@ -5,8 +5,8 @@
 
 #include "base/util.h"
 #include "engine/inclusion.h"
+#include "job/shrinkage.h"
 #include "report/text.h"
-#include "select/subset/subset.h"
 
 enum { MOST_SHOWN = 18 };
 
@@ -16,34 +16,64 @@ static const double BUDGET = 600, LIMITED_BUDGET = 3600, FALLBACK_BUDGET = 8;
 /* The searches of a comparison or of all draws share this many, as long as each has the second. */
 static const double STUDY_BUDGET = 22, LEAST_STUDY_SHARE = 0.2;
 
-static double fallback_budget(const ock_shape *shape)
+double ock_subset_fallback_budget(const ock_shape *shape)
 {
     const double share = shape->repeats > 1 ? STUDY_BUDGET / (double)shape->repeats : INFINITY;
     return fmin(FALLBACK_BUDGET, fmax(share, LEAST_STUDY_SHARE));
 }
 
-static ock_criterion default_criterion(const ock_job *job, const ock_shape *shape)
+static bool has_one_size(const ock_job *job)
 {
-    return ock_is_wide(shape) && !job->nested ? OCK_CV : OCK_BIC;
+    return ock_job_is_set(job, "max-size") && job->min_size == job->max_size && job->min_size > 0;
+}
+
+/* With one size there is nothing for cross-validation to choose. */
+ock_criterion ock_subset_criterion(const ock_job *job, const ock_shape *shape)
+{
+    return ock_is_wide(shape) && !job->nested && !has_one_size(job) ? OCK_CV : OCK_BIC;
+}
+
+/* A criterion prunes across sizes only where every size is a candidate, and it scores the loss that
+ * is minimised. */
+ock_status ock_subset_options_of(const ock_job *job, const ock_choice *choice,
+                                 const ock_shape *shape, ock_subset_options *options,
+                                 ock_error *error)
+{
+    const bool limited = ock_job_is_set(job, "max-size");
+    if (limited && job->min_size > job->max_size)
+        return OCK_MISUSE(error, "--min-size %zu is more than --max-size %zu", job->min_size,
+                          job->max_size);
+    if ((job->min_size > 0 || ock_job_shrinks(job)) && (job->nested || job->inclusion))
+        return OCK_MISUSE(error, "--%s and --%s exclude each other; give one",
+                          job->min_size > 0 ? "min-size" : "shrink",
+                          job->nested ? "nested" : "inclusion");
+    if (job->min_size > shape->columns)
+        return OCK_MISUSE(error, "--min-size %zu is more than the %zu candidate columns",
+                          job->min_size, shape->columns);
+    const ock_criterion criterion =
+        job->min_size > 0 || ock_job_shrinks(job) ? OCK_CV : choice->criterion;
+    *options = (ock_subset_options){.max_size = limited ? job->max_size : OCK_NONE,
+                                    .min_size = job->min_size,
+                                    .top = ock_max(job->top, 1),
+                                    .hierarchy = job->hierarchy,
+                                    .nested = job->nested,
+                                    .only_best = job->only_best && criterion != OCK_CV,
+                                    .criterion = criterion,
+                                    .scale = choice->scale,
+                                    .splits = shape->fits - 1,
+                                    .time_limit = job->time_limit,
+                                    .budget = shape->repeats > 1 ? ock_subset_fallback_budget(shape)
+                                              : limited          ? LIMITED_BUDGET
+                                                                 : BUDGET,
+                                    .fallback_budget = ock_subset_fallback_budget(shape)};
+    return OCK_OK;
 }
 
 static ock_status make(const ock_job *job, const ock_choice *choice, const ock_shape *shape,
                        ock_arena *arena, const ock_selector **selector, ock_error *error)
 {
-    const bool limited = ock_job_is_set(job, "max-size");
-    const ock_subset_options options = {.max_size = limited ? job->max_size : OCK_NONE,
-                                        .top = ock_max(job->top, 1),
-                                        .hierarchy = job->hierarchy,
-                                        .nested = job->nested,
-                                        .only_best = job->only_best && choice->criterion != OCK_CV,
-                                        .criterion = choice->criterion,
-                                        .scale = choice->scale,
-                                        .splits = shape->fits - 1,
-                                        .time_limit = job->time_limit,
-                                        .budget = shape->repeats > 1 ? fallback_budget(shape)
-                                                  : limited          ? LIMITED_BUDGET
-                                                                     : BUDGET,
-                                        .fallback_budget = fallback_budget(shape)};
+    ock_subset_options options;
+    OCK_TRY(ock_subset_options_of(job, choice, shape, &options, error));
     *selector = ock_subset_selector(&options, arena);
     return *selector ? OCK_OK : OCK_NO_MEMORY(error);
 }
@@ -60,14 +90,21 @@ static bool is_listed(const ock_job *job, const ock_tuning *tuning, size_t model
 }
 
 static void put_row(ock_table *table, const ock_run_context *run, const ock_choice *choice,
-                    const ock_tuning *tuning, size_t index)
+                    const ock_tuning *tuning, const double *objectives, size_t index)
 {
     const ock_model *model = &tuning->path.models[index];
     ock_table_add_rows(table, 1);
     ock_put_integer(table, "size", model->size);
     ock_put_integer(table, "rank", model->rank);
+    if (objectives)
+        ock_put_real(table, "lambda", model->lambda);
     ock_put_real(table, "loss", model->loss);
-    ock_put_real(table, "bound", model->bound);
+    if (objectives) {
+        ock_put_real(table, "objective", objectives[index]);
+        ock_put_real(table, "df", model->df);
+    }
+    ock_put_real(table, "bound",
+                 objectives && !(model->flags & OCK_UNPROVED) ? objectives[index] : model->bound);
     ock_put_flag(table, "proved", !(model->flags & OCK_UNPROVED));
     ock_put_model(table, choice, tuning, index);
     if (!run->design->data.family->quadratic)
@@ -77,13 +114,14 @@ static void put_row(ock_table *table, const ock_run_context *run, const ock_choi
     ock_put_terms(table, &run->design->data, model);
 }
 
-/* Writes the runs of sizes whose best models are proved, or are not, as in "0-3, 70". */
-static void print_sizes(const ock_path *path, unsigned unproved, ock_buffer *text)
+/* Writes the runs of sizes whose best models are proved, or are not, as in "0-3, 70". Models at
+ * another λ are passed over. */
+static void print_sizes(const ock_path *path, double lambda, unsigned unproved, ock_buffer *text)
 {
     const ock_model *first = NULL, *last = NULL;
     for (size_t m = 0; m <= path->count; m++) {
         const ock_model *model = m < path->count ? &path->models[m] : NULL;
-        if (model && model->rank > 1)
+        if (model && (model->rank > 1 || islessgreater(model->lambda, lambda)))
             continue;
         if (model && (model->flags & OCK_UNPROVED) == unproved) {
             first = first ? first : model;
@@ -102,7 +140,8 @@ static bool is_choice_proved(const ock_run_context *run, const ock_choice *choic
                              const ock_tuning *tuning)
 {
     const double best = tuning->scores[tuning->chosen];
-    bool proved = choice->criterion != OCK_CV && !run->job->only_best && run->job->time_limit == 0;
+    bool proved = choice->criterion != OCK_CV && !run->job->only_best &&
+                  run->job->time_limit == 0 && !ock_job_shrinks(run->job);
     for (size_t m = 0; proved && m < tuning->path.count; m++) {
         const ock_model *model = &tuning->path.models[m];
         proved = ock_score(&tuning->scorer, choice->criterion, model->bound, model->df) >=
@@ -116,8 +155,9 @@ static void explain_proofs(ock_run_context *run, const ock_choice *choice, const
     const ock_path *path = &tuning->path;
     OCK_SCOPED(ock_buffer, proved);
     OCK_SCOPED(ock_buffer, unproved);
-    print_sizes(path, 0, &proved);
-    print_sizes(path, OCK_UNPROVED, &unproved);
+    const double lambda = path->models[tuning->chosen].lambda;
+    print_sizes(path, lambda, 0, &proved);
+    print_sizes(path, lambda, OCK_UNPROVED, &unproved);
     if (unproved.size == 0)
         return;
     const char *cause = run->executor->stopped ? "The search was stopped."
@@ -125,32 +165,41 @@ static void explain_proofs(ock_run_context *run, const ock_choice *choice, const
                             ? "The time limit ended the search."
                             : "Proving every size would take very long; --time-limit SECONDS "
                               "searches on for that long.";
-    ock_result_note(run->result,
-                    "%sSizes proved: %s. Not proved: %s; these are the best models found, and none "
-                    "has a loss below `bound`. %s",
-                    is_choice_proved(run, choice, tuning)
-                        ? "No model of any size beats the chosen one by the criterion. "
-                        : "",
-                    proved.size ? proved.data : "none", unproved.data, cause);
+    ock_result_note(
+        run->result,
+        "%sSizes proved%s: %s. Not proved: %s; these are the best models found, and none "
+        "has %s below `bound`. %s",
+        is_choice_proved(run, choice, tuning)
+            ? "No model of any size beats the chosen one by the criterion. "
+            : "",
+        isnan(lambda) ? "" : " at the chosen lambda", proved.size ? proved.data : "none",
+        unproved.data, isnan(lambda) ? "a loss" : "an objective", cause);
 }
 
-static ock_status tabulate(ock_run_context *run, const ock_choice *choice, const ock_tuning *tuning,
-                           ock_error *error)
+ock_status ock_tabulate_subsets(ock_run_context *run, const ock_choice *choice,
+                                const ock_tuning *tuning, const double *objectives,
+                                ock_error *error)
 {
     const ock_path *path = &tuning->path;
     if (ock_job_is_set(run->job, "max-size") && path->models[0].size > run->job->max_size)
         return OCK_MISUSE(error, "the kept terms have %zu coefficients, more than --max-size %zu",
                           path->models[0].size, run->job->max_size);
+    if (path->models[0].size < run->job->min_size && !run->executor->stopped &&
+        run->job->time_limit == 0)
+        return OCK_MISUSE(error,
+                          "no model has a size that --min-size %zu allows; the nearest has %zu "
+                          "coefficients",
+                          run->job->min_size, path->models[0].size);
     ock_table *table = ock_result_add(run->result, "models");
     size_t unproved = 0;
     for (size_t m = 0; m < path->count; m++) {
         unproved += (path->models[m].flags & OCK_UNPROVED) != 0;
         if (is_listed(run->job, tuning, m))
-            put_row(table, run, choice, tuning, m);
+            put_row(table, run, choice, tuning, objectives, m);
     }
     ock_result_set_number(run->result, "unproved_models", (double)unproved);
     const char *fields =
-        ock_arena_format(run->arena, "size%s loss%s %s cv cv_se terms",
+        ock_arena_format(run->arena, "size%s lambda loss objective%s %s cv cv_se terms",
                          run->job->top > 1 ? " rank" : "", unproved ? " bound proved" : "",
                          choice->criterion == OCK_CV ? "" : ock_criterion_names[choice->criterion]);
     OCK_CHECK_MEMORY(run->arena, error);
@@ -162,6 +211,13 @@ static ock_status tabulate(ock_run_context *run, const ock_choice *choice, const
     if ((last->flags & OCK_AT_LIMIT) && !ock_job_is_set(run->job, "max-size"))
         ock_result_note(run->result, "The sizes stop at %zu; --max-size sets another limit.",
                         last->size);
+    return OCK_OK;
+}
+
+static ock_status tabulate(ock_run_context *run, const ock_choice *choice, const ock_tuning *tuning,
+                           ock_error *error)
+{
+    OCK_TRY(ock_tabulate_subsets(run, choice, tuning, NULL, error));
     return run->job->inclusion ? ock_tabulate_inclusion(run, error) : OCK_OK;
 }
 
@@ -215,7 +271,7 @@ static double search_seconds(const ock_job *job, const ock_shape *shape)
     const bool is_plain = shape->family->quadratic && shape->terms == shape->columns;
     return is_tiny(shape) || (is_plain && trees < PLAINLY_QUICK)
                ? trees
-               : WITH_LOCAL_SEARCH * fallback_budget(shape);
+               : WITH_LOCAL_SEARCH * ock_subset_fallback_budget(shape);
 }
 
 static ock_cost cost(const ock_job *job, const ock_shape *shape)
@@ -245,8 +301,8 @@ static ock_status refine_cost(ock_run_context *run, ock_cost *cost, ock_error *e
 {
     const ock_job *job = run->job;
     ock_shape shape = ock_shape_of(run);
-    if (job->nested || job->time_limit > 0 || job->screen_top > 0 || is_tiny(&shape) ||
-        cost->least_seconds > LONGEST_DRY_RUN)
+    if (job->nested || job->time_limit > 0 || job->screen_top > 0 || ock_job_shrinks(job) ||
+        is_tiny(&shape) || cost->least_seconds > LONGEST_DRY_RUN)
         return OCK_OK;
     ock_setup setup;
     ock_forecast forecast;
@@ -268,4 +324,4 @@ static ock_status refine_cost(ock_run_context *run, ock_cost *cost, ock_error *e
 }
 
 const ock_method ock_subset_method = {
-    default_criterion, make, tabulate, cost, .refine_cost = refine_cost, .unpenalised = true};
+    ock_subset_criterion, make, tabulate, cost, .refine_cost = refine_cost, .unpenalised = true};

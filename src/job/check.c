@@ -3,6 +3,7 @@
 
 #include "base/util.h"
 #include "job/commands.h"
+#include "job/shrinkage.h"
 #include "job/unread.h"
 #include "job/values.h"
 
@@ -172,5 +173,7 @@ ock_status ock_job_check(const ock_job *job, ock_error *error)
     OCK_TRY(check_inputs_in_memory(job, error));
     OCK_TRY(check_operands(job, error));
     OCK_TRY(check_table(job, error));
+    ock_shrinkages lambdas;
+    OCK_TRY(ock_job_shrinkages(job, &lambdas, error));
     return check_agreement(job, error);
 }

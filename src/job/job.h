@@ -62,7 +62,8 @@ struct ock_job {
     size_t bootstrap, repeats, seed;
     double holdout;
 
-    size_t max_size, top;
+    size_t min_size, max_size, top;
+    ock_names shrink; /* see job/shrinkage.h */
     bool only_best, nested, hierarchy, inclusion;
     const char *prior;
     double time_limit;

@@ -167,6 +167,10 @@ const ock_option ock_options[] = {
 
     OPTION("max-size", SEARCH, SEARCHES, COUNT, max_size, "K",
            "At most this many coefficients besides the intercept", WHOLE(0, 1e9)),
+    OPTION("min-size", SEARCH, ON(SUBSET) | HOSTS, COUNT, min_size, "K",
+           "At least this many coefficients besides the intercept", WHOLE(0, 1e9)),
+    OPTION("shrink", SEARCH, ON(SUBSET) | HOSTS, NAMES, shrink, "v,v",
+           "Add ridge's penalty at this lambda. A list, or auto, is tuned with the size"),
     OPTION("top", SEARCH, ON(SUBSET), COUNT, top, "M", "Models of each size", "1", WHOLE(1, 1e5)),
     OPTION("only-best", SEARCH, ON(SUBSET) | HOSTS, FLAG, only_best, NULL,
            "Only the best model under the criterion, not one of each size"),

@@ -7,6 +7,7 @@
 #include "base/util.h"
 #include "engine/registry.h"
 #include "engine/rerun_cost.h"
+#include "job/shrinkage.h"
 
 enum { MOST_METHODS = 100 };
 static const double draw_seconds = 1e-8, least_fit_seconds = 1e-5;
@@ -128,8 +129,8 @@ static ock_status set_up_intervals(const entrant *one, const ock_shape *shape,
     if (!has_true_slopes && (is_asked || job->robust))
         return OCK_MISUSE(error,
                           "a sweep gives no intervals for a curve or a multinomial response");
-    if (!has_true_slopes || job->command == OCK_RIDGE || job->inference == OCK_INFER_NONE ||
-        (ock_job_selects(job) && !is_asked))
+    if (!has_true_slopes || job->command == OCK_RIDGE || ock_job_shrinks(job) ||
+        job->inference == OCK_INFER_NONE || (ock_job_selects(job) && !is_asked))
         return OCK_OK;
     *rule = (ock_interval_rule){.kind = OCK_WALD_INTERVALS,
                                 .level = job->level,

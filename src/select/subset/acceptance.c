@@ -153,8 +153,8 @@ double ock_acceptance_fit(ock_acceptance *acceptance, const size_t *columns, siz
         return INFINITY;
     }
     /* The kept columns alone are the only model of their size, so their fit ranks nothing. */
-    if (fit->count > 0 && size > acceptance->problem->kept &&
-        ock_fit_has_failed(acceptance, columns, size, fit->models)) {
+    if (isnan(loss) || (fit->count > 0 && size > acceptance->problem->kept &&
+                        ock_fit_has_failed(acceptance, columns, size, fit->models))) {
         acceptance->found.unfitted[size] = true;
         return INFINITY;
     }

@@ -9,6 +9,8 @@ static const double LEAST_FOR_ENDS = 0.2;
 
 static uint8_t goal_after_every_size(const ock_search *search)
 {
+    if (search->likely > 0 && !search->problem.scored)
+        return OCK_LIKELY_SIZE;
     return search->problem.scored ? OCK_CHOSEN_MODEL : OCK_LOWEST_SIZE;
 }
 
@@ -31,21 +33,57 @@ ock_status ock_attempts_plan(ock_search *search, bool looks_quick, ock_error *er
     return OCK_OK;
 }
 
-/* Hands back a task for the goal or, for the lowest size, one for each end. */
+/* The sizes from `low` to before `end`, less those at either end that are not attempted. */
+static ock_scope attempted_sizes(const ock_search *search, size_t low, size_t end)
+{
+    while (low < end && !search->attempted[low])
+        low++;
+    while (low < end && !search->attempted[end - 1])
+        end--;
+    return low < end ? (ock_scope){.low = low, .high = end - 1} : (ock_scope){.low = 1};
+}
+
+/* Hands back a chain from each end of the sizes. */
+static void start_ends(ock_scope sizes, double allowance, ock_task *task)
+{
+    const bool is_single = sizes.low == sizes.high;
+    sizes.allowance = is_single ? allowance : allowance / 2;
+    sizes.goal = OCK_HIGHEST_SIZE;
+    if (sizes.low < sizes.high && allowance > 0)
+        ock_task_hand_back(task, &sizes, sizeof sizes, 0.25);
+    sizes.goal = OCK_LOWEST_SIZE;
+    if (sizes.low <= sizes.high && allowance > 0)
+        ock_task_hand_back(task, &sizes, sizeof sizes, 0.25);
+}
+
+/* Hands back the tasks of a goal. */
 static void start(const ock_search *search, uint8_t goal, double allowance, ock_task *task)
 {
-    ock_scope scope = ock_tree_whole(&search->problem);
+    const ock_subset_problem *problem = &search->problem;
+    const ock_scope all = attempted_sizes(search, problem->kept, problem->largest + 1);
+    if (goal == OCK_LOWEST_SIZE) {
+        start_ends(all, allowance, task);
+        return;
+    }
+    ock_scope scope = ock_tree_whole(problem);
     scope.goal = goal;
     scope.allowance = allowance;
-    if (goal == OCK_CHOSEN_MODEL && !search->problem.only_best)
+    if (goal == OCK_LIKELY_SIZE)
+        scope.low = scope.high = search->likely;
+    if (goal == OCK_CHOSEN_MODEL ? !problem->only_best
+                                 : goal == OCK_LIKELY_SIZE && all.low < all.high)
         scope.allowance *= 1 - LEAST_FOR_ENDS;
-    if (goal == OCK_LOWEST_SIZE) {
-        scope.allowance /= 2;
-        ock_scope other = scope;
-        other.goal = OCK_HIGHEST_SIZE;
-        ock_task_hand_back(task, &other, sizeof other, 0.25);
-    }
-    ock_task_hand_back(task, &scope, sizeof scope, goal == OCK_LOWEST_SIZE ? 0.25 : 0.5);
+    ock_task_hand_back(task, &scope, sizeof scope, 0.5);
+}
+
+/* The sizes on each side of the likely one share the allowance. */
+static void start_sides(const ock_search *search, size_t likely, double allowance, ock_task *task)
+{
+    const ock_scope above = attempted_sizes(search, likely + 1, search->problem.largest + 1);
+    const ock_scope below = attempted_sizes(search, search->problem.kept, likely);
+    const bool has_both = above.low <= above.high && below.low <= below.high;
+    start_ends(above, has_both ? allowance / 2 : allowance, task);
+    start_ends(below, has_both ? allowance / 2 : allowance, task);
 }
 
 void ock_attempts_start(const ock_search *search, ock_task *task)
@@ -84,6 +122,10 @@ static size_t go_on(const ock_search *search, ock_scope scope, const ock_tree *t
         if (!search->problem.only_best)
             start(search, OCK_LOWEST_SIZE, whole - fmin(tree->work, scope.allowance), task);
         return tree->yielding ? OCK_NONE : OCK_PROVED_CHOICE;
+    }
+    if (scope.goal == OCK_LIKELY_SIZE) {
+        start_sides(search, scope.low, allowance - fmin(tree->work, scope.allowance), task);
+        return tree->yielding ? OCK_NONE : scope.low;
     }
     if (tree->yielding)
         return OCK_NONE;

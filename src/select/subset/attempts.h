@@ -4,8 +4,9 @@
  * an attempt gives up when its allowance is spent. The goals follow each other:
  *
  * 1. Every size in one tree, if that looks quick. Success ends the search.
- * 2. The model that the criterion chooses, unless cross-validation will choose.
- * 3. With what is left, two chains go inwards from both ends of the sizes, one size to a task.
+ * 2. The model that the criterion chooses, or else the likely size, if the plan names one.
+ * 3. With what is left, two chains go inwards from both ends of the sizes, one size to a task. A
+ *    likely size parts them into two such ranges.
  *
  * No task is split or learns from another, so what they prove depends on the data and the options
  * alone. */

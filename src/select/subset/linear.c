@@ -26,6 +26,8 @@ typedef struct {
     reflected free; /* until the inverse is formed */
 } linear_state;
 
+_Static_assert(sizeof(linear_state) <= OCK_LINEAR_STATE_BYTES, "an embedded state must fit");
+
 static double *column_at(const reflected *free, size_t slot)
 {
     return free->x + slot * free->stride;

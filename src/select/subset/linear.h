@@ -8,6 +8,9 @@
 
 #include "select/subset/tree.h"
 
+/* At least the size of a node's state, for a kind of node that embeds one. */
+enum { OCK_LINEAR_STATE_BYTES = 512 };
+
 extern const ock_node_ops ock_linear_ops;
 
 #endif

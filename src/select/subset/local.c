@@ -186,6 +186,16 @@ static ock_status open_quadratic(ock_local_search *search, ock_error *error)
     return OCK_OK;
 }
 
+static ock_status find_moves(ock_local_search *search, const ock_model *fit, bool may_drop,
+                             ock_error *error)
+{
+    const ock_node_ops *ops = search->problem->ops;
+    if (ops->find_moves)
+        return ops->find_moves(&search->quadratic, may_drop, search->moves, error);
+    OCK_TRY(ops->expand(&search->quadratic, fit, error));
+    return ock_find_moves(&search->quadratic, may_drop, search->moves, error);
+}
+
 /* Nominates the neighbours of the size's best model. */
 static ock_status explore(ock_local_search *search, ock_acceptance *acceptance, size_t size,
                           bool may_drop)
@@ -197,13 +207,12 @@ static ock_status explore(ock_local_search *search, ock_acceptance *acceptance, 
     may_drop &= !problem->sample->data->family->by_class; /* see ock_expand_classes */
     if (!search->quadratic.problem)
         OCK_TRY(open_quadratic(search, acceptance->error));
-    if (problem->iterative && own->fit.count == 0 &&
+    if (problem->iterative && !problem->ops->find_moves && own->fit.count == 0 &&
         isinf(ock_acceptance_fit(acceptance, own->best.columns, size, &own->fit)))
         return OCK_OK;
     search->quadratic.size = size;
     search->quadratic.columns = own->best.columns;
-    OCK_TRY(problem->ops->expand(&search->quadratic, own->fit.models, acceptance->error));
-    OCK_TRY(ock_find_moves(&search->quadratic, may_drop, search->moves, acceptance->error));
+    OCK_TRY(find_moves(search, own->fit.models, may_drop, acceptance->error));
     for (size_t other = 0; other <= problem->largest; other++)
         for (size_t kind = 0; problem->wanted[other] && kind < OCK_MOVE_KINDS; kind++) {
             const ock_term_move move = search->moves[other][kind];

@@ -5,6 +5,8 @@
 #include "select/subset/attempts.h"
 #include "select/subset/inverse.h"
 #include "select/subset/seed.h"
+#include "select/subset/shrink/plan.h"
+#include "select/subset/shrink/shrink.h"
 
 /* Linear searches of up to this many candidates need no plan. Bounds weaken as the rows run short.
  */
@@ -125,6 +127,9 @@ static double total_seconds(const planner *self)
 
 static bool is_too_deep_to_sample(const ock_subset_problem *problem)
 {
+    if (problem->shrunken && problem->free > OCK_TINY_COLUMNS &&
+        problem->free_terms > OCK_TINY_TERMS)
+        return true;
     const size_t rows = problem->sample->count;
     const size_t bounded = problem->iterative ? rows / 2 : rows;
     return problem->free >
@@ -191,7 +196,7 @@ bool ock_search_is_capped(const ock_search *search)
 {
     const ock_subset_problem *problem = &search->problem;
     const ock_subset_options *options = problem->options;
-    return options->budget <= options->fallback_budget ||
+    return options->budget <= options->fallback_budget || problem->shrunken ||
            ((problem->linked || problem->iterative) && options->max_size == OCK_NONE);
 }
 
@@ -235,10 +240,25 @@ static ock_status plan_for_time_limit(ock_search *search, ock_error *error)
     return search->has_stepped ? OCK_OK : ock_search_polish(search, 1, error);
 }
 
+/* With a factor, such a search is at least about as quick as listing every model. */
+static ock_status plan_relaxed(ock_search *search, ock_error *error)
+{
+    const ock_subset_options *options = search->problem.options;
+    if (options->time_limit == 0 && !ock_shrinks_on_columns(&search->problem)) {
+        OCK_SCOPED(planner, self);
+        OCK_TRY(open_planner(search, options->budget, &self, error));
+        if (total_seconds(&self) <= options->budget)
+            return OCK_OK;
+    }
+    return ock_shrink_plan(search, error);
+}
+
 ock_status ock_search_plan(ock_search *search, ock_error *error)
 {
     const ock_subset_problem *problem = &search->problem;
     const ock_subset_options *options = problem->options;
+    if (problem->shrunken && !is_tiny(problem) && (options->time_limit > 0 || options->budget > 0))
+        return plan_relaxed(search, error);
     if (options->time_limit > 0)
         return is_tiny(problem) ? OCK_OK : plan_for_time_limit(search, error);
     if (options->budget == 0 || is_tiny(problem))

@@ -12,6 +12,7 @@
 #include "model/glm.h"
 #include "select/subset/glm/node.h"
 #include "select/subset/linear.h"
+#include "select/subset/shrink/shrink.h"
 
 /* The least length that a column of the triangle has outside the span of all the others, or a lower
  * bound of it that exceeds `enough`. It overwrites the triangle. */
@@ -45,6 +46,8 @@ static ock_status linear_loss(const ock_subset_problem *problem, const size_t *c
 ock_status ock_subset_refit(const ock_subset_problem *problem, const size_t *columns, size_t size,
                             ock_path *path, ock_error *error)
 {
+    if (problem->options->shrink > 0)
+        return ock_shrink_refit(problem, columns, size, path, error);
     if (!problem->iterative)
         return ock_factor_fit(&problem->factor, columns, size, size, path, error);
     const ock_glm_options cold = {0};
@@ -54,6 +57,8 @@ ock_status ock_subset_refit(const ock_subset_problem *problem, const size_t *col
 ock_status ock_subset_loss(const ock_subset_problem *problem, const size_t *columns, size_t size,
                            double *loss, ock_path *fit, ock_error *error)
 {
+    if (ock_shrinks_on_columns(problem))
+        return ock_shrink_loss(problem, columns, size, loss, error);
     *loss = 0;
     if (!problem->iterative || !problem->regular)
         OCK_TRY(linear_loss(problem, columns, size, loss, error));
@@ -81,6 +86,8 @@ double ock_subset_work_of_fit(ock_family family, size_t rows, size_t height, siz
 double ock_subset_fit_work(const ock_subset_problem *problem, size_t size)
 {
     const ock_dataset *data = problem->sample->data;
+    if (ock_shrinks_on_columns(problem))
+        return ock_shrink_fit_work(problem, size);
     return ock_subset_work_of_fit(data->family, problem->sample->count, problem->factor.height,
                                   size * (data->classes > 0 ? data->classes - 1 : 1));
 }
@@ -288,9 +295,14 @@ static ock_status limit_sizes(ock_subset_problem *problem, const ock_path *guide
     if (limit == OCK_NONE && problem->free > OCK_MOST_UNCAPPED &&
         problem->free_terms > OCK_TINY_TERMS)
         limit = problem->kept + OCK_DEFAULT_LARGEST;
+    if (problem->options->max_size == OCK_NONE && ock_shrinks_on_columns(problem) &&
+        problem->free_terms > OCK_TINY_TERMS)
+        limit = problem->kept + OCK_SHRUNKEN_LARGEST;
+    problem->smallest = problem->options->min_size;
+    limit = ock_max(limit, problem->smallest);
     /* Such sizes are all separated, and cost cross-validation many slow fits. */
     problem->ends_past_perfect = problem->iterative && !guide && !problem->scored &&
-                                 problem->options->max_size == OCK_NONE &&
+                                 problem->smallest == 0 && problem->options->max_size == OCK_NONE &&
                                  problem->options->time_limit == 0 &&
                                  problem->free > OCK_TINY_COLUMNS;
     if (guide)
@@ -322,8 +334,9 @@ static void keep_matches(ock_subset_problem *problem, const ock_path *guide)
 {
     size_t unmatched = guide->count;
     for (size_t k = problem->largest; k > problem->kept; k--) {
-        if (!problem->wanted[k])
+        if (!problem->wanted[k] || (unmatched == 0 && k < problem->smallest))
             continue;
+        problem->smallest = ock_min(problem->smallest, k);
         problem->wanted[k] = unmatched > 0 && guide->models[unmatched - 1].position >= k;
         while (unmatched > 0 && guide->models[unmatched - 1].position >= k)
             unmatched--;
@@ -364,6 +377,26 @@ static ock_status set_scales(ock_subset_problem *problem, int threads, ock_error
                          error);
 }
 
+static ock_status prepare_columns(ock_subset_problem *problem, int threads, ock_arena *arena,
+                                  ock_error *error)
+{
+    const ock_subset_options *options = problem->options;
+    mark_kept(problem);
+    if (ock_shrink_takes_columns(problem))
+        return ock_shrink_prepare(problem, threads, arena, error);
+    OCK_TRY(ock_factor_of(problem->sample, NULL, problem->width, threads, arena, &problem->factor,
+                          error));
+    if (options->shrink > 0)
+        OCK_TRY(ock_shrink_factor(problem, arena, error));
+    OCK_TRY(copy_rows(problem, arena, error));
+    OCK_TRY(check_regular(problem, error));
+    if (!problem->regular)
+        OCK_TRY(rule_out_aliased(problem, error));
+    if (!problem->regular && problem->top == 1 && !options->hierarchy && !options->nested)
+        OCK_TRY(rule_out_copies(problem, error));
+    return OCK_OK;
+}
+
 ock_status ock_subset_prepare(const ock_sample *sample, const ock_subset_options *options,
                               const ock_path *guide, int threads, ock_arena *arena,
                               ock_subset_problem *problem, ock_error *error)
@@ -385,14 +418,7 @@ ock_status ock_subset_prepare(const ock_sample *sample, const ock_subset_options
                              .only_best = options->only_best && !guide};
     double *counts = OCK_NEW(arena, double, width + 1);
     OCK_CHECK_MEMORY(arena, error);
-    OCK_TRY(ock_factor_of(sample, NULL, width, threads, arena, &problem->factor, error));
-    OCK_TRY(copy_rows(problem, arena, error));
-    mark_kept(problem);
-    OCK_TRY(check_regular(problem, error));
-    if (!problem->regular)
-        OCK_TRY(rule_out_aliased(problem, error));
-    if (!problem->regular && problem->top == 1 && !options->hierarchy && !options->nested)
-        OCK_TRY(rule_out_copies(problem, error));
+    OCK_TRY(prepare_columns(problem, threads, arena, error));
     count_columns(problem);
     OCK_TRY(limit_sizes(problem, guide, error));
     ock_subset_count_models(problem, counts);
@@ -400,5 +426,6 @@ ock_status ock_subset_prepare(const ock_sample *sample, const ock_subset_options
         problem->wanted[size] = counts[size] > 0;
     if (guide)
         keep_matches(problem, guide);
+    OCK_TRY(ock_shrink_by_eigenvalue(problem, threads, arena, error));
     return set_scales(problem, threads, error);
 }

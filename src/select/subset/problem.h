@@ -16,16 +16,18 @@ typedef enum { OCK_FREE, OCK_IN, OCK_OUT } ock_fate;
 typedef struct {
     const ock_sample *sample;
     const ock_subset_options *options;
-    const struct ock_node_ops *ops; /* of the family */
-    bool iterative;                 /* fits take Newton steps, and so may fail */
-    ock_factor factor;              /* of all columns */
-    const ock_working_rows *rows;   /* where fits are iterative, and a row has one predictor */
-    bool has_duals;                 /* the fast path of glm/trial.h applies */
+    const struct ock_node_ops *ops;      /* of the family */
+    bool iterative;                      /* fits take Newton steps, and so may fail */
+    ock_factor factor;                   /* of all columns */
+    const ock_working_rows *rows;        /* where fits are iterative, and a row has one predictor */
+    bool has_duals;                      /* the fast path of glm/trial.h applies */
+    const struct ock_shrunken *shrunken; /* NULL, or the ridge problem that bounds the nodes */
     size_t width;
     uint8_t *fates;      /* by column: in if kept, out if it can be in no model */
     size_t *term_widths; /* by term: its columns that are not out */
     size_t kept, free;   /* counts of columns */
     size_t free_terms;
+    size_t smallest;        /* size that is asked for; local search has to pass those below it */
     size_t largest;         /* size */
     bool capped;            /* larger models exist */
     bool ends_past_perfect; /* sizes far beyond the first perfect fit are not wanted after all */
@@ -72,7 +74,7 @@ static inline size_t ock_subset_parents(const ock_subset_problem *problem, const
 bool ock_subset_is_whole(const ock_subset_problem *problem, const size_t *columns, size_t size);
 
 /* Infinite if the columns are aliased. It depends on nothing but the model. An iterative fit is
- * appended to `fit`. */
+ * appended to `fit`. With a ridge term it is the objective, or NaN if the fit fails. */
 ock_status ock_subset_loss(const ock_subset_problem *problem, const size_t *columns, size_t size,
                            double *loss, ock_path *fit, ock_error *error);
 

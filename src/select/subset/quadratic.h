@@ -15,6 +15,7 @@ typedef struct ock_quadratic {
     double **blocks;       /* by term: its columns with each other, in the upper triangle */
     double **cache;        /* by column, width + 1: NULL, or products that hold for every model */
     double work;           /* nanoseconds so far */
+    void *state;           /* NULL, or what the kind of node keeps from model to model */
     ock_arena *arena;      /* which lasts as long as the quadratic */
 } ock_quadratic;
 

@@ -118,6 +118,7 @@ ock_status ock_search_tighten(ock_search *search, ock_error *error)
 {
     OCK_SCOPED(ock_tree, tree);
     const bool has_bounds =
+        search->problem.shrunken ||
         search->problem.kept + search->problem.free <= search->problem.factor.height;
     const double most = fmin(TIGHTENING_WORK, search->limits.allowance / 4);
     double left = has_bounds ? most : 0;
@@ -167,7 +168,9 @@ static ock_status report_model(const ock_search *search, size_t size, size_t ind
     ock_model *model = &path->models[path->count - 1];
     const bool best_of_size = bound_of(search, size) >= finding->key * (1 - 2 * OCK_KEY_SPREAD);
     model->rank = index + 1;
-    model->bound = best_of_size ? model->loss : ock_true_loss(problem, bound_of(search, size));
+    const double objective =
+        problem->options->shrink > 0 ? ock_true_loss(problem, finding->key) : model->loss;
+    model->bound = best_of_size ? objective : ock_true_loss(problem, bound_of(search, size));
     if (!best_of_size || (problem->only_best &&
                           least_score < ock_incumbents_score(&search->incumbents, size, index)))
         model->flags |= OCK_UNPROVED;

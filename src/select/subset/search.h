@@ -29,6 +29,7 @@ typedef struct {
 
     bool *attempted; /* NULL, or by size: attempts may search it */
     uint8_t first_goal;
+    size_t likely;                      /* 0, or the size to prove first */
     ock_buffer first_news, choice_news; /* what they know of the incumbents */
     bool *proved;                       /* by size: an attempt has searched it in full */
     bool proved_choice; /* no model has a better criterion than the best incumbent */

@@ -5,6 +5,7 @@
 
 #include "base/util.h"
 #include "select/step.h"
+#include "select/subset/shrink/shrink.h"
 
 /* Among few terms the tree finds good models as soon as local search would. Among few columns, a
  * linear model's swaps serve a logistic one too. Among many, going backward is slow. */
@@ -166,7 +167,7 @@ static ock_status search_by_terms(ock_search *search, ock_acceptance *acceptance
                                   int threads)
 {
     const ock_limits *limits = &search->limits;
-    if (!search->has_stepped)
+    if (!search->has_stepped && search->problem.options->shrink == 0)
         OCK_TRY(nominate_all_steps(search, threads, acceptance->error));
     search->has_stepped = true;
     return ock_local_improve(&search->local, acceptance, share * limits->allowance,
@@ -190,7 +191,8 @@ static ock_status search_locally(ock_search *search, ock_acceptance *acceptance,
     const ock_subset_problem *problem = acceptance->problem;
     const double allowance = EXCHANGE_SHARE * search->limits.allowance;
     const double fits = (double)problem->largest * ock_subset_fit_work(problem, problem->largest);
-    if (problem->iterative && !(problem->rows && problem->rows->logistic))
+    if (ock_shrinks_on_columns(problem) ||
+        (problem->iterative && !(problem->rows && problem->rows->logistic)))
         return search_without_swaps(search, acceptance);
     const bool has_many_terms = problem->free_terms >= FEWEST_TERMS;
     const bool swaps =
@@ -221,6 +223,17 @@ static ock_status take_incumbents(ock_search *search, ock_acceptance *acceptance
     return acceptance->status;
 }
 
+/* Closes the sizes under the smallest that is asked for, as long as a larger one has a model. */
+static void close_small_sizes(ock_search *search, const ock_incumbents *found)
+{
+    const ock_subset_problem *problem = &search->problem;
+    size_t last = problem->largest;
+    while (last > 0 && !(problem->wanted[last] && ock_incumbents_count(found, last) > 0))
+        last--;
+    for (size_t size = 0; size < ock_min(problem->smallest, last); size++)
+        problem->wanted[size] = search->open[size] = false;
+}
+
 ock_status ock_search_seed(ock_search *search, int threads, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
@@ -243,6 +256,7 @@ ock_status ock_search_seed(ock_search *search, int threads, ock_error *error)
     search->problem.ends_past_perfect = false;
     if (lacks_a_size(&acceptance))
         OCK_TRY(pack(&acceptance, kept, search->local.last, search->limits.cutoff, &arena));
+    close_small_sizes(search, &acceptance.found);
     return take_incumbents(search, &acceptance);
 }
 

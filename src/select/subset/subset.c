@@ -108,7 +108,7 @@ static ock_status follow_guide(const ock_path *guide, ock_search *search, ock_er
     for (const ock_model *model = guide->models; model != guide->models + guide->count; model++) {
         if (model->rank > 1 || model->position > problem->largest)
             continue;
-        if (model->bound < model->loss)
+        if (problem->options->shrink > 0 ? model->flags & OCK_UNPROVED : model->bound < model->loss)
             ock_search_give_up(search, model->position);
         has_perfect |= ock_search_loss(problem, model->loss) <= 10 * problem->perfect;
     }

@@ -8,6 +8,7 @@
  *   acceptance.h  the exact fit that decides whether a model becomes an incumbent
  *   glm/node.c    the node of any family, whose plain bound is glm/exact.c
  *   linear.c      the node of least squares
+ *   shrink/       the search with a ridge term, and its node
  *
  * Everything else only makes those faster: local.h finds good incumbents early, and inverse.h,
  * diagonal.h, listing.h, plain.h and glm/trial.h give tighter or cheaper bounds. */
@@ -23,6 +24,8 @@ enum { OCK_MOST_SHARED_NUMBERS = 16000000 };
 /* Sizes count columns, kept ones included. */
 typedef struct {
     size_t max_size; /* OCK_NONE for no limit */
+    size_t min_size; /* if no model is that large, the largest size is searched */
+    double shrink;   /* λ of a ridge term. With it or `min_size`, the criterion must be OCK_CV */
     size_t top;      /* models of each size, or with `only_best` in all; at least 1 */
     bool hierarchy;  /* a term enters only with its parents */
     bool nested;     /* the first 1, 2, 3... terms, with no search */
@@ -35,15 +38,27 @@ typedef struct {
      * take more, only the chosen model and the quickest sizes are attempted, within
      * `fallback_budget`. */
     double budget, fallback_budget;
-    bool cold; /* starts without local search, so that tests rely on the bounds alone */
+    bool cold;    /* starts without local search, so that tests rely on the bounds alone */
+    bool relaxed; /* uses the nodes of shrink/ whatever the shape, so that tests reach them */
 } ock_subset_options;
 
 /* A model's position is its size. NULL when memory has run out. */
 const ock_selector *ock_subset_selector(const ock_subset_options *options, ock_arena *arena);
 
+/* The searches at `count` descending λ, which share the time. A model's position is its size times
+ * `count` plus its λ's index. Its loss leaves the penalty out, and its bound is on their sum. */
+const ock_selector *ock_shrunken_selector(const ock_subset_options *options, size_t count,
+                                          const double *lambdas, ock_arena *arena);
+
+/* Whether a search with a ridge term works on the columns where they lie, rather than on a factor.
+ */
+bool ock_shrink_needs_columns(ock_family family, size_t rows, size_t columns, bool is_dense);
+
 /* Past this many candidates, the sizes stop at the second unless `max_size` sets a limit or
  * the terms are few. */
 enum { OCK_MOST_UNCAPPED = 300, OCK_DEFAULT_LARGEST = 100 };
+/* A search with a ridge term that works on the columns stops at this, whatever their number. */
+enum { OCK_SHRUNKEN_LARGEST = 50 };
 /* Searches of up to so many columns, or so many terms, are always made in full. */
 enum { OCK_TINY_COLUMNS = 20, OCK_TINY_TERMS = 8 };
 

@@ -33,6 +33,7 @@ void ock_tree_free(ock_tree *tree)
     ock_workspace_free(&tree->workspace);
     ock_page_pool_free(&tree->page_pool);
     ock_buffer_free(&tree->left);
+    ock_arena_free(&tree->solver_arena);
     ock_arena_free(&tree->arena);
     *tree = (ock_tree){0};
 }
@@ -116,12 +117,17 @@ ock_scope ock_tree_scope(const ock_subset_problem *problem, ock_reader *input)
 }
 
 /* Returns the fates of the subtree that it sets aside, or NULL. */
-static char *set_aside(ock_tree *tree, ock_scope scope, double share)
+static uint8_t *set_aside(ock_tree *tree, ock_scope scope, double share)
 {
     OCK_PUT(&tree->left, share);
     OCK_PUT(&tree->left, scope);
     ock_buffer_put(&tree->left, tree->fates, tree->problem->width);
-    return tree->left.failed ? NULL : tree->left.data + tree->left.size - tree->problem->width;
+    if (tree->left.failed)
+        return NULL;
+    uint8_t *fates = (uint8_t *)tree->left.data + tree->left.size - tree->problem->width;
+    for (size_t j = 0; tree->set_count > 0 && j < tree->problem->width; j++)
+        fates[j] |= (uint8_t)(tree->sets[j] << OCK_FATE_BITS);
+    return fates;
 }
 
 void ock_tree_deal(ock_tree *tree, const ock_node *node, size_t first, size_t end, double share)
@@ -129,10 +135,10 @@ void ock_tree_deal(ock_tree *tree, const ock_node *node, size_t first, size_t en
     ock_scope scope = node->scope;
     scope.dealt = true;
     scope.reach = first;
-    char *fates = set_aside(tree, scope, node->share * share);
+    uint8_t *fates = set_aside(tree, scope, node->share * share);
     for (size_t j = end; fates && j < tree->problem->width; j++)
-        if (fates[j] == OCK_FREE)
-            fates[j] = OCK_OUT;
+        if (tree->fates[j] == OCK_FREE)
+            fates[j] |= OCK_OUT;
 }
 
 /* The deepest subtree is started first, so that the search goes on where it left off. The others
@@ -190,11 +196,28 @@ static ock_node *node_at(ock_tree *tree, size_t depth)
     return tree->nodes[depth] = node;
 }
 
-/* The first part holds the picked column, or the smaller sizes. */
+static void number_set(ock_tree *tree, const ock_node *node, size_t number)
+{
+    for (size_t i = 0; i < node->set_size; i++)
+        tree->sets[node->set[i]] = (uint8_t)number;
+}
+
+static void leave_set_out(ock_tree *tree, const ock_node *node)
+{
+    for (size_t i = 0; i < node->set_size; i++)
+        if (tree->fates[node->set[i]] == OCK_FREE)
+            ock_tree_decide(tree, node->set[i], OCK_OUT);
+}
+
+/* The first part holds the picked column, a column of the set, or the smaller sizes. */
 static void take_part(ock_tree *tree, ock_node *node, ock_verdict verdict, bool first)
 {
     if (verdict == OCK_BRANCH)
         ock_tree_decide(tree, node->pick, first ? OCK_IN : OCK_OUT);
+    else if (verdict == OCK_BRANCH_ON_SET && first)
+        number_set(tree, node, ++tree->set_count);
+    else if (verdict == OCK_BRANCH_ON_SET)
+        leave_set_out(tree, node);
     else if (first)
         node->scope.high = ock_min(node->scope.high, node->pick);
     else
@@ -216,12 +239,18 @@ static void explore_part(ock_tree *tree, size_t depth, ock_verdict verdict, bool
     child->scope = parent->scope;
     child->applied = parent->applied;
     child->pick = parent->pick;
+    child->set = parent->set;
+    child->set_size = parent->set_size;
     child->share = parent->share;
     if (parent->applied != OCK_NONE)
         tree->ops->fork(tree, parent, child);
     take_part(tree, child, verdict, first);
     explore(tree, depth + 1);
     ock_tree_undo(tree, decided);
+    if (verdict == OCK_BRANCH_ON_SET && first) {
+        number_set(tree, parent, 0);
+        tree->set_count--;
+    }
 }
 
 /* Follows parts at random, with weights that keep the estimate unbiased. It is steadiest if a
@@ -302,9 +331,14 @@ static void explore(ock_tree *tree, size_t depth)
 
 static void record_all(ock_tree *tree, const uint8_t *fates)
 {
-    for (size_t j = 0; j < tree->problem->width; j++)
-        if (tree->fates[j] == OCK_FREE && fates[j] != OCK_FREE)
-            ock_tree_record(tree, j, fates[j]);
+    tree->set_count = 0;
+    for (size_t j = 0; j < tree->problem->width; j++) {
+        const ock_fate fate = fates[j] % (1 << OCK_FATE_BITS);
+        if (tree->fates[j] == OCK_FREE && fate != OCK_FREE)
+            ock_tree_record(tree, j, fate);
+        tree->sets[j] = fates[j] >> OCK_FATE_BITS;
+        tree->set_count = ock_max(tree->set_count, tree->sets[j]);
+    }
 }
 
 /* Takes the tree back to the problem's own decisions. */
@@ -312,16 +346,20 @@ static ock_status reset(ock_tree *tree, ock_acceptance *acceptance)
 {
     const ock_subset_problem *problem = acceptance->problem;
     const size_t width = problem->width;
-    if (problem != tree->problem)
+    if (problem != tree->problem) {
         tree->tried_trunk = tree->has_trunk = false;
+        tree->solver = NULL;
+        ock_arena_free(&tree->solver_arena);
+    }
     tree->acceptance = acceptance;
     tree->problem = problem;
     tree->ops = problem->ops;
     if (!tree->nodes) {
         tree->fates = OCK_NEW(&tree->arena, uint8_t, width);
+        tree->sets = OCK_NEW(&tree->arena, uint8_t, width);
         tree->trail = OCK_NEW(&tree->arena, size_t, width);
         tree->model = OCK_NEW(&tree->arena, size_t, width);
-        tree->nodes = OCK_NEW(&tree->arena, ock_node *, 2 * width + 4);
+        tree->nodes = OCK_NEW(&tree->arena, ock_node *, 2 * width + 4 + OCK_MOST_SETS);
     }
     OCK_CHECK_MEMORY(&tree->arena, acceptance->error);
     if (!node_at(tree, TRUNK) || !node_at(tree, ROOT))

@@ -7,11 +7,11 @@
 
 #include "base/random.h"
 #include "select/subset/acceptance.h"
-#include "select/subset/quadratic.h"
+#include "select/subset/moves.h"
 #include "select/subset/workspace.h"
 
 /* What a task with an allowance attempts (see attempts.h). */
-enum { OCK_LOWEST_SIZE, OCK_HIGHEST_SIZE, OCK_CHOSEN_MODEL, OCK_EVERY_SIZE };
+enum { OCK_LOWEST_SIZE, OCK_HIGHEST_SIZE, OCK_CHOSEN_MODEL, OCK_EVERY_SIZE, OCK_LIKELY_SIZE };
 
 /* What a task says of its subtree, besides the fate of each column. */
 typedef struct {
@@ -24,12 +24,16 @@ typedef struct {
 } ock_scope;
 
 enum { OCK_NODE_WORKSPACES = 5 };
+/* A task keeps each column's set in the bits that its fate leaves free. */
+enum { OCK_FATE_BITS = 2, OCK_MOST_SETS = UINT8_MAX >> OCK_FATE_BITS };
 
 typedef struct {
     ock_scope scope;
-    size_t applied; /* decisions that the state reflects; OCK_NONE at a task's root */
-    size_t pick;    /* the column to branch on, or the last size before a split */
-    double share;   /* of the task, as a guess */
+    size_t applied;    /* decisions that the state reflects; OCK_NONE at a task's root */
+    size_t pick;       /* the column to branch on, or the last size before a split */
+    double share;      /* of the task, as a guess */
+    const size_t *set; /* to branch on: free columns that are in no set yet */
+    size_t set_size;
     void *state;
     ock_workspace workspaces[OCK_NODE_WORKSPACES]; /* for the state's arrays */
 } ock_node;
@@ -38,6 +42,7 @@ typedef enum {
     OCK_SETTLED, /* every useful model of the node has been offered */
     OCK_CHANGED, /* columns were decided or sizes closed, so it is worth another look */
     OCK_BRANCH,
+    OCK_BRANCH_ON_SET, /* a model has one of its columns at least, or none */
     OCK_SPLIT
 } ock_verdict;
 
@@ -54,7 +59,10 @@ typedef struct ock_node_ops {
     bool (*build_trunk)(ock_tree *tree, ock_node *node);
     /* Optional. Whether a model of the node is sure to be of no use, which saves its exact fit. */
     bool (*rules_out)(ock_tree *tree, const ock_node *node, const size_t *columns, size_t size);
-    ock_expander *expand; /* for local search */
+    ock_expander *expand; /* for local search, unless... */
+    /* ...this takes the place of both that and ock_find_moves. */
+    ock_status (*find_moves)(ock_quadratic *quadratic, bool may_drop,
+                             ock_term_move (*best)[OCK_MOVE_KINDS], ock_error *error);
     /* The greatest share of a subtree's work that lies in the part with the column in. */
     double most_share_in;
 } ock_node_ops;
@@ -65,6 +73,10 @@ struct ock_tree {
     const ock_node_ops *ops;
     ock_acceptance *acceptance;
     uint8_t *fates;
+    /* By column: 0, or the number of a set of which a model must have a column. A kind of node may
+     * ignore that, and then only searches more models. */
+    uint8_t *sets;
+    size_t set_count;
     size_t *trail, decided;  /* the columns that are not free, in the order of their decisions */
     size_t in, free;         /* counts of columns */
     bool conflict;           /* the decisions split a term, or part it from a parent */
@@ -72,6 +84,8 @@ struct ock_tree {
     const ock_node *node;    /* under examination */
     ock_workspace workspace; /* for one examination... */
     ock_workspace scratch;   /* ...and for one step of it */
+    void *solver;            /* NULL, or what the kind of node keeps while the problem stays... */
+    ock_arena solver_arena;  /* ...in here */
 
     ock_task *task;  /* NULL in a probe or an attempt */
     double deadline; /* on ock_now's clock */

@@ -1,0 +1,76 @@
+/* Where to branch. Leaving out one of several correlated columns hardly raises the relaxation, as
+ * the others stand in for it. So the first branches ask whether a model has any of such a set: with
+ * none the loss rises, and with one a place is taken that noise could have used. */
+#include <math.h>
+#include <string.h>
+
+#include "base/fast_paths.h"
+#include "select/subset/shrink/node.h"
+
+/* A column, with its neighbours, is strong if its slopes earn this share of a place. */
+static const double STRONG_SHARE = 0.15;
+/* It goes before the columns of required sets if it has this share of their largest slope. */
+static const double EARLY_SHARE = 0.3;
+
+/* The free member of the largest slope, inside the open sets or outside them; or NULL. */
+static const ock_member *largest_member(const ock_tree *tree, const ock_relaxation *relaxation,
+                                        bool in_sets)
+{
+    const ock_member *largest = NULL;
+    for (size_t m = 0; m < relaxation->count; m++) {
+        const ock_member *member = &relaxation->members[m];
+        if (tree->fates[member->column] == OCK_FREE && (member->set > 0) == in_sets &&
+            (!largest || fabs(member->slope) > fabs(largest->slope)))
+            largest = member;
+    }
+    return largest;
+}
+
+static bool can_join_set(const ock_tree *tree, size_t column)
+{
+    return tree->fates[column] == OCK_FREE && tree->sets[column] == 0 &&
+           ock_subset_term(tree->problem, column)->width == 1;
+}
+
+/* Lists the column and its neighbours in the node, and returns the sum of their slopes' sizes. */
+static double gather_set(ock_tree *tree, ock_node *node, ock_relaxation *relaxation,
+                         const ock_member *pivot)
+{
+    size_t *set = ock_tree_workspace(tree, &node->workspaces[OCK_WORKSPACE_SET],
+                                     (OCK_MOST_NEIGHBOURS + 1) * sizeof *set);
+    node->set = set;
+    node->set_size = 0;
+    if (!set || !can_join_set(tree, pivot->column) || tree->set_count == OCK_MOST_SETS ||
+        relaxation->places == 1)
+        return fabs(pivot->slope);
+    set[node->set_size++] = pivot->column;
+    const ock_column_list neighbours = ock_neighbours_of(&relaxation->columns, pivot->column);
+    for (size_t i = 0; i < neighbours.count; i++)
+        if (can_join_set(tree, neighbours.columns[i]))
+            set[node->set_size++] = neighbours.columns[i];
+    double mass = 0;
+    for (size_t m = 0; m < relaxation->count; m++)
+        for (size_t i = 0; i < node->set_size; i++)
+            mass +=
+                relaxation->members[m].column == set[i] ? fabs(relaxation->members[m].slope) : 0;
+    return mass;
+}
+
+ock_verdict ock_choose_branch(ock_tree *tree, ock_node *node, ock_shrink_solver *solver,
+                              bool *is_weak)
+{
+    ock_relaxation *relaxation = &solver->relaxation;
+    const ock_member *outside = largest_member(tree, relaxation, false);
+    const ock_member *inside = largest_member(tree, relaxation, true);
+    const double whole = ock_entry_threshold(relaxation, 0) / relaxation->columns.shrunken->penalty;
+    const double mass = outside ? gather_set(tree, node, relaxation, outside) : 0;
+    const bool is_strong = outside && mass >= STRONG_SHARE * whole;
+    *is_weak = !inside && !is_strong;
+    if (inside && (!outside || mass < EARLY_SHARE * fabs(inside->slope))) {
+        node->pick = inside->column;
+        return OCK_BRANCH;
+    }
+    const uint8_t *first_free = memchr(tree->fates, OCK_FREE, tree->problem->width);
+    node->pick = outside ? outside->column : (size_t)(first_free - tree->fates);
+    return outside && node->set_size > 1 && (inside || is_strong) ? OCK_BRANCH_ON_SET : OCK_BRANCH;
+}
