@@ -67,7 +67,9 @@ on_aarch64() {
     local libraries=$lib:$lib/openblas-openmp:$root/lib/aarch64-linux-gnu:$root/usr/lib
     local -x PKG_CONFIG_SYSROOT_DIR=$root PKG_CONFIG_LIBDIR=$lib/pkgconfig:$lib/openblas-openmp/pkgconfig
     local -x QEMU_LD_PREFIX=$root QEMU_SET_ENV=LD_LIBRARY_PATH=$libraries
+    # The cross compiler's own C library may be older, and its headers do not mix with these.
     configure "$folder" "${quick_build[@]}" -DOCKHAM_MPI=OFF -DCMAKE_SYSTEM_NAME=Linux \
+        "-DCMAKE_C_FLAGS=-isystem $root/usr/include/aarch64-linux-gnu -isystem $root/usr/include" \
         -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc \
         "-DCMAKE_SYSROOT=$root" "-DCMAKE_FIND_ROOT_PATH=$root" -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER \
         -DCMAKE_CROSSCOMPILING_EMULATOR=qemu-aarch64 "-DCMAKE_EXE_LINKER_FLAGS=-Wl,-rpath-link,$libraries" \

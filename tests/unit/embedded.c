@@ -1,9 +1,16 @@
 /* A program that calls the library between MPI calls of its own. tests/cli/test_ranks.py runs it
  * under mpirun; alone it shows that the library leaves MPI unstarted. */
 #include <mpi.h>
+#include <stdbool.h>
 
 #include "ockham/ockham.h"
 #include "support/check.h"
+
+/* By Open MPI's launcher, or MPICH's. */
+static bool is_launched(void)
+{
+    return getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMI_SIZE");
+}
 
 static void jobs_run_one_after_another(void **state)
 {
@@ -27,7 +34,7 @@ static void jobs_run_one_after_another(void **state)
     int started = 0, ended = 0;
     MPI_Initialized(&started);
     MPI_Finalized(&ended);
-    assert_true(!ended && started == (getenv("OMPI_COMM_WORLD_SIZE") != NULL));
+    assert_true(!ended && started == is_launched());
 }
 
 /* Each rank has a communicator, and data, of its own; then all share one. */
@@ -36,7 +43,7 @@ static void a_context_uses_only_the_given_ranks(void **state)
     (void)state;
     ock_context *context = ock_context_create();
     int rank = 0;
-    if (!getenv("OMPI_COMM_WORLD_SIZE")) {
+    if (!is_launched()) {
         assert_refused(ock_context_set_communicator(context, 0, &test_error), "not running");
         ock_context_destroy(context);
         return;
@@ -71,7 +78,7 @@ static void a_context_uses_only_the_given_ranks(void **state)
 
 int main(int count, char **arguments)
 {
-    const int launched = getenv("OMPI_COMM_WORLD_SIZE") != NULL;
+    const bool launched = is_launched();
     int level = 0;
     if (launched)
         MPI_Init_thread(&count, &arguments, MPI_THREAD_FUNNELED, &level);
