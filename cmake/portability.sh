@@ -66,7 +66,8 @@ on_aarch64() {
         zlib1g-dev libxxhash-dev libhts-dev libutf8proc-dev librandom123-dev r-mathlib libcmocka-dev
     local libraries=$lib:$lib/openblas-openmp:$root/lib/aarch64-linux-gnu:$root/usr/lib
     local -x PKG_CONFIG_SYSROOT_DIR=$root PKG_CONFIG_LIBDIR=$lib/pkgconfig:$lib/openblas-openmp/pkgconfig
-    local -x QEMU_LD_PREFIX=$root QEMU_SET_ENV=LD_LIBRARY_PATH=$libraries
+    # QEMU's default processor signs pointers and has SVE, both of which are very slow to emulate.
+    local -x QEMU_CPU=neoverse-n1 QEMU_LD_PREFIX=$root QEMU_SET_ENV=LD_LIBRARY_PATH=$libraries
     # The cross compiler's own C library may be older, and its headers do not mix with these.
     configure "$folder" "${quick_build[@]}" -DOCKHAM_MPI=OFF -DCMAKE_SYSTEM_NAME=Linux \
         "-DCMAKE_C_FLAGS=-isystem $root/usr/include/aarch64-linux-gnu -isystem $root/usr/include" \

@@ -6,8 +6,11 @@
 
 #include "base/util.h"
 #include "kernel/coarse.h"
+#include "work/loop.h"
 
 enum { GROUP = 48, BLOCK = OCK_COARSE_BLOCK, BLOCK_BYTES = BLOCK / 4 };
+/* So many products in 16 bits cost as much as one in double precision. */
+enum { PROBES_FOR_ONE_PRODUCT = 4 };
 
 struct ock_quantised_vector {
     int16_t *values;
@@ -204,32 +207,57 @@ static void raise_bounds(struct ock_quantised_vector probe, const double *produc
     }
 }
 
-void ock_bound_dots(const ock_dot_bounds *self, const size_t *columns, size_t count,
-                    size_t probe_count, double *bounds)
+typedef struct {
+    const ock_dot_bounds *self;
+    const size_t *columns;
+    size_t probe_count;
+    double *bounds;
+} bounding;
+
+static void bound_some(const void *context, size_t first, size_t end, void *scratch)
 {
+    const bounding *all = context;
+    const ock_dot_bounds *self = all->self;
     const ock_quantised_columns *quantised = self->quantised;
     const int16_t *group[GROUP], *probes[OCK_MOST_BOUNDED];
+    int16_t *expanded = scratch;
     double products[OCK_MOST_BOUNDED * GROUP], norm = 0;
-    for (size_t b = 0; b < probe_count; b++) {
+    for (size_t b = 0; b < all->probe_count; b++) {
         probes[b] = self->probes[b].values;
         norm = fmax(norm, self->probes[b].norm);
     }
-    for (size_t first = 0; first < count; first += GROUP, columns += GROUP) {
-        const size_t size = ock_min(GROUP, count - first);
+    for (; first < end; first += GROUP) {
+        const size_t size = ock_min(GROUP, end - first), *columns = all->columns + first;
         double most[GROUP] = {0};
         for (size_t i = 0; i < size; i++)
-            group[i] = quantised->code_bytes ? column_values(quantised, columns[i],
-                                                             self->expanded + i * quantised->length)
-                                             : quantised->values + columns[i] * quantised->length;
+            group[i] = quantised->code_bytes
+                           ? column_values(quantised, columns[i], expanded + i * quantised->length)
+                           : quantised->values + columns[i] * quantised->length;
         OCK_ISA_PICK(ock_coarse)
-            ->dots(quantised->length, group, size, probes, probe_count, products, GROUP);
-        for (size_t b = 0; b < probe_count; b++)
+            ->dots(quantised->length, group, size, probes, all->probe_count, products, GROUP);
+        for (size_t b = 0; b < all->probe_count; b++)
             raise_bounds(self->probes[b], products + b * GROUP, size, most);
         for (size_t i = 0; i < size; i++) {
             const size_t j = columns[i];
             if (self->scales[j] == 0)
                 measure_column(self, j, group[i]);
-            bounds[first + i] = self->scales[j] * (most[i] + self->leaks[j] * norm);
+            all->bounds[first + i] = self->scales[j] * (most[i] + self->leaks[j] * norm);
         }
     }
+}
+
+void ock_bound_dots(const ock_dot_bounds *self, const size_t *columns, size_t count,
+                    size_t probe_count, double *bounds)
+{
+    const size_t length = self->quantised->length;
+    bounding all = {self, columns, probe_count, NULL};
+    all.bounds = bounds;
+    ock_loop_run(
+        &(ock_loop){.count = count,
+                    .step = GROUP,
+                    .item_cost = length * ock_ceil_div(probe_count, PROBES_FOR_ONE_PRODUCT),
+                    .context = &all,
+                    .run = bound_some,
+                    .scratch = self->expanded,
+                    .scratch_bytes = GROUP * length * sizeof(int16_t)});
 }

@@ -5,6 +5,7 @@
 
 #include "base/util.h"
 #include "kernel/panel_products.h"
+#include "work/loop.h"
 
 /* Dense columns go to the kernels PANEL at a time, against up to MOST_VECTORS vectors. */
 enum { PANEL = 16, MOST_VECTORS = 48 };
@@ -15,6 +16,9 @@ enum { PADDING = 16, FEWEST_PADDED = 64 };
 enum { SHORT_CHUNK = 496, LONG_CHUNK = 1008 };
 /* In bytes. The cache grows in ever larger lots, up to this. */
 enum { LARGEST_LOT = 8 << 20 };
+/* For idle threads: the fewest rows that one takes of each column, the cost of loading a row in
+ * multiplications, and a guess at that of a sparse column's product. */
+enum { FEWEST_SHARED_ROWS = 128, LOADING_COST = 8, SPARSE_COLUMN_COST = 64 };
 
 /* A dense column with neither values nor calls is read from the sample whenever it is used. */
 typedef struct {
@@ -23,11 +27,17 @@ typedef struct {
     bool loaded;
 } kept_column;
 
-struct ock_view_store {
-    kept_column *columns;
+typedef struct {
     size_t room;      /* how many more dense columns may be allocated */
     size_t lot, used; /* the columns in the latest allocation, and how many of them are taken */
-    double *cache;
+    double *values;
+    pthread_mutex_t lock; /* for these and the arena: idle threads load columns too */
+} column_cache;
+
+struct ock_view_store {
+    kept_column *columns;
+    column_cache *cache;
+    bool is_sparse;                      /* some columns are */
     ock_row_lookup rows;                 /* only with sparse columns */
     double *whole, *expanded, *weighted; /* scratch: a column, a panel's chunk, vectors' chunks */
 };
@@ -50,6 +60,31 @@ static size_t cache_stride(const ock_column_view *view)
     return (ock_ceil_div(view->length, 8) | 1) * 8;
 }
 
+/* In numbers: `whole` and then `expanded`, which starts on a cache line. */
+static size_t scratch_size(const ock_column_view *view)
+{
+    return cache_stride(view) + PANEL * view->chunk;
+}
+
+/* A view of the same columns, with a thread's own scratch. */
+static ock_column_view with_scratch(const ock_column_view *view, double *scratch,
+                                    struct ock_view_store *store)
+{
+    ock_column_view own = *view;
+    *store = *view->store;
+    store->whole = scratch;
+    store->expanded = scratch + cache_stride(view);
+    own.store = store;
+    return own;
+}
+
+static void run_loop(const ock_column_view *view, ock_loop loop)
+{
+    loop.scratch = view->store->whole;
+    loop.scratch_bytes = scratch_size(view) * sizeof(double);
+    ock_loop_run(&loop);
+}
+
 ock_status ock_view_open(const ock_sample *sample, size_t cache_bytes, ock_arena *arena,
                          ock_column_view *view, ock_error *error)
 {
@@ -66,14 +101,17 @@ ock_status ock_view_open(const ock_sample *sample, size_t cache_bytes, ock_arena
                               .store = OCK_NEW(arena, struct ock_view_store, 1),
                               .arena = arena};
     OCK_CHECK_MEMORY(arena, error);
-    *view->store =
-        (struct ock_view_store){.columns = OCK_NEW(arena, kept_column, last + 1),
-                                .room = cache_bytes / (cache_stride(view) * sizeof(double)),
-                                .rows = ock_row_lookup_of(sample, arena),
-                                .whole = OCK_NEW(arena, double, length),
-                                .expanded = OCK_NEW(arena, double, PANEL *chunk),
-                                .weighted = OCK_NEW(arena, double, MOST_VECTORS *chunk)};
+    *view->store = (struct ock_view_store){.columns = OCK_NEW(arena, kept_column, last + 1),
+                                           .cache = OCK_NEW(arena, column_cache, 1),
+                                           .is_sparse = ock_has_nonzeros(sample->data),
+                                           .rows = ock_row_lookup_of(sample, arena),
+                                           .whole = OCK_NEW(arena, double, scratch_size(view)),
+                                           .weighted = OCK_NEW(arena, double, MOST_VECTORS *chunk)};
     OCK_CHECK_MEMORY(arena, error);
+    view->store->expanded = view->store->whole + cache_stride(view);
+    *view->store->cache =
+        (column_cache){.room = cache_bytes / (cache_stride(view) * sizeof(double)),
+                       .lock = PTHREAD_MUTEX_INITIALIZER};
     view->scales[last] = 1;
     view->store->columns[last] =
         (kept_column){.stored = {.positions = no_positions, .offset = -1}, .loaded = true};
@@ -82,19 +120,31 @@ ock_status ock_view_open(const ock_sample *sample, size_t cache_bytes, ock_arena
 
 /* ---- Loading ---- */
 
+static void *allocate(const ock_column_view *view, size_t count, size_t size)
+{
+    pthread_mutex_lock(&view->store->cache->lock);
+    void *block = ock_arena_alloc(view->arena, count, size);
+    pthread_mutex_unlock(&view->store->cache->lock);
+    return block;
+}
+
 /* NULL when the room is used up. */
 static double *take_place(const ock_column_view *view)
 {
-    struct ock_view_store *store = view->store;
+    column_cache *cache = view->store->cache;
     const size_t stride = cache_stride(view);
-    if (store->used == store->lot && store->room > 0) {
+    pthread_mutex_lock(&cache->lock);
+    if (cache->used == cache->lot && cache->room > 0) {
         const size_t largest = ock_max(1, LARGEST_LOT / (stride * sizeof(double)));
-        store->lot = ock_min(ock_min(3 * store->lot + PANEL, largest), store->room);
-        store->room -= store->lot;
-        store->cache = OCK_NEW_DENSE(view->arena, double, store->lot *stride);
-        store->used = 0;
+        cache->lot = ock_min(ock_min(3 * cache->lot + PANEL, largest), cache->room);
+        cache->room -= cache->lot;
+        cache->values = OCK_NEW_DENSE(view->arena, double, cache->lot *stride);
+        cache->used = 0;
     }
-    return store->cache && store->used < store->lot ? store->cache + store->used++ * stride : NULL;
+    double *place =
+        cache->values && cache->used < cache->lot ? cache->values + cache->used++ * stride : NULL;
+    pthread_mutex_unlock(&cache->lock);
+    return place;
 }
 
 static const uint8_t *repack(const ock_column_view *view, size_t column)
@@ -103,7 +153,7 @@ static const uint8_t *repack(const ock_column_view *view, size_t column)
     const uint8_t *source = ock_sample_calls(sample, column);
     if (!source || !sample->rows)
         return source;
-    uint8_t *calls = OCK_NEW(view->arena, uint8_t, ock_ceil_div(view->length, 4));
+    uint8_t *calls = allocate(view, ock_ceil_div(view->length, 4), 1);
     for (size_t i = 0; calls && i < sample->count; i++) {
         const size_t row = sample->rows[i];
         calls[i / 4] |= (uint8_t)((source[row / 4] >> 2 * (row % 4) & 3) << 2 * (i % 4));
@@ -151,7 +201,7 @@ static void load_sparse(const ock_column_view *view, size_t column, ock_nonzeros
     size_t count = 0, next = 0;
     for (size_t e = 0; e < entries.count; e++)
         count += (size_t)(rows->first[entries.rows[e] + 1] - rows->first[entries.rows[e]]);
-    double *values = ock_arena_alloc(view->arena, count, sizeof(double) + sizeof(int32_t));
+    double *values = allocate(view, count, sizeof(double) + sizeof(int32_t));
     if (!values)
         return;
     int32_t *positions = (int32_t *)(values + count);
@@ -184,10 +234,35 @@ static inline const kept_column *loaded(const ock_column_view *view, size_t colu
     return kept;
 }
 
+typedef struct {
+    const ock_column_view *view;
+    const size_t *columns;
+} loading;
+
+static void load_some(const void *context, size_t first, size_t end, void *scratch)
+{
+    const loading *all = context;
+    struct ock_view_store store;
+    const ock_column_view view = with_scratch(all->view, scratch, &store);
+    for (size_t i = first; i < end; i++)
+        loaded(&view, all->columns[i]);
+}
+
+static size_t column_cost(const ock_column_view *view, size_t rows)
+{
+    return view->store->is_sparse ? SPARSE_COLUMN_COST : rows;
+}
+
 void ock_view_load(const ock_column_view *view, ock_column_list list)
 {
-    for (size_t i = 0; i < list.count; i++)
-        loaded(view, list.columns[i]);
+    size_t known = 0;
+    while (known < list.count && view->store->columns[list.columns[known]].loaded)
+        known++;
+    run_loop(view, (ock_loop){.count = list.count - known,
+                              .step = 1,
+                              .item_cost = LOADING_COST * column_cost(view, view->length),
+                              .context = &(loading){view, list.columns + known},
+                              .run = load_some});
 }
 
 double ock_view_cost(const ock_column_view *view, ock_column_list list, double row, double entry)
@@ -286,30 +361,57 @@ static double sum_of(size_t count, const double *values)
     return sum;
 }
 
-/* `vectors` point at the range's first row. */
-static void add_dots(const ock_column_view *view, row_range range, ock_column_list list,
-                     const double *const *vectors, size_t count, double *out)
+/* Some rows of the listed columns and of `count` vectors, which point at the first of those rows.
+ */
+typedef struct {
+    const ock_column_view *view;
+    row_range range;
+    ock_column_list list;
+    double *const *vectors;
+    size_t count;
+    const double *factors; /* of a combination */
+    double *dots;
+} product;
+
+static void add_some_dots(const void *context, size_t first, size_t end, void *scratch)
 {
-    const double *pointers[PANEL];
+    const product *all = context;
+    struct ock_view_store store;
+    const ock_column_view view = with_scratch(all->view, scratch, &store);
+    const ock_column_list list = all->list;
+    const double *pointers[PANEL], *const *vectors = (const double *const *)all->vectors;
     double totals[MOST_VECTORS];
     bool has_totals = false;
-    for (size_t i = 0; i < list.count;) {
-        const ock_stored_column *stored = &loaded(view, list.columns[i])->stored;
+    for (size_t i = first; i < end;) {
+        const ock_stored_column *stored = &loaded(&view, list.columns[i])->stored;
         if (!stored->positions) {
-            const ock_panel run =
-                dense_run(view, list.columns + i, list.count - i, range, pointers);
-            OCK_ISA_PICK(ock_panel_products)->dots(run, vectors, count, out + i, list.count);
+            const ock_panel run = dense_run(&view, list.columns + i, end - i, all->range, pointers);
+            OCK_ISA_PICK(ock_panel_products)
+                ->dots(run, vectors, all->count, all->dots + i, list.count);
             i += run.count;
             continue;
         }
-        for (size_t b = 0; b < count; b++) {
-            totals[b] = has_totals ? totals[b] : sum_of(range.rows, vectors[b]);
-            out[b * list.count + i] +=
+        for (size_t b = 0; b < all->count; b++) {
+            totals[b] = has_totals ? totals[b] : sum_of(all->range.rows, vectors[b]);
+            all->dots[b * list.count + i] +=
                 ock_stored_dot(*stored, vectors[b]) - stored->offset * totals[b];
         }
         has_totals = true;
         i++;
     }
+}
+
+/* Idle threads take some of the columns. */
+static void add_dots(const ock_column_view *view, row_range range, ock_column_list list,
+                     double *const *vectors, size_t count, double *out)
+{
+    product all = {view, range, list, vectors, count, NULL, NULL};
+    all.dots = out;
+    run_loop(view, (ock_loop){.count = list.count,
+                              .step = PANEL,
+                              .item_cost = column_cost(view, range.length) * count,
+                              .context = &all,
+                              .run = add_some_dots});
 }
 
 /* Points at the range's rows of up to MOST_VECTORS vectors from `first`, and returns how many. */
@@ -327,8 +429,8 @@ void ock_view_chunk_dots(const ock_column_view *view, size_t chunk, ock_column_l
     const row_range range = range_of(view, chunk);
     double *parts[MOST_VECTORS];
     for (size_t first = 0; first < vectors.count; first += MOST_VECTORS)
-        add_dots(view, range, list, (const double *const *)parts,
-                 point_at(vectors, first, range, parts), out + first * list.count);
+        add_dots(view, range, list, parts, point_at(vectors, first, range, parts),
+                 out + first * list.count);
 }
 
 void ock_view_dots(const ock_column_view *view, ock_column_list list, ock_vectors vectors,
@@ -366,14 +468,40 @@ static void add_columns(const ock_column_view *view, row_range range, ock_column
             sums[b][i] -= offsets[b];
 }
 
+static void add_to_some_rows(const void *context, size_t first, size_t end, void *scratch)
+{
+    const product *all = context;
+    struct ock_view_store store;
+    const ock_column_view view = with_scratch(all->view, scratch, &store);
+    const size_t padded_end = end == all->range.rows ? all->range.length : end;
+    const row_range range = {all->range.start + first, end - first, padded_end - first};
+    double *sums[MOST_VECTORS];
+    for (size_t b = 0; b < all->count; b++)
+        sums[b] = all->vectors[b] + first;
+    add_columns(&view, range, all->list, all->factors, sums, all->count);
+}
+
+/* Idle threads take some of the rows, unless a column is sparse. */
 void ock_view_chunk_combine(const ock_column_view *view, size_t chunk, ock_column_list list,
                             const double *factors, ock_vectors sums)
 {
     const row_range range = range_of(view, chunk);
     double *parts[MOST_VECTORS];
-    for (size_t first = 0; first < sums.count; first += MOST_VECTORS)
-        add_columns(view, range, list, factors + first * list.count, parts,
-                    point_at(sums, first, range, parts));
+    if (!view->store->is_sparse)
+        ock_view_load(view, list);
+    for (size_t first = 0; first < sums.count; first += MOST_VECTORS) {
+        const product all = {view,
+                             range,
+                             list,
+                             parts,
+                             point_at(sums, first, range, parts),
+                             .factors = factors + first * list.count};
+        run_loop(view, (ock_loop){.count = range.rows,
+                                  .step = view->store->is_sparse ? view->chunk : FEWEST_SHARED_ROWS,
+                                  .item_cost = list.count * all.count,
+                                  .context = &all,
+                                  .run = add_to_some_rows});
+    }
 }
 
 void ock_view_combine(const ock_column_view *view, ock_column_list list, const double *factors,
@@ -381,6 +509,33 @@ void ock_view_combine(const ock_column_view *view, ock_column_list list, const d
 {
     for (size_t chunk = 0; chunk < view->chunks; chunk++)
         ock_view_chunk_combine(view, chunk, list, factors, sums);
+}
+
+typedef struct {
+    const ock_column_view *view;
+    size_t first;
+    ock_chunk_visitor *visit;
+    const void *context;
+} chunk_visit;
+
+static void visit_some(const void *context, size_t first, size_t end, void *scratch)
+{
+    const chunk_visit *all = context;
+    struct ock_view_store store;
+    const ock_column_view view = with_scratch(all->view, scratch, &store);
+    for (size_t chunk = first; chunk < end; chunk++)
+        all->visit(all->context, &view, all->first + chunk);
+}
+
+void ock_view_visit_chunks(const ock_column_view *view, ock_column_list list, size_t first,
+                           size_t count, ock_chunk_visitor *visit, const void *context)
+{
+    ock_view_load(view, list);
+    run_loop(view, (ock_loop){.count = count,
+                              .step = 1,
+                              .item_cost = view->chunk * (list.count + LOADING_COST),
+                              .context = &(chunk_visit){view, first, visit, context},
+                              .run = visit_some});
 }
 
 void ock_view_cross(const ock_column_view *view, ock_column_list list, ock_column_list others,
@@ -396,8 +551,7 @@ void ock_view_cross(const ock_column_view *view, ock_column_list list, ock_colum
             const row_range range = range_of(view, chunk);
             for (size_t b = 0; b < count; b++)
                 read_range(view, others.columns[first + b], range, weights, parts[b]);
-            add_dots(view, range, list, (const double *const *)parts, count,
-                     out + first * list.count);
+            add_dots(view, range, list, parts, count, out + first * list.count);
         }
     }
 }

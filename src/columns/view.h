@@ -7,8 +7,8 @@
 
 #include "data/sample.h"
 
-/* One thread uses a view at a time. Column p, after the dataset's last, is the constant 1. A column
- * that does not vary is 0, as is its scale.
+/* One thread uses a view at a time, and idle ones join its products (work/loop.h). Column p, after
+ * the dataset's last, is the constant 1. A column that does not vary is 0, as is its scale.
  *
  * A vector over the rows needs room for `length` finite numbers. Those past the sample's rows count
  * for nothing and keep their values, so several vectors may lie end to end. */
@@ -27,7 +27,7 @@ typedef struct {
 ock_status ock_view_open(const ock_sample *sample, size_t cache_bytes, ock_arena *arena,
                          ock_column_view *view, ock_error *error);
 
-/* Some columns. The operations below load any that they have not met. */
+/* Some columns, none of them twice. The operations below load any that they have not met. */
 typedef struct {
     size_t count;
     const size_t *columns;
@@ -117,6 +117,12 @@ void ock_view_chunk_dots(const ock_column_view *view, size_t chunk, ock_column_l
                          ock_vectors vectors, double *out);
 void ock_view_chunk_combine(const ock_column_view *view, size_t chunk, ock_column_list list,
                             const double *factors, ock_vectors sums);
+
+/* Calls `visit` for `count` chunks from `first`, in any order and several at a time. It gets a view
+ * of its own, in which it may use the listed columns. */
+typedef void ock_chunk_visitor(const void *context, const ock_column_view *view, size_t chunk);
+void ock_view_visit_chunks(const ock_column_view *view, ock_column_list list, size_t first,
+                           size_t count, ock_chunk_visitor *visit, const void *context);
 
 /* X'WX: out[b * list.count + i] = Σ weights · column i · column b of `others`. */
 void ock_view_cross(const ock_column_view *view, ock_column_list list, ock_column_list others,

@@ -18,7 +18,7 @@ ock_status ock_coordinator_start(ock_coordinator *c, const ock_work *work, size_
     c->started = ock_now();
     c->failed_at = OCK_NONE;
     c->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    c->for_workers = c->for_service = c->for_taking = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    c->for_service = c->for_taking = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     c->policy = (ock_policy){.count = work->count,
                              .workers = workers,
                              .search = work->brief,

@@ -35,7 +35,7 @@ typedef struct ock_coordinator {
     const struct ock_observer *tracer; /* NULL, or is told each report's time */
     ock_signals signals;
     pthread_mutex_t lock;
-    pthread_cond_t for_workers, for_service, for_taking;
+    pthread_cond_t for_service, for_taking;
 } ock_coordinator;
 
 ock_status ock_coordinator_start(ock_coordinator *c, const ock_work *work, size_t workers,

@@ -35,6 +35,7 @@ typedef struct {
 typedef struct {
     const ock_executor *executor;
     ock_coordinator *c;
+    ock_idle_threads *threads;
     ock_buffer remote; /* every remote worker, by number */
     ock_buffer idle;   /* a stack of remote workers */
     size_t waiting;    /* local threads */
@@ -46,7 +47,7 @@ static void wake_the_idle(leader *l)
     ock_coordinator *c = l->c;
     const bool over = ock_coordinator_is_idle(c), offers = ock_coordinator_can_give(c);
     if (l->waiting > 0 && (over || offers))
-        pthread_cond_broadcast(&c->for_workers);
+        ock_idle_wake_all(l->threads);
     if (over || (offers && l->idle.size > 0))
         pthread_cond_signal(&c->for_service);
 }
@@ -83,7 +84,7 @@ static void work_as_leader(leader *l, int thread, bool stays)
         c->signals.has_idle_thread = c->policy.open == 0;
         pthread_cond_signal(&c->for_service);
         l->waiting++;
-        pthread_cond_wait(&c->for_workers, &c->lock);
+        ock_idle_wait(l->threads, thread, &c->lock);
         l->waiting--;
     }
     wake_the_idle(l);
@@ -192,18 +193,18 @@ static void begin_alone(leader *l)
     pthread_mutex_unlock(&l->c->lock);
 }
 
+/* Even one task gets the whole team, which joins its loops. */
 static int team_size(const ock_executor *executor, const ock_policy *policy)
 {
     if (executor->cluster)
         return executor->threads + 1;
-    if (policy->search && policy->open > 0)
-        return executor->threads;
-    return (int)ock_min((size_t)executor->threads, policy->open);
+    return policy->open > 0 ? executor->threads : 1;
 }
 
-void ock_team_lead(const ock_executor *executor, ock_coordinator *coordinator)
+void ock_team_lead(const ock_executor *executor, ock_coordinator *coordinator,
+                   ock_idle_threads *threads)
 {
-    leader l = {.executor = executor, .c = coordinator};
+    leader l = {.executor = executor, .c = coordinator, .threads = threads};
     if (executor->cluster)
         list_remote_workers(&l);
     else
@@ -214,7 +215,9 @@ void ock_team_lead(const ock_executor *executor, ock_coordinator *coordinator)
 #pragma omp parallel num_threads(team)
         {
             const ock_thread_state own = ock_thread_state_set(shared);
+            ock_idle_threads *outer = ock_offer_loops_to(threads);
             take_part(&l, omp_get_thread_num(), omp_get_num_threads());
+            ock_offer_loops_to(outer);
             ock_thread_state_set(own);
         }
     } else {
@@ -246,7 +249,8 @@ typedef struct {
     ock_round_end end;
     ock_signals signals;
     pthread_mutex_t lock;
-    pthread_cond_t for_workers, for_service;
+    pthread_cond_t for_service;
+    ock_idle_threads *threads;
 } follower;
 
 /* Called, like the next two, with the lock held. */
@@ -256,7 +260,7 @@ static void work_as_follower(follower *f, int thread, bool stays)
     worker = (ock_worker){.work = f->work, .thread = thread, .signals = &f->signals};
     while (!f->round_over && (stays || f->order_count > 0)) {
         if (f->order_count == 0) {
-            pthread_cond_wait(&f->for_workers, &f->lock);
+            ock_idle_wait(f->threads, thread, &f->lock);
             continue;
         }
         ock_message order = f->orders[--f->order_count];
@@ -276,7 +280,7 @@ static void handle_message(follower *f, const ock_message *message)
         f->orders[f->order_count++] = *message;
         f->free_threads--;
         f->signals.has_idle_thread = false;
-        pthread_cond_signal(&f->for_workers);
+        ock_idle_wake_one(f->threads);
     } else if (message->kind == RECALL) {
         f->signals.has_idle_thread = true;
     } else if (message->kind == HALT) {
@@ -286,7 +290,7 @@ static void handle_message(follower *f, const ock_message *message)
     } else {
         f->end = (ock_round_end)message->value;
         f->round_over = true;
-        pthread_cond_broadcast(&f->for_workers);
+        ock_idle_wake_all(f->threads);
     }
 }
 
@@ -314,7 +318,8 @@ static void serve_as_follower(follower *f, bool alone)
     finish_sending(f->cluster);
 }
 
-ock_round_end ock_team_follow(const ock_executor *executor, const ock_work *work)
+ock_round_end ock_team_follow(const ock_executor *executor, const ock_work *work,
+                              ock_idle_threads *threads)
 {
     const int slots = executor->cluster->threads[executor->rank];
     follower f = {.work = work,
@@ -323,18 +328,20 @@ ock_round_end ock_team_follow(const ock_executor *executor, const ock_work *work
                   .reports = executor->cluster->message_slots + slots,
                   .free_threads = slots,
                   .lock = PTHREAD_MUTEX_INITIALIZER,
-                  .for_workers = PTHREAD_COND_INITIALIZER,
+                  .threads = threads,
                   .for_service = PTHREAD_COND_INITIALIZER};
     const ock_thread_state shared = ock_thread_state_get();
 #pragma omp parallel num_threads(executor->threads + 1)
     {
         const ock_thread_state own = ock_thread_state_set(shared);
+        ock_idle_threads *outer = ock_offer_loops_to(threads);
         pthread_mutex_lock(&f.lock);
         if (omp_get_thread_num() == 0)
             serve_as_follower(&f, omp_get_num_threads() == 1);
         else
             work_as_follower(&f, omp_get_thread_num() - 1, true);
         pthread_mutex_unlock(&f.lock);
+        ock_offer_loops_to(outer);
         ock_thread_state_set(own);
     }
     return f.end;

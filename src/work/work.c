@@ -74,6 +74,7 @@ typedef struct {
     const ock_work *work;
     bool mapped;
     ock_coordinator coordinator; /* on rank 0 */
+    ock_idle_threads idle;
     ock_buffer outbox;
     size_t taken;
     ock_round_end end;
@@ -93,7 +94,7 @@ static ock_status begin_leading(share_of_work *s, ock_error *error)
 static ock_status lead_round(share_of_work *s, ock_error *error)
 {
     ock_coordinator *c = &s->coordinator;
-    ock_team_lead(s->executor, c);
+    ock_team_lead(s->executor, c, &s->idle);
     pthread_mutex_lock(&c->lock);
     ock_status status = c->status;
     if (status != OCK_OK)
@@ -130,7 +131,7 @@ static ock_status run_round(share_of_work *s, ock_error *error)
     if (executor->rank == 0)
         status = lead_round(s, error);
     else
-        s->end = ock_team_follow(executor, s->work);
+        s->end = ock_team_follow(executor, s->work, &s->idle);
     if (s->end == OCK_ROUND_STOPPED && executor->rank > 0)
         ock_request_stop();
     OCK_TRY(agree(executor, OCK_STEP_WORK, 0, status, error));
@@ -154,7 +155,9 @@ static ock_status run(ock_executor *executor, const ock_work *work, bool mapped,
     if (!work->brief && executor->threads == 1 && !executor->cluster && !executor->monitor)
         return run_plainly(work, error);
     share_of_work s = {.executor = executor, .work = work, .mapped = mapped};
-    ock_status status = executor->rank == 0 ? begin_leading(&s, error) : OCK_OK;
+    ock_status status = ock_idle_threads_open(&s.idle, executor->threads, error);
+    if (status == OCK_OK && executor->rank == 0)
+        status = begin_leading(&s, error);
     status = agree(executor, OCK_STEP_WORK, work->count, status, error);
     for (s.end = OCK_ROUND_PAUSED; status == OCK_OK && s.end == OCK_ROUND_PAUSED;)
         status = run_round(&s, error);
@@ -164,6 +167,7 @@ static ock_status run(ock_executor *executor, const ock_work *work, bool mapped,
         abandon_open_tasks(&s.coordinator);
         executor->stopped |= s.end == OCK_ROUND_STOPPED;
     }
+    ock_idle_threads_free(&s.idle);
     ock_coordinator_free(&s.coordinator);
     ock_buffer_free(&s.outbox);
     return status;

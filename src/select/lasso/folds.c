@@ -229,13 +229,22 @@ static ock_status take_fit(void *context, size_t fit, ock_reader *result, ock_er
     return OCK_OK;
 }
 
+/* A block starts from nothing, and so repeats much of the work before it. On wide data spare
+ * threads do more good in the fits' own loops, and only spare ranks get blocks. */
+static size_t count_blocks(const validation *v, const ock_executor *executor)
+{
+    if (!v->shared->by_active_set || v->size_limit)
+        return 1;
+    const size_t threads = v->shared->quantised.columns ? 1 : (size_t)executor->threads;
+    const size_t workers = (size_t)executor->ranks * threads;
+    return ock_min(workers / (v->splits->count + 1), v->end / SHORTEST_BLOCK);
+}
+
 /* The blocks depend on the workers, so they are not saved; the fits that hand them on are. */
 static ock_status run_round(validation *v, ock_executor *executor, ock_error *error)
 {
     const size_t fits = v->splits->count + 1;
-    const size_t workers = (size_t)executor->ranks * (size_t)executor->threads;
-    const bool is_cut = v->shared->by_active_set && !v->size_limit;
-    v->blocks = !is_cut ? 1 : ock_min(workers / fits, v->end / SHORTEST_BLOCK);
+    v->blocks = count_blocks(v, executor);
     const ock_work blocks = {.label = "blocks of the grid",
                              .count = fits * v->blocks,
                              .context = v,
@@ -337,7 +346,7 @@ ock_status ock_lasso_validate(const ock_lasso_shared *shared, const ock_splits *
     v.losses = OCK_NEW(&v.arena, ock_buffer, splits->count);
     v.pieces = OCK_NEW(&v.arena, ock_buffer, splits->count + 1);
     OCK_CHECK_MEMORY(&v.arena, error);
-    OCK_TRY(ock_lasso_open(shared, &shared->whole, OCK_TO_REPORT, &v.opening, error));
+    OCK_TRY(ock_lasso_open_whole(shared, OCK_TO_REPORT, executor, &v.opening, error));
     double start[] = {v.opening.top, v.opening.null_loss}; /* they decide how many rounds run */
     OCK_TRY(ock_executor_share_value(executor, start, sizeof start, error));
     OCK_TRY(ock_grid_make(&shared->settings->grid, &shared->whole, NULL, start[0], &v.arena,

@@ -45,8 +45,8 @@ static ock_status fit(const ock_selector *selector, const ock_sample *sample, co
     OCK_SCOPED(ock_trace, trace);
     ock_grid grid;
     OCK_TRY(ock_lasso_share(settings, sample, NULL, executor, &shared, error));
-    OCK_TRY(ock_lasso_open(&shared, &shared.whole, guide ? OCK_TO_FOLLOW_GUIDE : OCK_TO_REPORT,
-                           &trace, error));
+    OCK_TRY(ock_lasso_open_whole(&shared, guide ? OCK_TO_FOLLOW_GUIDE : OCK_TO_REPORT, executor,
+                                 &trace, error));
     OCK_TRY(ock_grid_make(&settings->grid, sample, guide, trace.top, &shared.arena, &grid, error));
     const bool may_stop = grid.automatic && !settings->ridge_grid;
     if (!executor->nested && ock_lasso_is_long(sample))

@@ -1,6 +1,7 @@
 #include "select/lasso/saved_path.h"
 
 #include "base/util.h"
+#include "work/loop.h"
 
 /* A block is as many solutions as one pass over the data verifies. */
 enum { BLOCK = OCK_BATCH, FEWEST_LONG_CELLS = 1 << 22 };
@@ -10,6 +11,7 @@ typedef struct {
     const ock_grid *grid;
     bool may_stop;
     ock_path *path;
+    ock_executor *executor;
 } following;
 
 bool ock_lasso_is_long(const ock_sample *sample)
@@ -40,13 +42,19 @@ static ock_status take_block(void *context, size_t number, ock_reader *result, o
     return result->left > 0 ? ock_path_unpack(result, ((following *)context)->path, error) : OCK_OK;
 }
 
+static ock_status run_blocks(void *context, ock_error *error)
+{
+    following *f = context;
+    const ock_work work = {.label = "blocks of the path",
+                           .count = ock_ceil_div(f->grid->count, BLOCK),
+                           .context = f,
+                           .run = run_block};
+    return ock_work_map_together(f->executor, &work, take_block, error);
+}
+
 ock_status ock_trace_follow_saving(ock_trace *trace, const ock_grid *grid, bool may_stop,
                                    ock_executor *executor, ock_path *path, ock_error *error)
 {
-    following f = {trace, grid, may_stop, path};
-    const ock_work work = {.label = "blocks of the path",
-                           .count = ock_ceil_div(grid->count, BLOCK),
-                           .context = &f,
-                           .run = run_block};
-    return ock_work_map_together(executor, &work, take_block, error);
+    following f = {trace, grid, may_stop, path, executor};
+    return ock_run_with_idle_threads(executor->threads, run_blocks, &f, error);
 }

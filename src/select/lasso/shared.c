@@ -3,6 +3,8 @@
 #include "base/fast_paths.h"
 #include "base/util.h"
 #include "columns/sparse.h"
+#include "select/lasso/saved_path.h"
+#include "work/loop.h"
 
 /* Past this order a few cross-product matrices outweigh most data, and a path seldom uses them. */
 enum { LARGEST_GRAM = 5000 };
@@ -78,4 +80,24 @@ ock_status ock_lasso_open(const ock_lasso_shared *shared, const ock_sample *samp
         .wants_df = purpose == OCK_TO_REPORT && !shared->settings->relax,
         .only_predicts = purpose == OCK_TO_SCORE && !shared->settings->relax};
     return ock_trace_open(&problem, trace, error);
+}
+
+typedef struct {
+    const ock_lasso_shared *shared;
+    ock_lasso_purpose purpose;
+    ock_trace *trace;
+} opening;
+
+static ock_status open_whole(void *context, ock_error *error)
+{
+    const opening *o = context;
+    return ock_lasso_open(o->shared, &o->shared->whole, o->purpose, o->trace, error);
+}
+
+ock_status ock_lasso_open_whole(const ock_lasso_shared *shared, ock_lasso_purpose purpose,
+                                const ock_executor *executor, ock_trace *trace, ock_error *error)
+{
+    const int threads = ock_lasso_is_long(&shared->whole) ? executor->threads : 1;
+    return ock_run_with_idle_threads(threads, open_whole, &(opening){shared, purpose, trace},
+                                     error);
 }

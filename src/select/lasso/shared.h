@@ -31,4 +31,8 @@ typedef enum { OCK_TO_REPORT, OCK_TO_FOLLOW_GUIDE, OCK_TO_SCORE } ock_lasso_purp
 ock_status ock_lasso_open(const ock_lasso_shared *shared, const ock_sample *sample,
                           ock_lasso_purpose purpose, ock_trace *trace, ock_error *error);
 
+/* The same for the whole sample, outside any task. On large data it uses the executor's threads. */
+ock_status ock_lasso_open_whole(const ock_lasso_shared *shared, ock_lasso_purpose purpose,
+                                const ock_executor *executor, ock_trace *trace, ock_error *error);
+
 #endif

@@ -7,8 +7,23 @@
 #include "base/util.h"
 #include "select/lasso/active_set/factor.h"
 
-/* Turns some rows' linear predictors into residuals, and returns their part of the value. */
-static double evaluate_rows(ock_rows_smooth *self, size_t start, size_t count)
+/* Some rows' parts of the value, of the total curvature and of the active columns' gradient. */
+typedef struct {
+    double value, curvature, gradient[];
+} row_sums;
+
+static size_t row_sums_size(const ock_smooth *base)
+{
+    return sizeof(row_sums) / sizeof(double) + base->active_count;
+}
+
+static size_t sums_capacity(const ock_smooth *base)
+{
+    return ock_max(2 * base->width, (size_t)OCK_BATCH * OCK_VERIFIED_AT_ONCE);
+}
+
+/* Turns some rows' linear predictors into residuals. */
+static void evaluate_rows(const ock_rows_smooth *self, size_t start, size_t count, row_sums *sums)
 {
     const ock_targets part = ock_is_by_row(self->family)
                                  ? ock_targets_slice(&self->targets, start, count)
@@ -21,38 +36,81 @@ static double evaluate_rows(ock_rows_smooth *self, size_t start, size_t count)
         residuals[i] *= unit;
         sum += curvatures[i];
     }
-    if (!self->base.quadratic)
-        self->base.total_curvature = sum + (start ? self->base.total_curvature : 0);
-    return loss * unit / 2;
+    *sums = (row_sums){loss * unit / 2, sum};
 }
 
-/* Where the loss is a sum over rows, each chunk of them is finished while it is in the cache. */
+/* Chunks from `first`, each of which leaves its row_sums in `self->sums`. */
+typedef struct {
+    const ock_rows_smooth *self;
+    size_t first;
+    bool measure;
+} chunk_group;
+
+static row_sums *sums_at(const ock_rows_smooth *self, size_t index)
+{
+    return (row_sums *)(self->sums + index * row_sums_size(&self->base));
+}
+
+/* Where the loss is a sum over rows, a chunk of them is finished while it is in the cache. */
+static void move_chunk(const void *context, const ock_column_view *view, size_t chunk)
+{
+    const chunk_group *group = context;
+    const ock_rows_smooth *self = group->self;
+    const ock_column_list active = {self->base.active_count, self->base.active};
+    const ock_vectors residuals = ock_one_vector(self->residuals);
+    const size_t start = chunk * view->chunk;
+    row_sums *sums = sums_at(self, chunk - group->first);
+    ock_view_chunk_combine(view, chunk, active, self->factors, residuals);
+    evaluate_rows(self, start, ock_min(view->chunk, self->base.rows - start), sums);
+    memset(sums->gradient, 0, active.count * sizeof(double));
+    if (group->measure)
+        ock_view_chunk_dots(view, chunk, active, residuals, sums->gradient);
+}
+
+static void move_all_rows(const ock_rows_smooth *self, bool measure)
+{
+    const ock_column_list active = {self->base.active_count, self->base.active};
+    const ock_vectors residuals = ock_one_vector(self->residuals);
+    ock_view_combine(&self->view, active, self->factors, residuals);
+    evaluate_rows(self, 0, self->base.rows, sums_at(self, 0));
+    if (measure)
+        ock_view_dots(&self->view, active, residuals, sums_at(self, 0)->gradient);
+}
+
+/* The chunks' sums are added in order, whichever threads found them. */
 static double move(ock_smooth *base, bool measure)
 {
     ock_rows_smooth *self = (ock_rows_smooth *)base;
-    const ock_column_view *view = &self->view;
     const ock_column_list active = {base->active_count, base->active};
-    const ock_vectors residuals = ock_one_vector(self->residuals);
-    const size_t step = ock_is_by_row(self->family) ? 1 : view->chunks;
-    double value = 0;
+    const size_t parts = ock_is_by_row(self->family) ? self->view.chunks : 1;
+    const size_t at_once = sums_capacity(base) / row_sums_size(base);
+    double value = 0, curvature = 0;
     for (size_t i = 0; i < active.count; i++) {
         self->factors[i] = base->beta[base->active[i]];
-        self->sums[i] = 0;
+        if (measure)
+            base->gradient[base->active[i]] = 0;
     }
     if (self->targets.offset)
         memcpy(self->residuals, self->targets.offset, base->rows * sizeof(double));
     else
         memset(self->residuals, 0, base->rows * sizeof(double));
-    for (size_t first = 0; first < view->chunks; first += step) {
-        const size_t start = first * view->chunk;
-        for (size_t c = first; c < first + step; c++)
-            ock_view_chunk_combine(view, c, active, self->factors, residuals);
-        value += evaluate_rows(self, start, ock_min(step * view->chunk, base->rows - start));
-        for (size_t c = first; measure && c < first + step; c++)
-            ock_view_chunk_dots(view, c, active, residuals, self->sums);
+    for (size_t first = 0; first < parts; first += at_once) {
+        const size_t count = ock_min(at_once, parts - first);
+        if (parts == 1)
+            move_all_rows(self, measure);
+        else
+            ock_view_visit_chunks(&self->view, active, first, count, move_chunk,
+                                  &(chunk_group){self, first, measure});
+        for (size_t part = 0; part < count; part++) {
+            const row_sums *sums = sums_at(self, part);
+            value += sums->value;
+            curvature += sums->curvature;
+            for (size_t i = 0; measure && i < active.count; i++)
+                base->gradient[base->active[i]] += sums->gradient[i];
+        }
     }
-    for (size_t i = 0; measure && i < active.count; i++)
-        base->gradient[base->active[i]] = self->sums[i];
+    if (!base->quadratic)
+        base->total_curvature = curvature;
     return value;
 }
 
@@ -174,8 +232,7 @@ ock_status ock_smooth_of_rows(const ock_sample *sample, const ock_quantised_colu
     self->listed = OCK_NEW(arena, size_t, base->width + 1);
     self->uses = OCK_NEW(arena, unsigned char, base->width);
     self->factors = OCK_NEW(arena, double, base->width);
-    self->sums =
-        OCK_NEW(arena, double, ock_max(2 * base->width, (size_t)OCK_BATCH * OCK_VERIFIED_AT_ONCE));
+    self->sums = OCK_NEW(arena, double, sums_capacity(base));
     OCK_CHECK_MEMORY(arena, error);
     self->foreseen = self->residuals + length;
     read_targets(self, response);
