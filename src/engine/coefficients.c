@@ -8,6 +8,7 @@
 #include "engine/separation.h"
 #include "engine/stored_model.h"
 #include "engine/test_rows.h"
+#include "input/bank/variants.h"
 #include "model/classify.h"
 #include "model/concordance.h"
 #include "model/glm.h"
@@ -144,6 +145,16 @@ static void put_estimate(ock_table *table, ock_family family, const ock_model *m
         ock_put_flag(table, "aliased", index == OCK_NONE);
 }
 
+static void put_variant(ock_table *table, const ock_bank *bank, const ock_column *column)
+{
+    const ock_variant variant = column->values ? (ock_variant){.position = NAN}
+                                               : ock_variant_at(bank->details, column->slot);
+    ock_put_text(table, "allele", variant.allele);
+    ock_put_text(table, "other_allele", variant.other_allele);
+    ock_put_text(table, "chromosome", variant.chromosome);
+    ock_put_number(table, "position", OCK_INTEGER, variant.position);
+}
+
 /* Where nothing was selected, a column is out of the model only because it is aliased. */
 static void put_class(ock_table *table, const ock_dataset *data, const ock_model *model,
                       size_t class, const tests *made)
@@ -159,7 +170,7 @@ static void put_class(ock_table *table, const ock_dataset *data, const ock_model
         ock_add_coefficient(table, data, class, data->columns[j].name);
         put_estimate(table, data->family, model, class, made, is_in ? ++next : OCK_NONE);
         if (ock_has_genotypes(data))
-            ock_put_text(table, "allele", ock_counted_allele(data->bank, &data->columns[j]));
+            put_variant(table, data->bank, &data->columns[j]);
     }
 }
 

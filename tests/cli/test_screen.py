@@ -252,5 +252,9 @@ class ScreenTop(Screening):
             packed, dense = self.summary(method, bed, *job), self.summary(method, table, *job)
             for key in ("size", "loss", "cv"):
                 self.assert_close(packed[key], dense[key], 1e-7)
-        alleles = [row["allele"] for row in self.table("coefficients", "fit", bed, *job)]
-        self.assertEqual(alleles, [None] + ["A"] * 6)
+        fields = ("allele", "other_allele", "chromosome", "position")
+        intercept, *rows = self.table("coefficients", "fit", bed, *job)
+        self.assertEqual(([intercept[name] for name in fields], len(rows)), ([None] * 4, 6))
+        for row in rows:
+            j = int(row["term"][1:])
+            self.assertEqual([row[name] for name in fields], ["A", "CT", 1 + j % 3, 100 + j])
