@@ -151,6 +151,9 @@ ock_status ock_splits_plan(const ock_sample *sample, const ock_scheme *scheme, o
                               scheme->group_ids ? "groups" : "rows");
         splits->folds = ock_min(scheme->folds, splits->unit_count);
         splits->count = splits->folds * repeats;
+        const size_t *fold_of = NULL;
+        OCK_TRY(ock_splits_folds(splits, 0, arena, &fold_of, error));
+        splits->first_folds = fold_of;
     } else {
         splits->count = repeats;
     }
@@ -175,10 +178,14 @@ ock_status ock_splits_folds(const ock_splits *splits, size_t repeat, ock_arena *
     *fold_of = splits->unit_of;
     if (is_unit_per_fold(&splits->scheme))
         return OCK_OK;
-    const size_t *units = shuffled_strata(splits, repeat, arena);
-    size_t *fold_of_unit = OCK_NEW(arena, size_t, splits->unit_count);
+    *fold_of = splits->first_folds;
+    if (repeat == 0 && splits->first_folds)
+        return OCK_OK;
+    OCK_SCOPED(ock_arena, scratch);
+    const size_t *units = shuffled_strata(splits, repeat, &scratch);
+    size_t *fold_of_unit = OCK_NEW(&scratch, size_t, splits->unit_count);
     size_t *folds = OCK_NEW(arena, size_t, splits->sample->count);
-    if (!units || arena->failed)
+    if (!units || !fold_of_unit || !folds)
         return OCK_NO_MEMORY(error);
     for (size_t dealt = 0; dealt < splits->unit_count; dealt++)
         fold_of_unit[units[dealt]] = dealt % splits->folds;

@@ -18,6 +18,8 @@ typedef struct {
     /* By dataset row, or NULL. Rows with equal values stay together. */
     const double *fold_ids, *group_ids;
     bool exact_folds; /* more folds than units are refused, not made fewer */
+    /* NULL, or these folds' cross-products, formed already for all the rows of one dataset. */
+    const struct ock_fold_grams *formed;
 } ock_scheme;
 
 /* About how many splits it makes of this many rows, for estimates of cost. */
@@ -37,7 +39,8 @@ typedef struct {
     const size_t *unit_of; /* by position */
     const size_t *strata;  /* the units, in order of the highest outcome that each holds */
     size_t stratum_count;
-    const size_t *starts; /* where each stratum begins in `strata`, and where the last ends */
+    const size_t *starts;      /* where each stratum begins in `strata`, and where the last ends */
+    const size_t *first_folds; /* NULL, or the first repeat's, which each of its splits needs */
 } ock_splits;
 
 /* Refuses a scheme that the sample cannot support, with the cause. */

@@ -5,19 +5,25 @@
 
 #include "kernel/ridge.h"
 
-/* The trace of the inverse is the derivative of log det(T + λI), the sum of the pivots' logs. */
-static void factor_one(ock_tridiagonal matrix, double shift, size_t s, ock_shifted *factors)
+/* The trace of the inverse is the derivative of log det(T + λI), the sum of the pivots' logs. Each
+ * pivot waits for a division by the last, so a row is factored for all the shifts at once. */
+static void factor_row(ock_tridiagonal matrix, size_t i, const double *shifts, double *derivatives,
+                       ock_shifted *factors)
 {
-    double reciprocal = 0, derivative = 0, freedom = 0;
-    for (size_t i = 0; i < matrix.order; i++) {
-        const double below = i > 0 ? matrix.below[i - 1] : 0, multiplier = below * reciprocal;
-        reciprocal = 1 / fmax(matrix.diagonal[i] + shift - multiplier * below, shift / 2);
-        derivative = 1 + multiplier * multiplier * derivative;
-        freedom += 1 - shift * derivative * reciprocal;
-        factors->multipliers[i * factors->count + s] = multiplier;
-        factors->reciprocals[i * factors->count + s] = reciprocal;
+    const size_t count = factors->count;
+    const double below = i > 0 ? matrix.below[i - 1] : 0, diagonal = matrix.diagonal[i];
+    double *multipliers = factors->multipliers + i * count, *freedom = factors->freedom;
+    double *reciprocals = factors->reciprocals + i * count;
+    const double *previous = i > 0 ? reciprocals - count : reciprocals;
+#pragma omp simd
+    for (size_t s = 0; s < count; s++) {
+        const double multiplier = below * previous[s], least = shifts[s] / 2;
+        const double pivot = diagonal + shifts[s] - multiplier * below;
+        multipliers[s] = multiplier;
+        reciprocals[s] = 1 / (pivot > least ? pivot : least);
+        derivatives[s] = 1 + multiplier * multiplier * derivatives[s];
+        freedom[s] += 1 - shifts[s] * derivatives[s] * reciprocals[s];
     }
-    factors->freedom[s] = fmax(freedom, 0);
 }
 
 ock_status ock_shifted_factor(ock_tridiagonal matrix, ock_numbers shifts, ock_arena *arena,
@@ -28,12 +34,18 @@ ock_status ock_shifted_factor(ock_tridiagonal matrix, ock_numbers shifts, ock_ar
                              .multipliers = OCK_NEW(arena, double, matrix.order *shifts.count),
                              .reciprocals = OCK_NEW(arena, double, matrix.order *shifts.count),
                              .freedom = OCK_NEW(arena, double, shifts.count)};
+    double *raised = OCK_NEW(arena, double, shifts.count);
+    double *derivatives = OCK_NEW(arena, double, shifts.count);
     OCK_CHECK_MEMORY(arena, error);
     double rounding = 0;
     for (size_t i = 0; i < matrix.order; i++)
         rounding = fmax(rounding, 64 * DBL_EPSILON * matrix.diagonal[i]);
     for (size_t s = 0; s < shifts.count; s++)
-        factor_one(matrix, fmax(shifts.items[s], rounding), s, factors);
+        raised[s] = fmax(shifts.items[s], rounding);
+    for (size_t i = 0; i < matrix.order; i++)
+        factor_row(matrix, i, raised, derivatives, factors);
+    for (size_t s = 0; s < shifts.count; s++)
+        factors->freedom[s] = fmax(factors->freedom[s], 0);
     return OCK_OK;
 }
 

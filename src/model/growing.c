@@ -1,5 +1,10 @@
 #include "model/growing.h"
 
+#include <cblas.h>
+#include <math.h>
+
+#include "base/util.h"
+
 ock_status ock_growing_start(const ock_sample *sample, const ock_path *sets, ock_arena *arena,
                              ock_growing *growing, ock_error *error)
 {
@@ -48,6 +53,43 @@ static void put_in_column_order(ock_growing *growing, const ock_model *set, ock_
     }
 }
 
+/* Whether the picks are the factor's first columns, none of them aliased, as on most of a path. */
+static bool is_leading(const ock_growing *growing, size_t size)
+{
+    const ock_factor *factor = &growing->factor;
+    if (size + 1 >= factor->height || (size > 0 && growing->picks[size - 1] != size - 1))
+        return false;
+    for (size_t j = 0; j < size; j++)
+        if (!(fabs(factor->r[j * factor->height + j]) > OCK_ALIASED))
+            return false;
+    return true;
+}
+
+static void swap_with_response(ock_factor *factor, size_t column)
+{
+    double *const values[] = {factor->centres, factor->offsets, factor->lengths};
+    for (size_t k = 0; k < OCK_COUNT(values); k++)
+        cblas_dswap(1, values[k] + column, 1, values[k] + factor->width, 1);
+    cblas_dswap((int)factor->height, factor->r + column * factor->height, 1,
+                factor->r + factor->width * factor->height, 1);
+}
+
+/* Their triangle is there already; for a moment the response stands right after it. */
+static ock_status solve_leading(ock_factor *factor, size_t size, ock_path *path, ock_error *error)
+{
+    swap_with_response(factor, size);
+    double *residual = factor->r + size * factor->height + size;
+    const double kept = *residual;
+    const int below = (int)(factor->height - size);
+    *residual = sqrt(cblas_ddot(below, residual, 1, residual, 1));
+    ock_factor part = *factor;
+    part.width = size;
+    const ock_status status = ock_factor_solve(&part, 0, path, error);
+    *residual = kept;
+    swap_with_response(factor, size);
+    return status;
+}
+
 /* Which of an aliased set is left out depends on the order, so such a set is fitted in its own. */
 ock_status ock_growing_fit(ock_growing *growing, const ock_model *set, ock_path *path,
                            ock_error *error)
@@ -56,10 +98,13 @@ ock_status ock_growing_fit(ock_growing *growing, const ock_model *set, ock_path 
         OCK_SCOPED(ock_arena, arena);
         ock_factor part;
         pick(growing, set);
-        OCK_TRY(
-            ock_factor_restrict(&growing->factor, growing->picks, set->size, &arena, &part, error));
-        if (part.width == set->size) {
-            OCK_TRY(ock_factor_solve(&part, 0, path, error));
+        const bool leads = is_leading(growing, set->size);
+        if (!leads)
+            OCK_TRY(ock_factor_restrict(&growing->factor, growing->picks, set->size, &arena, &part,
+                                        error));
+        if (leads || part.width == set->size) {
+            OCK_TRY(leads ? solve_leading(&growing->factor, set->size, path, error)
+                          : ock_factor_solve(&part, 0, path, error));
             put_in_column_order(growing, set, &path->models[path->count - 1]);
             return OCK_OK;
         }

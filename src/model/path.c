@@ -30,18 +30,24 @@ static size_t slope_count(const ock_model *model)
     return model->size * ock_predictors(model->classes);
 }
 
-/* Appends the model's numbers, with new arrays for the caller to fill. */
-static ock_model *append(ock_path *path, ock_model model)
+/* The place after the last model, holding these numbers; NULL on failure. */
+static ock_model *start_next(ock_path *path, const ock_model *numbers)
 {
-    model.columns = OCK_NEW(&path->arena, size_t, model.size);
-    model.slopes = OCK_NEW(&path->arena, double, slope_count(&model));
-    model.levels = OCK_NEW(&path->arena, double, model.classes);
-    model.centres = OCK_NEW(&path->arena, double, model.size);
-    path->failed |= path->arena.failed || !make_room(path);
-    if (path->failed)
+    path->failed |= !make_room(path);
+    return path->failed ? NULL : memcpy(&path->models[path->count], numbers, sizeof *numbers);
+}
+
+/* Appends that model, with new arrays for the caller to fill. */
+static ock_model *append(ock_path *path, ock_model *model)
+{
+    if (!model)
         return NULL;
-    path->models[path->count] = model;
-    return &path->models[path->count++];
+    model->columns = OCK_NEW(&path->arena, size_t, model->size);
+    model->slopes = OCK_NEW(&path->arena, double, slope_count(model));
+    model->levels = OCK_NEW(&path->arena, double, model->classes);
+    model->centres = OCK_NEW(&path->arena, double, model->size);
+    path->failed |= path->arena.failed;
+    return path->failed ? NULL : &path->models[path->count++];
 }
 
 ock_model *ock_path_add(ock_path *path, size_t size, size_t position)
@@ -51,14 +57,15 @@ ock_model *ock_path_add(ock_path *path, size_t size, size_t position)
 
 ock_model *ock_path_add_classes(ock_path *path, size_t size, size_t classes, size_t position)
 {
-    return append(path, (ock_model){.size = size,
-                                    .classes = classes,
-                                    .position = position,
-                                    .rank = 1,
-                                    .df = (double)size,
-                                    .bound = NAN,
-                                    .lambda = NAN,
-                                    .kkt = NAN});
+    static const ock_model blank = {.rank = 1, .bound = NAN, .lambda = NAN, .kkt = NAN};
+    ock_model *model = start_next(path, &blank);
+    if (!model)
+        return NULL;
+    model->size = size;
+    model->classes = classes;
+    model->position = position;
+    model->df = (double)size;
+    return append(path, model);
 }
 
 void ock_model_assign(ock_model *target, const ock_model *source)
@@ -82,7 +89,7 @@ void ock_model_assign(ock_model *target, const ock_model *source)
 ock_model *ock_path_add_copy(ock_path *path, const ock_model *model)
 {
     const ock_model source = *model; /* it may lie in this path, which can move */
-    ock_model *copy = append(path, source);
+    ock_model *copy = append(path, start_next(path, &source));
     if (copy)
         ock_model_assign(copy, &source);
     return copy;
@@ -139,7 +146,7 @@ ock_status ock_path_unpack(ock_reader *reader, ock_path *path, ock_error *error)
     for (size_t m = 0; m < count && !reader->failed; m++) {
         ock_model numbers;
         OCK_GET(reader, numbers);
-        ock_model *model = append(path, numbers);
+        ock_model *model = append(path, start_next(path, &numbers));
         if (!model)
             return OCK_NO_MEMORY(error);
         ock_reader_get(reader, model->columns, model->size * sizeof(size_t));

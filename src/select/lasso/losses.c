@@ -190,13 +190,14 @@ static ock_status batch_losses(const ock_model *models, size_t count, ock_held_o
     const size_t classes = ock_predictors(sample->data->classes);
     OCK_SCOPED(ock_arena, arena);
     ock_model by_class[MODELS];
-    for (size_t m = 0; m < count * classes; m++)
+    for (size_t m = 0; models->classes > 0 && m < count * classes; m++)
         by_class[m] = ock_model_of_class(&models[m / classes], m % classes);
-    slope_matrix matrix = {by_class, .count = count * classes};
-    double *sums[MODELS], *room = OCK_NEW(&arena, double, sample->gram ? matrix.count *ROWS : 0);
+    slope_matrix matrix = {models->classes > 0 ? by_class : models, .count = count * classes};
+    const size_t length = ock_round_up(ock_min(ROWS, sample->data->column_count), GROUP);
+    double *sums[MODELS], *room = OCK_NEW(&arena, double, sample->gram ? matrix.count *length : 0);
     OCK_TRY(gather(sample->data->column_count, &arena, &matrix, error));
     for (size_t m = 0; m < MODELS; m++)
-        sums[m] = sample->gram && m < matrix.count ? room + m * ROWS : room;
+        sums[m] = sample->gram && m < matrix.count ? room + m * length : room;
     if (sample->gram && sample->count >= matrix.width &&
         losses_from_gram(&matrix, sample->gram, sums, losses))
         return OCK_OK;
