@@ -70,8 +70,7 @@ read_output <- function(words, ...) {
 
 # A short job stands for a long one: a sweep's tasks are repeated, and a search's are stretched. A
 # lasso is replayed as it is, cut into the blocks that 64 workers would get.
-replay <- function(name, rate, long_seconds, ranks) {
-  settings <- jobs[[name]]()
+replay <- function(name, rate, long_seconds, ranks, settings = jobs[[name]]()) {
   one_core <- seconds_of(words_of(settings))
   simulate <- function(copies, workers) {
     runs <- read_output(c(scale, "replay", rate$orders_per_second, rate$merge_seconds, one_core, copies,
@@ -93,9 +92,12 @@ if ("replay" %in% parts) {
   rate <- read_output(c("mpirun", "--oversubscribe", "-n", 2, scale, "coordinator"))
   # Three methods, as in the sweep, but so quick that results come in batches as they would from ranks.
   quick <- c("command=simulate", "n=10", "p=3", "nonzero=1", "methods=fit,forward,backward", "replicates=100000")
-  rate$merge_seconds <- read_output(c(scale, "merge", quick))$merge_seconds
+  merging <- function(...) read_output(c(scale, "merge", quick, ...))$merge_seconds
+  rate$merge_seconds <- merging()
+  with_rows <- modifyList(rate, list(merge_seconds = merging("table=replicates")))
   print_row(`Coordinator's orders a second` = rate$orders_per_second, `Merging a replicate (us)` = 1e6 * rate$merge_seconds,
-            `Empty tasks a second, in batches` = rate$tasks_per_second)
+            `With its rows kept (us)` = 1e6 * with_rows$merge_seconds, `Empty tasks a second, in batches` = rate$tasks_per_second)
+  if ("sweep" %in% chosen("sweep")) replay("sweep, with its rows kept", with_rows, 3600, 1024, jobs$sweep())
   targets <- list(sweep = c(3600, 1024), search = c(600, 256), lasso_wide = c(NA, 64))
   for (name in chosen(names(targets)))
     replay(name, rate, targets[[name]][1], targets[[name]][2])

@@ -142,6 +142,7 @@ static void record_task(void *context, const ock_work *work, double seconds, siz
 
 static ock_status set_job(int count, char **words, ock_job *job, ock_error *error)
 {
+    job->prints_only = true; /* as in the program */
     OCK_TRY(ock_job_set(job, "threads", "1", error));
     for (int i = 0; i < count; i++) {
         char *value = words[i], *key = strsep(&value, "=");

@@ -13,7 +13,6 @@
 #include "engine/observed.h"
 #include "linalg/blas.h"
 #include "report/text.h"
-#include "store/result_file.h"
 
 static ock_status print_result(const ock_job *job, const ock_result *result, ock_error *error)
 {
@@ -65,10 +64,8 @@ static ock_status execute(int count, char **arguments, ock_job *job, ock_error *
     const ock_observer observer = progress_observer(&line);
     ock_result *result = NULL;
     const ock_resources resources = {.ranks = everyone, .observer = job->quiet ? NULL : &observer};
-    ock_job asked = *job;
-    if (job->command == OCK_SHOW && !job->table)
-        asked.table = OCK_NO_LONG_TABLE; /* only the text is printed */
-    const ock_status status = ock_run_with(&asked, resources, &result, error);
+    job->prints_only = true;
+    const ock_status status = ock_run_with(job, resources, &result, error);
     release_signals();
     const ock_status printed =
         result && ock_cluster_speaks() ? print_result(job, result, error) : OCK_OK;

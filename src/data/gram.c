@@ -159,9 +159,22 @@ static ock_status take_group(void *context, size_t number, ock_reader *result, o
     return OCK_OK;
 }
 
+/* A scheme is also applied to parts of the rows, and to datasets with other columns or responses.
+ */
+static bool is_formed(const ock_splits *splits)
+{
+    const ock_fold_grams *formed = splits->scheme.formed;
+    return formed && formed->splits->sample->data == splits->sample->data &&
+           !splits->sample->rows && !splits->sample->weights;
+}
+
 ock_status ock_fold_grams_build(const ock_splits *splits, ock_executor *executor, ock_arena *arena,
                                 ock_fold_grams *grams, ock_error *error)
 {
+    if (is_formed(splits)) {
+        *grams = (ock_fold_grams){splits, splits->scheme.formed->blocks};
+        return OCK_OK;
+    }
     const size_t workers = (size_t)executor->ranks * (size_t)executor->threads;
     const size_t groups = ock_min(workers, splits->folds);
     const size_t tasks = groups * (splits->count / splits->folds);

@@ -25,7 +25,7 @@ ock_status ock_gram_of(const ock_sample *sample, int threads, ock_arena *arena, 
 bool ock_gram_without(const ock_gram *whole, const ock_gram *part, ock_gram *rest);
 
 /* The matrix of each fold alone, from one pass over the data for each repeat. */
-typedef struct {
+typedef struct ock_fold_grams {
     const ock_splits *splits;
     ock_gram *blocks; /* by split: its held-out rows */
 } ock_fold_grams;

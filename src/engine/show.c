@@ -43,12 +43,13 @@ ock_status ock_show(const ock_job *job, int threads, ock_result *result, ock_err
     (void)threads;
     ock_file_header header;
     OCK_TRY(ock_store_read_header(job->result, &header, error));
-    OCK_TRY(ock_store_read_for(job->result, job->table, result, error));
+    const char *printed = job->table ? job->table : OCK_NO_LONG_TABLE;
+    OCK_TRY(ock_store_read_for(job->result, job->prints_only ? printed : NULL, result, error));
     if (result->complete) {
         describe_extension(job->result, &header, &result->text);
         return ock_result_check_memory(result, error);
     }
-    if (job->table && strcmp(job->table, OCK_NO_LONG_TABLE) != 0)
+    if (job->table)
         return OCK_FAIL(error,
                         "%s is unfinished, so it has no tables yet; without --table, "
                         "show gives its progress",

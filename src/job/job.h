@@ -107,6 +107,7 @@ struct ock_job {
 
     const char *output, *table, *figures;
     bool overwrite, dry_run, quiet;
+    bool prints_only; /* no option: the caller prints the text or `table`, and keeps nothing */
     size_t threads;
     int distribute;
 

@@ -114,6 +114,38 @@ class Designs(Sweep):
             self.assertAlmostEqual(cell["mspe"], 4 * (1 + 6 / 80), delta=4 * cell["mspe_se"])
             self.assertLess(cell["bias2"], 0.01 * cell["variance"])
 
+    def test_a_designs_kept_cross_products_give_what_each_draws_own_would(self):
+        x = self.write_design(120, 18)
+        rare = np.arange(120) == 7  # constant in most folds
+        self.write_columns("x.csv", {"rare": rare * 1, **{f"v{j}": x[:, j] for j in range(18)}})
+        methods = (
+            "fit,lasso,ridge,{method: step, tune: cv, cv: 4},{method: relaxed, tune: validation}"
+        )
+        words = ["simulate", "--design", "x.csv", "--snr", "1,4", "--replicates", 2]
+        words += ["--methods", methods]
+        counted = self.ockham(*words, env={"OCKHAM_PLAIN": ""})
+        self.assertIn("fast path sweep.design_grams 20", counted.stderr)
+        plain = self.table("replicates", *words, env={"OCKHAM_PLAIN": "sweep.design_grams"})
+        self.assert_same_table(self.table("replicates", *words), plain, 1e-7)
+
+    def test_the_oracle_takes_the_best_of_the_lassos_path_and_of_its_refits(self):
+        x = self.write_design(60, 20)
+        x -= x.mean(axis=0)
+        words = "--design x.csv --nonzero 8 --snr 20 --tune oracle --replicates 1 --keep-data 1"
+        words += " --keep-estimates --methods lasso,relaxed -o a.h5"
+        y = np.array([row["y"] for row in self.sweep(words, "data")])
+        signal = x @ [row["truth"] for row in self.sweep(words, "estimates")[:20]]
+        command = ["lasso", self.write_matrix(y, x), "-y", "y", "--criterion", "aic"]
+        path = np.zeros((101, 21))
+        for row in self.table("path_coefficients", *command):
+            column = 0 if row["term"] == "(Intercept)" else int(row["term"][1:]) + 1
+            path[int(row["index"]), column] = row["estimate"]
+        x = np.column_stack([np.ones(60), x])
+        refits = [x[:, b != 0] @ np.linalg.lstsq(x[:, b != 0], y, rcond=None)[0] for b in path]
+        for cell, fitted in zip(self.sweep(words), [path @ x.T, refits], strict=True):
+            risk = np.mean((fitted - signal) ** 2, axis=1).min()
+            self.assert_close(cell["mspe"] - cell["noise"], risk, 1e-6)
+
     def test_other_families_have_their_limiting_risks(self):
         self.write_design(400, 2)
         words = "--design x.csv --nonzero 0 --methods fit --replicates 300 --family "

@@ -190,6 +190,13 @@ class Targets(Growth):
         )
         self.refused("could stop at fewer", *words.split())
 
+    def test_each_table_of_a_target_is_the_same_without_a_file(self):
+        words = "--p 2 --methods fit --replicates 5 --target-se 0.005 --keep-estimates"
+        self.simulate(words, "-o", "a.h5")
+        for table in ["slopes", "estimates"]:
+            stored = self.ockham("show", "a.h5", "--table", table).stdout
+            self.assertEqual(self.simulate(words, "--table", table).stdout, stored)
+
     def test_a_missed_target_is_a_warning(self):
         done = self.simulate("--methods fit --replicates 5 --target-se 1e-6 --max-replicates 14")
         self.assertIn("1 of the cells stopped at 14 replicates", done.stdout)

@@ -364,6 +364,12 @@ static ock_status check_kept_data(const ock_job *job, const ock_sweep *sweep, oc
     return OCK_OK;
 }
 
+/* The long tables take most of rank 0's time, so one that would be thrown away is not made. */
+static bool is_seen(const ock_job *job, const char *table)
+{
+    return job->output || !job->prints_only || (job->table && strcmp(job->table, table) == 0);
+}
+
 ock_status ock_sweep_list_cells(const ock_job *job, ock_arena *arena, ock_sweep *sweep,
                                 size_t *impossible, ock_error *error)
 {
@@ -396,7 +402,9 @@ ock_status ock_sweep_list_cells(const ock_job *job, ock_arena *arena, ock_sweep 
                          .cells = cells,
                          .entries = job->methods.items,
                          .seed = job->seed,
-                         .keeps_estimates = job->keep_estimates,
+                         .keeps_replicates = is_seen(job, "replicates") || job->target_se > 0,
+                         .keeps_slopes = is_seen(job, "slopes"),
+                         .keeps_estimates = job->keep_estimates && is_seen(job, "estimates"),
                          .kept_replicate = job->keep_data};
     memcpy(sweep->axis_labels, axes.labels, sizeof axes.labels);
     OCK_TRY(check_kept_data(job, sweep, error));

@@ -7,6 +7,7 @@
 #include "base/util.h"
 #include "engine/registry.h"
 #include "engine/rerun_cost.h"
+#include "job/record.h"
 #include "job/shrinkage.h"
 
 enum { MOST_METHODS = 100 };
@@ -17,7 +18,9 @@ static const char by_validation[] = "validation", by_oracle[] = "oracle";
 typedef struct {
     ock_method_job method;
     ock_tuner tuner;
-    bool runs; /* in some cell */
+    bool runs;         /* in some cell */
+    size_t lasso_path; /* as in ock_contender, as is the next */
+    bool relaxes;
 } entrant;
 
 /* A method's own criterion overrides the whole job's --tune, and --tune the job's criterion. */
@@ -68,6 +71,22 @@ static ock_status apply_tuning(const char *tune, entrant *one, ock_arena *arena,
                               error);
     }
     return OCK_OK;
+}
+
+/* The lasso and the relaxed lasso follow the same path. */
+static void share_lasso_path(entrant *entrants, size_t m)
+{
+    entrant *one = &entrants[m];
+    ock_job *job = &one->method.job;
+    if (job->command != OCK_LASSO || one->tuner == OCK_BY_CHOICE || job->alpha != 1 ||
+        job->nonnegative || job->grouped || job->screen_top > 0 ||
+        !ock_family_of_word(job->roles.family)->quadratic)
+        return;
+    one->relaxes = job->relax;
+    job->relax = false;
+    const bool follows = m > 0 && one[-1].lasso_path > 0 &&
+                         !ock_jobs_differ(job, &one[-1].method.job, (ock_names){0});
+    one->lasso_path = follows ? one[-1].lasso_path : m + 1;
 }
 
 /* Entries that would share a label go by their whole text. */
@@ -159,7 +178,9 @@ static ock_status set_up_selector(const entrant *one, ock_shape shape, ock_arena
     contender->choice = setup.choice;
     contender->tune = describe_tuning(one, &setup);
     contender->proves = job->command == OCK_SUBSET;
-    *cost = ock_method_cost(job, &shape);
+    ock_job whole = *job;
+    whole.relax |= one->relaxes;
+    *cost = ock_method_cost(&whole, &shape);
     if (contender->intervals.kind == OCK_SELECTIVE_INTERVALS)
         cost->seconds *= usual_reruns;
     return OCK_OK;
@@ -169,7 +190,8 @@ static ock_status set_up(entrant *one, const ock_shape *shape, ock_arena *arena,
                          ock_contender *contender, ock_cost *cost, ock_error *error)
 {
     const ock_job *job = &one->method.job;
-    *contender = (ock_contender){.tuner = one->tuner};
+    *contender = (ock_contender){
+        .tuner = one->tuner, .lasso_path = one->lasso_path, .relaxes = one->relaxes};
     if (one->tuner == OCK_BY_TESTS) {
         contender->testing = ock_job_testing(job);
         contender->tune = ock_correction_names[job->correction];
@@ -258,6 +280,7 @@ ock_status ock_sweep_enrol(const ock_job *job, ock_arena *arena, ock_sweep *swee
         OCK_TRY(ock_job_for_method(job, entry, arena, &entrants[m].method, error));
         OCK_TRY(apply_tuning(tuning_asked(job, entry, &entrants[m].method.job, arena), &entrants[m],
                              arena, error));
+        share_lasso_path(entrants, m);
     }
     OCK_TRY(label_entrants(job, entrants, labels, error));
     sweep->labels = labels;

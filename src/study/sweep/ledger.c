@@ -97,7 +97,8 @@ static ock_status add_replicate(ock_ledger *ledger, size_t replicate, ock_reader
                     ? add_reported(ledger, replicate, m, report, error)
                     : add_stored(ledger, replicate, m, error));
         ock_account_tally_row(&ledger->accounts[m], replicate, ledger->accounts);
-        OCK_TRY(ock_spool_add(&ledger->replicates, ledger->accounts[m].row, error));
+        if (ledger->sweep->keeps_replicates)
+            OCK_TRY(ock_spool_add(&ledger->replicates, ledger->accounts[m].row, error));
     }
     return OCK_OK;
 }
@@ -175,7 +176,8 @@ static ock_status finish_cell(ock_ledger *ledger, ock_error *error)
     OCK_CHECK_MEMORY(&ledger->arena, error);
     for (size_t m = 0; m < sweep->method_count; m++) {
         ock_account *account = &ledger->accounts[m];
-        OCK_TRY(save_tallies(ledger, m, error));
+        if (sweep->keeps_replicates)
+            OCK_TRY(save_tallies(ledger, m, error));
         ock_account_put(account, sweep, ledger->result);
         const bool tests = account->method->intervals.kind != OCK_NO_INTERVALS;
         OCK_TRY(
@@ -207,7 +209,8 @@ ock_status ock_ledger_open(ock_ledger *ledger, ock_error *error)
         estimates += ledger->round->cells[c].end * sweep->method_count * sweep->cells[c].p;
     }
     ock_result_add(result, "cells");
-    OCK_TRY(ock_replicates_open(&ledger->replicates, sweep, fits, result, error));
+    if (sweep->keeps_replicates)
+        OCK_TRY(ock_replicates_open(&ledger->replicates, sweep, fits, result, error));
     OCK_TRY(ock_slope_tables_open(&ledger->slopes, sweep, estimates, result, error));
     OCK_TRY(ock_spool_open(&ledger->tallies, ock_result_add(result, "_tallies"), &value, 1,
                            OCK_NONE, error));
@@ -232,7 +235,7 @@ ock_status ock_ledger_close(ock_ledger *ledger, ock_error *error)
     OCK_TRY(advance(ledger, ledger->sweep->cell_count, error));
     OCK_TRY(ock_slope_tables_close(&ledger->slopes, error));
     OCK_TRY(ock_spool_close(&ledger->tallies, error));
-    return ock_spool_close(&ledger->replicates, error);
+    return ledger->sweep->keeps_replicates ? ock_spool_close(&ledger->replicates, error) : OCK_OK;
 }
 
 void ock_ledger_free(ock_ledger *ledger)

@@ -4,29 +4,39 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "data/responses.h"
+#include "base/fast_paths.h"
 #include "model/glm.h"
 #include "model/predict.h"
+#include "select/lasso/losses.h"
+#include "select/lasso/refit.h"
 #include "select/screen.h"
 #include "study/sweep/average.h"
 #include "study/sweep/slopes.h"
 
 /* Up to this width a path is scored sooner from the validation rows' cross-products. */
 enum { MOST_VALIDATION_GRAM = 300 };
+/* From this size on, a path's models are scored sooner as one matrix. */
+enum { LEAST_SCORED_AT_ONCE = 16 };
 
 typedef struct {
     const ock_population *population;
     ock_sample training, validation;
-    ock_gram training_gram, validation_gram;
-    ock_quantile_cache *quantile;
+    ock_workbench *bench;
+    ock_tuning tuning;    /* of the latest method */
+    size_t lasso_path;    /* that `tuning` holds, or 0 */
     ock_average *average; /* NULL, or the method's, in a block of replicates */
     ock_buffer *report;
 } trial;
 
+static void trial_free(trial *t)
+{
+    ock_tuning_free(&t->tuning);
+}
+
 void ock_workbench_free(ock_workbench *bench)
 {
     ock_arena_free(&bench->arena);
-    ock_arena_free(&bench->fixed_arena);
+    ock_design_grams_free(&bench->grams);
     *bench = (ock_workbench){0};
 }
 
@@ -63,34 +73,33 @@ static ock_sample draw_sample(const ock_population *population, ock_random rando
     return (ock_sample){.data = &draw->data, .count = draw->data.rows};
 }
 
-/* A design's cross-products serve all replicates, which then need only those with the response. */
-static ock_status attach_fixed_gram(ock_workbench *bench, ock_sample *sample, ock_arena *arena,
-                                    ock_error *error)
+static bool has_design_grams(const ock_sweep_cell *cell)
 {
-    ock_sample fixed = *sample;
-    if (!bench->fixed_gram.cross)
-        OCK_TRY(ock_gram_of(&fixed, 1, &bench->fixed_arena, &bench->fixed_gram, error));
-    fixed.gram = &bench->fixed_gram;
-    return ock_with_response(&fixed, sample->data->response, arena, sample, error);
+    return cell->fixed && cell->family->quadratic && ock_fast_path("sweep.design_grams");
 }
 
-static ock_status attach_gram(ock_workbench *bench, ock_sample *sample, ock_gram *gram,
+/* `of_design` is where the workbench keeps this kind of draw's. */
+static ock_status attach_gram(ock_workbench *bench, ock_gram *of_design, ock_sample *sample,
                               ock_arena *arena, ock_error *error)
 {
-    if (bench->cell->fixed && bench->cell->family->quadratic)
-        return attach_fixed_gram(bench, sample, arena, error);
+    if (has_design_grams(bench->cell))
+        return ock_design_gram(&bench->grams, bench->cell->fixed, of_design, sample, error);
+    ock_gram *gram = OCK_NEW(arena, ock_gram, 1);
+    OCK_CHECK_MEMORY(arena, error);
     OCK_TRY(ock_gram_of(sample, 1, arena, gram, error));
     sample->gram = gram;
     return OCK_OK;
 }
 
-/* Resampling pools its own matrix from the folds. */
-static bool wants_gram(const ock_contender *method, const ock_sample *sample)
+static bool resamples(const ock_contender *method)
+{
+    return method->tuner == OCK_BY_CHOICE && method->choice.criterion == OCK_CV;
+}
+
+static bool uses_gram(const ock_contender *method, const ock_sample *sample)
 {
     const ock_selector *selector = method->selector;
-    const bool resamples = method->tuner == OCK_BY_CHOICE && method->choice.criterion == OCK_CV;
-    return selector && !resamples && selector->ops->uses_gram &&
-           selector->ops->uses_gram(selector, sample);
+    return selector && selector->ops->uses_gram && selector->ops->uses_gram(selector, sample);
 }
 
 /* The model is first put as rank 0 would read it, so that both get the same bits. */
@@ -132,37 +141,80 @@ static ock_status report_model(const trial *t, const ock_model *model,
     return OCK_OK;
 }
 
-static size_t least_error(const trial *t, ock_tuner tuner, const ock_path *path)
+/* Where the errors are squared distances from some rows' response, those rows; else no rows. */
+static ock_sample rows_to_score(const trial *t, ock_tuner tuner)
 {
-    size_t best = 0;
-    double least = INFINITY;
-    for (size_t m = 0; m < path->count; m++) {
-        const ock_model *model = &path->models[m];
-        const double error = tuner == OCK_BY_ORACLE ? ock_population_risk(t->population, model)
-                                                    : ock_mean_loss(model, &t->validation);
-        if (error < least * (1 - 1e-11)) { /* rounding must not decide between equal models */
-            least = error;
-            best = m;
-        }
-    }
-    return best;
+    const ock_sweep_cell *cell = &t->population->cell;
+    if (!cell->family->quadratic || (tuner == OCK_BY_ORACLE && !cell->fixed))
+        return (ock_sample){0};
+    const ock_sample noiseless = {.data = &t->population->probes.data, .count = cell->n};
+    return tuner == OCK_BY_ORACLE ? noiseless : t->validation;
 }
 
-static ock_status run_selector(const trial *t, const ock_contender *method, ock_error *error)
+static ock_status choose_least_error(trial *t, ock_tuner tuner, ock_error *error)
 {
-    OCK_SCOPED(ock_tuning, tuning);
+    const ock_path *path = &t->tuning.path;
+    t->tuning.chosen = 0;
+    if (path->count == 1)
+        return OCK_OK;
+    OCK_SCOPED(ock_arena, arena);
+    double *errors = OCK_NEW(&arena, double, path->count);
+    OCK_CHECK_MEMORY(&arena, error);
+    const ock_sample rows = rows_to_score(t, tuner);
+    const bool at_once = rows.data && path->models[path->count - 1].size >= LEAST_SCORED_AT_ONCE;
+    if (at_once)
+        OCK_TRY(ock_path_losses(path, &t->training, &rows, errors, error));
+    for (size_t m = 0; !at_once && m < path->count; m++)
+        errors[m] = tuner == OCK_BY_ORACLE ? ock_population_risk(t->population, &path->models[m])
+                                           : ock_mean_loss(&path->models[m], &t->validation);
+    double least = INFINITY;
+    for (size_t m = 0; m < path->count; m++)
+        if (errors[m] < least * (1 - 1e-11)) { /* rounding must not decide between equal models */
+            least = errors[m];
+            t->tuning.chosen = m;
+        }
+    return OCK_OK;
+}
+
+static ock_status tune_by_choice(trial *t, const ock_contender *method, ock_error *error)
+{
+    ock_executor executor = ock_executor_nested();
+    const ock_sweep_cell *cell = t->bench->cell;
+    ock_choice choice = method->choice;
+    if (resamples(method) && uses_gram(method, &t->training) && has_design_grams(cell))
+        OCK_TRY(ock_design_fold_grams(&t->bench->grams, cell->fixed, &t->training, &choice.scheme,
+                                      error));
+    return ock_tune(method->selector, &t->training, &choice, &executor, &t->tuning, error);
+}
+
+static ock_status tune(trial *t, const ock_contender *method, ock_error *error)
+{
     ock_executor executor = ock_executor_nested();
     const ock_selector *selector = method->selector;
-    if (method->tuner == OCK_BY_CHOICE) {
-        OCK_TRY(ock_tune(selector, &t->training, &method->choice, &executor, &tuning, error));
-    } else {
-        OCK_TRY(selector->ops->fit(selector, &t->training, NULL, &executor, &tuning.path, error));
-        tuning.chosen = least_error(t, method->tuner, &tuning.path);
-    }
-    const ock_model *chosen = &tuning.path.models[tuning.chosen];
-    ock_replicate_outcome outcome = {.sizes = (uint32_t)tuning.path.count};
-    for (size_t m = 0; m < tuning.path.count; m++)
-        outcome.sizes_proved += !(tuning.path.models[m].flags & OCK_UNPROVED);
+    const bool has_path = t->lasso_path > 0 && t->lasso_path == method->lasso_path;
+    t->lasso_path = 0;
+    if (!has_path)
+        ock_tuning_free(&t->tuning);
+    if (method->tuner == OCK_BY_CHOICE)
+        return tune_by_choice(t, method, error);
+    if (!has_path)
+        OCK_TRY(
+            selector->ops->fit(selector, &t->training, NULL, &executor, &t->tuning.path, error));
+    if (method->relaxes)
+        OCK_TRY(ock_lasso_relax(&t->training, &t->tuning.path, error));
+    else
+        t->lasso_path = method->lasso_path;
+    return choose_least_error(t, method->tuner, error);
+}
+
+static ock_status run_selector(trial *t, const ock_contender *method, ock_error *error)
+{
+    OCK_TRY(tune(t, method, error));
+    const ock_path *path = &t->tuning.path;
+    const ock_model *chosen = &path->models[t->tuning.chosen];
+    ock_replicate_outcome outcome = {.sizes = (uint32_t)path->count};
+    for (size_t m = 0; m < path->count; m++)
+        outcome.sizes_proved += !(path->models[m].flags & OCK_UNPROVED);
     for (size_t i = 0; i < chosen->size; i++) {
         const bool is_used = ock_has_slope(chosen, i);
         outcome.size += is_used;
@@ -170,8 +222,7 @@ static ock_status run_selector(const trial *t, const ock_contender *method, ock_
     }
     OCK_SCOPED(ock_arena, arena);
     const ock_sweep_fit fit = {t->population, &t->training, chosen,
-                               tuning.path.count == 1 ? tuning.path.information : NULL,
-                               t->quantile};
+                               path->count == 1 ? path->information : NULL, &t->bench->quantile};
     ock_slope_interval *intervals = NULL;
     OCK_TRY(ock_sweep_intervals(&method->intervals, &fit, &arena, &intervals, error));
     outcome.has_intervals = intervals != NULL;
@@ -197,7 +248,7 @@ static int by_index(const void *a, const void *b)
 }
 
 /* Every significant column counts as chosen. The strongest n/2 at most are refitted to predict. */
-static ock_status run_screen(const trial *t, const ock_contender *method, ock_error *error)
+static ock_status run_screen(trial *t, const ock_contender *method, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
     OCK_SCOPED(ock_path, path);
@@ -242,7 +293,7 @@ static const char *flaw_in_draw(const ock_dataset *data)
     return NULL;
 }
 
-static ock_status run_method(const trial *t, const ock_contender *method, ock_error *error)
+static ock_status run_method(trial *t, const ock_contender *method, ock_error *error)
 {
     if (method->refusal)
         return OCK_FAIL(error, "%s", method->refusal);
@@ -253,7 +304,7 @@ static ock_status run_method(const trial *t, const ock_contender *method, ock_er
 }
 
 /* A stop or a lack of memory says nothing of the method, and would not recur in another run. */
-static ock_status record_method(const trial *t, const ock_contender *method, ock_error *error)
+static ock_status record_method(trial *t, const ock_contender *method, ock_error *error)
 {
     const ock_status status = run_method(t, method, error);
     if (status == OCK_OK || status == OCK_STOPPED)
@@ -287,7 +338,7 @@ static ock_status draw_validation(trial *t, ock_random random, ock_workbench *be
         OCK_TRY(ock_draw_make(cell, &bench->arena, &bench->validation, error));
     t->validation = draw_sample(t->population, random, &bench->validation);
     if (cell->family->quadratic && cell->p <= cell->n && cell->p <= MOST_VALIDATION_GRAM)
-        OCK_TRY(attach_gram(bench, &t->validation, &t->validation_gram, arena, error));
+        OCK_TRY(attach_gram(bench, &bench->grams.validation, &t->validation, arena, error));
     return OCK_OK;
 }
 
@@ -309,8 +360,8 @@ static ock_status run_replicate(const task *own, size_t replicate, ock_error *er
     const ock_sweep *sweep = own->sweep;
     ock_workbench *bench = own->bench;
     ock_population drawn;
-    trial t = {
-        .population = &bench->population, .quantile = &bench->quantile, .report = own->report};
+    OCK_SCOPED(trial, t);
+    t = (trial){.population = &bench->population, .bench = bench, .report = own->report};
     if (ock_draws_truth(bench->cell)) {
         OCK_TRY(make_population(sweep, own->cell, replicate, false, &arena, &drawn, error));
         report_truth(&drawn, own->report);
@@ -327,10 +378,10 @@ static ock_status run_replicate(const task *own, size_t replicate, ock_error *er
             OCK_TRY(draw_validation(&t,
                                     ock_random_stream(sweep->seed, "sweep validation", replicate),
                                     bench, &arena, error));
-        const bool uses_gram = wants_gram(method, &rows);
-        if (uses_gram && !with_gram.gram)
-            OCK_TRY(attach_gram(bench, &with_gram, &t.training_gram, &arena, error));
-        t.training = uses_gram ? with_gram : rows;
+        const bool wants_gram = !resamples(method) && uses_gram(method, &rows);
+        if (wants_gram && !with_gram.gram)
+            OCK_TRY(attach_gram(bench, &bench->grams.training, &with_gram, &arena, error));
+        t.training = wants_gram ? with_gram : rows;
         t.average = own->averages ? &own->averages[m] : NULL;
         OCK_TRY(record_method(&t, method, error));
     }

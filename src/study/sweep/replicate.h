@@ -2,6 +2,7 @@
 #ifndef OCK_STUDY_SWEEP_REPLICATE_H
 #define OCK_STUDY_SWEEP_REPLICATE_H
 
+#include "study/sweep/design_grams.h"
 #include "study/sweep/round.h"
 
 /* A replicate's report starts, if its truth is drawn, with the noise, the null risk, and each true
@@ -28,9 +29,7 @@ typedef struct {
     ock_draw training, validation;
     ock_quantile_cache quantile;
     ock_arena arena;
-
-    ock_gram fixed_gram; /* of a design's columns, once a method has wanted it; for all cells */
-    ock_arena fixed_arena;
+    ock_design_grams grams; /* kept for all cells */
 } ock_workbench;
 
 void ock_workbench_free(ock_workbench *bench);

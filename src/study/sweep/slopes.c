@@ -76,7 +76,7 @@ ock_status ock_slope_tables_open(ock_slope_tables *tables, const ock_sweep *swee
     const double rows = ock_slope_rows(sweep);
     if (sweep->cells->curve.count > 0)
         return OCK_OK;
-    if (rows <= OCK_MOST_SLOPE_ROWS) {
+    if (sweep->keeps_slopes && rows <= OCK_MOST_SLOPE_ROWS) {
         ock_table *table = ock_result_add(result, "slopes");
         OCK_TRY(ock_spool_open(&tables->slopes, table, slope_fields, OCK_COUNT(slope_fields),
                                (size_t)rows, error));

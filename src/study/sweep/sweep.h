@@ -24,6 +24,10 @@ typedef struct {
     ock_interval_rule intervals;
     const char *tune; /* for the tables; NULL if there is nothing to tune */
     bool proves;      /* its models can be OCK_UNPROVED */
+    /* Of a linear lasso whose whole path is wanted. Its selector does not relax, so that one path
+     * serves the methods with the same `lasso_path`, which is otherwise 0. */
+    size_t lasso_path;
+    bool relaxes;
 } ock_contender;
 
 /* A Monte Carlo standard error that every method is to reach in each cell. */
@@ -42,7 +46,8 @@ typedef struct {
     const char *const *labels, *const *entries; /* by method: its name, and how the job lists it */
     const ock_contender *const *contenders;     /* by cell, then by method */
     uint64_t seed;
-    bool keeps_estimates;
+    /* Which tables anyone will see. Only a result that keeps its replicates can be extended. */
+    bool keeps_replicates, keeps_slopes, keeps_estimates;
     size_t kept_replicate; /* whose rows are kept, counted from 1; or 0 */
     ock_names
         axis_labels[OCK_LABELLED_AXES]; /* by a cell's place; none if an axis does not apply */
