@@ -76,14 +76,21 @@ static void start(const ock_search *search, uint8_t goal, double allowance, ock_
     ock_task_hand_back(task, &scope, sizeof scope, 0.5);
 }
 
-/* The sizes on each side of the likely one share the allowance. */
+/* The sizes on each side of the likely one share the allowance. Unless they reach nearly all the
+ * columns, the largest are the hardest. */
 static void start_sides(const ock_search *search, size_t likely, double allowance, ock_task *task)
 {
-    const ock_scope above = attempted_sizes(search, likely + 1, search->problem.largest + 1);
+    const ock_subset_problem *problem = &search->problem;
+    ock_scope above = attempted_sizes(search, likely + 1, search->problem.largest + 1);
     const ock_scope below = attempted_sizes(search, search->problem.kept, likely);
     const bool has_both = above.low <= above.high && below.low <= below.high;
-    start_ends(above, has_both ? allowance / 2 : allowance, task);
-    start_ends(below, has_both ? allowance / 2 : allowance, task);
+    above.goal = OCK_LOWEST_SIZE;
+    above.allowance = has_both ? allowance / 3 : allowance;
+    if (4 * (problem->largest - problem->kept) > 3 * problem->free)
+        start_ends(above, above.allowance, task);
+    else if (above.low <= above.high && allowance > 0)
+        ock_task_hand_back(task, &above, sizeof above, 0.25);
+    start_ends(below, has_both ? allowance * 2 / 3 : allowance, task);
 }
 
 void ock_attempts_start(const ock_search *search, ock_task *task)

@@ -127,9 +127,6 @@ static double total_seconds(const planner *self)
 
 static bool is_too_deep_to_sample(const ock_subset_problem *problem)
 {
-    if (problem->shrunken && problem->free > OCK_TINY_COLUMNS &&
-        problem->free_terms > OCK_TINY_TERMS)
-        return true;
     const size_t rows = problem->sample->count;
     const size_t bounded = problem->iterative ? rows / 2 : rows;
     return problem->free >
@@ -196,7 +193,7 @@ bool ock_search_is_capped(const ock_search *search)
 {
     const ock_subset_problem *problem = &search->problem;
     const ock_subset_options *options = problem->options;
-    return options->budget <= options->fallback_budget || problem->shrunken ||
+    return options->budget <= options->fallback_budget || ock_is_unpredictable(problem) ||
            ((problem->linked || problem->iterative) && options->max_size == OCK_NONE);
 }
 
@@ -257,7 +254,8 @@ ock_status ock_search_plan(ock_search *search, ock_error *error)
 {
     const ock_subset_problem *problem = &search->problem;
     const ock_subset_options *options = problem->options;
-    if (problem->shrunken && !is_tiny(problem) && (options->time_limit > 0 || options->budget > 0))
+    if (ock_is_unpredictable(problem) && !is_tiny(problem) &&
+        (options->time_limit > 0 || options->budget > 0))
         return plan_relaxed(search, error);
     if (options->time_limit > 0)
         return is_tiny(problem) ? OCK_OK : plan_for_time_limit(search, error);

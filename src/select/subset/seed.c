@@ -180,8 +180,9 @@ static ock_status search_by_terms(ock_search *search, ock_acceptance *acceptance
 static ock_status search_without_swaps(ock_search *search, ock_acceptance *acceptance)
 {
     const ock_limits *limits = &search->limits;
-    OCK_TRY(ock_local_improve(&search->local, acceptance, MOVES_SHARE * limits->allowance,
-                              limits->deadline));
+    const double least = isinf(limits->deadline) ? ock_shrink_local_work(&search->problem) : 0;
+    OCK_TRY(ock_local_improve(&search->local, acceptance,
+                              fmax(MOVES_SHARE * limits->allowance, least), limits->deadline));
     return ock_local_complete(&search->local, acceptance, limits->cutoff);
 }
 

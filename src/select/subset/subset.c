@@ -317,11 +317,16 @@ static ock_status search_batch(batch *self, ock_executor *executor, ock_error *e
 }
 
 /* For each of a batch of `splits`, or with 0 for the whole sample. That has half of a time limit,
- * if splits are to share the other half. */
+ * if splits are to share the other half. So it has of a budget with a ridge term, since the splits
+ * seldom need theirs. */
 static ock_limits limits_for(const ock_subset_options *options, size_t splits)
 {
     if (options->time_limit == 0) {
-        const double seconds = options->fallback_budget / (double)(1 + options->splits);
+        const bool is_halved = options->shrink > 0 && options->splits > 0;
+        const size_t parts = !is_halved   ? 1 + options->splits
+                             : splits > 0 ? 2 * options->splits
+                                          : 2;
+        const double seconds = options->fallback_budget / (double)parts;
         return (ock_limits){seconds > 0 ? 1e9 * seconds : INFINITY, INFINITY, INFINITY};
     }
     const double share = options->splits == 0 ? 1

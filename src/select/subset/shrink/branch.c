@@ -4,7 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/fast_paths.h"
 #include "select/subset/shrink/node.h"
 
 /* A column, with its neighbours, is strong if its slopes earn this share of a place. */
@@ -33,15 +32,16 @@ static bool can_join_set(const ock_tree *tree, size_t column)
 }
 
 /* Lists the column and its neighbours in the node, and returns the sum of their slopes' sizes. */
-static double gather_set(ock_tree *tree, ock_node *node, ock_relaxation *relaxation,
+static double gather_set(ock_tree *tree, ock_node *node, ock_shrink_solver *solver,
                          const ock_member *pivot)
 {
+    ock_relaxation *relaxation = &solver->relaxation;
     size_t *set = ock_tree_workspace(tree, &node->workspaces[OCK_WORKSPACE_SET],
                                      (OCK_MOST_NEIGHBOURS + 1) * sizeof *set);
     node->set = set;
     node->set_size = 0;
     if (!set || !can_join_set(tree, pivot->column) || tree->set_count == OCK_MOST_SETS ||
-        relaxation->places == 1)
+        relaxation->places == 1 || !solver->has_sets)
         return fabs(pivot->slope);
     set[node->set_size++] = pivot->column;
     const ock_column_list neighbours = ock_neighbours_of(&relaxation->columns, pivot->column);
@@ -63,7 +63,7 @@ ock_verdict ock_choose_branch(ock_tree *tree, ock_node *node, ock_shrink_solver 
     const ock_member *outside = largest_member(tree, relaxation, false);
     const ock_member *inside = largest_member(tree, relaxation, true);
     const double whole = ock_entry_threshold(relaxation, 0) / relaxation->columns.shrunken->penalty;
-    const double mass = outside ? gather_set(tree, node, relaxation, outside) : 0;
+    const double mass = outside ? gather_set(tree, node, solver, outside) : 0;
     const bool is_strong = outside && mass >= STRONG_SHARE * whole;
     *is_weak = !inside && !is_strong;
     if (inside && (!outside || mass < EARLY_SHARE * fabs(inside->slope))) {

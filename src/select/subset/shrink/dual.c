@@ -11,7 +11,7 @@ enum { FEWEST_ADMITTED = 30 };
 /* Nanoseconds for each free column of a pass, besides its product. */
 static const double RANKING_WORK = 6;
 /* Quantised products overstate the gains by up to about this share. */
-static const double SHARPENED_SHARE = 0.05;
+static const double SHARPENED_SHARE = 0.08;
 /* Of the loss: what rounding may do to a bound, besides the problem's own allowance. */
 static const double ROUNDING = 1e-12;
 
@@ -156,14 +156,20 @@ static void rank_free(ock_dual *dual, ock_relaxation *relaxation, const ock_tree
     relaxation->columns.work += RANKING_WORK * (double)dual->free_count;
 }
 
+/* The gain that a column of this set would displace, if it were taken. */
+static double gain_to_beat(const ock_dual *dual, uint8_t set)
+{
+    return set && dual->best.of_sets[set] < dual->best.last ? dual->best.of_sets[set]
+                                                            : dual->best.last;
+}
+
 /* Replaces the quantised bounds that decide the total by exact products. */
 static void sharpen(ock_dual *dual, ock_relaxation *relaxation, const ock_tree *tree,
                     double *residuals)
 {
     for (size_t i = 0; i < dual->free_count; i++) {
-        const uint8_t set = open_set(relaxation, tree, dual->free[i]);
-        if (relaxation->is_member[dual->free[i]] ||
-            dual->gains[i] >= fmin(dual->best.last, set ? dual->best.of_sets[set] : INFINITY))
+        const double least = gain_to_beat(dual, open_set(relaxation, tree, dual->free[i]));
+        if (dual->gains[i] > (1 - SHARPENED_SHARE) * least)
             dual->sizes[i] = fabs(exact_product(relaxation, dual->free[i], residuals));
     }
     rank_free(dual, relaxation, tree);
@@ -181,7 +187,7 @@ static void bound_node(ock_dual *dual, ock_relaxation *relaxation, const ock_tre
         bound_at(shrunken, loss, linear, residuals, held + dual->best.total, &dual->scale);
     const double ceiling = ock_ceiling_of(tree, shrunken);
     if (shrunken->quantised && dual->bound <= ceiling &&
-        ceiling - dual->bound < SHARPENED_SHARE * dual->best.total) {
+        fmin(ceiling, relaxation->value) - dual->bound < SHARPENED_SHARE * dual->best.total) {
         sharpen(dual, relaxation, tree, residuals);
         dual->bound =
             bound_at(shrunken, loss, linear, residuals, held + dual->best.total, &dual->scale);
@@ -245,10 +251,7 @@ void ock_dual_decide(const ock_dual *dual, const ock_relaxation *relaxation, ock
         const size_t column = dual->free[i];
         if (tree->fates[column] != OCK_FREE)
             continue;
-        const uint8_t set = open_set(relaxation, tree, column);
-        const double least = set && dual->best.of_sets[set] < dual->best.last
-                                 ? dual->best.of_sets[set]
-                                 : dual->best.last;
+        const double least = gain_to_beat(dual, open_set(relaxation, tree, column));
         if (least - dual->gains[i] > gap)
             ock_tree_decide(tree, column, OCK_OUT);
         else if (dual->gains[i] - dual->best.next > gap)

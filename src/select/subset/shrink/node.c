@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/fast_paths.h"
 #include "base/util.h"
 #include "select/subset/inverse.h"
 #include "select/subset/linear.h"
@@ -15,7 +16,7 @@ enum { CHEAP_PASS = 4 };
 
 /* The relaxation counts as solved when its duality gap is this share of its distance from the
  * ceiling. At the root, whose bound may be reported, the gap is also within the second share. */
-static const double GAP_SHARE = 0.4, ROOT_GAP = 0.01;
+static const double GAP_SHARE = 0.4, ROOT_GAP = 0.02;
 /* A distance from the ceiling counts as at least this share of it. */
 static const double LEAST_DISTANCE = 1e-5;
 /* Columns can be decided only if the distance is under this share of the least gain taken. */
@@ -64,6 +65,7 @@ static ock_shrink_solver *solver_of(ock_tree *tree)
     if (!solver || ock_relaxation_open(tree->problem->shrunken, arena, &solver->relaxation,
                                        tree->acceptance->error) != OCK_OK)
         return NULL;
+    solver->has_sets = ock_fast_path("subset.sets");
     solver->dual = ock_dual_make(tree->problem->width, arena);
     return tree->solver = arena->failed ? NULL : solver;
 }
@@ -186,7 +188,8 @@ static bool is_worth_bounding(const ock_shrink_solver *solver, double ceiling)
 
 /* Descends until the members alone would close the node, or are solved. Returns whether a pass over
  * all columns should follow. The value never rises, so one under the ceiling stays there. */
-static bool descend(ock_shrink_solver *solver, double ceiling, bool is_root, size_t *steps)
+static bool descend(ock_shrink_solver *solver, double ceiling, bool is_root, size_t fewest,
+                    size_t *steps)
 {
     ock_relaxation *relaxation = &solver->relaxation;
     for (size_t taken = 1; taken <= MOST_BETWEEN_PASSES; taken++) {
@@ -195,6 +198,8 @@ static bool descend(ock_shrink_solver *solver, double ceiling, bool is_root, siz
         if (!is_root && relaxation->value <= ceiling && *steps >= FEWEST_STEPS &&
             !is_worth_bounding(solver, ceiling))
             return false;
+        if (taken < fewest)
+            continue;
         const double estimate = ock_dual_estimate(&solver->dual, relaxation);
         if (estimate > (ceiling + relaxation->value) / 2 && estimate > ceiling)
             break;
@@ -210,8 +215,8 @@ static bool relax(ock_tree *tree, ock_node *node, ock_shrink_solver *solver, boo
     ock_relaxation *relaxation = &solver->relaxation;
     const ock_shrunken *shrunken = relaxation->columns.shrunken;
     const double ceiling = ock_ceiling_of(tree, shrunken);
-    size_t steps = 0;
-    while (descend(solver, ceiling, is_root, &steps)) {
+    size_t steps = 0, fewest = 1;
+    while (descend(solver, ceiling, is_root, fewest, &steps)) {
         if (!ock_dual_bound(&solver->dual, relaxation, tree))
             return false;
         const double bound = solver->dual.bound;
@@ -226,7 +231,8 @@ static bool relax(ock_tree *tree, ock_node *node, ock_shrink_solver *solver, boo
             break;
         }
         ock_relaxation_thin(relaxation);
-        ock_dual_admit(&solver->dual, relaxation, tree);
+        /* A pass that finds no new column was early, so the next one waits longer. */
+        fewest = ock_dual_admit(&solver->dual, relaxation, tree) > 0 ? fewest : 2 * fewest;
     }
     return true;
 }

@@ -13,6 +13,7 @@ extern const ock_node_ops ock_eigenvalue_ops;
 typedef struct {
     ock_relaxation relaxation;
     ock_dual dual;
+    bool has_sets; /* the fast path of branch.c is on */
 } ock_shrink_solver;
 
 /* For a quadratic loss and a node with one place left: offers each of its models that is of use. */

@@ -3,9 +3,18 @@
  * falls no faster than noise would make it. */
 #include <math.h>
 
+#include "base/sort.h"
 #include "base/util.h"
 #include "select/subset/attempts.h"
+#include "select/subset/inverse.h"
 #include "select/subset/shrink/plan.h"
+#include "select/subset/shrink/shrink.h"
+
+bool ock_is_unpredictable(const ock_subset_problem *problem)
+{
+    return ock_shrinks_on_columns(problem) ||
+           (problem->shrunken && problem->free > OCK_MOST_INVERTED);
+}
 
 /* By the risk inflation criterion (Foster and George 1994), applied to the objective. */
 static size_t likely_size(const ock_search *search)
@@ -27,18 +36,27 @@ static size_t likely_size(const ock_search *search)
     return likely;
 }
 
-/* The sizes that need no search go first, then the likely one, and then the rest in order. */
+/* Work rises from the smallest size and from the likely one, and fastest where places are left to
+ * noise. One place needs no search. */
+static double hardness_of(const ock_search *search, size_t size)
+{
+    const double places = (double)size - (double)search->problem.kept;
+    const double beyond = (double)size - (double)search->likely;
+    return places <= 1 ? -1 : beyond > 0 ? 1.5 * beyond * beyond : fmin(places, -beyond);
+}
+
 static ock_status queue_sizes(ock_search *search, ock_error *error)
 {
-    const ock_subset_problem *problem = &search->problem;
-    search->queue = OCK_NEW(&search->arena, size_t, problem->largest + 1);
+    const size_t sizes = search->problem.largest + 1;
+    ock_keyed *ranked = OCK_NEW(&search->arena, ock_keyed, sizes);
+    search->queue = OCK_NEW(&search->arena, size_t, sizes);
     OCK_CHECK_MEMORY(&search->arena, error);
-    for (int turn = 0; turn < 3; turn++)
-        for (size_t size = 0; size <= problem->largest; size++) {
-            const int own = size <= problem->kept + 1 ? 0 : size == search->likely ? 1 : 2;
-            if (search->open[size] && own == turn)
-                search->queue[search->queued++] = size;
-        }
+    for (size_t size = 0; size < sizes; size++)
+        if (search->open[size])
+            ranked[search->queued++] = (ock_keyed){hardness_of(search, size), size};
+    ock_sort_keyed(search->queued, ranked);
+    for (size_t i = 0; i < search->queued; i++)
+        search->queue[i] = ranked[i].index;
     return OCK_OK;
 }
 

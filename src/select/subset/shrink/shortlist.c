@@ -12,6 +12,19 @@
 /* How many terms are shortlisted by their gain, and how many neighbours of each of the model's. */
 enum { BY_GAIN = 48, NEIGHBOURS = 4 };
 
+/* What local search needs for each size, in exact passes and in fits of the largest. */
+static const double PASSES_FOR_A_SIZE = 3, FITS_FOR_A_SIZE = 8;
+
+double ock_shrink_local_work(const ock_subset_problem *problem)
+{
+    if (!ock_shrinks_on_columns(problem))
+        return 0;
+    const double pass = (double)problem->width * problem->shrunken->product_work;
+    return (double)(problem->largest - problem->kept) *
+           (PASSES_FOR_A_SIZE * pass +
+            FITS_FOR_A_SIZE * ock_shrink_fit_work(problem, problem->largest));
+}
+
 typedef struct {
     const ock_subset_problem *whole;
     ock_shrink_columns *columns;

@@ -43,6 +43,9 @@ ock_status ock_shrink_loss(const ock_subset_problem *problem, const size_t *colu
                            double *loss, ock_error *error);
 double ock_shrink_fit_work(const ock_subset_problem *problem, size_t size);
 
+/* The nanoseconds that local search may take whatever the budget; 0 if the problem has a factor. */
+double ock_shrink_local_work(const ock_subset_problem *problem);
+
 /* Appends the fitted model, with its effective degrees of freedom and a loss that leaves the
  * penalty out. The second does so for a problem that has a factor. */
 ock_status ock_shrink_refit(const ock_subset_problem *problem, const size_t *columns, size_t size,
