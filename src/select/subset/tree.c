@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "select/subset/warm_start.h"
 
 /* The depths of the whole problem's node and of a task's first node. */
 enum { TRUNK, ROOT };
@@ -116,15 +117,25 @@ ock_scope ock_tree_scope(const ock_subset_problem *problem, ock_reader *input)
     return scope;
 }
 
-/* Returns the fates of the subtree that it sets aside, or NULL. */
-static uint8_t *set_aside(ock_tree *tree, ock_scope scope, double share)
+typedef struct {
+    double share;
+    size_t bytes;
+} subtree_end;
+
+/* Returns the fates of the subtree that it sets aside, or NULL. `warm` is NULL, or the node whose
+ * warm start goes with it. An entry ends with its share and size, as they are read backwards. */
+static uint8_t *set_aside(ock_tree *tree, ock_scope scope, double share, const ock_node *warm)
 {
-    OCK_PUT(&tree->left, share);
+    const size_t start = tree->left.size;
     OCK_PUT(&tree->left, scope);
     ock_buffer_put(&tree->left, tree->fates, tree->problem->width);
+    if (warm && tree->has_trunk && warm->applied != OCK_NONE)
+        ock_warm_start_put(tree, warm, &tree->left);
+    const subtree_end end = {share, tree->left.size - start};
+    OCK_PUT(&tree->left, end);
     if (tree->left.failed)
         return NULL;
-    uint8_t *fates = (uint8_t *)tree->left.data + tree->left.size - tree->problem->width;
+    uint8_t *fates = (uint8_t *)tree->left.data + start + sizeof scope;
     for (size_t j = 0; tree->set_count > 0 && j < tree->problem->width; j++)
         fates[j] |= (uint8_t)(tree->sets[j] << OCK_FATE_BITS);
     return fates;
@@ -135,24 +146,21 @@ void ock_tree_deal(ock_tree *tree, const ock_node *node, size_t first, size_t en
     ock_scope scope = node->scope;
     scope.dealt = true;
     scope.reach = first;
-    uint8_t *fates = set_aside(tree, scope, node->share * share);
+    uint8_t *fates = set_aside(tree, scope, node->share * share, NULL);
     for (size_t j = end; fates && j < tree->problem->width; j++)
         if (tree->fates[j] == OCK_FREE)
             fates[j] |= OCK_OUT;
 }
 
-/* The deepest subtree is started first, so that the search goes on where it left off. The others
- * follow from the shallowest, since large ones keep idle workers busy for longest. */
+/* The subtrees are started from the deepest, as if the search had not been cut. Better models are
+ * then found as early as on one thread; from the shallowest, a search does a third more work. */
 static void hand_back(ock_tree *tree)
 {
-    const size_t bytes = sizeof(ock_scope) + tree->problem->width, step = sizeof(double) + bytes;
-    const size_t count = tree->left.size / step;
-    for (size_t turn = count; turn-- > 0;) {
-        const size_t index = turn == 0 ? 0 : count - turn;
-        const char *entry = tree->left.data + index * step;
-        double share = 0;
-        memcpy(&share, entry, sizeof share);
-        ock_task_hand_back(tree->task, entry + sizeof share, bytes, share);
+    for (size_t at = tree->left.size; at > 0;) {
+        subtree_end end;
+        memcpy(&end, tree->left.data + at - sizeof end, sizeof end);
+        at -= sizeof end + end.bytes;
+        ock_task_hand_back(tree->task, tree->left.data + at, end.bytes, end.share);
     }
 }
 
@@ -308,7 +316,7 @@ static void explore(ock_tree *tree, size_t depth)
             return;
         }
         if (tree->yielding) {
-            set_aside(tree, node->scope, node->share);
+            set_aside(tree, node->scope, node->share, node);
             return;
         }
         ock_verdict verdict = examine(tree, node);
@@ -408,6 +416,11 @@ ock_status ock_tree_search(ock_tree *tree, ock_acceptance *acceptance, ock_task 
     const void *fates = task->input.left > 0 ? (const void *)task->input.next
                                              : (const void *)acceptance->problem->fates;
     OCK_TRY(plant(tree, acceptance, scope, fates));
+    const size_t width = tree->problem->width;
+    if (tree->nodes[ROOT]->applied != OCK_NONE && task->input.left > width) {
+        ock_reader rest = {task->input.next + width, task->input.left - width, false};
+        ock_warm_start_get(tree, tree->nodes[ROOT], &rest);
+    }
     tree->work = 0; /* the trunk is built once, and is no reason to keep others waiting */
     tree->task = task;
     tree->deadline = deadline;

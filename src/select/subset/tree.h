@@ -54,8 +54,8 @@ typedef struct ock_node_ops {
     void (*fork)(ock_tree *tree, const ock_node *parent, ock_node *child);
     /* Catches up with the decisions made since node->applied, and then bounds the node. */
     ock_verdict (*examine)(ock_tree *tree, ock_node *node);
-    /* Optional. Builds the whole problem's node, and returns whether tasks can be forked from it.
-     */
+    /* Optional, where the state starts with an ock_inverse. Builds the whole problem's node, and
+     * returns whether tasks can be forked from it. */
     bool (*build_trunk)(ock_tree *tree, ock_node *node);
     /* Optional. Whether a model of the node is sure to be of no use, which saves its exact fit. */
     bool (*rules_out)(ock_tree *tree, const ock_node *node, const size_t *columns, size_t size);
