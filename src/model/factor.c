@@ -50,6 +50,17 @@ static ock_status form_gram(const ock_sample *sample, const ock_factor *factor, 
     return ock_gram_of(&narrowed, threads, arena, gram, error);
 }
 
+/* A matrix with a unit diagonal has no eigenvalue below its determinant over e, since the product
+ * of the others is less than e. For a few columns that spares the estimate of the inverse's norm.
+ */
+static bool is_well_conditioned(const double *r, size_t order)
+{
+    double determinant = 1;
+    for (size_t j = 0; j < order; j++)
+        determinant *= r[j * order + j] * r[j * order + j];
+    return determinant * MOST_MAGNIFICATION > M_E * sqrt((double)order);
+}
+
 static ock_status try_cholesky(const ock_sample *sample, int threads, ock_factor *factor,
                                bool *accurate, ock_error *error)
 {
@@ -62,9 +73,11 @@ static ock_status try_cholesky(const ock_sample *sample, int threads, ock_factor
     if (!sample->gram)
         OCK_TRY(form_gram(sample, factor, threads, &arena, &gram, error));
     scale_gram(sample->gram ? sample->gram : &gram, sample->gram ? factor->columns : NULL, factor);
-    if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', n, factor->r, n) == 0)
+    const bool is_definite = LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', n, factor->r, n) == 0;
+    *accurate = is_definite && is_well_conditioned(factor->r, order);
+    if (is_definite && !*accurate)
         LAPACKE_dpocon_work(LAPACK_COL_MAJOR, 'U', n, factor->r, n, 1, &reciprocal, work, indices);
-    *accurate = reciprocal * MOST_MAGNIFICATION > 1;
+    *accurate |= reciprocal * MOST_MAGNIFICATION > 1;
     for (size_t j = 0; j < order; j++)
         if (factor->lengths[j] == 0)
             factor->r[j * order + j] = 0;
