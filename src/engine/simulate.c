@@ -75,9 +75,10 @@ static ock_cost cost(const ock_job *job, const ock_shape *shape)
     ock_error unused; /* `settle` has refused a job that cannot be planned */
     make_plan(job, &made, &unused);
     double probes = 0;
-    for (size_t i = 0; ock_has_classes(ock_family_of_word(job->roles.family)) && i < job->p.count;
-         i++)
-        probes = fmax(probes, OCK_BINARY_PROBES * job->p.items[i] * sizeof(double));
+    for (const ock_sweep_cell *cell = made.sweep.cells;
+         cell < made.sweep.cells + made.sweep.cell_count; cell++)
+        if (ock_has_classes(cell->family) && !cell->fixed && cell->curve.count == 0)
+            probes = fmax(probes, OCK_BINARY_PROBES * (double)cell->p * sizeof(double));
     const ock_fixed_columns *fixed = job->fixed_columns;
     const double design = fixed ? (double)fixed->n * (double)fixed->p * sizeof(double) : 0;
     return (ock_cost){.bytes = design + made.cost.bytes * shape->threads +

@@ -92,7 +92,7 @@ struct ock_job {
     double threshold;
 
     ock_numbers n, p, rho, snr, sigma, nonzero, curve, degrees;
-    ock_names beta, coefficients, correlation, noise;
+    ock_names families, beta, coefficients, correlation, noise;
     const char *design;
     const struct ock_fixed_columns *fixed_columns; /* of that file, once the engine has read it */
     ock_numbers prevalence, censoring;

@@ -251,6 +251,8 @@ const ock_option ock_options[] = {
 
     OPTION("design", SWEEPS, ON(SIMULATE), PATH, design, "FILE",
            "A table, matrix or genotype file whose columns are used in every draw"),
+    OPTION("families", SWEEPS, ON(SIMULATE), NAMES, families, "a,b",
+           "Several families as an axis; a list given to --family means the same"),
     OPTION("n", SWEEPS, ON(SIMULATE), NUMBERS, n, "v,v", "Rows. Default: 100", WHOLE(2, 1e9)),
     OPTION("p", SWEEPS, ON(SIMULATE), NUMBERS, p, "v,v", "Columns. Default: 10", WHOLE(1, 1e8)),
     OPTION("rho", SWEEPS, ON(SIMULATE), NUMBERS, rho, "v,v",

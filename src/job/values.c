@@ -133,9 +133,22 @@ static ock_status set_responses(ock_job *job, const ock_option *option, ock_name
     return ock_option_set(job, option, ock_buffer_text(&text), arena, error);
 }
 
+/* In a sweep --family may be a list, and then stands for this option. Otherwise NULL. */
+static const ock_option *families_for(const ock_job *job, const ock_option *option)
+{
+    const ock_option *families = NULL;
+    ock_error unused;
+    if (option->offset == offsetof(ock_job, roles.family) &&
+        (job->command == OCK_SIMULATE || job->command == OCK_COMMAND_COUNT))
+        ock_option_find("families", &families, &unused);
+    return families;
+}
+
 ock_status ock_option_set_list(ock_job *job, const ock_option *option, ock_names items,
                                ock_arena *arena, ock_error *error)
 {
+    if (families_for(job, option))
+        option = families_for(job, option);
     void *member = (char *)job + option->offset;
     const bool may_screen = job->command == OCK_SCREEN || job->command == OCK_SBATCH ||
                             job->command == OCK_COMMAND_COUNT;
@@ -180,7 +193,10 @@ ock_status ock_option_set(ock_job *job, const ock_option *option, const char *te
 {
     if (text[0] == '\0')
         return OCK_MISUSE(error, "--%s needs a value", option->name);
-    if (ock_option_is_list(option)) {
+    const ock_option *families = families_for(job, option);
+    if (families)
+        ock_option_reset(job, families);
+    if (ock_option_is_list(option) || (families && strchr(text, ','))) {
         ock_names items;
         OCK_TRY(split_list(text, arena, &items, error));
         return ock_option_set_list(job, option, items, arena, error);

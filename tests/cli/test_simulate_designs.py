@@ -69,6 +69,33 @@ class Axes(Sweep):
             )
             np.testing.assert_allclose(values.mean(axis=1), means, atol=0.03)
 
+    def test_families_are_an_axis_and_each_takes_its_own_settings(self):
+        shared = "--n 60 --p 3 --methods fit,lasso,relaxed --tune validation --replicates 2"
+        own = {
+            "cox": "--censoring 0.1,0.4,0.6",
+            "gaussian": "--noise normal,skewed",
+            "binomial": "--prevalence 0.3,0.5",
+            "negbin": "--theta 5",
+            "multinomial": "--classes 4",
+        }
+        alone = [row for f in own for row in self.sweep(f"{shared} --family {f} {own[f]}")]
+        self.sweep(f"{shared} --family gaussian {own['gaussian']} -o a.h5")
+        words = f"{shared} --family {','.join(own)} {' '.join(own.values())}"
+        cells = self.sweep(words + " -o a.h5")
+        self.assertEqual([cell["family"] for cell in cells[::3]].count("cox"), 3)
+        self.assertEqual(
+            [{**row, "cell": 0} for row in cells], [{**row, "cell": 0} for row in alone]
+        )
+        self.write(
+            "j.yaml", "family: [poisson, cox]\ncommand: simulate\nmethods: fit\nreplicates: 1"
+        )
+        self.assertEqual(len(self.table("cells", "run", "j.yaml")), 2)
+        self.assertEqual(
+            len(self.table("cells", "run", "j.yaml", "--family=cox", "--overwrite")), 1
+        )
+        self.refused("none of gaussian", "simulate", "--family", "poisson,cocs", status=2)
+        self.refused("--noise", "simulate", "--family", "poisson,cox", "--noise=t:3", status=2)
+
     def test_a_kept_draw_is_the_one_that_was_fitted(self):
         x = np.random.default_rng(3).normal(size=(30, 2))
         self.write_columns("own.csv", {"y": x[:, 0], "a/b": x[:, 1]})

@@ -81,6 +81,10 @@ class Intervals(Case):
         self.ockham("report", "a.h5", "-o", "a.html")
         for words in ["Coverage", "Paired differences", "t:4"]:
             self.assertIn(words, (self.folder / "a.html").read_text())
+        self.ockham("report", "a.h5", "--figures", "figures")
+        self.assertIn("dasharray", (self.folder / "figures/sweep-coverage.svg").read_text())
+        cells = self.table("cells", "show", "a.h5")
+        self.assertEqual([cell["nominal_coverage"] for cell in cells], [0.95, None] * 2)
 
     def test_wrong_jobs_are_refused(self):
         for words, message in [

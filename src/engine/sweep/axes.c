@@ -109,15 +109,44 @@ static ock_status read_coefficients(ock_names items, ock_arena *arena, ock_sweep
     return OCK_OK;
 }
 
+static ock_status read_families(const ock_job *job, ock_arena *arena, ock_sweep_axes *axes,
+                                ock_error *error)
+{
+    const ock_names names = job->families.count > 0
+                                ? job->families
+                                : (ock_names){1, &ock_family_words[job->roles.family]};
+    axes->labels[OCK_FAMILY_AXIS] = names;
+    axes->families = OCK_NEW(arena, ock_family, names.count);
+    OCK_CHECK_MEMORY(arena, error);
+    for (size_t i = 0; i < names.count; i++) {
+        axes->families[i] = ock_family_named(names.items[i]);
+        if (axes->families[i])
+            continue;
+        OCK_SCOPED(ock_buffer, known);
+        for (const ock_family *family = ock_families; *family; family++)
+            ock_buffer_print(&known, "%s%s", known.size ? ", " : "", (*family)->name);
+        return OCK_MISUSE(error, "--family lists \"%s\", which is none of %s", names.items[i],
+                          ock_buffer_text(&known));
+    }
+    return OCK_OK;
+}
+
+bool ock_sweep_has_family(const ock_sweep_axes *axes, bool (*test)(ock_family))
+{
+    for (size_t i = 0; i < axes->labels[OCK_FAMILY_AXIS].count; i++)
+        if (test(axes->families[i]))
+            return true;
+    return false;
+}
+
 ock_status ock_sweep_read_axes(const ock_job *job, ock_arena *arena, ock_sweep_axes *axes,
                                ock_error *error)
 {
     static const char *const ar1 = "ar1", *const normal = "normal";
     const bool draws_columns = job->curve.count == 0 && !job->fixed_columns;
-    const bool has_noise = ock_family_of_word(job->roles.family)->quadratic;
     const ock_names correlations =
         job->correlation.count > 0 ? job->correlation : (ock_names){draws_columns, &ar1};
-    const ock_names laws = job->noise.count > 0 ? job->noise : (ock_names){has_noise, &normal};
+    const ock_names laws = job->noise.count > 0 ? job->noise : (ock_names){1, &normal};
     *axes =
         (ock_sweep_axes){.labels = {[OCK_CORRELATION_AXIS] = correlations, [OCK_NOISE_AXIS] = laws},
                          .blocks = OCK_NEW(arena, size_t, correlations.count),
@@ -127,6 +156,7 @@ ock_status ock_sweep_read_axes(const ock_job *job, ock_arena *arena, ock_sweep_a
         OCK_TRY(read_correlation(correlations.items[i], &axes->blocks[i], error));
     for (size_t i = 0; i < laws.count; i++)
         OCK_TRY(read_noise_law(laws.items[i], &axes->noise_laws[i], error));
+    OCK_TRY(read_families(job, arena, axes, error));
     return read_coefficients(job->coefficients, arena, axes, error);
 }
 
@@ -135,7 +165,7 @@ void ock_sweep_place_cell(const ock_sweep_axes *axes, const size_t *places, ock_
     memcpy(cell->places, places, sizeof cell->places);
     if (axes->labels[OCK_CORRELATION_AXIS].count > 0)
         cell->block = ock_min(axes->blocks[places[OCK_CORRELATION_AXIS]], cell->p);
-    if (axes->labels[OCK_NOISE_AXIS].count > 0)
+    if (cell->family->quadratic)
         cell->noise_law = axes->noise_laws[places[OCK_NOISE_AXIS]];
     if (axes->labels[OCK_COEFFICIENTS_AXIS].count == 0)
         return;

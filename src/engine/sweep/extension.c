@@ -7,7 +7,12 @@
 #include "study/sweep/stored.h"
 
 /* These only list cells, methods and replicates, or add a table that needs no fit. */
-static const char *const growing[] = {"n",
+static const char *const growing[] = {"family",
+                                      "families",
+                                      "mean-count",
+                                      "theta",
+                                      "classes",
+                                      "n",
                                       "p",
                                       "rho",
                                       "correlation",

@@ -50,6 +50,46 @@ static ock_status refuse_any(const ock_job *job, const char *const *options, con
     return OCK_OK;
 }
 
+static bool is_quadratic(ock_family family)
+{
+    return family->quadratic;
+}
+
+static bool needs_likelihood(ock_family family)
+{
+    return !family->quadratic;
+}
+
+static bool is_binary(ock_family family)
+{
+    return family->binary;
+}
+
+static bool is_count(ock_family family)
+{
+    return !family->quadratic && !ock_has_classes(family) && !family->survival;
+}
+
+static bool has_theta(ock_family family)
+{
+    return family->fit_theta != NULL;
+}
+
+static bool is_survival(ock_family family)
+{
+    return family->survival;
+}
+
+static bool is_by_class(ock_family family)
+{
+    return family->by_class;
+}
+
+static bool takes_no_curve(ock_family family)
+{
+    return !family->quadratic && !family->binary;
+}
+
 static ock_status fill_curve(ock_job *job, ock_arena *arena, ock_error *error)
 {
     static const char *const foreign[] = {
@@ -108,35 +148,35 @@ static ock_status fill_linear(ock_job *job, ock_arena *arena, ock_error *error)
         return OCK_MISUSE(
             error, "--nonzero asks for %.0f true terms, but the design has only %.0f columns",
             extreme(job->nonzero, fmax), widest);
-    const bool linear = ock_family_of_word(job->roles.family)->quadratic;
+    const bool linear = !ock_sweep_has_family(&axes, needs_likelihood);
     const char *methods = ock_arena_format(
         arena, "%s%sstep,lasso,relaxed,ridge", widest + 1 < fewest_rows ? "fit," : "",
         widest <= (linear ? QUICK_LINEAR_SUBSET : QUICK_LIKELIHOOD_SUBSET) ? "subset," : "");
     return set_default(job, "methods", methods, arena, error);
 }
 
-/* Each option of the response's distribution gets its default where the family has it. */
+/* Each option of the response's distribution gets its default where a family has it. */
 static ock_status fill_response(ock_job *job, ock_arena *arena, ock_error *error)
 {
-    ock_family family = ock_family_of_word(job->roles.family);
-    const bool is_curve = job->curve.count > 0;
-    const bool counts = !family->quadratic && !ock_has_classes(family) && !family->survival;
-    const struct {
+    static const struct {
         const char *option, *usual;
-        bool applies;
-    } settings[] = {{"prevalence", NULL, family->binary && !is_curve},
-                    {"noise", NULL, family->quadratic},
-                    {"mean-count", "2", counts},
-                    {"theta", "2", family->fit_theta != NULL},
-                    {"censoring", "0.3", family->survival},
-                    {"classes", "3", family->by_class}};
-    if (is_curve && !family->quadratic && !family->binary)
+        bool (*applies)(ock_family);
+    } settings[] = {{"prevalence", NULL, is_binary},   {"noise", NULL, is_quadratic},
+                    {"mean-count", "2", is_count},     {"theta", "2", has_theta},
+                    {"censoring", "0.3", is_survival}, {"classes", "3", is_by_class}};
+    ock_sweep_axes axes;
+    OCK_TRY(ock_sweep_read_axes(job, arena, &axes, error));
+    const bool is_curve = job->curve.count > 0;
+    if (is_curve && ock_sweep_has_family(&axes, takes_no_curve))
         return OCK_MISUSE(error, "--curve needs a gaussian or binomial response");
     for (size_t i = 0; i < OCK_COUNT(settings); i++) {
-        if (!settings[i].applies && ock_job_is_set(job, settings[i].option))
-            return OCK_MISUSE(error, "--%s does not apply to a %s %s", settings[i].option,
-                              family->name, is_curve ? "curve" : "response");
-        if (settings[i].applies && settings[i].usual)
+        const bool applies = ock_sweep_has_family(&axes, settings[i].applies) &&
+                             !(is_curve && settings[i].applies == is_binary);
+        if (!applies && ock_job_is_set(job, settings[i].option))
+            return OCK_MISUSE(error, "--%s does not apply to a %s %s%s", settings[i].option,
+                              axes.families[0]->name, is_curve ? "curve" : "response",
+                              job->families.count > 1 ? ", nor to the other families listed" : "");
+        if (applies && settings[i].usual)
             OCK_TRY(set_default(job, settings[i].option, settings[i].usual, arena, error));
     }
     return OCK_OK;
@@ -154,7 +194,9 @@ static ock_status refuse_reading_options(const ock_job *job, ock_error *error)
 
 ock_status ock_sweep_fill_defaults(ock_job *job, ock_arena *arena, ock_error *error)
 {
-    if (job->roles.family == OCK_FAMILY_AUTO)
+    if (job->families.count > 0)
+        job->roles.family = OCK_FAMILY_AUTO;
+    else if (job->roles.family == OCK_FAMILY_AUTO)
         job->roles.family = ock_family_word(&ock_gaussian);
     OCK_TRY(fill_response(job, arena, error));
     OCK_TRY(ock_sweep_fill_target(job, arena, error));
@@ -191,13 +233,14 @@ static ock_status find_pattern(const char *name, ock_pattern *pattern, ock_error
 
 /* The last axis varies fastest. */
 enum {
+    FAMILY,
     ROWS,
     COLUMNS,
     NONZERO,
-    SHARE,
+    SHARE, /* the prevalence or the censored share */
     BETA,
-    LABELLED,
-    RHO = LABELLED + OCK_LABELLED_AXES,
+    LABELLED, /* those before the family's */
+    RHO = LABELLED + OCK_FAMILY_AXIS,
     NOISE,
     AXES
 };
@@ -207,10 +250,11 @@ static ock_status measure_axes(const ock_job *job, const ock_sweep_axes *axes, s
 {
     lengths[ROWS] = ock_max(1, job->n.count);
     lengths[COLUMNS] = ock_max(1, job->p.count + job->degrees.count);
-    for (size_t k = 0; k < OCK_LABELLED_AXES; k++)
+    lengths[FAMILY] = axes->labels[OCK_FAMILY_AXIS].count;
+    for (size_t k = 0; k < OCK_FAMILY_AXIS; k++)
         lengths[LABELLED + k] = ock_max(1, axes->labels[k].count);
     lengths[NONZERO] = ock_max(1, job->nonzero.count);
-    lengths[SHARE] = ock_max(1, job->prevalence.count + job->censoring.count);
+    lengths[SHARE] = ock_max(1, ock_max(job->prevalence.count, job->censoring.count));
     lengths[BETA] = ock_max(1, job->beta.count);
     lengths[RHO] = ock_max(1, job->rho.count);
     lengths[NOISE] = job->snr.count + job->sigma.count;
@@ -262,18 +306,37 @@ static ock_status check_cell(const ock_sweep_cell *cell, ock_error *error)
     return OCK_OK;
 }
 
-static ock_status cell_at(const ock_job *job, const ock_sweep_axes *axes, const size_t *lengths,
-                          size_t number, ock_sweep_cell *cell, ock_error *error)
+/* False where the place lies on an axis of another family, or beyond this one's values. */
+static bool find_place(const ock_job *job, const ock_sweep_axes *axes, const size_t *lengths,
+                       size_t number, size_t *at)
 {
-    size_t at[AXES];
     for (size_t axis = AXES; axis-- > 0; number /= lengths[axis])
         at[axis] = number % lengths[axis];
     if (job->paired)
         at[COLUMNS] = at[NONZERO] = at[ROWS];
+    ock_family family = axes->families[at[FAMILY]];
+    const size_t shares = family->binary     ? job->prevalence.count
+                          : family->survival ? job->censoring.count
+                                             : 0;
+    return at[SHARE] < ock_max(1, shares) &&
+           (family->quadratic || at[LABELLED + OCK_NOISE_AXIS] == 0);
+}
+
+static double mean_at(const ock_job *job, ock_family family, size_t place)
+{
+    if (is_count(family))
+        return job->mean_count;
+    return family->binary && job->prevalence.count > 0 ? item(job->prevalence, place) : 0.5;
+}
+
+static ock_status cell_at(const ock_job *job, const ock_sweep_axes *axes, const size_t *at,
+                          ock_sweep_cell *cell, ock_error *error)
+{
+    ock_family family = axes->families[at[FAMILY]];
     const bool curve = job->curve.count > 0;
     const ock_fixed_columns *fixed = job->fixed_columns;
     *cell = (ock_sweep_cell){
-        .family = ock_family_of_word(job->roles.family),
+        .family = family,
         .fixed = fixed,
         .n = fixed ? fixed->n : count_at(job->n, at[ROWS]),
         .p = fixed ? fixed->p : count_at(curve ? job->degrees : job->p, at[COLUMNS]),
@@ -282,13 +345,13 @@ static ock_status cell_at(const ock_job *job, const ock_sweep_axes *axes, const 
         .snr = item(job->snr, at[NOISE]),
         .sigma = item(job->sigma, at[NOISE]),
         .curve = job->curve,
-        .mean = job->mean_count > 0         ? job->mean_count
-                : job->prevalence.count > 0 ? item(job->prevalence, at[SHARE])
-                                            : 0.5,
-        .censoring = item(job->censoring, at[SHARE]),
-        .theta = job->theta,
-        .classes = job->classes};
-    ock_sweep_place_cell(axes, at + LABELLED, cell);
+        .mean = mean_at(job, family, at[SHARE]),
+        .censoring = family->survival ? item(job->censoring, at[SHARE]) : NAN,
+        .theta = has_theta(family) ? job->theta : 0,
+        .classes = family->by_class ? job->classes : 0};
+    size_t places[OCK_LABELLED_AXES] = {[OCK_FAMILY_AXIS] = at[FAMILY]};
+    memcpy(places, at + LABELLED, OCK_FAMILY_AXIS * sizeof *at);
+    ock_sweep_place_cell(axes, places, cell);
     if (job->beta.count > 0)
         OCK_TRY(find_pattern(job->beta.items[at[BETA]], &cell->pattern, error));
     return check_cell(cell, error);
@@ -384,9 +447,13 @@ ock_status ock_sweep_list_cells(const ock_job *job, ock_arena *arena, ock_sweep 
     const size_t combinations = (size_t)product;
     ock_sweep_cell *cells = OCK_NEW(arena, ock_sweep_cell, combinations);
     OCK_CHECK_MEMORY(arena, error);
-    for (size_t number = 0; number < combinations; number++) {
+    size_t listed = 0;
+    for (size_t number = 0, at[AXES]; number < combinations; number++) {
+        if (!find_place(job, &axes, lengths, number, at))
+            continue;
         const ock_sweep_cell *cell = &cells[count];
-        OCK_TRY(cell_at(job, &axes, lengths, number, &cells[count], error));
+        OCK_TRY(cell_at(job, &axes, at, &cells[count], error));
+        listed++;
         count += job->curve.count > 0 ? cell->p < cell->n
                                       : ock_max(cell->nonzero, cell->coefficients.count) <= cell->p;
     }
@@ -394,7 +461,7 @@ ock_status ock_sweep_list_cells(const ock_job *job, ock_arena *arena, ock_sweep 
         return OCK_MISUSE(error, "the sweep has no cell: %s",
                           job->curve.count > 0 ? "each of --degrees must be below --n"
                                                : "--nonzero must not exceed --p");
-    *impossible = combinations - count;
+    *impossible = listed - count;
     *sweep = (ock_sweep){.cell_count = count,
                          .method_count = job->methods.count,
                          .replicates = job->replicates,

@@ -19,8 +19,7 @@ typedef struct {
     ock_method_job method;
     ock_tuner tuner;
     bool runs;         /* in some cell */
-    size_t lasso_path; /* as in ock_contender, as is the next */
-    bool relaxes;
+    size_t lasso_path; /* as in the contender of a linear cell */
 } entrant;
 
 /* A method's own criterion overrides the whole job's --tune, and --tune the job's criterion. */
@@ -76,16 +75,14 @@ static ock_status apply_tuning(const char *tune, entrant *one, ock_arena *arena,
 /* The lasso and the relaxed lasso follow the same path. */
 static void share_lasso_path(entrant *entrants, size_t m)
 {
+    static const char *const relax = "relax";
     entrant *one = &entrants[m];
-    ock_job *job = &one->method.job;
+    const ock_job *job = &one->method.job;
     if (job->command != OCK_LASSO || one->tuner == OCK_BY_CHOICE || job->alpha != 1 ||
-        job->nonnegative || job->grouped || job->screen_top > 0 ||
-        !ock_family_of_word(job->roles.family)->quadratic)
+        job->nonnegative || job->grouped || job->screen_top > 0)
         return;
-    one->relaxes = job->relax;
-    job->relax = false;
     const bool follows = m > 0 && one[-1].lasso_path > 0 &&
-                         !ock_jobs_differ(job, &one[-1].method.job, (ock_names){0});
+                         !ock_jobs_differ(job, &one[-1].method.job, (ock_names){1, &relax});
     one->lasso_path = follows ? one[-1].lasso_path : m + 1;
 }
 
@@ -167,8 +164,13 @@ static ock_status set_up_intervals(const entrant *one, const ock_shape *shape,
 static ock_status set_up_selector(const entrant *one, ock_shape shape, ock_arena *arena,
                                   ock_contender *contender, ock_cost *cost, ock_error *error)
 {
-    const ock_job *job = ock_arena_copy(arena, &one->method.job, 1, sizeof *job);
+    ock_job *job = ock_arena_copy(arena, &one->method.job, 1, sizeof *job);
     OCK_CHECK_MEMORY(arena, error);
+    if (one->lasso_path > 0 && shape.family->quadratic) {
+        contender->lasso_path = one->lasso_path;
+        contender->relaxes = job->relax;
+        job->relax = false;
+    }
     ock_setup setup;
     shape.path_only = one->tuner != OCK_BY_CHOICE;
     OCK_TRY(ock_set_up(job, NULL, &shape, arena, &setup, error));
@@ -178,9 +180,7 @@ static ock_status set_up_selector(const entrant *one, ock_shape shape, ock_arena
     contender->choice = setup.choice;
     contender->tune = describe_tuning(one, &setup);
     contender->proves = job->command == OCK_SUBSET;
-    ock_job whole = *job;
-    whole.relax |= one->relaxes;
-    *cost = ock_method_cost(&whole, &shape);
+    *cost = ock_method_cost(&one->method.job, &shape);
     if (contender->intervals.kind == OCK_SELECTIVE_INTERVALS)
         cost->seconds *= usual_reruns;
     return OCK_OK;
@@ -190,8 +190,7 @@ static ock_status set_up(entrant *one, const ock_shape *shape, ock_arena *arena,
                          ock_contender *contender, ock_cost *cost, ock_error *error)
 {
     const ock_job *job = &one->method.job;
-    *contender = (ock_contender){
-        .tuner = one->tuner, .lasso_path = one->lasso_path, .relaxes = one->relaxes};
+    *contender = (ock_contender){.tuner = one->tuner};
     if (one->tuner == OCK_BY_TESTS) {
         contender->testing = ock_job_testing(job);
         contender->tune = ock_correction_names[job->correction];
@@ -251,7 +250,8 @@ static ock_status set_up_cells(entrant *entrants, ock_arena *arena, ock_sweep *s
     ock_cost replicate = {0};
     for (size_t c = 0; c < sweep->cell_count; c++) {
         const ock_sweep_cell *cell = &sweep->cells[c];
-        const bool same = c > 0 && cell->n == cell[-1].n && cell->p == cell[-1].p &&
+        const bool same = c > 0 && cell->family == cell[-1].family && cell->n == cell[-1].n &&
+                          cell->p == cell[-1].p &&
                           expected_rarer_rows(cell) == expected_rarer_rows(cell - 1);
         contenders[c] =
             same ? contenders[c - 1] : OCK_NEW(arena, ock_contender, sweep->method_count);

@@ -13,11 +13,14 @@ enum { MOST_SHOWN = 60 };
 static bool varies(const ock_table *cells, const char *name)
 {
     const ock_field *field = ock_table_find(cells, name);
-    for (size_t row = 1; row < cells->rows && !isnan(field->values[0]); row++)
-        if (field->type == OCK_TEXT
+    for (size_t row = 1; row < cells->rows; row++) {
+        const double first = field->values[0], value = field->values[row];
+        if (isnan(first) || isnan(value) ? isnan(first) != isnan(value)
+            : field->type == OCK_TEXT
                 ? strcmp(ock_field_text(field, row), ock_field_text(field, 0)) != 0
-                : field->values[row] != field->values[0])
+                : value != first)
             return true;
+    }
     return false;
 }
 
@@ -70,8 +73,11 @@ static void print_heading(const ock_sweep *sweep, const ock_table *cells, ock_bu
                                   "correlation", "rho", "prevalence", "censoring", "noise_law",
                                   noise,         NULL};
     const char *const curve[] = {"n", "degree", "noise_law", noise, NULL};
-    ock_buffer_print(text, "simulate: %s%s, %zu cell%s of ", first->family->name,
-                     first->curve.count > 0 ? " curve"
+    const bool has_families = varies(cells, "family");
+    ock_buffer_print(fields, "%s", has_families ? "family " : "");
+    ock_buffer_print(text, "simulate: %s%s, %zu cell%s of ",
+                     has_families ? "several families" : first->family->name,
+                     first->curve.count > 0 ? (has_families ? " of curve" : " curve")
                      : first->fixed         ? " on a fixed design"
                                             : "",
                      sweep->cell_count, ock_plural((double)sweep->cell_count));
@@ -95,7 +101,8 @@ static void list_figures(const ock_sweep *sweep, ock_buffer *fields)
     bool screens = false, fits = false, intervals = false;
     for (size_t m = 0; m < sweep->method_count; m++) {
         screens |= sweep->contenders[0][m].tuner == OCK_BY_TESTS;
-        intervals |= sweep->contenders[0][m].intervals.kind != OCK_NO_INTERVALS;
+        for (size_t c = 0; c < sweep->cell_count; c++)
+            intervals |= sweep->contenders[c][m].intervals.kind != OCK_NO_INTERVALS;
         fits |= sweep->contenders[0][m].tuner != OCK_BY_TESTS;
     }
     ock_buffer_print(fields, "method tune%s", fits ? " mspe mspe_se bias2 variance" : "");
@@ -184,7 +191,8 @@ void ock_summarise_sweep(const ock_sweep *sweep, ock_result *result)
     list_figures(sweep, &fields);
     ock_print_table(&result->text, cells,
                     (ock_view){.fields = ock_buffer_text(&fields), .most_rows = MOST_SHOWN});
-    ock_result_set_fact(result, "family", sweep->cells->family->name);
+    ock_result_set_fact(result, "family",
+                        varies(cells, "family") ? NULL : sweep->cells->family->name);
     ock_result_set_number(result, "n", varies(cells, "n") ? NAN : (double)sweep->cells->n);
     ock_result_set_number(result, "p", varies(cells, "p") ? NAN : (double)sweep->cells->p);
     ock_result_set_number(result, "cells", (double)sweep->cell_count);

@@ -61,21 +61,45 @@ static void say_if_cut_short(const ock_panels *panels)
 typedef struct {
     const char *field, *spread_field;
     const char *title, *axis_title, *caption;
+    const char *aim_field; /* NULL, or what the measure should be; it gets a dashed line */
 } measure;
+
+static double aim_of(ock_rows rows, measure shown)
+{
+    double aim = NAN;
+    for (size_t i = 0; shown.aim_field && isnan(aim) && i < rows.count; i++)
+        aim = ock_rows_number(rows, shown.aim_field, i);
+    return aim;
+}
+
+static void draw_aims(const ock_plot *plot, const ock_panels *panels, size_t panel, measure shown)
+{
+    double drawn = NAN;
+    for (size_t m = 0; m < panels->method_count; m++) {
+        const double aim = aim_of(ock_panels_rows(panels, panel, m), shown);
+        if (isnan(aim) || aim == drawn)
+            continue;
+        ock_plot_rule_y(plot, aim, OCK_INK);
+        drawn = aim;
+    }
+}
 
 static void draw_measure(ock_canvas *canvas, measure shown)
 {
     const ock_panels panels = ock_panels_of(canvas, (ock_panel_plan){.table = "cells"});
-    const ock_axis y = axis_for(&panels, shown.axis_title, shown.field, shown.spread_field);
+    ock_axis y = axis_for(&panels, shown.axis_title, shown.field, shown.spread_field);
     const bool is_error = strcmp(shown.field, "mspe") == 0 || strcmp(shown.field, "coverage") == 0,
                of_curves = ock_result_find(canvas->result, "bands");
     if (!y.has_range || (!is_error && (y.low == y.high || of_curves)))
         return;
     canvas->title = shown.title;
+    for (size_t row = 0; shown.aim_field && row < panels.rows.count; row++)
+        ock_axis_include(&y, ock_rows_number(panels.rows, shown.aim_field, row));
     for (size_t m = 0; panels.along && m < panels.method_count; m++)
         ock_canvas_key(canvas, OCK_DOT, ock_colour(m), ock_panels_method(&panels, m));
     for (size_t p = 0; p < panels.count; p++) {
         const ock_plot plot = ock_panels_open(&panels, p, y);
+        draw_aims(&plot, &panels, p, shown);
         for (size_t m = 0; m < panels.method_count; m++)
             draw_series(&plot, &panels, ock_panels_rows(&panels, p, m), shown.field,
                         shown.spread_field, ock_colour(m));
@@ -86,53 +110,62 @@ static void draw_measure(ock_canvas *canvas, measure shown)
 
 void ock_draw_sweep_error(ock_canvas *canvas)
 {
-    draw_measure(canvas, (measure){"mspe", "mspe_se", "Prediction error", "Expected squared error",
-                                   "The error on a new row, noise included. Bars reach one Monte "
-                                   "Carlo standard error each way."});
+    draw_measure(
+        canvas, (measure){"mspe", "mspe_se", "Prediction error", "Expected squared error",
+                          .caption = "The error on a new row, noise included. Bars reach one Monte "
+                                     "Carlo standard error each way."});
 }
 
 void ock_draw_sweep_risk(ock_canvas *canvas)
 {
-    draw_measure(canvas, (measure){"relative_risk", NULL, "Relative risk", "Relative risk",
-                                   "The error beyond the noise, as a share of the signal: 0 is "
-                                   "perfect, and 1 is no better than a constant."});
+    draw_measure(canvas,
+                 (measure){"relative_risk", NULL, "Relative risk", "Relative risk",
+                           .caption = "The error beyond the noise, as a share of the signal: 0 is "
+                                      "perfect, and 1 is no better than a constant."});
 }
 
 void ock_draw_sweep_size(ock_canvas *canvas)
 {
     draw_measure(canvas, (measure){"size", NULL, "Size of the chosen model", "Coefficients",
-                                   "The mean over the replicates."});
+                                   .caption = "The mean over the replicates."});
 }
 
 void ock_draw_sweep_f1(ock_canvas *canvas)
 {
     draw_measure(
         canvas,
-        (measure){"f1", NULL, "Recovery of the true terms", "F1 score",
-                  "The harmonic mean of precision and recall; 1 means exactly the true terms."});
+        (measure){
+            "f1", NULL, "Recovery of the true terms", "F1 score",
+            .caption =
+                "The harmonic mean of precision and recall; 1 means exactly the true terms."});
 }
 
 void ock_draw_sweep_overfit(ock_canvas *canvas)
 {
-    draw_measure(canvas,
-                 (measure){"overfit", NULL, "Overfitting", "Share of replicates",
-                           "How often the chosen model holds all the true terms and others too."});
+    draw_measure(
+        canvas,
+        (measure){"overfit", NULL, "Overfitting", "Share of replicates",
+                  .caption =
+                      "How often the chosen model holds all the true terms and others too."});
 }
 
 void ock_draw_sweep_difference(ock_canvas *canvas)
 {
-    draw_measure(canvas,
-                 (measure){"difference", "difference_se", "Paired differences",
-                           "Difference in squared error",
-                           "Each method's prediction error less the first method's, on the same "
-                           "draws. Bars reach one Monte Carlo standard error each way."});
+    draw_measure(
+        canvas,
+        (measure){"difference", "difference_se", "Paired differences",
+                  "Difference in squared error",
+                  .caption = "Each method's prediction error less the first method's, on the same "
+                             "draws. Bars reach one Monte Carlo standard error each way."});
 }
 
 void ock_draw_sweep_coverage(ock_canvas *canvas)
 {
     draw_measure(canvas, (measure){"coverage", "coverage_se", "Coverage", "Share of intervals",
-                                   "How often a slope's interval holds its target. Bars reach one "
-                                   "Monte Carlo standard error each way."});
+                                   .caption = "How often a slope's interval holds its target; the "
+                                              "dashed line is the nominal rate. Bars reach one "
+                                              "Monte Carlo standard error each way.",
+                                   .aim_field = "nominal_coverage"});
 }
 
 void ock_draw_bias_variance(ock_canvas *canvas)

@@ -64,7 +64,8 @@ static const struct {
 static const ock_spool_field axes[OCK_LABELLED_AXES] = {
     [OCK_COEFFICIENTS_AXIS] = {"coefficients", OCK_TEXT},
     [OCK_CORRELATION_AXIS] = {"correlation", OCK_TEXT},
-    [OCK_NOISE_AXIS] = {"noise_law", OCK_TEXT}};
+    [OCK_NOISE_AXIS] = {"noise_law", OCK_TEXT},
+    [OCK_FAMILY_AXIS] = {"family", OCK_TEXT}};
 
 static_assert((int)FIGURES == OCK_FIGURES && (int)FIELDS == OCK_REPLICATE_FIELDS,
               "account.h has these counts");
@@ -114,6 +115,8 @@ static void set_keys(const ock_sweep *sweep, const ock_sweep_cell *cell, size_t 
     row[CENSORING] = cell->family->survival ? cell->censoring : NAN;
     for (size_t k = 0; k < OCK_LABELLED_AXES; k++)
         row[FIRST_AXIS + k] = sweep->axis_labels[k].count > 0 ? (double)cell->places[k] : NAN;
+    if (!cell->family->quadratic)
+        row[FIRST_AXIS + OCK_NOISE_AXIS] = NAN;
 }
 
 void ock_account_start(ock_account *a, const ock_sweep *sweep, size_t cell, size_t method,
@@ -278,6 +281,8 @@ static void put_measures(ock_table *table, const ock_account *a)
     for (size_t k = 0; k < OCK_INTERVAL_MEASURES; k++)
         put_mean(table, measures[k].name, measures[k].error_name,
                  k == OCK_INTERVAL_LENGTH && a->unbounded ? &unbounded : &a->measures[k]);
+    const ock_interval_rule *rule = &a->method->intervals;
+    ock_put_real(table, "nominal_coverage", rule->kind == OCK_NO_INTERVALS ? NAN : 1 - rule->level);
 }
 
 static void put_band(ock_table *table, const ock_sweep *sweep, const ock_account *a)

@@ -7,7 +7,7 @@
 #include "study/sweep/replicate.h"
 #include "study/sweep/slopes.h"
 
-enum { OCK_FIGURES = 13, OCK_REPLICATE_FIELDS = 34 };
+enum { OCK_FIGURES = 13, OCK_REPLICATE_FIELDS = 35 };
 
 typedef struct {
     const ock_population *population;

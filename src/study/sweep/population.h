@@ -33,7 +33,13 @@ typedef struct ock_fixed_columns {
 } ock_fixed_columns;
 
 /* The axes whose values the tables give as text. */
-enum { OCK_COEFFICIENTS_AXIS, OCK_CORRELATION_AXIS, OCK_NOISE_AXIS, OCK_LABELLED_AXES };
+enum {
+    OCK_COEFFICIENTS_AXIS,
+    OCK_CORRELATION_AXIS,
+    OCK_NOISE_AXIS,
+    OCK_FAMILY_AXIS,
+    OCK_LABELLED_AXES
+};
 
 /* Columns are normal, unless they are fixed. With a curve they are the polynomials of degree 1 to p
  * in one variable, and `nonzero` is the true degree. */

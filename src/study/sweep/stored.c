@@ -14,6 +14,7 @@ static void write_key(const ock_sweep_cell *cell, ock_buffer *key)
                      cell->nonzero, cell->rho, cell->snr, cell->sigma,
                      ock_pattern_names[cell->pattern], cell->mean, cell->censoring, cell->block,
                      (int)cell->noise_law.kind, cell->noise_law.df);
+    ock_buffer_print(key, " %s %a %zu", cell->family->name, cell->theta, cell->classes);
     for (size_t j = 0; j < cell->coefficients.count; j++)
         ock_buffer_print(key, " %a", cell->coefficients.items[j]);
 }
