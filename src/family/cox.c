@@ -1,86 +1,81 @@
 /* Cox's (1972) proportional hazards. The loss is -2 times the log partial likelihood, with tied
  * times treated as by Efron (1977) or Breslow (1974), and weights as in R's coxph.
  *
- * Rows are sorted by stratum and then from the latest time to the earliest, so each risk set is the
- * one before it plus a group of tied rows. Every operation is then O(rows). Risks are kept relative
- * to the largest in the risk set so far, so none overflows and no set's total vanishes. */
+ * Rows are visited by stratum, from the latest time to the earliest, and an event after the
+ * censorings of its time. So the sums over risk sets are running sums, and every operation is
+ * O(rows). Risks are kept relative to the largest of all or, if they differ vastly, to the largest
+ * so far. So none overflows and no sum vanishes. */
 #include <math.h>
-#include <stdlib.h>
 
-#include "family/family.h"
+#include "family/survival_order.h"
+#include "kernel/curved.h"
 #include "kernel/exponential.h"
 
+/* Some consecutive rows of one stratum: events of one time, or else rows with no tied events. */
 typedef struct {
-    size_t first, end; /* in the sorted rows, where its events come first */
-    size_t events;
-    double weight;      /* of its events */
-    bool opens_stratum; /* it has the stratum's latest time */
-} tie_group;
+    size_t first, end;
+    bool tied, opens_stratum;
+} row_run;
 
 typedef struct {
-    size_t *rows;
-    size_t count;
-    tie_group *groups;
+    size_t *rows; /* in the order of the visit */
+    row_run *runs, *end;
+    /* By row, and 0 unless it is an event: its weight, and the mean weight of its time's events. */
+    double *event_weights, *mean_weights;
 } risk_sets;
 
-/* What `evaluate` leaves of a group. With D the denominator of its k-th of d events, f = k/d for
- * Efron and 0 for Breslow, and sums that are weighted by the events' mean weight: */
-typedef struct {
-    double carried;    /* scales the risk set before it to this group's unit; 0 in a new stratum */
-    double hazard[2];  /* Σ 1/D and Σ f/D */
-    double squares[3]; /* Σ 1/D², Σ f/D² and Σ f²/D² */
-} group_state;
+/* After the curvatures, `evaluate` leaves three arrays. The first two are by row: the weighted
+ * risks, and the reciprocals of their sums over the risk sets. The last is in the order of the
+ * visit, and scales the sum so far to a row's unit; it is 0 where a stratum opens. If all rows
+ * have one unit, it holds only a first entry of 1. */
+enum { RISKS = 1, RECIPROCALS, CARRIED, STATE_SIZE = CARRIED };
 
-/* After the curvatures come the sorted rows' weighted risks, and then the groups' states. */
-enum { STATE_SIZE = 1 + sizeof(group_state) / sizeof(double) };
+/* Predictors within this of each other have one unit, which is twice as quick. */
+static const double NARROW_RANGE = 60;
 
-typedef struct {
-    double stratum, time;
-    bool event;
-    size_t row;
-} sort_key;
-
-static int by_risk_set(const void *left, const void *right)
+static bool are_tied(const ock_targets *targets, size_t a, size_t b)
 {
-    const sort_key *a = left, *b = right;
-    if (a->stratum != b->stratum)
-        return a->stratum < b->stratum ? -1 : 1;
-    if (a->time != b->time)
-        return a->time > b->time ? -1 : 1;
-    if (a->event != b->event)
-        return a->event ? -1 : 1;
-    return a->row < b->row ? -1 : 1;
+    return targets->response[a] == targets->response[b] && ock_is_event(targets, a) &&
+           ock_is_event(targets, b) && ock_stratum_of(targets, a) == ock_stratum_of(targets, b);
 }
 
-static void group_ties(const ock_targets *targets, const sort_key *keys, risk_sets *sets)
+static void find_runs(const ock_targets *targets, risk_sets *sets)
 {
-    for (size_t i = 0; i < targets->rows; i++) {
-        const bool opens = i == 0 || keys[i].stratum != keys[i - 1].stratum;
-        if (opens || keys[i].time != keys[i - 1].time)
-            sets->groups[sets->count++] = (tie_group){.first = i, .opens_stratum = opens};
-        tie_group *group = &sets->groups[sets->count - 1];
-        sets->rows[i] = keys[i].row;
-        group->end = i + 1;
-        group->events += keys[i].event;
-        group->weight += keys[i].event ? ock_target_weight(targets, keys[i].row) : 0;
+    const size_t *rows = sets->rows;
+    sets->end = sets->runs;
+    for (size_t first = 0, end = 0; first < targets->rows; first = end) {
+        double weight = 0;
+        for (; end < targets->rows && (end == first || are_tied(targets, rows[first], rows[end]));
+             end++)
+            weight += sets->event_weights[rows[end]] =
+                ock_is_event(targets, rows[end]) * ock_target_weight(targets, rows[end]);
+        for (size_t i = first; i < end; i++)
+            sets->mean_weights[rows[i]] = weight / (double)(end - first);
+        const bool tied = end - first > 1;
+        const bool opens = first == 0 || ock_stratum_of(targets, rows[first]) !=
+                                             ock_stratum_of(targets, rows[first - 1]);
+        if (opens || tied || sets->end[-1].tied)
+            *sets->end++ = (row_run){first, .tied = tied, .opens_stratum = opens};
+        sets->end[-1].end = end;
     }
 }
 
 static void prepare(ock_targets *targets, ock_arena *arena)
 {
-    OCK_SCOPED(ock_arena, scratch);
-    sort_key *keys = OCK_NEW(&scratch, sort_key, targets->rows);
-    const risk_sets empty = {.rows = OCK_NEW(arena, size_t, targets->rows),
-                             .groups = OCK_NEW(arena, tie_group, targets->rows)};
+    const size_t count = targets->rows;
+    const risk_sets empty = {.rows = ock_survival_order(targets, arena),
+                             .runs = OCK_NEW(arena, row_run, count),
+                             .event_weights = OCK_NEW(arena, double, count),
+                             .mean_weights = OCK_NEW(arena, double, count)};
     risk_sets *sets = ock_arena_copy(arena, &empty, 1, sizeof empty);
-    arena->failed |= scratch.failed;
     if (arena->failed)
         return;
-    for (size_t i = 0; i < targets->rows; i++)
-        keys[i] = (sort_key){targets->strata ? targets->strata[i] : 0, targets->response[i],
-                             targets->status[i] != 0, i};
-    qsort(keys, targets->rows, sizeof *keys, by_risk_set);
-    group_ties(targets, keys, sets);
+    for (size_t i = 0; i < count / 2; i++) {
+        const size_t row = sets->rows[i];
+        sets->rows[i] = sets->rows[count - 1 - i];
+        sets->rows[count - 1 - i] = row;
+    }
+    find_runs(targets, sets);
     targets->prepared = sets;
 }
 
@@ -90,123 +85,145 @@ static void null_fit(const ock_targets *targets, double *levels)
     *levels = 0;
 }
 
-/* The largest predictor in a group's risk set, given that of the group before it. */
-static double largest_at_risk(const risk_sets *sets, const tie_group *group, const double *linear,
-                              double before)
+/* The largest of a run's values if it is tied, and else its first. */
+static double opening_value(const risk_sets *sets, const row_run *run, const double *values)
 {
-    double largest = group->opens_stratum ? -INFINITY : before;
-    for (size_t i = group->first; i < group->end; i++)
-        largest = linear[sets->rows[i]] > largest ? linear[sets->rows[i]] : largest;
-    return largest;
+    double most = values[sets->rows[run->first]];
+    for (size_t i = run->first + 1; run->tied && i < run->end; i++)
+        most = values[sets->rows[i]] > most ? values[sets->rows[i]] : most;
+    return most;
 }
 
-/* One row of weight 1, so that the group's weight says whether it is an event. Such groups, the
- * usual ones, are done without a branch on that, which the processor could not foresee. */
-static bool is_simple(const ock_targets *targets, const tie_group *group)
+/* Sets `shifted` to each predictor less the largest so far. `carried` may be NULL. */
+static void shift_by_running_maximum(const risk_sets *sets, const double *linear, double *shifted,
+                                     double *carried)
 {
-    return !targets->weights && group->end - group->first == 1;
+    double largest = -INFINITY;
+    for (const row_run *run = sets->runs; run != sets->end; run++) {
+        const double opening = opening_value(sets, run, linear);
+        largest = run->opens_stratum ? -INFINITY : largest;
+        for (size_t i = run->first; i < run->end; i++) {
+            const double own = linear[sets->rows[i]], most = own > opening ? own : opening;
+            double scale = 1;
+            if (most > largest) {
+                scale = largest == -INFINITY ? 0 : exp(largest - most);
+                largest = most;
+            }
+            shifted[sets->rows[i]] = own - largest;
+            if (carried)
+                carried[i] = scale;
+        }
+    }
 }
 
-/* Sets `risks` to each sorted row's predictor less the largest in its risk set, and each `carried`.
- * Returns the weighted sum of the events' `risks`. */
-static double shift_predictors(const ock_targets *targets, const double *linear, double *risks,
-                               group_state *states)
+/* Sets `shifted` to each predictor less the logarithm of its row's unit. */
+static void shift_predictors(const ock_targets *targets, const double *linear, double *shifted,
+                             double *carried)
+{
+    const ock_extremes range = OCK_ISA_PICK(ock_extremes_of)(targets->rows, linear);
+    if (!(range.most - range.least <= NARROW_RANGE)) {
+        shift_by_running_maximum(targets->prepared, linear, shifted, carried);
+        return;
+    }
+    for (size_t i = 0; i < targets->rows; i++)
+        shifted[i] = linear[i] - range.most;
+    if (carried && targets->rows > 0)
+        *carried = 1;
+}
+
+/* What scales the sum so far at this place in the visit. */
+static double carried_at(const double *carried, const row_run *run, size_t place)
+{
+    return *carried == 0 ? carried[place] : place > run->first || !run->opens_stratum;
+}
+
+/* The share of d tied events' risk that has left the risk set is k/d at the k-th for Efron, and 0
+ * for Breslow. This is its step. */
+static double leaving_share(const ock_targets *targets, const row_run *run)
+{
+    return targets->breslow ? 0 : 1 / (double)(run->end - run->first);
+}
+
+/* Sets each event's `sums` to that of the values over its risk set. The two may be one array. */
+static void sum_over_risk_sets(const ock_targets *targets, const double *carried,
+                               const double *values, double *sums)
 {
     const risk_sets *sets = targets->prepared;
-    double largest = -INFINITY, sum = 0;
-    for (size_t g = 0; g < sets->count; g++) {
-        const tie_group *group = &sets->groups[g];
-        const double before = group->opens_stratum ? -INFINITY : largest;
-        largest = largest_at_risk(sets, group, linear, before);
-        states[g].carried = before == largest ? 1 : exp(before - largest);
-        if (is_simple(targets, group)) {
-            risks[group->first] = linear[sets->rows[group->first]] - largest;
-            sum += group->weight * risks[group->first];
+    const size_t *rows = sets->rows;
+    double total = 0;
+    for (const row_run *run = sets->runs; run != sets->end; run++) {
+        total *= carried_at(carried, run, run->first);
+        if (!run->tied) {
+            const bool scales = *carried == 0;
+            for (size_t i = run->first; i < run->end; i++) {
+                total = scales && i > run->first ? total * carried[i] : total;
+                sums[rows[i]] = total += values[rows[i]];
+            }
             continue;
         }
-        for (size_t i = group->first; i < group->end; i++)
-            risks[i] = linear[sets->rows[i]] - largest;
-        for (size_t i = group->first; i < group->first + group->events; i++)
-            sum += ock_target_weight(targets, sets->rows[i]) * risks[i];
+        double dying = 0, gone = 0;
+        const double step = leaving_share(targets, run);
+        for (size_t i = run->first; i < run->end; i++)
+            dying += values[rows[i]];
+        total += dying;
+        for (size_t i = run->first; i < run->end; i++, gone += step)
+            sums[rows[i]] = total - gone * dying;
     }
-    return sum;
 }
 
-/* Fills a group's sums, and returns the weighted sum of its log denominators. `dying` is the risk
- * of its events, and `surviving` that of the rest of the risk set. */
-static double sum_denominators(const tie_group *group, bool breslow, double surviving, double dying,
-                               group_state *state)
-{
-    const size_t steps = breslow && group->events > 0 ? 1 : group->events;
-    double logs = 0;
-    *state = (group_state){.carried = state->carried};
-    for (size_t k = 0; k < steps; k++) {
-        const double gone = (double)k / (double)steps, weight = group->weight / (double)steps;
-        const double denominator = surviving + (1 - gone) * dying;
-        const double hazard = weight / denominator, square = hazard / denominator;
-        logs += weight * log(denominator);
-        state->hazard[0] += hazard;
-        state->hazard[1] += hazard * gone;
-        state->squares[0] += square;
-        state->squares[1] += square * gone;
-        state->squares[2] += square * gone * gone;
-    }
-    return logs;
-}
-
-/* Weights the risks, fills the groups' sums, and returns the weighted sum of log denominators. */
-static double sum_risk_sets(const ock_targets *targets, double *risks, group_state *states)
+/* The transpose of that: replaces the events' values with each row's sum of them, over the events
+ * whose risk sets hold it. */
+static void sum_over_events(const ock_targets *targets, const double *carried, double *values)
 {
     const risk_sets *sets = targets->prepared;
-    double at_risk = 0, logs = 0, product = 1; /* of denominators, each from 1 to the rows */
-    for (size_t g = 0; g < sets->count; g++) {
-        const tie_group *group = &sets->groups[g];
-        double surviving = at_risk * states[g].carried, dying = 0;
-        if (is_simple(targets, group)) {
-            at_risk = surviving + risks[group->first];
-            const double reciprocal = 1 / at_risk, hazard = group->weight * reciprocal;
-            states[g] = (group_state){states[g].carried, {hazard, 0}, {hazard * reciprocal, 0, 0}};
-            product *= group->weight * at_risk + (1 - group->weight);
-            logs += product > 1e250 ? log(product) : 0;
-            product = product > 1e250 ? 1 : product;
+    const size_t *rows = sets->rows;
+    double total = 0;
+    for (const row_run *run = sets->end; run != sets->runs;) {
+        if (!(--run)->tied) {
+            const bool scales = *carried == 0;
+            for (size_t i = run->end; i-- > run->first;) {
+                total = values[rows[i]] += total;
+                total = scales && i > run->first ? total * carried[i] : total;
+            }
+            total *= carried_at(carried, run, run->first);
             continue;
         }
-        for (size_t i = group->first; i < group->end; i++) {
-            risks[i] *= ock_target_weight(targets, sets->rows[i]);
-            *(i < group->first + group->events ? &dying : &surviving) += risks[i];
+        double spared = 0, gone = 0;
+        const double step = leaving_share(targets, run);
+        for (size_t i = run->first; i < run->end; i++, gone += step) {
+            total += values[rows[i]];
+            spared += gone * values[rows[i]];
         }
-        logs += sum_denominators(group, targets->breslow, surviving, dying, &states[g]);
-        at_risk = surviving + dying;
+        for (size_t i = run->first; i < run->end; i++)
+            values[rows[i]] = total - spared;
+        total *= carried_at(carried, run, run->first);
     }
-    return logs + log(product);
 }
 
 static double evaluate(const ock_targets *targets, const double *linear, double *residuals,
                        double *curvatures)
 {
     const risk_sets *sets = targets->prepared;
-    double *risks = curvatures + targets->rows, cumulative = 0;
-    group_state *states = (group_state *)(risks + targets->rows);
-    double loss = -shift_predictors(targets, linear, risks, states);
-    OCK_ISA_PICK(ock_exponentials)(targets->rows, risks, 700, risks);
-    loss += sum_risk_sets(targets, risks, states);
-    for (size_t g = sets->count; g-- > 0;) {
-        const tie_group *group = &sets->groups[g];
-        cumulative += states[g].hazard[0];
-        if (is_simple(targets, group)) {
-            const size_t row = sets->rows[group->first];
-            curvatures[row] = risks[group->first] * cumulative;
-            residuals[row] = group->weight - curvatures[row];
-            cumulative *= states[g].carried;
-            continue;
-        }
-        for (size_t i = group->first; i < group->end; i++) {
-            const size_t row = sets->rows[i];
-            const bool event = i < group->first + group->events;
-            curvatures[row] = risks[i] * (cumulative - (event ? states[g].hazard[1] : 0));
-            residuals[row] = (event ? ock_target_weight(targets, row) : 0) - curvatures[row];
-        }
-        cumulative *= states[g].carried;
+    const size_t rows = targets->rows;
+    double *risks = curvatures + RISKS * rows, *reciprocals = curvatures + RECIPROCALS * rows;
+    double *carried = curvatures + CARRIED * rows, loss = 0;
+    shift_predictors(targets, linear, risks, carried);
+#pragma omp simd reduction(- : loss) simdlen(8)
+    for (size_t i = 0; i < rows; i++)
+        loss -= sets->event_weights[i] * risks[i];
+    OCK_ISA_PICK(ock_exponentials)(rows, risks, 700, risks);
+    for (size_t i = 0; targets->weights && i < rows; i++)
+        risks[i] *= targets->weights[i];
+    sum_over_risk_sets(targets, carried, risks, reciprocals);
+    loss += OCK_ISA_PICK(ock_sum_of_logs)(rows, sets->mean_weights, reciprocals);
+    for (size_t i = 0; i < rows; i++) {
+        reciprocals[i] = 1 / reciprocals[i];
+        curvatures[i] = sets->mean_weights[i] * reciprocals[i];
+    }
+    sum_over_events(targets, carried, curvatures);
+    for (size_t i = 0; i < rows; i++) {
+        curvatures[i] *= risks[i];
+        residuals[i] = sets->event_weights[i] - curvatures[i];
     }
     return 2 * loss;
 }
@@ -216,36 +233,15 @@ static void hessian_apply(const ock_targets *targets, const double *curvatures, 
                           double *out)
 {
     const risk_sets *sets = targets->prepared;
-    const double *risks = curvatures + targets->rows;
-    const group_state *states = (const group_state *)(risks + targets->rows);
-    double total = 0, cumulative = 0;
-    for (size_t g = 0; g < sets->count; g++) {
-        total *= states[g].carried;
-        for (size_t i = sets->groups[g].first; i < sets->groups[g].end; i++)
-            total += risks[i] * in[sets->rows[i]];
-        out[sets->rows[sets->groups[g].first]] = total; /* until the pass below reaches it */
-    }
-    for (size_t g = sets->count; g-- > 0;) {
-        const tie_group *group = &sets->groups[g];
-        const double *squares = states[g].squares, at_risk = out[sets->rows[group->first]];
-        if (is_simple(targets, group)) {
-            const size_t row = sets->rows[group->first];
-            cumulative += squares[0] * at_risk;
-            out[row] = curvatures[row] * in[row] - risks[group->first] * cumulative;
-            cumulative *= states[g].carried;
-            continue;
-        }
-        double dying = 0;
-        for (size_t i = group->first; i < group->first + group->events; i++)
-            dying += risks[i] * in[sets->rows[i]];
-        cumulative += squares[0] * at_risk - squares[1] * dying;
-        const double spared = squares[1] * at_risk - squares[2] * dying;
-        for (size_t i = group->first; i < group->end; i++)
-            out[sets->rows[i]] =
-                curvatures[sets->rows[i]] * in[sets->rows[i]] -
-                risks[i] * (cumulative - (i < group->first + group->events ? spared : 0));
-        cumulative *= states[g].carried;
-    }
+    const size_t rows = targets->rows;
+    const double *risks = curvatures + RISKS * rows, *reciprocals = curvatures + RECIPROCALS * rows;
+    OCK_ISA_PICK(ock_curved)->multiply(rows, risks, in, out);
+    sum_over_risk_sets(targets, curvatures + CARRIED * rows, out, out);
+    for (size_t i = 0; i < rows; i++)
+        out[i] *= sets->mean_weights[i] * reciprocals[i] * reciprocals[i];
+    sum_over_events(targets, curvatures + CARRIED * rows, out);
+    for (size_t i = 0; i < rows; i++)
+        out[i] = curvatures[i] * in[i] - risks[i] * out[i];
 }
 
 /* An event gains if no row of its risk set moves up more than it does, and some row moves up less
@@ -255,17 +251,18 @@ static size_t count_separated(const ock_targets *targets, const double *directio
     const risk_sets *sets = targets->prepared;
     double least = INFINITY, most = -INFINITY;
     size_t gaining = 0;
-    for (const tie_group *group = sets->groups; group != sets->groups + sets->count; group++) {
-        least = group->opens_stratum ? INFINITY : least;
-        most = group->opens_stratum ? -INFINITY : most;
-        for (size_t i = group->first; i < group->end; i++) {
-            least = fmin(least, direction[sets->rows[i]]);
-            most = fmax(most, direction[sets->rows[i]]);
-        }
-        for (size_t i = group->first; i < group->first + group->events; i++) {
-            if (direction[sets->rows[i]] < most - tolerance)
+    for (const row_run *run = sets->runs; run != sets->end; run++) {
+        least = run->opens_stratum ? INFINITY : least;
+        most = fmax(run->opens_stratum ? -INFINITY : most, opening_value(sets, run, direction));
+        for (size_t i = run->first; i < run->end; i++) {
+            const double own = direction[sets->rows[i]];
+            least = fmin(least, own);
+            most = fmax(most, own);
+            if (!ock_is_event(targets, sets->rows[i]))
+                continue;
+            if (own < most - tolerance)
                 return 0;
-            gaining += direction[sets->rows[i]] > least + tolerance;
+            gaining += own > least + tolerance;
         }
     }
     return gaining;
@@ -276,7 +273,7 @@ static ock_likelihood_terms likelihood_terms(const ock_targets *targets)
 {
     ock_likelihood_terms terms = {0};
     for (size_t i = 0; i < targets->rows; i++)
-        terms.observations += targets->status[i] != 0;
+        terms.observations += ock_is_event(targets, i);
     return terms;
 }
 
@@ -285,18 +282,20 @@ static void log_baseline(const ock_targets *targets, const double *linear, const
                          double *logs)
 {
     const risk_sets *sets = targets->prepared;
-    const group_state *states = (const group_state *)(curvatures + 2 * targets->rows);
-    double largest = -INFINITY, cumulative = 0;
-    for (const tie_group *group = sets->groups; group != sets->groups + sets->count; group++) {
-        largest = largest_at_risk(sets, group, linear, largest);
-        for (size_t i = group->first; i < group->end; i++)
-            logs[sets->rows[i]] = -largest;
-    }
-    for (size_t g = sets->count; g-- > 0;) {
-        cumulative += states[g].hazard[0];
-        for (size_t i = sets->groups[g].first; i < sets->groups[g].end; i++)
-            logs[sets->rows[i]] += log(cumulative);
-        cumulative *= states[g].carried;
+    const double *reciprocals = curvatures + RECIPROCALS * targets->rows;
+    const double *carried = curvatures + CARRIED * targets->rows;
+    double cumulative = 0;
+    shift_predictors(targets, linear, logs, NULL);
+    for (const row_run *run = sets->end; run != sets->runs;) {
+        run--;
+        for (size_t i = run->end; i-- > run->first;) {
+            const size_t row = sets->rows[i];
+            cumulative += sets->mean_weights[row] * reciprocals[row];
+            logs[row] += log(cumulative) - linear[row];
+            cumulative *= carried_at(carried, run, i);
+        }
+        for (size_t i = run->first; run->tied && i < run->end; i++)
+            logs[sets->rows[i]] = logs[sets->rows[run->first]];
     }
 }
 

@@ -23,6 +23,7 @@ ock_targets ock_targets_slice(const ock_targets *targets, size_t start, size_t c
                          .weights = from(targets->weights, start),
                          .offset = from(targets->offset, start),
                          .trials = from(targets->trials, start),
+                         .classes = targets->classes,
                          .theta = targets->theta,
                          .prepared = from(targets->prepared, start)};
 }

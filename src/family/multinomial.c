@@ -2,11 +2,8 @@
  * A row's Hessian is w (diag(p) - p p'). Its `curvatures` are w p, which is all the state. */
 #include <math.h>
 
-#include "base/util.h"
 #include "family/family.h"
-#include "kernel/exponential.h"
-
-enum { CHUNK = 256 };
+#include "kernel/softmax.h"
 
 static void null_fit(const ock_targets *targets, double *levels)
 {
@@ -21,30 +18,6 @@ static void null_fit(const ock_targets *targets, double *levels)
         levels[k] = log(fmax(levels[k] / total, 1e-10));
 }
 
-/* Sets `odds` to exp of each predictor less its row's largest, and returns the weighted sum of how
- * far each row's own class lies below that. */
-static double shifted_odds(const ock_targets *targets, size_t start, size_t count,
-                           const double *linear, double *odds)
-{
-    const size_t rows = targets->rows;
-    double largest[CHUNK], shortfall = 0;
-    for (size_t i = 0; i < count; i++)
-        largest[i] = linear[start + i];
-    for (size_t k = 1; k < targets->classes; k++)
-        for (size_t i = 0, at = k * rows + start; i < count; i++, at++)
-            largest[i] = linear[at] > largest[i] ? linear[at] : largest[i];
-    for (size_t k = 0; k < targets->classes; k++) {
-        double *own = odds + k * rows + start;
-        for (size_t i = 0; i < count; i++)
-            own[i] = linear[k * rows + start + i] - largest[i];
-        OCK_ISA_PICK(ock_exponentials)(count, own, 700, own);
-    }
-    for (size_t i = 0, row = start; i < count; i++, row++)
-        shortfall += ock_target_weight(targets, row) *
-                     (largest[i] - linear[(size_t)targets->response[row] * rows + row]);
-    return shortfall;
-}
-
 /* BIC counts the weights as cases, as R's does for multinom. */
 static ock_likelihood_terms likelihood_terms(const ock_targets *targets)
 {
@@ -54,55 +27,21 @@ static ock_likelihood_terms likelihood_terms(const ock_targets *targets)
     return terms;
 }
 
-static double evaluate_chunk(const ock_targets *targets, size_t start, size_t count,
-                             const double *linear, double *residuals, double *curvatures)
+static ock_class_rows rows_of(const ock_targets *targets)
 {
-    const size_t rows = targets->rows;
-    const double *response = targets->response + start;
-    double loss = shifted_odds(targets, start, count, linear, curvatures);
-    double others[CHUNK] = {0}, unit[CHUNK]; /* the odds of the wrong classes; weight / all odds */
-    for (size_t k = 0; k < targets->classes; k++)
-        for (size_t i = 0; i < count; i++)
-            others[i] += response[i] == (double)k ? 0 : curvatures[k * rows + start + i];
-    for (size_t i = 0; i < count; i++) {
-        const double total = others[i] + curvatures[(size_t)response[i] * rows + start + i];
-        loss += ock_target_weight(targets, start + i) * log(total);
-        unit[i] = ock_target_weight(targets, start + i) / total;
-    }
-    for (size_t k = 0; k < targets->classes; k++)
-        for (size_t i = 0, at = k * rows + start; i < count; i++, at++) {
-            curvatures[at] *= unit[i];
-            residuals[at] = response[i] == (double)k ? others[i] * unit[i] : -curvatures[at];
-        }
-    return 2 * loss;
+    return (ock_class_rows){targets->rows, targets->classes, targets->response, targets->weights};
 }
 
 static double evaluate(const ock_targets *targets, const double *linear, double *residuals,
                        double *curvatures)
 {
-    double loss = 0;
-    for (size_t start = 0; start < targets->rows; start += CHUNK)
-        loss += evaluate_chunk(targets, start, ock_min(CHUNK, targets->rows - start), linear,
-                               residuals, curvatures);
-    return loss;
+    return OCK_ISA_PICK(ock_softmax)->evaluate(rows_of(targets), linear, residuals, curvatures);
 }
 
 static void hessian_apply(const ock_targets *targets, const double *curvatures, const double *in,
                           double *out)
 {
-    const size_t rows = targets->rows;
-    for (size_t start = 0; start < rows; start += CHUNK) {
-        const size_t count = ock_min(CHUNK, rows - start);
-        double means[CHUNK] = {0};
-        for (size_t k = 0; k < targets->classes; k++)
-            for (size_t i = 0, at = k * rows + start; i < count; i++, at++)
-                means[i] += curvatures[at] * in[at];
-        for (size_t i = 0; targets->weights && i < count; i++)
-            means[i] /= targets->weights[start + i];
-        for (size_t k = 0; k < targets->classes; k++)
-            for (size_t i = 0, at = k * rows + start; i < count; i++, at++)
-                out[at] = curvatures[at] * (in[at] - means[i]);
-    }
+    OCK_ISA_PICK(ock_softmax)->hessian_apply(rows_of(targets), curvatures, in, out);
 }
 
 /* A row gains if no class moves up more than its own, and some class moves up less. */

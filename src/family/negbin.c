@@ -1,12 +1,16 @@
 /* Negative binomial regression with a log link: the variance is μ + μ²/θ. The loss is -2 times the
  * log-likelihood, since deviances at different θ cannot be compared. */
 #include <math.h>
+#include <string.h>
 
+#include "base/util.h"
 #include "family/counts.h"
 #include "kernel/exponential.h"
 #include "prob/gamma.h"
 
 enum { MOST_THETA_STEPS = 200, MOST_FACTORS = 16 };
+/* Rows are taken CHUNK at a time, and counts below REMEMBERED share their gamma functions. */
+enum { CHUNK = 256, REMEMBERED = 1024 };
 
 /* Counts that vary no more than Poisson's end at the largest θ, where the two agree. */
 static const double LEAST_THETA = 1e-8, LARGEST_THETA = 1e8;
@@ -67,24 +71,66 @@ static gamma_ratio ratio_at(double y, double theta, bool derivatives)
     return ratio;
 }
 
+/* The ratios at one θ. Only `known` need be cleared. */
+typedef struct {
+    double theta;
+    bool derivatives;
+    bool known[REMEMBERED];
+    gamma_ratio ratios[REMEMBERED];
+} ratio_table;
+
+static void clear_table(ratio_table *table, double theta, bool derivatives)
+{
+    table->theta = theta;
+    table->derivatives = derivatives;
+    memset(table->known, 0, sizeof table->known);
+}
+
+static inline gamma_ratio look_up(ratio_table *table, double y)
+{
+    const int count = y >= 0 && y < REMEMBERED ? (int)y : 0;
+    if (count != y)
+        return ratio_at(y, table->theta, table->derivatives);
+    if (!table->known[count])
+        table->ratios[count] = ratio_at(y, table->theta, table->derivatives);
+    table->known[count] = true;
+    return table->ratios[count];
+}
+
 static double mean_at(double linear)
 {
     return ock_exp(fmax(fmin(linear, OCK_LARGEST_LOG_MEAN), -OCK_LARGEST_LOG_MEAN));
+}
+
+/* Of up to CHUNK rows: μ / θ, and the logarithm of 1 more than that. */
+static void relative_means(size_t count, const double *linear, double theta, double *means,
+                           double *logs)
+{
+    const double unit = 1 / theta;
+    OCK_ISA_PICK(ock_exponentials)(count, linear, OCK_LARGEST_LOG_MEAN, means);
+    for (size_t i = 0; i < count; i++)
+        means[i] *= unit;
+    OCK_ISA_PICK(ock_logs_of_one_plus)(count, means, logs);
 }
 
 static double evaluate(const ock_targets *targets, const double *linear, double *residuals,
                        double *curvatures)
 {
     const double theta = targets->theta, *factorials = targets->prepared;
-    double loss = 0;
+    double loss = 0, means[CHUNK], logs[CHUNK];
+    ratio_table table;
+    clear_table(&table, theta, false);
     for (size_t i = 0; i < targets->rows; i++) {
+        if (i % CHUNK == 0)
+            relative_means(ock_min(CHUNK, targets->rows - i), linear + i, theta, means, logs);
         const double weight = ock_target_weight(targets, i), y = targets->response[i];
-        const double mean = mean_at(linear[i]), damping = theta / (theta + mean);
-        const double beyond = fmax(linear[i] - OCK_LARGEST_LOG_MEAN, 0);
-        loss -= weight * (ratio_at(y, theta, false).value - factorials[i] + y * linear[i] -
-                          (y + theta) * (log1p(mean / theta) + beyond));
-        residuals[i] = weight * (y - mean) * damping;
-        curvatures[i] = weight * (y + theta) * damping * (mean / (theta + mean));
+        const double damping = 1 / (1 + means[i % CHUNK]), share = means[i % CHUNK] * damping;
+        const double beyond =
+            linear[i] > OCK_LARGEST_LOG_MEAN ? linear[i] - OCK_LARGEST_LOG_MEAN : 0;
+        loss -= weight * (look_up(&table, y).value - factorials[i] + y * linear[i] -
+                          (y + theta) * (logs[i % CHUNK] + beyond));
+        residuals[i] = weight * (y * damping - theta * share);
+        curvatures[i] = weight * (y + theta) * damping * share;
     }
     return 2 * loss;
 }
@@ -93,11 +139,16 @@ static double evaluate(const ock_targets *targets, const double *linear, double 
 static gamma_ratio theta_derivatives(const ock_targets *targets, const double *linear, double theta)
 {
     gamma_ratio sum = {0};
+    double means[CHUNK], logs[CHUNK];
+    ratio_table table;
+    clear_table(&table, theta, true);
     for (size_t i = 0; i < targets->rows; i++) {
+        if (i % CHUNK == 0)
+            relative_means(ock_min(CHUNK, targets->rows - i), linear + i, theta, means, logs);
         const double weight = ock_target_weight(targets, i), y = targets->response[i];
-        const double mean = mean_at(linear[i]), share = mean / (theta + mean);
-        const double excess = theta * (share - log1p(mean / theta));
-        const gamma_ratio ratio = ratio_at(y, theta, true);
+        const double share = means[i % CHUNK] / (1 + means[i % CHUNK]);
+        const double excess = theta * (share - logs[i % CHUNK]);
+        const gamma_ratio ratio = look_up(&table, y);
         sum.first += weight * (ratio.first + excess + y * share);
         sum.second += weight * (ratio.second + excess + share * (theta * share - y * (1 - share)));
     }

@@ -1,4 +1,4 @@
-/* The exponential of many numbers at once. */
+/* The exponential and the logarithm of many numbers at once. */
 #ifndef OCK_KERNEL_EXPONENTIAL_H
 #define OCK_KERNEL_EXPONENTIAL_H
 
@@ -48,5 +48,24 @@ OCK_INLINE float ock_expf(float x)
 typedef void ock_exponential_kernel(size_t count, const double *values, double limit, double *out);
 
 OCK_ISA_DECLARE(ock_exponential_kernel, ock_exponentials);
+
+typedef struct {
+    double least, most;
+} ock_extremes;
+
+/* Says whether one shift will keep all the values' exponentials in range. It passes over NaN. */
+typedef ock_extremes ock_extremes_kernel(size_t count, const double *values);
+
+OCK_ISA_DECLARE(ock_extremes_kernel, ock_extremes_of);
+
+/* Σ weights log(values), of positive values. */
+typedef double ock_log_sum_kernel(size_t count, const double *weights, const double *values);
+
+OCK_ISA_DECLARE(ock_log_sum_kernel, ock_sum_of_logs);
+
+/* out = log(1 + values), to full precision however small they are. */
+typedef void ock_log1p_kernel(size_t count, const double *values, double *out);
+
+OCK_ISA_DECLARE(ock_log1p_kernel, ock_logs_of_one_plus);
 
 #endif

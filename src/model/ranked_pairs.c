@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/sort.h"
-#include "model/risk_scores.h"
+#include "family/survival_order.h"
 
 /* The rows that a sweep through time has passed, in a Fenwick (1994) tree over the risks' ranks. */
 typedef struct {
@@ -42,11 +42,6 @@ static void pair_with_passed(const pairs *self, size_t row, bool fails_first)
     self->comparable[row] += all;
 }
 
-static bool is_event(const ock_targets *times, size_t row)
-{
-    return !times->status || times->status[row] != 0;
-}
-
 /* Forwards, each row meets the events before it; backwards, each event meets the rows after it.
  * Events of one time do not meet. */
 static void sweep(const pairs *self, const size_t *rows, size_t count, bool backwards)
@@ -56,10 +51,10 @@ static void sweep(const pairs *self, const size_t *rows, size_t count, bool back
     rows += backwards ? count - 1 : 0;
     for (size_t done = 0, end = 0; done < count; done = end) {
         const size_t lead = rows[step * (ptrdiff_t)done];
-        const bool event = is_event(times, lead);
+        const bool event = ock_is_event(times, lead);
         for (; end < count; end++) {
             const size_t row = rows[step * (ptrdiff_t)end];
-            if (times->response[row] != times->response[lead] || is_event(times, row) != event)
+            if (times->response[row] != times->response[lead] || ock_is_event(times, row) != event)
                 break;
             if (event || !backwards)
                 pair_with_passed(self, row, backwards);

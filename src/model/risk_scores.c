@@ -1,48 +1,8 @@
 #include "model/risk_scores.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-enum { KEYS = 3 };
-
-typedef struct {
-    double keys[KEYS];
-    size_t position;
-} timed_row;
-
-static int by_keys(const void *left, const void *right)
-{
-    const timed_row *a = left, *b = right;
-    for (int k = 0; k < KEYS; k++)
-        if (a->keys[k] != b->keys[k])
-            return a->keys[k] < b->keys[k] ? -1 : 1;
-    return (a->position > b->position) - (a->position < b->position);
-}
-
-static double stratum_of(const ock_targets *targets, size_t position)
-{
-    return targets->strata ? targets->strata[position] : 0;
-}
-
-static bool is_event(const ock_targets *targets, size_t position)
-{
-    return !targets->status || targets->status[position] != 0;
-}
-
-const size_t *ock_survival_order(const ock_targets *targets, ock_arena *arena)
-{
-    timed_row *rows = OCK_NEW(arena, timed_row, targets->rows);
-    size_t *order = OCK_NEW(arena, size_t, targets->rows);
-    if (arena->failed)
-        return order;
-    for (size_t i = 0; i < targets->rows; i++)
-        rows[i] =
-            (timed_row){{stratum_of(targets, i), targets->response[i], !is_event(targets, i)}, i};
-    qsort(rows, targets->rows, sizeof *rows, by_keys);
-    for (size_t i = 0; i < targets->rows; i++)
-        order[i] = rows[i].position;
-    return order;
-}
+#include "family/survival_order.h"
 
 /* Sums of relative risks, or of hazards, and of the same times a column or its mean. */
 typedef struct {
@@ -64,9 +24,9 @@ static size_t score_time(const risk_sets *sets, size_t first, sums *hazard, doub
     sums tied = {0}, own = *hazard;
     double weight = 0, mean = 0;
     size_t end = first;
-    for (size_t i; end < targets->rows && is_event(targets, i = sets->order[end]) &&
+    for (size_t i; end < targets->rows && ock_is_event(targets, i = sets->order[end]) &&
                    targets->response[i] == targets->response[lead] &&
-                   stratum_of(targets, i) == stratum_of(targets, lead);
+                   ock_stratum_of(targets, i) == ock_stratum_of(targets, lead);
          end++) {
         tied = (sums){tied.plain + sets->risks[i], tied.weighted + sets->risks[i] * column[i]};
         weight += ock_target_weight(targets, i);
@@ -98,11 +58,11 @@ static void score_column(const risk_sets *sets, double *column)
         running.plain += sets->risks[order[at]];
         running.weighted += sets->risks[order[at]] * column[order[at]];
         sets->at_risk[at] = running;
-        if (at == 0 || stratum_of(targets, order[at - 1]) != stratum_of(targets, order[at]))
+        if (at == 0 || ock_stratum_of(targets, order[at - 1]) != ock_stratum_of(targets, order[at]))
             running = (sums){0};
     }
     for (size_t at = 0; at < targets->rows; at = score_time(sets, at, &running, column))
-        if (at > 0 && stratum_of(targets, order[at - 1]) != stratum_of(targets, order[at]))
+        if (at > 0 && ock_stratum_of(targets, order[at - 1]) != ock_stratum_of(targets, order[at]))
             running = (sums){0};
 }
 

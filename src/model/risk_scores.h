@@ -5,10 +5,6 @@
 #include "data/sample.h"
 #include "model/path.h"
 
-/* The positions by stratum and then ascending time, with events before the censorings of their
- * time. The arena records a failure. */
-const size_t *ock_survival_order(const ock_targets *targets, ock_arena *arena);
-
 /* Fills a column-major matrix, of the sample's rows by the model's columns, with the weighted score
  * residuals. O(n log n + n size). */
 ock_status ock_risk_scores(const ock_sample *sample, const ock_model *model,

@@ -87,6 +87,30 @@ static void far_predictors_give_numbers(void **state)
     }
 }
 
+/* One far row takes Cox's sums off their common unit. Censored and at no risk, it changes nothing
+ * else. */
+static void a_far_row_leaves_the_other_risk_sets_alone(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        point at = random_point(&ock_cox, seed, &arena);
+        double *logs = OCK_NEW(&arena, double, 2 * (size_t)ROWS), losses[2];
+        size_t far = 0;
+        while (at.targets.status[far] != 0)
+            far++;
+        for (size_t side = 0; side < 2; side++) {
+            at.linear[far] = side ? -500 : -45;
+            check_derivatives(&at);
+            losses[side] = move(&at, 0);
+            ock_cox.log_baseline(&at.targets, at.linear, at.curvatures, logs + side * ROWS);
+        }
+        assert_close(losses[0], losses[1], 1e-12);
+        for (size_t i = 0; i < ROWS; i++)
+            assert_close(exp(logs[i]), exp(logs[ROWS + i]), 1e-10);
+    }
+}
+
 /* The loss rises when any one number of the model is nudged either way. */
 static void assert_least(const ock_model *model, double *number, const ock_sample *sample)
 {
@@ -195,6 +219,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(derivatives_match_differences),
         cmocka_unit_test(far_predictors_give_numbers),
+        cmocka_unit_test(a_far_row_leaves_the_other_risk_sets_alone),
         cmocka_unit_test(fits_are_minima),
         cmocka_unit_test(separation_has_a_witness),
         cmocka_unit_test(firth_fits_classes_with_an_empty_cell),
