@@ -41,11 +41,14 @@ static ock_status tabulate(ock_run_context *run, const ock_choice *choice, const
 /* The size of the largest model is guessed as that of a path through pure noise. */
 static ock_cost active_set_cost(const ock_job *job, const ock_shape *shape)
 {
-    const double n = (double)shape->rows, p = (double)shape->columns, fits = (double)shape->fits;
+    const double n = (double)shape->rows, fits = (double)shape->fits;
+    const double free_classes = shape->classes > 1 ? (double)shape->classes - 1 : 1;
+    const double p = (double)shape->columns * free_classes;
     const double lambdas = (double)(job->lambda.count ? job->lambda.count : job->lambda_count);
     const bool gram = ock_lasso_uses_gram(shape->family, shape->rows, shape->columns);
     const bool linear = shape->family->quadratic;
-    const double size = fmin(p, (linear ? 0.9 : 0.6) * n / fmax(job->alpha, 0.25));
+    const double size =
+        fmin(p, (linear ? 0.9 : 0.6) * n * sqrt(free_classes) / fmax(job->alpha, 0.25));
     const double busy = fmin(fits, shape->threads), factor = 4.5 * size * size;
     const double steps = lambdas * (linear && job->alpha == 1 ? 2 : 5);
     const double iterations = linear ? 1 : 20; /* as many as separated columns take */

@@ -71,36 +71,78 @@ static void unpack(size_t blocks, const uint8_t *codes, const int16_t table[4], 
 }
 #endif
 
+#ifdef __AVX512BW__
+enum { WORDS = 32 };
+typedef __m512i word_vector;
+typedef int32_t sum_vector __attribute__((vector_size(64)));
+
+OCK_INLINE word_vector load_words(const int16_t *values)
+{
+    word_vector loaded = _mm512_loadu_si512(values);
+    __asm__("" : "+v"(loaded)); /* keeps it in a register */
+    return loaded;
+}
+
+OCK_INLINE sum_vector multiply_pairs(word_vector a, word_vector b)
+{
+    return (sum_vector)_mm512_madd_epi16(a, b);
+}
+
+OCK_INLINE __m256i fold_to_eight(sum_vector sums)
+{
+    return _mm256_add_epi32(_mm512_castsi512_si256((__m512i)sums),
+                            _mm512_extracti64x4_epi64((__m512i)sums, 1));
+}
+#elif defined(__AVX2__)
+enum { WORDS = 16 };
+typedef __m256i word_vector;
+typedef int32_t sum_vector __attribute__((vector_size(32)));
+
+OCK_INLINE word_vector load_words(const int16_t *values)
+{
+    return _mm256_lddqu_si256((const __m256i *)values);
+}
+
+OCK_INLINE sum_vector multiply_pairs(word_vector a, word_vector b)
+{
+    return (sum_vector)_mm256_madd_epi16(a, b);
+}
+
+OCK_INLINE __m256i fold_to_eight(sum_vector sums)
+{
+    return (__m256i)sums;
+}
+#endif
+
 /* The products of one stretch. Compilers read each column from memory for every product, so the
- * tile is written out for AVX2. `ahead` is fetched meanwhile. */
+ * tile is written out for vectors. `ahead` is fetched meanwhile. */
 OCK_INLINE void dot_stretch(size_t height, size_t width, size_t fetched, size_t count,
                             const int16_t *const *left, const int16_t *const *right,
                             const int16_t *const *ahead, int32_t *sums)
 {
 #ifdef __AVX2__
-    typedef int32_t eight __attribute__((vector_size(32)));
-    eight lanes[TILE_SIZE] = {{0}};
+    sum_vector lanes[TILE_SIZE] = {{0}};
 #pragma GCC unroll 2
-    for (size_t t = 0; t < count; t += 16) {
+    for (size_t t = 0; t < count; t += WORDS) {
         UNROLLED
         for (size_t i = 0; i < fetched; i++)
             if (t % 32 == 0)
                 __builtin_prefetch(ahead[i] + t, 0, 2);
-        __m256i held[3];
+        word_vector held[3];
         UNROLLED
         for (size_t j = 0; j < width; j++)
-            held[j] = _mm256_lddqu_si256((const __m256i *)(right[j] + t));
+            held[j] = load_words(right[j] + t);
         UNROLLED
         for (size_t i = 0; i < height; i++) {
-            const __m256i value = _mm256_lddqu_si256((const __m256i *)(left[i] + t));
+            const word_vector value = load_words(left[i] + t);
             UNROLLED
             for (size_t j = 0; j < width; j++)
-                lanes[j * height + i] += (eight)_mm256_madd_epi16(value, held[j]);
+                lanes[j * height + i] += multiply_pairs(value, held[j]);
         }
     }
     UNROLLED
     for (size_t h = 0; h < height * width; h++) {
-        const __m256i all = (__m256i)lanes[h];
+        const __m256i all = fold_to_eight(lanes[h]);
         __m128i sum = _mm_add_epi32(_mm256_castsi256_si128(all), _mm256_extracti128_si256(all, 1));
         sum = _mm_add_epi32(sum, _mm_shuffle_epi32(sum, 0x4e));
         sums[h] = _mm_cvtsi128_si32(_mm_add_epi32(sum, _mm_shuffle_epi32(sum, 0xb1)));

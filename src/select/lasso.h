@@ -28,7 +28,7 @@ const ock_selector *ock_lasso_selector(const ock_lasso_settings *settings, ock_a
 static inline bool ock_lasso_has_active_set(const ock_lasso_settings *settings, ock_family family)
 {
     return !settings->grouped && !settings->nonnegative && !settings->unstandardised &&
-           !settings->ridge_grid && !family->by_class && !family->fit_theta;
+           !settings->ridge_grid && !family->fit_theta;
 }
 
 /* A linear model with no more columns than this uses its cross-products, even if they are sparse.

@@ -14,7 +14,7 @@
 #include "support/sparse.h"
 
 enum { DENSE, GENOTYPES, SPARSE, MOSTLY_ZERO, KINDS };
-enum { MOST_WIDTH = 4, MOST_CLASSES = 3 };
+enum { MOST_WIDTH = 4, MOST_CLASSES = 5 };
 
 static const ock_lasso_settings penalties[] = {
     {.alpha = 1},
@@ -272,6 +272,57 @@ static void awkward_data_are_solved(void **state)
     }
 }
 
+/* The likeliest class is that of the largest of the first columns. */
+static void redraw_classes(problem *made, size_t classes)
+{
+    const size_t rows = made->data.rows;
+    made->data.classes = classes;
+    for (size_t i = 0; i < rows; i++) {
+        double best = -INFINITY;
+        for (size_t k = 0; k < classes; k++) {
+            const double own = made->x[k * rows + i] - log(-log(ock_random_uniform(&made->random)));
+            made->y[i] = own > best ? (double)k : made->y[i];
+            best = fmax(best, own);
+        }
+    }
+}
+
+/* With an even number of classes many slopes are equally good, and both solvers must report the
+ * same ones. No column has more parameters than the classes less one. */
+static void classes_have_the_same_slopes_in_both_solvers(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 8; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        OCK_SCOPED(ock_path, fast);
+        OCK_SCOPED(ock_path, plain);
+        const size_t classes = 2 + seed / 2, columns = seed % 2 ? 150 : 21;
+        const problem_spec spec = {seed, seed % 2 ? 90 : 1000, columns,
+                                   0.3,  &ock_multinomial,     seed % 3 == 0};
+        problem *made = make_problem(spec, &arena);
+        redraw_classes(made, classes);
+        made->columns[7].penalty = 0;
+        const ock_lasso_settings settings = {.grid = {.count = 8, .ratio = seed % 2 ? 0.1 : 2e-3},
+                                             .alpha = 1};
+        ock_fast_paths_test("all");
+        fit_lasso(settings, &made->sample, NULL, &plain);
+        ock_fast_paths_test("");
+        fit_lasso(settings, &made->sample, NULL, &fast);
+        assert_true(ock_fast_path_uses(seed % 2 ? "lasso.active_set" : "lasso.float32") > 0);
+        assert_int_equal(fast.count, plain.count);
+        for (size_t m = 1; m < plain.count; m++) {
+            const ock_model *own = &fast.models[m], *other = &plain.models[m];
+            assert_true(violation_of(made, settings, own) <= 1e-6);
+            assert_int_equal(own->size, other->size);
+            assert_true(own->df == other->df && own->df <= (double)(own->size * (classes - 1)));
+            for (size_t i = 0; i < classes * own->size; i++)
+                assert_within(own->slopes[i], other->slopes[i], 1e-4);
+            for (size_t k = 0; k < classes; k++)
+                assert_within(own->levels[k], other->levels[k], 1e-4);
+        }
+    }
+}
+
 /* ---- Fast paths, resampling and degrees of freedom ---- */
 
 static void validate_with(const ock_selector *selector, const problem *made, const char *off,
@@ -308,6 +359,7 @@ static void each_fast_path_runs_and_agrees(void **state)
     } cases[] = {{"lasso.active_set", {1, 200, 30, 0.5, &ock_cox, false}, 0.5},
                  {"lasso.float32", {2, 1500, 24, 0.5, &ock_poisson, false}, 1},
                  {"lasso.float32", {3, 1500, 24, 0.5, &ock_cox, true}, 1},
+                 {"lasso.float32", {8, 1100, 24, 0.5, &ock_multinomial, true}, 0.7},
                  {"lasso.quantised", {4, 90, 200, 0.5, &ock_multinomial, false}, 1},
                  {"lasso.dual", {5, 60, 400, 0.5, &ock_binomial, false}, 0.02},
                  {"ridge.matrix", {6, 60, 90, 0.5, &ock_gaussian, true}, 0},
@@ -466,6 +518,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_family_kind_of_columns_and_penalty_is_solved),
         cmocka_unit_test(awkward_data_are_solved),
+        cmocka_unit_test(classes_have_the_same_slopes_in_both_solvers),
         cmocka_unit_test(each_fast_path_runs_and_agrees),
         cmocka_unit_test(held_out_losses_are_those_of_separate_fits),
         cmocka_unit_test(of_identical_columns_the_first_enters),

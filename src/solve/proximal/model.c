@@ -3,6 +3,7 @@
 
 #include "base/random.h"
 #include "base/util.h"
+#include "penalty/classes.h"
 #include "solve/proximal/state.h"
 
 /* ---- Opening ---- */
@@ -109,15 +110,15 @@ const ock_column_view *ock_proximal_view(const ock_proximal *solver)
 
 /* ---- The solution ---- */
 
-/* Only differences between classes matter, so an unpenalised column's slopes are made to sum to 0.
- */
-static void centre_classes(size_t classes, size_t stride, double *values)
+static void centre_classes(ock_proximal *solver, const size_t *columns, ock_class_slopes slopes)
 {
-    double mean = 0;
-    for (size_t k = 0; classes > 1 && k < classes; k++)
-        mean += values[k * stride] / (double)classes;
-    for (size_t k = 0; k < classes; k++)
-        values[k * stride] -= mean;
+    const ock_proximal_settings *settings = &solver->settings;
+    for (size_t i = 0; settings->penalty->symmetric && i < slopes.size; i++)
+        if (solver->view.sample->data->columns[columns[i]].penalty == 0)
+            ock_centre_at_mean(slopes, i);
+        else if (settings->alpha == 1 && !settings->penalty->by_term)
+            ock_centre_at_median(slopes, i, solver->system.residual);
+    ock_centre_intercepts(slopes);
 }
 
 ock_proximal_solution ock_proximal_read(ock_proximal *solver)
@@ -139,17 +140,10 @@ ock_proximal_solution ock_proximal_read(ock_proximal *solver)
         centres[i] = view->centres[columns[i]];
         for (size_t k = 0; k < classes; k++)
             slopes[k * size + i] = beta[columns[i] * classes + k] * view->scales[columns[i]];
-        if (view->sample->data->columns[columns[i]].penalty == 0 &&
-            solver->settings.penalty->symmetric)
-            centre_classes(classes, size, slopes + i);
     }
     double *levels = beta + last * classes;
-    centre_classes(classes, 1, levels);
-    double at_zero = 0; /* the intercepts in the data's units are the ones to sum to 0 */
-    for (size_t i = 0; classes > 1 && i < classes * size; i++)
-        at_zero += slopes[i] * centres[i % size] / (double)classes;
-    for (size_t k = 0; k < classes; k++)
-        levels[k] += at_zero;
+    if (classes > 1)
+        centre_classes(solver, columns, (ock_class_slopes){classes, size, slopes, centres, levels});
     levels[0] += solver->origin;
     return (ock_proximal_solution){.size = size,
                                    .columns = columns,

@@ -301,14 +301,27 @@ static ock_status estimate_df(ock_proximal *self, double *df, ock_error *error)
     return OCK_OK;
 }
 
+/* Of a column that all classes use, one slope is not a parameter. */
+static size_t count_free_slopes(const ock_proximal *self)
+{
+    const ock_block_set *support = &self->system.support;
+    const size_t classes = self->blocks.classes, *at = support->coefficients;
+    const size_t slopes = support->size - (self->blocks.count - self->blocks.slope_blocks);
+    size_t count = slopes;
+    for (size_t i = 0; classes > 1 && i + classes <= slopes; i++)
+        count -= at[i] % classes == 0 && at[i + classes - 1] == at[i] + classes - 1;
+    return count;
+}
+
 ock_status ock_proximal_df(ock_proximal *solver, double *df, ock_error *error)
 {
     const ock_newton_system *system = &solver->system;
     const size_t intercepts = solver->blocks.count - solver->blocks.slope_blocks;
     ock_pose_system(solver, solver->beta);
-    *df = (double)(system->support.size - intercepts);
-    if (ock_largest_size(system->support.size, system->penalty.diagonal) == 0)
+    if (ock_largest_size(system->support.size, system->penalty.diagonal) == 0) {
+        *df = (double)count_free_slopes(solver);
         return OCK_OK;
+    }
     /* With classes, the sum of the intercepts is not a parameter. */
     *df = (double)(solver->targets.classes > 0) - (double)intercepts;
     const bool exact = system->support.size <= ALWAYS_EXACT_DF ||

@@ -6,6 +6,7 @@
 #include "base/util.h"
 #include "model/predict.h"
 #include "select/lasso/active_set/freedom.h"
+#include "select/lasso/active_set/point_model.h"
 #include "select/lasso/active_set/position.h"
 #include "select/lasso/violation.h"
 
@@ -27,9 +28,13 @@ static bool suits_float32(const ock_lasso_problem *problem)
 {
     const ock_sample *sample = problem->sample;
     const size_t cells = sample->count * sample->data->column_count;
+    const size_t classes = sample->data->classes, columns = sample->data->column_count;
+    const size_t pairs = classes * classes / 2; /* each has a matrix, and weights for the rows */
+    const size_t numbers = cells + pairs * (2 * columns * columns + sample->count);
     return !sample->data->family->quadratic && !(problem->quantised && sample->data->bank) &&
-           cells >= FEWEST_FLOAT32_CELLS && sample->count >= 2 * sample->data->column_count &&
-           cells * sizeof(float) <= 2 * problem->cache_bytes && ock_fast_path("lasso.float32");
+           cells >= FEWEST_FLOAT32_CELLS && sample->data->classes <= OCK_MOST_FLOAT32_CLASSES &&
+           sample->count >= 2 * sample->data->column_count &&
+           numbers * sizeof(float) <= 2 * problem->cache_bytes && ock_fast_path("lasso.float32");
 }
 
 static ock_status open_as(const ock_lasso_problem *problem, bool approximate, ock_active_set *self,
@@ -137,20 +142,13 @@ static bool rounding_may_matter(const ock_active_set *self, const ock_point *poi
            hidden > OCK_PROMISED_KKT / 50 * point->lambda;
 }
 
-static ock_status add_model(const ock_active_set *self, const ock_point *point, size_t position,
+static ock_status add_model(ock_active_set *self, const ock_point *point, size_t position,
                             ock_path *path, ock_error *error)
 {
     const ock_smooth *smooth = self->solver.smooth;
-    const size_t size = point->count - !smooth->quadratic;
-    ock_model *model = ock_path_add(path, size, position);
+    ock_model *model = ock_add_point(&self->solver, point, position, path);
     if (!model)
         return OCK_NO_MEMORY(error);
-    for (size_t i = 0; i < size; i++) {
-        const size_t j = model->columns[i] = point->columns[i];
-        model->slopes[i] = point->beta[i] * smooth->scales[j];
-        model->centres[i] = smooth->centres[j];
-    }
-    model->level = smooth->quadratic ? smooth->level : point->beta[size];
     model->level = self->problem.sample->data->family->shift_invariant ? 0 : model->level;
     model->loss = 2 * smooth->weight * point->value;
     /* Taken from cross-products, a small loss is a difference of large numbers. */
@@ -174,7 +172,8 @@ static ock_status solve_batch(ock_active_set *self, const double *lambdas, size_
     ock_smooth *smooth = self->solver.smooth;
     for (size_t b = 0; b < *count && !self->solver.gave_up; b++) {
         OCK_TRY(solve_point(self, b, lambdas[b], remeasure && b == 0, error));
-        if (size_limit > 0 && self->points[b].count > size_limit + 1)
+        if (size_limit > 0 && !self->solver.gave_up &&
+            ock_point_columns(smooth, &self->points[b], self->solver.leaving) > size_limit)
             *count = b + 1;
     }
     if (self->solver.gave_up && smooth->is_approximate)
@@ -204,7 +203,9 @@ ock_status ock_active_set_follow(ock_active_set *self, const ock_grid *grid, siz
                                  size_t end, ock_path_end early, ock_path *path, ock_error *error)
 {
     for (size_t next = first, failures = 0; next < end && !self->solver.gave_up;) {
-        size_t count = failures > 1 ? 1 : ock_min(OCK_BATCH, end - next);
+        /* Single precision drifts between verifications. */
+        const bool drifts = self->solver.smooth->is_approximate && !self->problem.only_predicts;
+        size_t count = failures > 1 ? 1 : ock_min(drifts ? OCK_BATCH / 2 : OCK_BATCH, end - next);
         size_t sound = 0;
         self->solver.gave_up =
             self->solver.smooth->is_approximate && failures > MOST_APPROXIMATE_ATTEMPTS;

@@ -1,6 +1,6 @@
 /* The fast path "lasso.active_set": the elastic net by Newton's method on an active set, whose
  * Cholesky factor is kept up to date. It takes standardised dense columns or genotypes, and any
- * family with one linear predictor and no θ. It is 3 to 10 times faster than the plain solver.
+ * family without a θ. It is 3 to 10 times faster than the plain solver.
  *
  * Read follow.c, then solver.h. The loss comes through smooth.h, from cross-products (from_gram.c),
  * the rows (from_rows.c) or a single-precision copy of them (from_float32.c). */

@@ -97,6 +97,6 @@ ock_status ock_descent_df(ock_descent *solver, const ock_sample *sample, double 
             solver->values[i] = solver->l2 * smooth->penalties[smooth->active[i]];
         count -= ock_active_factor_trace(&solver->factor, solver->values);
     }
-    *df = fmax(0, count - !smooth->quadratic);
+    *df = fmax(0, count - (double)ock_intercept_count(smooth));
     return OCK_OK;
 }

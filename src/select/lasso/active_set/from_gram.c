@@ -159,7 +159,7 @@ static void check_points(ock_smooth *base, ock_point *points, size_t count)
     for (size_t b = 0; b < count; b++) {
         for (size_t j = 0; j < width; j++)
             sums[b][j] *= self->units[j];
-        ock_point_check(base, NULL, width, sums[b], &points[b]);
+        ock_point_check(base, 0, (ock_column_list){width, NULL}, sums[b], &points[b]);
     }
 }
 
@@ -195,7 +195,7 @@ ock_status ock_smooth_of_gram(const ock_sample *sample, const ock_gram *gram, oc
     ock_smooth *base = *smooth = &self->base;
     OCK_TRY(ock_smooth_init(sample, &ops, arena, base, error));
     base->weight = gram->weight;
-    base->level = gram->means[width];
+    *base->levels = gram->means[width];
     base->spread = sqrt(self->response[width] / gram->weight);
     base->row_cost = 1;
     for (size_t j = 0; j < width; j++) {

@@ -19,7 +19,8 @@ static size_t row_sums_size(const ock_smooth *base)
 
 static size_t sums_capacity(const ock_smooth *base)
 {
-    return ock_max(2 * base->width, (size_t)OCK_BATCH * OCK_VERIFIED_AT_ONCE);
+    const size_t of_hessian = base->classes > 1 ? OCK_APPEND_BLOCK * base->stride : 0;
+    return ock_max(ock_max(2 * base->width, of_hessian), (size_t)OCK_BATCH * OCK_VERIFIED_AT_ONCE);
 }
 
 /* Turns some rows' linear predictors into residuals. */
@@ -29,7 +30,8 @@ static void evaluate_rows(const ock_rows_smooth *self, size_t start, size_t coun
                                  ? ock_targets_slice(&self->targets, start, count)
                                  : self->targets;
     const double unit = 1 / self->base.weight;
-    double *residuals = self->residuals + start, *curvatures = self->curvatures + start, sum = 0;
+    double *residuals = self->classes->residuals + start, *curvatures = self->curvatures + start,
+           sum = 0;
     const double loss = self->family->evaluate(&part, residuals, residuals, curvatures);
 #pragma omp simd reduction(+ : sum) simdlen(8)
     for (size_t i = 0; i < count; i++) {
@@ -57,7 +59,7 @@ static void move_chunk(const void *context, const ock_column_view *view, size_t 
     const chunk_group *group = context;
     const ock_rows_smooth *self = group->self;
     const ock_column_list active = {self->base.active_count, self->base.active};
-    const ock_vectors residuals = ock_one_vector(self->residuals);
+    const ock_vectors residuals = ock_one_vector(self->classes->residuals);
     const size_t start = chunk * view->chunk;
     row_sums *sums = sums_at(self, chunk - group->first);
     ock_view_chunk_combine(view, chunk, active, self->factors, residuals);
@@ -70,7 +72,7 @@ static void move_chunk(const void *context, const ock_column_view *view, size_t 
 static void move_all_rows(const ock_rows_smooth *self, bool measure)
 {
     const ock_column_list active = {self->base.active_count, self->base.active};
-    const ock_vectors residuals = ock_one_vector(self->residuals);
+    const ock_vectors residuals = ock_one_vector(self->classes->residuals);
     ock_view_combine(&self->view, active, self->factors, residuals);
     evaluate_rows(self, 0, self->base.rows, sums_at(self, 0));
     if (measure)
@@ -91,9 +93,9 @@ static double move(ock_smooth *base, bool measure)
             base->gradient[base->active[i]] = 0;
     }
     if (self->targets.offset)
-        memcpy(self->residuals, self->targets.offset, base->rows * sizeof(double));
+        memcpy(self->classes->residuals, self->targets.offset, base->rows * sizeof(double));
     else
-        memset(self->residuals, 0, base->rows * sizeof(double));
+        memset(self->classes->residuals, 0, base->rows * sizeof(double));
     for (size_t first = 0; first < parts; first += at_once) {
         const size_t count = ock_min(at_once, parts - first);
         if (parts == 1)
@@ -159,20 +161,19 @@ static void hessian(ock_smooth *base, const size_t *columns, size_t listed, size
         return;
     }
     for (size_t c = 0; c < count; c++) {
-        ock_view_read(&self->view, last.columns[c], self->foreseen);
-        apply_hessian(self, self->foreseen, pushed.values + c * pushed.stride);
+        ock_view_read(&self->view, last.columns[c], self->linear);
+        apply_hessian(self, self->linear, pushed.values + c * pushed.stride);
     }
     ock_view_dots(&self->view, all, pushed, products);
 }
 
-static const ock_smooth_ops ops = {.move = move,
-                                   .top = ock_rows_top,
-                                   .foresee = ock_rows_foresee,
-                                   .violators = ock_rows_violators,
-                                   .fix_hessian = fix_hessian,
-                                   .hessian = hessian,
-                                   .remember = ock_rows_remember,
-                                   .verify = ock_rows_verify};
+static const ock_smooth_ops one_predictor = {
+    move,        ock_rows_top, ock_rows_foresee,  ock_rows_violators,
+    fix_hessian, hessian,      ock_rows_remember, ock_rows_verify};
+static const ock_smooth_ops by_class = {ock_rows_move_classes, ock_rows_top,
+                                        ock_rows_foresee,      ock_rows_violators,
+                                        fix_hessian,           ock_rows_hessian_of_classes,
+                                        ock_rows_remember,     ock_rows_verify};
 
 /* A linear model's response is centred in `response`, since its mean may be huge. */
 static void read_targets(ock_rows_smooth *self, double *response)
@@ -189,14 +190,34 @@ static void read_targets(ock_rows_smooth *self, double *response)
         self->shares[i] = ock_sample_weight(sample, i) / base->weight;
     }
     self->targets.response = response;
-    ock_smooth_fit_null(self->family, &self->targets, self->residuals, self->curvatures, base);
-    base->level = base->quadratic ? mean : base->level;
+    ock_smooth_fit_null(self->family, &self->targets, self->linear, self->curvatures, base);
+    *base->levels = base->quadratic ? mean : *base->levels;
     base->row_cost = (double)sample->count;
-    base->curvatures = self->curvatures;
+    base->curvatures = base->classes > 1 ? NULL : self->curvatures;
     base->by_row.view = &self->view;
     base->by_row.response = response;
     base->by_row.shares = self->shares;
-    base->by_row.residuals = self->residuals;
+    base->by_row.residuals = self->classes->residuals;
+}
+
+static ock_status open_classes(ock_rows_smooth *self, ock_error *error)
+{
+    const ock_smooth *base = &self->base;
+    const size_t length = self->view.length;
+    self->classes = OCK_NEW(base->arena, ock_class_residuals, base->classes);
+    OCK_CHECK_MEMORY(base->arena, error);
+    for (size_t k = 0; k < base->classes; k++) {
+        ock_class_residuals *own = &self->classes[k];
+        own->first = k * base->stride;
+        own->residuals = OCK_NEW(base->arena, double, 2 * length);
+        own->previous = OCK_NEW(base->arena, double, length);
+        own->remembered = OCK_NEW(base->arena, double, OCK_BATCH *length);
+        OCK_TRY(ock_strong_rule_init(self->columns, length, base->penalties + own->first,
+                                     base->is_suspect + own->first, base->arena, &own->rule,
+                                     error));
+        own->foreseen = own->residuals + length;
+    }
+    return OCK_OK;
 }
 
 ock_status ock_smooth_of_rows(const ock_sample *sample, const ock_quantised_columns *quantised,
@@ -208,13 +229,13 @@ ock_status ock_smooth_of_rows(const ock_sample *sample, const ock_quantised_colu
     ock_smooth *base = *smooth = &self->base;
     self->sample = sample;
     self->columns = sample->data->column_count;
-    OCK_TRY(ock_smooth_init(sample, &ops, arena, base, error));
+    OCK_TRY(ock_smooth_init(sample, sample->data->classes ? &by_class : &one_predictor, arena, base,
+                            error));
     OCK_TRY(ock_view_open(sample, cache_bytes, arena, &self->view, error));
     base->centres = self->view.centres;
     base->scales = self->view.scales;
     const size_t length = self->view.length;
-    OCK_TRY(ock_strong_rule_init(self->columns, length, base->penalties, base->is_suspect, arena,
-                                 &self->rule, error));
+    OCK_TRY(open_classes(self, error));
     if (quantised)
         OCK_TRY(ock_dot_bounds_open(quantised, sample, OCK_BATCH, arena, &self->bounds, error));
     self->family = sample->data->family;
@@ -222,19 +243,18 @@ ock_status ock_smooth_of_rows(const ock_sample *sample, const ock_quantised_colu
     const size_t state = ock_max(length, ock_curvature_size(self->family, &self->targets));
     double *response = OCK_NEW(arena, double, length);
     self->shares = OCK_NEW(arena, double, length);
-    self->previous = OCK_NEW(arena, double, length);
+    self->linear = OCK_NEW(arena, double, length * base->classes);
     self->curvatures = OCK_NEW(arena, double, state);
     self->fixed = OCK_NEW(arena, double, state);
-    self->pushed =
-        OCK_NEW(arena, double, ock_is_by_row(self->family) ? 0 : OCK_APPEND_BLOCK *length);
-    self->residuals = OCK_NEW(arena, double, 2 * length);
-    self->remembered = OCK_NEW(arena, double, OCK_BATCH *length);
+    const size_t blocks = ock_is_by_row(self->family) ? 0 : base->classes > 1 ? 2 : 1;
+    self->pushed = OCK_NEW(arena, double, blocks *OCK_APPEND_BLOCK *length);
+    self->places = OCK_NEW(arena, size_t, base->classes > 1 ? base->width : 0);
+    self->starts = OCK_NEW(arena, size_t, base->classes + 2);
     self->listed = OCK_NEW(arena, size_t, base->width + 1);
     self->uses = OCK_NEW(arena, unsigned char, base->width);
     self->factors = OCK_NEW(arena, double, base->width);
     self->sums = OCK_NEW(arena, double, sums_capacity(base));
     OCK_CHECK_MEMORY(arena, error);
-    self->foreseen = self->residuals + length;
     read_targets(self, response);
     return OCK_OK;
 }

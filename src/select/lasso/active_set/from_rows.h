@@ -10,23 +10,31 @@
 /* Columns are verified this many at a time. */
 enum { OCK_VERIFIED_AT_ONCE = 384 };
 
+/* Of one class, or of a family without any. Residuals are times the rows' shares. */
+typedef struct {
+    size_t first; /* of its coefficients */
+    ock_strong_rule rule;
+    double *residuals, *foreseen; /* one after the other */
+    double *previous, *remembered;
+} ock_class_residuals;
+
 typedef struct {
     ock_smooth base;
     const ock_sample *sample;
     size_t columns;
     ock_column_view view;
-    ock_strong_rule rule;
-    ock_dot_bounds bounds; /* without columns if there are no quantised ones */
+    ock_class_residuals *classes, *checked; /* all, and the one that is being verified */
+    ock_dot_bounds bounds;                  /* without columns if there are no quantised ones */
     ock_family family;
     ock_targets targets; /* a linear model's response is centred */
     double *pushed;      /* scratch for a block of the Hessian, where that is not diagonal */
     double *shares;      /* the weights over their sum */
-    double *residuals;   /* times the shares, as are the next three */
-    double *previous, *foreseen, *remembered;
+    double *linear;      /* scratch, by predictor */
     /* The present ones by weight; and the Hessian's, by share if they are all of it. */
     double *curvatures, *fixed;
     size_t *listed;
-    unsigned char *uses; /* in how many points of a batch a column is active */
+    size_t *places, *starts; /* of a list that is sorted by class */
+    unsigned char *uses;     /* in how many points of a batch a column is active */
     double *factors, *sums;
 } ock_rows_smooth;
 
@@ -34,7 +42,10 @@ typedef struct {
 void ock_rows_products(ock_rows_smooth *self, const size_t *columns, size_t count,
                        ock_vectors vectors);
 
-/* Operations of ock_smooth_ops, in rows_entrants.c and rows_verify.c. */
+/* Operations of ock_smooth_ops, in rows_classes.c, rows_entrants.c and rows_verify.c. */
+double ock_rows_move_classes(ock_smooth *base, bool measure);
+void ock_rows_hessian_of_classes(ock_smooth *base, const size_t *columns, size_t listed,
+                                 size_t count, double *products);
 double ock_rows_top(ock_smooth *base);
 size_t ock_rows_foresee(ock_smooth *base, double l1, double slack, double ahead,
                         ock_entrant *found);

@@ -40,7 +40,8 @@ void ock_find_residual(ock_descent *solver, double *residual)
         worst = fabs(residual[i]) > worst ? fabs(residual[i]) : worst;
         size += fabs(smooth->beta[j]);
     }
-    solver->error = worst;
+    /* A column's gradients sum to 0 over the classes, so the last can miss by all the others. */
+    solver->error = smooth->classes > 2 ? worst * (double)(smooth->classes - 1) : worst;
     solver->tolerance = ock_tolerance_at(solver, solver->lambda, size);
 }
 
@@ -75,9 +76,12 @@ void ock_descend(ock_descent *solver, double length)
         go_along(solver, length /= 2);
 }
 
-/* A column identical to an active one seems to violate by as much as that one's error. */
+/* A column identical to an active one seems to violate by as much as that one's error, and a
+ * column's last class by rounding too. */
 size_t ock_find_violators(ock_descent *solver)
 {
-    return solver->smooth->ops->violators(solver->smooth, solver->l1,
-                                          solver->tolerance + solver->error, solver->entrants);
+    ock_smooth *smooth = solver->smooth;
+    const double error =
+        smooth->classes > 1 ? fmax(solver->error, solver->tolerance) : solver->error;
+    return smooth->ops->violators(smooth, solver->l1, solver->tolerance + error, solver->entrants);
 }

@@ -18,7 +18,9 @@ void ock_rows_remember(ock_smooth *base, size_t index)
 {
     ock_rows_smooth *self = (ock_rows_smooth *)base;
     const size_t length = self->view.length;
-    memcpy(self->remembered + index * length, self->residuals, length * sizeof(double));
+    for (size_t k = 0; k < base->classes; k++)
+        memcpy(self->classes[k].remembered + index * length, self->classes[k].residuals,
+               length * sizeof(double));
 }
 
 /* Of the `size` listed columns, keeps the active ones and those whose bound over the first `probes`
@@ -30,8 +32,9 @@ static size_t keep_unclear(ock_rows_smooth *self, size_t size, size_t probes, do
     ock_bound_dots(&self->bounds, self->listed, size, probes, self->sums);
     for (size_t i = 0; i < size; i++) {
         const size_t j = self->listed[i];
-        if (self->uses[j] == 0 && self->sums[i] + margin <= self->base.penalties[j])
-            ock_strong_rule_note(&self->rule, j, self->sums[i] * l1);
+        if (self->uses[self->checked->first + j] == 0 &&
+            self->sums[i] + margin <= self->base.penalties[j])
+            ock_strong_rule_note(&self->checked->rule, j, self->sums[i] * l1);
         else
             self->listed[kept++] = j;
     }
@@ -43,12 +46,12 @@ static size_t keep_unclear(ock_rows_smooth *self, size_t size, size_t probes, do
 static double bulge(const ock_rows_smooth *self, const ock_point *points, size_t start, size_t end)
 {
     const size_t length = self->view.length;
-    const double *first = self->remembered + start * length,
-                 *last = self->remembered + end * length;
+    const double *first = self->checked->remembered + start * length,
+                 *last = self->checked->remembered + end * length;
     const double from = 1 / points[start].l1, to = 1 / points[end].l1;
     double most = 0;
     for (size_t b = start + 1; b < end; b++) {
-        const double *own = self->remembered + b * length, unit = 1 / points[b].l1;
+        const double *own = self->checked->remembered + b * length, unit = 1 / points[b].l1;
         double along = 0, span = 0, squares = 0;
 #pragma omp simd reduction(+ : along, span)
         for (size_t i = 0; i < length; i++) {
@@ -83,7 +86,7 @@ static size_t list_unsettled(ock_rows_smooth *self, size_t first, outline shape,
     if (self->bounds.quantised)
         size = keep_unclear(self, size, count, 0, l1);
     for (size_t i = 0; i < size; i++)
-        if (!measured || self->uses[self->listed[i]] < count)
+        if (!measured || self->uses[self->checked->first + self->listed[i]] < count)
             self->listed[kept++] = self->listed[i];
     return kept;
 }
@@ -91,11 +94,13 @@ static size_t list_unsettled(ock_rows_smooth *self, size_t first, outline shape,
 static void check_listed(ock_rows_smooth *self, size_t listed, ock_point *points, size_t count)
 {
     ock_rows_products(self, self->listed, listed,
-                      (ock_vectors){self->remembered, count, self->view.length});
+                      (ock_vectors){self->checked->remembered, count, self->view.length});
     for (size_t b = 0; b < count; b++)
-        ock_point_check(&self->base, self->listed, listed, self->sums + b * listed, &points[b]);
+        ock_point_check(&self->base, self->checked->first, (ock_column_list){listed, self->listed},
+                        self->sums + b * listed, &points[b]);
     for (size_t i = 0; i < listed; i++)
-        ock_strong_rule_note(&self->rule, self->listed[i], self->sums[(count - 1) * listed + i]);
+        ock_strong_rule_note(&self->checked->rule, self->listed[i],
+                             self->sums[(count - 1) * listed + i]);
 }
 
 static size_t knot_at(size_t knot, size_t knots, size_t count)
@@ -128,8 +133,22 @@ static void aim_at_batch(ock_rows_smooth *self, const ock_point *points, size_t 
     for (size_t b = 0, knot = 0, other = knots; b < count; b++) {
         const bool is_knot = knot < knots && b == knot_at(knot, knots, count);
         ock_dot_bounds_set(&self->bounds, is_knot ? knot++ : other++,
-                           self->remembered + b * self->view.length,
+                           self->checked->remembered + b * self->view.length,
                            1 / fmax(points[b].l1, 1e-100));
+    }
+}
+
+static void verify_class(ock_rows_smooth *self, ock_point *points, size_t count)
+{
+    const outline shape = self->bounds.quantised && points[count - 1].l1 > 0
+                              ? outline_of(self, points, count)
+                              : (outline){0};
+    if (self->bounds.quantised)
+        aim_at_batch(self, points, count, shape.knots);
+    for (size_t first = 0; first < self->columns; first += OCK_VERIFIED_AT_ONCE) {
+        const size_t listed = list_unsettled(self, first, shape, points, count);
+        if (listed > 0)
+            check_listed(self, listed, points, count);
     }
 }
 
@@ -140,14 +159,8 @@ void ock_rows_verify(ock_smooth *base, ock_point *points, size_t count)
     for (size_t b = 0; b < count; b++)
         for (size_t i = 0; i < points[b].count; i++)
             self->uses[points[b].columns[i]]++;
-    const outline shape = self->bounds.quantised && points[count - 1].l1 > 0
-                              ? outline_of(self, points, count)
-                              : (outline){0};
-    if (self->bounds.quantised)
-        aim_at_batch(self, points, count, shape.knots);
-    for (size_t first = 0; first < self->columns; first += OCK_VERIFIED_AT_ONCE) {
-        const size_t listed = list_unsettled(self, first, shape, points, count);
-        if (listed > 0)
-            check_listed(self, listed, points, count);
+    for (size_t k = 0; k < base->classes; k++) {
+        self->checked = &self->classes[k];
+        verify_class(self, points, count);
     }
 }

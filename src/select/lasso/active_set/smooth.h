@@ -58,17 +58,20 @@ typedef struct {
     void (*verify)(ock_smooth *smooth, ock_point *points, size_t count);
 } ock_smooth_ops;
 
-/* Arrays have `width` entries: the columns and, unless the loss is quadratic, the intercept. */
+/* Each class has `stride` coefficients: the columns' and, unless the loss is quadratic, the
+ * intercept. Arrays have them class after class, `width` in all, and the solver calls each a
+ * column. */
 struct ock_smooth {
     const ock_smooth_ops *ops;
     size_t width, rows;
-    size_t rank; /* the most columns that can be independent */
+    size_t classes, stride; /* 1 class, in a family without any */
+    size_t rank;            /* the most columns that can be independent */
     bool quadratic;
     bool only_predicts; /* the caller may set this: its solutions serve only to predict */
     bool
         is_approximate; /* its Hessian has few digits, so it suits only well-conditioned problems */
     double weight;
-    double level;             /* the intercept without columns */
+    double *levels;           /* by class: the intercept without columns */
     double spread;            /* the root mean square of the residuals there */
     bool is_logistic;         /* with no offset */
     double row_cost;          /* the multiplications in one entry of the Hessian */
@@ -81,8 +84,9 @@ struct ock_smooth {
         double *residuals; /* times the shares; `violators` judges by them */
     } by_row;
     double *penalties;
-    double *centres,
-        *scales; /* known once a column has been a candidate; a constant's scale is 0 */
+    /* By column, once it has been a candidate; a constant's scale is 0. */
+    double *centres, *scales;
+    bool *marks; /* scratch, by column */
     double *beta, *gradient;
     bool *is_active;
     bool *is_suspect; /* it was found to violate a solution that had been thought final */
@@ -90,23 +94,41 @@ struct ock_smooth {
     ock_arena *arena;             /* may have failed after any operation */
 };
 
+static inline size_t ock_class_of(const ock_smooth *smooth, size_t coefficient)
+{
+    return coefficient / smooth->stride;
+}
+
+/* One class does without an intercept, as only differences between classes matter. */
+static inline size_t ock_intercept_count(const ock_smooth *smooth)
+{
+    return smooth->classes > 1 ? smooth->classes - 1 : !smooth->quadratic;
+}
+
 /* Allocates the arrays and fills in the penalties. */
 ock_status ock_smooth_init(const ock_sample *sample, const ock_smooth_ops *ops, ock_arena *arena,
                            ock_smooth *smooth, ock_error *error);
 
-/* Sets the level and spread from the targets. The other two are scratch for `evaluate`. */
+/* Sets the levels and spread from the targets. The other two are scratch for `evaluate`. */
 void ock_smooth_fit_null(ock_family family, const ock_targets *targets, double *linear,
                          double *curvatures, ock_smooth *smooth);
 
-/* Raises the point's error to that of the listed columns, which ascend. NULL lists the first
- * `count`. An inactive one that is beyond the tolerance becomes suspect. */
-void ock_point_check(const ock_smooth *smooth, const size_t *columns, size_t count,
+/* The trace of the Hessian in the linear predictors or, for survival, a bound on it. */
+double ock_total_curvature(const ock_targets *targets, const double *curvatures);
+
+/* Raises the point's error to that of the listed columns, which ascend and are counted from
+ * `first`. Without its columns the list is of the first so many. An inactive one that is beyond the
+ * tolerance becomes suspect. */
+void ock_point_check(const ock_smooth *smooth, size_t first, ock_column_list list,
                      const double *gradients, ock_point *point);
 
 /* `top` and `foresee`, where every column's gradient is at hand. */
 double ock_steepest(const ock_smooth *smooth);
 size_t ock_list_entrants(const ock_smooth *smooth, const double *previous, double l1, double slack,
                          double ahead, ock_entrant *found);
+
+/* The next one forms a matrix for each pair of classes. */
+enum { OCK_MOST_FLOAT32_CLASSES = 32 };
 
 /* For a loss that is not quadratic; it is approximate. If it only predicts, gradients have errors
  * near 1e-9. */

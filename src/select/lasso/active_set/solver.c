@@ -201,8 +201,14 @@ static double step_cost(const ock_descent *solver)
 
 static double refresh_cost(const ock_descent *solver)
 {
-    const double size = (double)solver->smooth->active_count, rows = solver->smooth->row_cost;
-    return size * (size + 24) * (rows / 2 + size / 4 + 10) + 4 * rows;
+    const ock_smooth *smooth = solver->smooth;
+    const double size = (double)smooth->active_count, rows = smooth->row_cost;
+    /* In single precision, each pair of classes has a matrix of all their columns. */
+    const bool by_pairs = smooth->is_approximate && smooth->classes > 1;
+    const double order = by_pairs ? fmin(size, (double)smooth->stride) : size;
+    const double matrices = by_pairs ? (double)(smooth->classes * (smooth->classes - 1)) / 2 : 1;
+    return matrices * order * (order + 24) * rows / 2 + size * (size + 24) * (size / 4 + 10) +
+           4 * rows;
 }
 
 static ock_status refresh_if_due(ock_descent *solver, size_t steps, ock_error *error)
@@ -210,7 +216,7 @@ static ock_status refresh_if_due(ock_descent *solver, size_t steps, ock_error *e
     if (ock_is_exact(solver))
         return OCK_OK;
     /* On many rows, a fresh factor often makes even the second step needless. */
-    const double needless = steps >= 2 ? 1 : steps == 1 && solver->smooth->is_approximate ? 0.5 : 0;
+    const double needless = steps >= 2 ? 1 : steps == 1 && solver->smooth->is_approximate ? 0.2 : 0;
     solver->wasted += needless * step_cost(solver);
     const double foreseen = solver->smooth->quadratic ? 4 * step_cost(solver) : 0;
     const bool is_far = solver->l2 > solver->factor_l2 || solver->l2 < solver->factor_l2 / 4;
@@ -281,7 +287,9 @@ static ock_status solve_at(ock_descent *solver, double lambda, bool remeasure, o
     solver->start_total_curvature = smooth->total_curvature;
     if (remeasure)
         ock_descent_evaluate(solver, true);
-    const double slack = 1e-3 * solver->l1 + 4 * solver->tolerance;
+    /* A column's last class can lie on its threshold all along, to within the others' errors. */
+    const double slack =
+        1e-3 * solver->l1 + 4 * solver->tolerance + (smooth->classes > 1 ? 3 * solver->error : 0);
     size_t entrants = smooth->ops->foresee(smooth, solver->l1, slack, ahead, solver->entrants);
     /* With no last stretch to go by, most would be wrong, and a full model has no room for them. */
     if (ahead == 0 && lambda < from && fullness(solver) > 0.5)
@@ -353,6 +361,29 @@ static ock_status allocate(ock_descent *solver, ock_error *error)
     return ock_active_factor_reserve(&solver->factor, 1, error);
 }
 
+/* Makes the intercepts active, and returns how many unpenalised columns it has listed as entrants.
+ * The commonest of several classes has neither. */
+static size_t list_unpenalised(ock_descent *solver)
+{
+    ock_smooth *smooth = solver->smooth;
+    size_t count = 0, reference = smooth->classes > 1 ? 0 : OCK_NONE;
+    for (size_t k = 1; k < smooth->classes; k++)
+        reference = smooth->levels[k] > smooth->levels[reference] ? k : reference;
+    for (size_t k = 0; k < smooth->classes; k++) {
+        const size_t first = k * smooth->stride, end = first + smooth->stride - !smooth->quadratic;
+        for (size_t j = first; k != reference && j < end; j++)
+            if (smooth->penalties[j] == 0)
+                solver->entrants[count++].column = j;
+        if (smooth->quadratic || k == reference)
+            continue;
+        smooth->beta[end] =
+            smooth->levels[k] - (smooth->classes > 1 ? smooth->levels[reference] : 0);
+        smooth->active[smooth->active_count++] = end;
+        smooth->is_active[end] = true;
+    }
+    return count;
+}
+
 ock_status ock_descent_start(ock_smooth *smooth, double alpha, double precision,
                              ock_descent *solver, ock_error *error)
 {
@@ -362,20 +393,13 @@ ock_status ock_descent_start(ock_smooth *smooth, double alpha, double precision,
         .precision = precision,
         .factor = {.limit = smooth->rank + 1, .dependent = smooth->is_approximate ? 1e-4 : 1e-11}};
     OCK_TRY(allocate(solver, error));
-    size_t count = 0;
-    for (size_t j = 0; j < smooth->width - !smooth->quadratic; j++)
-        if (smooth->penalties[j] == 0)
-            solver->entrants[count++].column = j;
-    if (!smooth->quadratic) {
-        smooth->beta[smooth->width - 1] = smooth->level;
-        smooth->active[smooth->active_count++] = smooth->width - 1;
-        smooth->is_active[smooth->width - 1] = true;
-    }
+    const size_t count = list_unpenalised(solver);
     ock_descent_evaluate(solver, true);
     OCK_TRY(ock_active_refresh(solver, error));
     OCK_TRY(ock_active_admit(solver, count, false, error));
 
-    solver->gave_up = smooth->is_approximate && smooth->active_count < count + 1;
+    solver->gave_up =
+        smooth->is_approximate && smooth->active_count < count + ock_intercept_count(smooth);
     /* Only for the tolerance, which single precision could not meet at λ = 0. */
     solver->lambda = smooth->is_approximate ? smooth->spread : 0;
     if (smooth->active_count > 0)
