@@ -14,7 +14,8 @@
 enum { MOST_ATTEMPTS = 12, MOST_APPROXIMATE_ATTEMPTS = 4 };
 enum { FEWEST_FLOAT32_CELLS = 20000 };
 
-/* As shares of λ. A solution's error is at most twice its precision. */
+/* As shares of λ. A solution's error is at most twice its precision, or four times in
+ * single precision, which drifts between verifications. */
 static const double iterative_precision = 2e-7, exact_precision = 1e-9;
 
 void ock_active_set_free(ock_active_set *self)
@@ -111,18 +112,19 @@ static ock_status solve_point(ock_active_set *self, size_t index, double lambda,
     OCK_TRY(ock_descent_go(solver, lambda, remeasure, error));
     if (solver->gave_up)
         return OCK_OK;
-    *point = (ock_point){.lambda = lambda,
-                         .l1 = solver->l1,
-                         .l2 = solver->l2,
-                         .value = solver->value,
-                         .df = NAN,
-                         .count = smooth->active_count,
-                         .columns = point->columns,
-                         .beta = point->beta,
-                         .measured = solver->measured,
-                         .tolerance =
-                             2.1 * fmax(solver->tolerance, solver->owes_step ? solver->error : 0),
-                         .error = solver->error};
+    *point =
+        (ock_point){.lambda = lambda,
+                    .l1 = solver->l1,
+                    .l2 = solver->l2,
+                    .value = solver->value,
+                    .df = NAN,
+                    .count = smooth->active_count,
+                    .columns = point->columns,
+                    .beta = point->beta,
+                    .measured = solver->measured,
+                    .tolerance = (smooth->is_approximate ? 4.2 : 2.1) *
+                                 fmax(solver->tolerance, solver->owes_step ? solver->error : 0),
+                    .error = solver->error};
     copy_solution(solver, point);
     if (smooth->ops->remember)
         smooth->ops->remember(smooth, index);
@@ -203,7 +205,6 @@ ock_status ock_active_set_follow(ock_active_set *self, const ock_grid *grid, siz
                                  size_t end, ock_path_end early, ock_path *path, ock_error *error)
 {
     for (size_t next = first, failures = 0; next < end && !self->solver.gave_up;) {
-        /* Single precision drifts between verifications. */
         const bool drifts = self->solver.smooth->is_approximate && !self->problem.only_predicts;
         size_t count = failures > 1 ? 1 : ock_min(drifts ? OCK_BATCH / 2 : OCK_BATCH, end - next);
         size_t sound = 0;

@@ -14,8 +14,7 @@ size_t ock_point_columns(const ock_smooth *smooth, const ock_point *point, size_
     }
     bool *is_used = memset(smooth->marks, 0, smooth->stride);
     for (size_t i = 0; i < point->count; i++)
-        is_used[point->columns[i] - ock_class_of(smooth, point->columns[i]) * smooth->stride] =
-            true;
+        is_used[ock_column_of(smooth, point->columns[i])] = true;
     for (size_t j = 0; j + 1 < smooth->stride; j++)
         if (is_used[j])
             columns[size++] = j;

@@ -30,6 +30,21 @@ double ock_tolerance_at(const ock_descent *solver, double lambda, double size)
     return fmax(solver->precision * lambda, 5e-16 * (4 * smooth->spread + curvature * size));
 }
 
+/* A column's gradients sum to 0 over the classes, so its last class can miss by all the others. */
+static double worst_sum(const ock_descent *solver, const double *residual)
+{
+    const ock_smooth *smooth = solver->smooth;
+    double *sums = solver->column_sums, worst = 0;
+    for (size_t i = 0; i < smooth->active_count; i++)
+        sums[ock_column_of(smooth, smooth->active[i])] += residual[i];
+    for (size_t i = 0; i < smooth->active_count; i++) {
+        double *sum = &sums[ock_column_of(smooth, smooth->active[i])];
+        worst = fabs(*sum) > worst ? fabs(*sum) : worst;
+        *sum = 0;
+    }
+    return worst;
+}
+
 void ock_find_residual(ock_descent *solver, double *residual)
 {
     const ock_smooth *smooth = solver->smooth;
@@ -40,8 +55,7 @@ void ock_find_residual(ock_descent *solver, double *residual)
         worst = fabs(residual[i]) > worst ? fabs(residual[i]) : worst;
         size += fabs(smooth->beta[j]);
     }
-    /* A column's gradients sum to 0 over the classes, so the last can miss by all the others. */
-    solver->error = smooth->classes > 2 ? worst * (double)(smooth->classes - 1) : worst;
+    solver->error = smooth->classes > 2 ? fmax(worst, worst_sum(solver, residual)) : worst;
     solver->tolerance = ock_tolerance_at(solver, solver->lambda, size);
 }
 

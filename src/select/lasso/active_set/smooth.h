@@ -99,6 +99,11 @@ static inline size_t ock_class_of(const ock_smooth *smooth, size_t coefficient)
     return coefficient / smooth->stride;
 }
 
+static inline size_t ock_column_of(const ock_smooth *smooth, size_t coefficient)
+{
+    return coefficient % smooth->stride;
+}
+
 /* One class does without an intercept, as only differences between classes matter. */
 static inline size_t ock_intercept_count(const ock_smooth *smooth)
 {

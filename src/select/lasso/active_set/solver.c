@@ -203,10 +203,10 @@ static double refresh_cost(const ock_descent *solver)
 {
     const ock_smooth *smooth = solver->smooth;
     const double size = (double)smooth->active_count, rows = smooth->row_cost;
-    /* In single precision, each pair of classes has a matrix of all their columns. */
+    /* In single precision, each pair of classes has a matrix of all their columns, in 16 bits. */
     const bool by_pairs = smooth->is_approximate && smooth->classes > 1;
     const double order = by_pairs ? fmin(size, (double)smooth->stride) : size;
-    const double matrices = by_pairs ? (double)(smooth->classes * (smooth->classes - 1)) / 2 : 1;
+    const double matrices = by_pairs ? (double)(smooth->classes * (smooth->classes - 1)) / 6 : 1;
     return matrices * order * (order + 24) * rows / 2 + size * (size + 24) * (size / 4 + 10) +
            4 * rows;
 }
@@ -305,6 +305,10 @@ static ock_status solve_at(ock_descent *solver, double lambda, bool remeasure, o
     } else if (fullness(solver) < fullest_for_blocks) {
         OCK_TRY(solve_by_blocks(solver, entrants, remeasure, &solved, error));
     }
+    if (!solved && smooth->is_approximate && solver->history.count > 0) {
+        OCK_TRY(ock_active_refresh(solver, error));
+        OCK_TRY(solve_by_blocks(solver, ock_find_violators(solver), remeasure, &solved, error));
+    }
     solver->gave_up |= !solved && (smooth->is_approximate || solver->slow_moves > MOST_SLOW_MOVES);
     if (!solved && !solver->gave_up)
         OCK_TRY(solve_by_single_moves(solver, true, error));
@@ -354,6 +358,7 @@ static ock_status allocate(ock_descent *solver, ock_error *error)
     solver->values = OCK_NEW(arena, double, width);
     solver->saved_columns = OCK_NEW(arena, size_t, width);
     solver->saved_beta = OCK_NEW(arena, double, width);
+    solver->column_sums = OCK_NEW(arena, double, solver->smooth->classes > 2 ? width : 0);
     const bool always_exact = solver->smooth->quadratic && solver->alpha == 1;
     solver->history.capacity = width;
     solver->history.room = OCK_NEW(arena, double, always_exact ? 0 : width * 2 * OCK_SECANT_DEPTH);

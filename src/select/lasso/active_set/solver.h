@@ -48,6 +48,7 @@ typedef struct {
     double *residual, *step, *values;   /* by index */
     size_t *saved_columns, saved_count; /* the point before the step */
     double *saved_beta;
+    double *column_sums; /* scratch over the classes, which is left at 0 */
 } ock_descent;
 
 /* Fits the unpenalised columns, and finds `top`. */
