@@ -35,40 +35,47 @@ typedef struct {
 static gamma_ratio stirling_tail(double x)
 {
     const double s = 1 / (x * x);
-    return (gamma_ratio){(1. / 12 - s * (1. / 360 - s / 1260)) / x,
-                         -s * (1. / 12 - s * (1. / 120 - s / 252)),
-                         s * (1. / 6 - s * (1. / 30 - s / 42)) / x};
+    return (gamma_ratio){(1. / 12 - s * (1. / 360 - s * (1. / 1260 - s / 1680))) / x,
+                         -s * (1. / 12 - s * (1. / 120 - s * (1. / 252 - s / 240))),
+                         s * (1. / 6 - s * (1. / 30 - s * (1. / 42 - s / 30))) / x};
 }
 
-/* At a large θ the gamma functions would cancel, so their series are subtracted term by term. */
-static gamma_ratio ratio_at(double y, double theta, bool derivatives)
+/* For a count of up to MOST_FACTORS. */
+static gamma_ratio ratio_by_factors(int y, double theta, bool derivatives)
 {
     gamma_ratio ratio = {0};
-    if (y <= MOST_FACTORS) {
-        double product = 1;
-        for (int k = 1; k < (int)y; k++) {
-            const double share = derivatives ? k / (k + theta) : 0;
-            product *= 1 + k / theta;
-            ratio.first -= share;
-            ratio.second += share * (1 - share);
-        }
-        ratio.value = log(product);
-    } else if (theta > 50) {
-        const gamma_ratio high = stirling_tail(y + theta), low = stirling_tail(theta);
-        const double growth = log1p(y / theta), share = y / (y + theta);
-        ratio.value = (y + theta - 0.5) * growth - y + high.value - low.value;
-        ratio.first = theta * (growth + high.first - low.first) - y + share / 2;
-        ratio.second = theta * (growth - share + high.first - low.first) - share * (1 - share) / 2 +
-                       theta * theta * (high.second - low.second);
-    } else {
-        ratio.value = ock_log_gamma(y + theta) - ock_log_gamma(theta) - y * log(theta);
-        if (derivatives) {
-            const double slope = theta * (ock_digamma(y + theta) - ock_digamma(theta));
-            ratio.first = slope - y;
-            ratio.second = slope + theta * theta * (ock_trigamma(y + theta) - ock_trigamma(theta));
-        }
+    double product = 1;
+    for (int k = 1; k < y; k++) {
+        const double share = derivatives ? k / (k + theta) : 0;
+        product *= 1 + k / theta;
+        ratio.first -= share;
+        ratio.second += share * (1 - share);
     }
+    ratio.value = log(product);
     return ratio;
+}
+
+/* For a θ of at least MOST_FACTORS. The gamma functions would cancel, so their series are
+ * subtracted term by term. */
+static gamma_ratio ratio_by_series(double y, double theta)
+{
+    const gamma_ratio high = stirling_tail(y + theta), low = stirling_tail(theta);
+    const double growth = log1p(y / theta), share = y / (y + theta);
+    return (gamma_ratio){(y + theta - 0.5) * growth - y + high.value - low.value,
+                         theta * (growth + high.first - low.first) - y + share / 2,
+                         theta * (growth - share + high.first - low.first) -
+                             share * (1 - share) / 2 + theta * theta * (high.second - low.second)};
+}
+
+/* A larger count goes on from the ratio of MOST_FACTORS, with θ that much larger. */
+static gamma_ratio ratio_beyond(gamma_ratio start, double y, double theta)
+{
+    const double rest = y - MOST_FACTORS, gap = MOST_FACTORS / (theta + MOST_FACTORS);
+    const double share = theta / (theta + MOST_FACTORS);
+    const gamma_ratio more = ratio_by_series(rest, theta + MOST_FACTORS);
+    return (gamma_ratio){start.value + more.value + rest * log1p(MOST_FACTORS / theta),
+                         start.first + share * more.first - rest * gap,
+                         start.second + share * (share * more.second + gap * (more.first + rest))};
 }
 
 /* The ratios at one θ. Only `known` need be cleared. */
@@ -86,15 +93,27 @@ static void clear_table(ratio_table *table, double theta, bool derivatives)
     memset(table->known, 0, sizeof table->known);
 }
 
+static gamma_ratio small_ratio(ratio_table *table, int y)
+{
+    if (!table->known[y])
+        table->ratios[y] = ratio_by_factors(y, table->theta, table->derivatives);
+    table->known[y] = true;
+    return table->ratios[y];
+}
+
 static inline gamma_ratio look_up(ratio_table *table, double y)
 {
-    const int count = y >= 0 && y < REMEMBERED ? (int)y : 0;
-    if (count != y)
-        return ratio_at(y, table->theta, table->derivatives);
-    if (!table->known[count])
-        table->ratios[count] = ratio_at(y, table->theta, table->derivatives);
-    table->known[count] = true;
-    return table->ratios[count];
+    const int count = y > 0 && y < REMEMBERED ? (int)y : 0;
+    if (count == y && table->known[count])
+        return table->ratios[count];
+    if (y <= MOST_FACTORS)
+        return small_ratio(table, count);
+    const gamma_ratio ratio = ratio_beyond(small_ratio(table, MOST_FACTORS), y, table->theta);
+    if (count == y) {
+        table->ratios[count] = ratio;
+        table->known[count] = true;
+    }
+    return ratio;
 }
 
 static double mean_at(double linear)

@@ -111,6 +111,34 @@ static void a_far_row_leaves_the_other_risk_sets_alone(void **state)
     }
 }
 
+/* Its gamma functions are products, or series, or both. */
+static void the_negative_binomial_loss_is_its_density(void **state)
+{
+    (void)state;
+    static const double counts[] = {0, 1, 16, 17, 40, 40, 1023, 1024, 250000};
+    enum { COUNTS = OCK_COUNT(counts) };
+    OCK_SCOPED(ock_arena, arena);
+    ock_targets targets = {.rows = COUNTS, .response = counts};
+    double linear[COUNTS], residuals[COUNTS], curvatures[COUNTS];
+    ock_negbin.prepare(&targets, &arena);
+    for (int power = -4; power <= 4; power++) {
+        const double theta = targets.theta = pow(10, power);
+        double expected = 0;
+        for (size_t i = 0; i < COUNTS; i++) {
+            const double y = counts[i], mean = exp(linear[i] = log(y + 1) + sin((double)i));
+            expected -= 2 * (lgamma(y + theta) - lgamma(theta) - lgamma(y + 1) -
+                             theta * log1p(mean / theta) - y * log1p(theta / mean));
+        }
+        assert_close(ock_negbin.evaluate(&targets, linear, residuals, curvatures), expected, 1e-10);
+    }
+    const double best = targets.theta = ock_negbin.fit_theta(&targets, linear);
+    const double least = ock_negbin.evaluate(&targets, linear, residuals, curvatures);
+    for (int side = -1; side <= 1; side += 2) {
+        targets.theta = best * (1 + side * 1e-3);
+        assert_true(ock_negbin.evaluate(&targets, linear, residuals, curvatures) > least);
+    }
+}
+
 /* The loss rises when any one number of the model is nudged either way. */
 static void assert_least(const ock_model *model, double *number, const ock_sample *sample)
 {
@@ -219,6 +247,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(derivatives_match_differences),
         cmocka_unit_test(far_predictors_give_numbers),
+        cmocka_unit_test(the_negative_binomial_loss_is_its_density),
         cmocka_unit_test(a_far_row_leaves_the_other_risk_sets_alone),
         cmocka_unit_test(fits_are_minima),
         cmocka_unit_test(separation_has_a_witness),
