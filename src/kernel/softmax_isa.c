@@ -7,6 +7,14 @@
 
 enum { CHUNK = 256 };
 
+static void find_largest(ock_class_rows rows, size_t count, const double *linear, double *largest)
+{
+    memcpy(largest, linear, count * sizeof *largest);
+    for (size_t at = rows.count; at < rows.classes * rows.count; at += rows.count)
+        for (size_t i = 0; i < count; i++)
+            largest[i] = linear[at + i] > largest[i] ? linear[at + i] : largest[i];
+}
+
 /* The arrays start at the chunk's first row. The odds of the wrong classes are summed apart, so
  * that a residual keeps its digits when its own class is all but certain. */
 static double evaluate_chunk(ock_class_rows rows, size_t count, const double *linear,
@@ -14,10 +22,7 @@ static double evaluate_chunk(ock_class_rows rows, size_t count, const double *li
 {
     const size_t end = rows.classes * rows.count;
     double largest[CHUNK], others[CHUNK] = {0}, totals[CHUNK] = {0}, loss = 0, class = 0;
-    memcpy(largest, linear, count * sizeof *largest);
-    for (size_t at = rows.count; at < end; at += rows.count)
-        for (size_t i = 0; i < count; i++)
-            largest[i] = linear[at + i] > largest[i] ? linear[at + i] : largest[i];
+    find_largest(rows, count, linear, largest);
     for (size_t at = 0; at < end; at += rows.count, class ++) {
 #pragma omp simd reduction(- : loss)
         for (size_t i = 0; i < count; i++) {

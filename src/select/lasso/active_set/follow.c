@@ -201,12 +201,18 @@ static bool plain_may_do_better(const ock_active_set *self, const ock_point *poi
                                   self->problem.only_predicts ? point->tolerance : 0));
 }
 
+/* Verifying more often holds down the drift of single precision. */
+static size_t batch_size(const ock_active_set *self)
+{
+    const bool drifts = self->solver.smooth->is_approximate && !self->problem.only_predicts;
+    return drifts ? OCK_BATCH / 2 : OCK_BATCH;
+}
+
 ock_status ock_active_set_follow(ock_active_set *self, const ock_grid *grid, size_t first,
                                  size_t end, ock_path_end early, ock_path *path, ock_error *error)
 {
     for (size_t next = first, failures = 0; next < end && !self->solver.gave_up;) {
-        const bool drifts = self->solver.smooth->is_approximate && !self->problem.only_predicts;
-        size_t count = failures > 1 ? 1 : ock_min(drifts ? OCK_BATCH / 2 : OCK_BATCH, end - next);
+        size_t count = failures > 1 ? 1 : ock_min(batch_size(self), end - next);
         size_t sound = 0;
         self->solver.gave_up =
             self->solver.smooth->is_approximate && failures > MOST_APPROXIMATE_ATTEMPTS;

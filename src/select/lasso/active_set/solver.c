@@ -273,6 +273,13 @@ static double fullness(const ock_descent *solver)
     return saturates ? fmin(1, (double)smooth->active_count / (double)smooth->rows) : 0;
 }
 
+/* A column's last class can lie on its threshold all along, to within the others' errors. */
+static double foreseen_slack(const ock_descent *solver)
+{
+    const double of_classes = solver->smooth->classes > 1 ? 3 * solver->error : 0;
+    return 1e-3 * solver->l1 + 4 * solver->tolerance + of_classes;
+}
+
 /* The path is piecewise linear, or nearly, so the last stretch shows which columns will enter. */
 static ock_status solve_at(ock_descent *solver, double lambda, bool remeasure, ock_error *error)
 {
@@ -287,10 +294,8 @@ static ock_status solve_at(ock_descent *solver, double lambda, bool remeasure, o
     solver->start_total_curvature = smooth->total_curvature;
     if (remeasure)
         ock_descent_evaluate(solver, true);
-    /* A column's last class can lie on its threshold all along, to within the others' errors. */
-    const double slack =
-        1e-3 * solver->l1 + 4 * solver->tolerance + (smooth->classes > 1 ? 3 * solver->error : 0);
-    size_t entrants = smooth->ops->foresee(smooth, solver->l1, slack, ahead, solver->entrants);
+    size_t entrants =
+        smooth->ops->foresee(smooth, solver->l1, foreseen_slack(solver), ahead, solver->entrants);
     /* With no last stretch to go by, most would be wrong, and a full model has no room for them. */
     if (ahead == 0 && lambda < from && fullness(solver) > 0.5)
         entrants = 0;
