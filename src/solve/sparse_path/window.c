@@ -30,9 +30,11 @@ static const double least_single_penalty = 1e-6, least_double_penalty = 1e-8;
 /* A round waits for one lane in AWAITED. New lanes follow the slope over one lane in EXTRAPOLATED,
  * to at most so many times its length. A round's end renews the preconditioner. */
 enum { AWAITED = 4, EXTRAPOLATED = 8, LONGEST_EXTRAPOLATION = 4, LONGEST_ROUND = 100 };
-/* It gives up after so many steps without a solution, if the plain solver could factor the system;
- * otherwise after so many that do not halve the violation. */
-enum { MOST_FACTORED = 3000, FACTORED_PATIENCE = 400, PATIENCE = 3000 };
+/* The plain solver can factor a system of so many columns. That does better once a round needs more
+ * than a few steps, and one more for each so many columns. */
+enum { MOST_FACTORED = 3000, FEW_STEPS = 20, COLUMNS_PER_STEP = 8 };
+/* A larger system is given up after so many steps that do not halve the violation. */
+enum { PATIENCE = 3000 };
 
 struct ock_sparse_path {
     ock_lane_problem problem;
@@ -45,6 +47,7 @@ struct ock_sparse_path {
     ock_lane_violations checked;
     size_t idle_steps;      /* since the last progress */
     double least_violation; /* of the oldest value so far */
+    bool gives_up;
     /* The solution last read. */
     size_t *columns;
     double *slopes, *centres, level, *scratch;
@@ -174,6 +177,17 @@ static void advance(ock_sparse_path *self, size_t count, const double *lambdas)
     lanes->steps->extrapolate(lanes, &how);
 }
 
+static bool can_be_factored(const ock_sparse_path *self)
+{
+    return self->lanes.working_count <= MOST_FACTORED;
+}
+
+static size_t patience(const ock_sparse_path *self)
+{
+    return can_be_factored(self) ? FEW_STEPS + self->lanes.working_count / COLUMNS_PER_STEP
+                                 : PATIENCE;
+}
+
 /* Returns the steps that it took. */
 static size_t iterate(ock_sparse_path *self)
 {
@@ -187,7 +201,7 @@ static size_t iterate(ock_sparse_path *self)
             waits |= moves[lane] &&
                      (value < awaited || !is_roughly_solved(lanes, &lanes->violations, lane));
         }
-        if (!waits || steps == LONGEST_ROUND)
+        if (!waits || steps == ock_min(LONGEST_ROUND, patience(self)))
             return steps;
         lanes->steps->step(lanes, moves);
     }
@@ -237,15 +251,11 @@ static void check(ock_sparse_path *self, size_t count, const double *lambdas)
     }
 }
 
-static bool can_be_factored(const ock_sparse_path *self)
-{
-    return self->lanes.working_count <= MOST_FACTORED;
-}
-
 static void note_progress(ock_sparse_path *self, size_t steps)
 {
     const double violation = sqrt(self->checked.squares[lane_of(self, self->oldest)]);
     self->idle_steps += steps + 1;
+    self->gives_up = self->idle_steps > patience(self);
     if (self->solved > self->oldest ||
         (!can_be_factored(self) && violation < self->least_violation / 2)) {
         self->idle_steps = 0;
@@ -309,16 +319,11 @@ static ock_proximal_solution read_lane(ock_sparse_path *self, size_t lane)
                                    .violation = self->checked.worst[lane] * problem->spread};
 }
 
-static bool should_give_up(const ock_sparse_path *self)
-{
-    return self->idle_steps > (can_be_factored(self) ? FACTORED_PATIENCE : PATIENCE);
-}
-
 ock_status ock_sparse_path_solve(ock_sparse_path *solver, size_t count, const double *lambdas,
                                  ock_proximal_solution *found, ock_error *error)
 {
     *found = (ock_proximal_solution){0};
-    while (!is_lost_in_rounding(solver, *lambdas) && !should_give_up(solver)) {
+    while (!is_lost_in_rounding(solver, *lambdas)) {
         while (solver->oldest < solver->solved) {
             const size_t lane = lane_of(solver, solver->oldest++);
             if (solver->lambdas[lane] == *lambdas) {
@@ -326,6 +331,8 @@ ock_status ock_sparse_path_solve(ock_sparse_path *solver, size_t count, const do
                 return OCK_OK;
             }
         }
+        if (solver->gives_up)
+            break;
         run_round(solver, count, lambdas);
         OCK_TRY(ock_check_stop(error));
     }
