@@ -11,6 +11,7 @@
 #include "kernel/curved.h"
 #include "kernel/narrow_tile.h"
 #include "kernel/panel_products.h"
+#include "model/sparse_rows.h"
 
 enum { TILE_ROWS = 504, SLAB_TILES = 8, MOST_KEPT = 1 << 19 };
 enum { PANEL = 16 }; /* whole columns that the Hessian is applied to between matrix products */
@@ -85,6 +86,10 @@ static void multiply_tile(const ock_likelihood *self, const double *tile, size_t
 void ock_likelihood_linear(const ock_likelihood *likelihood, const double *coefficients,
                            double *linear)
 {
+    if (likelihood->sparse) {
+        ock_sparse_rows_multiply(likelihood, 0, likelihood->sample->count, coefficients, linear);
+        return;
+    }
     if (likelihood->targets.classes > 0)
         memset(linear, 0, likelihood->sample->count * sizeof *linear);
     for (size_t start = 0; start < likelihood->sample->count; start += likelihood->tile_rows)
@@ -185,10 +190,22 @@ static void add_tile_information(size_t width, const double *tile, size_t count,
                 (int)count, 1, own->sums.information, (int)width);
 }
 
+/* Firth's pseudo-data need whole rows. */
+static bool skips_zeros(const ock_likelihood *self)
+{
+    return self->sparse && !self->leverage_root;
+}
+
 static void add_tile(const ock_likelihood *self, const double *coefficients, size_t start,
                      workspace *own)
 {
     const ock_targets rows = ock_targets_slice(&self->targets, start, rows_from(self, start));
+    if (skips_zeros(self)) {
+        ock_sparse_rows_multiply(self, start, rows.rows, coefficients, self->trial + start);
+        evaluate_rows(self, &rows, start, own->residuals, own->curvatures, &own->sums);
+        ock_sparse_rows_add(self, start, rows.rows, own->residuals, own->curvatures, &own->sums);
+        return;
+    }
     const double *tile = tile_at(self, start, own->tile);
     multiply_tile(self, tile, start, coefficients, self->trial);
     evaluate_rows(self, &rows, start, own->residuals, own->curvatures, &own->sums);
@@ -227,6 +244,8 @@ static void evaluate_by_tiles(ock_objective *objective, const double *coefficien
 #pragma omp ordered
         add_sums(self->width, &own.sums, at);
     }
+    if (skips_zeros(self))
+        ock_sparse_rows_centre(self, at);
 }
 
 /* Where the curvature has drained from a column's outliers, what is left of it looks constant. Then
@@ -246,6 +265,8 @@ static bool recentre(ock_objective *objective, const double *information, double
         self->shifts[j] += shift;
         coefficients[0] += shift * coefficients[j];
     }
+    if (self->sparse && !ock_sparse_rows_are_accurate(self, information))
+        self->sparse = NULL;
     keep_tiles(self);
     return true;
 }
@@ -354,8 +375,9 @@ ock_status ock_likelihood_prepare(ock_likelihood *likelihood, int threads, ock_a
     likelihood->shifts = OCK_NEW(arena, double, width);
     likelihood->linear = OCK_NEW(arena, double, length);
     likelihood->trial = OCK_NEW(arena, double, length);
-    likelihood->tiles =
-        !by_row || rows * width <= MOST_KEPT ? OCK_NEW(arena, double, rows *width) : NULL;
+    likelihood->sparse = ock_sparse_rows_of(likelihood, arena);
+    const bool keeps = !by_row || (rows * width <= MOST_KEPT && !likelihood->sparse);
+    likelihood->tiles = keeps ? OCK_NEW(arena, double, rows *width) : NULL;
     const size_t scratch = by_row ? workspace_size(likelihood) * likelihood->team
                                   : (PANEL + 1) * length + ock_curvature_size(likelihood->family,
                                                                               &likelihood->targets);

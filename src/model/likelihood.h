@@ -30,7 +30,8 @@ typedef struct {
     double *shifts;         /* by working column; at first 0 */
     double *linear, *trial; /* by predictor, offset included: accepted, and last evaluated */
     double *tiles;          /* all the working columns, where they are kept; else NULL */
-    double *scratch;        /* by thread */
+    const struct ock_sparse_rows *sparse; /* the same without their zeros, or NULL */
+    double *scratch;                      /* by thread */
 } ock_likelihood;
 
 /* Sets the members up to `basis`, for those of the ascending columns that vary. NULL stands for the

@@ -479,7 +479,7 @@ static void lanes_need_no_help_from_the_plain_solver(void **state)
     (void)state;
     for (uint64_t seed = 0; seed < 8; seed++) {
         OCK_SCOPED(ock_arena, arena);
-        const problem_spec spec = {seed, 400, 150, 0.5, seed % 4 ? &ock_gaussian : &ock_binomial,
+        const problem_spec spec = {seed, 1500, 600, 0.2, seed % 4 ? &ock_gaussian : &ock_binomial,
                                    false};
         problem *made = indicator_problem(spec, &arena);
         for (size_t i = 0; seed % 4 && i < spec.rows; i++)
@@ -489,13 +489,54 @@ static void lanes_need_no_help_from_the_plain_solver(void **state)
         ock_sparse_path *lanes = NULL;
         ock_proximal_solution found;
         assert_ok(ock_proximal_open(&made->sample, &settings, &arena, &plain, &test_error));
-        const double top = ock_proximal_start_of(plain).top, lambda = top / 30;
+        const double top = ock_proximal_start_of(plain).top, lambda = top / 15;
         assert_ok(ock_sparse_path_open(plain, &settings, top, &arena, &lanes, &test_error));
         assert_ok(ock_sparse_path_solve(lanes, 1, &lambda, &found, &test_error));
         assert_non_null(found.columns);
         assert_ok(ock_proximal_solve(plain, lambda, &test_error));
         assert_within(found.loss / ock_proximal_read(plain).loss, 1, seed < 4 ? 1e-3 : 1e-6);
     }
+}
+
+/* Rare indicators are often pure, and some become so only once others' rows are set aside. */
+static void relaxed_sparse_models_are_the_exact_fits(void **state)
+{
+    (void)state;
+    size_t separated = 0;
+    for (uint64_t seed = 0; seed < 4; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        OCK_SCOPED(ock_path, fast);
+        OCK_SCOPED(ock_path, plain);
+        const problem_spec spec = {seed,     600, 90, 0, seed < 3 ? &ock_binomial : &ock_poisson,
+                                   seed == 1};
+        problem *made = make_problem(spec, &arena);
+        thin_columns(made, 2, 0.01);
+        for (size_t i = 2 * spec.rows; seed != 2 && i < spec.rows * spec.columns; i++)
+            made->x[i] = made->x[i] != 0;
+        if (seed % 2 == 0)
+            add_offset(made, &arena);
+        if (seed > 0)
+            store_sparsely(made, 1, &arena);
+        const ock_lasso_settings settings = {{.count = 10, .ratio = 0.01}, 1, .relax = true};
+        ock_fast_paths_test("fit.sparse,lasso.pure_columns");
+        fit_lasso(settings, &made->sample, NULL, &plain);
+        ock_fast_paths_test("");
+        fit_lasso(settings, &made->sample, NULL, &fast);
+        assert_true(ock_fast_path_uses("fit.sparse") > 0);
+        assert_int_equal(ock_fast_path_uses("lasso.pure_columns"), seed < 3);
+        assert_int_equal(fast.count, plain.count);
+        for (size_t m = 0; m < fast.count; m++) {
+            const ock_model *model = &fast.models[m];
+            assert_int_equal(model->size, plain.models[m].size);
+            assert_int_equal(model->flags, plain.models[m].flags);
+            assert_close(model->loss, plain.models[m].loss, 1e-8);
+            assert_close(ock_mean_loss(model, &made->sample) *
+                             ock_sample_total_weight(&made->sample),
+                         model->loss, 1e-8);
+            separated += (model->flags & OCK_SEPARATED) != 0;
+        }
+    }
+    assert_true(separated > 10);
 }
 
 static void many_degrees_of_freedom_are_estimated_closely(void **state)
@@ -524,6 +565,7 @@ int main(void)
         cmocka_unit_test(of_identical_columns_the_first_enters),
         cmocka_unit_test(lanes_agree_with_the_plain_solver),
         cmocka_unit_test(lanes_need_no_help_from_the_plain_solver),
+        cmocka_unit_test(relaxed_sparse_models_are_the_exact_fits),
         cmocka_unit_test(many_degrees_of_freedom_are_estimated_closely),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,6 +4,7 @@
 
 #include "model/glm.h"
 #include "model/growing.h"
+#include "select/lasso/pure_columns.h"
 #include "select/lasso/violation.h"
 
 static ock_status refit(const ock_sample *sample, const size_t *columns, size_t count,
@@ -27,12 +28,23 @@ static bool has_same_columns(const ock_model *a, const ock_model *b)
     return a->size == b->size && memcmp(a->columns, b->columns, a->size * sizeof(size_t)) == 0;
 }
 
+static ock_status refit_nonlinear(const ock_sample *sample, ock_pure_columns *pure,
+                                  const ock_model *shrunken, ock_path *path, ock_error *error)
+{
+    const size_t before = path->count;
+    OCK_TRY(ock_pure_columns_fit(pure, shrunken, path, error));
+    return path->count > before ? OCK_OK
+                                : refit(sample, shrunken->columns, shrunken->size, 0, path, error);
+}
+
 ock_status ock_lasso_relax(const ock_sample *sample, ock_path *path, ock_error *error)
 {
     OCK_SCOPED(ock_path, relaxed);
     OCK_SCOPED(ock_arena, arena);
     const bool linear = sample->data->family->quadratic;
     ock_growing growing;
+    OCK_SCOPED(ock_pure_columns, pure);
+    OCK_TRY(ock_pure_columns_open(sample, &pure, error));
     if (linear)
         OCK_TRY(ock_growing_start(sample, path, &arena, &growing, error));
     for (size_t m = 0; m < path->count; m++) {
@@ -42,7 +54,7 @@ ock_status ock_lasso_relax(const ock_sample *sample, ock_path *path, ock_error *
         else if (linear)
             OCK_TRY(ock_growing_fit(&growing, shrunken, &relaxed, error));
         else
-            OCK_TRY(refit(sample, shrunken->columns, shrunken->size, 0, &relaxed, error));
+            OCK_TRY(refit_nonlinear(sample, &pure, shrunken, &relaxed, error));
         if (relaxed.count <= m)
             return OCK_NO_MEMORY(error);
         ock_model *model = &relaxed.models[m];
