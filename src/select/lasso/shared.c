@@ -9,6 +9,9 @@
 /* Past this order a few cross-product matrices outweigh most data, and a path seldom uses them. */
 enum { LARGEST_GRAM = 5000 };
 
+/* The same for a table that is mostly zero. */
+enum { LARGEST_GRAM_OF_ZEROS = 600 };
+
 /* About how many times quicker the active set is than the plain solver, on the same columns. */
 enum { ACTIVE_SET_GAIN = 3 };
 
@@ -24,7 +27,8 @@ bool ock_lasso_shares_gram(const ock_lasso_settings *settings, const ock_sample 
     const ock_dataset *data = sample->data;
     return ock_lasso_has_active_set(settings, data->family) &&
            ock_lasso_uses_gram(data->family, sample->count, data->column_count) &&
-           (!ock_has_nonzeros(data) || data->column_count <= OCK_ALWAYS_GRAM);
+           !(data->column_count > (data->bank ? OCK_ALWAYS_GRAM : LARGEST_GRAM_OF_ZEROS) &&
+             ock_is_mostly_zero(data, ACTIVE_SET_GAIN));
 }
 
 /* The copies of columns on one rank stay within a quarter of the dense data and 128 MB. */
