@@ -1,8 +1,12 @@
 #include "select/step.h"
+
+#include <cblas.h>
+
 #include "base/fast_paths.h"
 #include "model/glm.h"
 #include "model/least_squares.h"
 #include "model/predict.h"
+#include "select/step/rare_columns.h"
 #include "support/check.h"
 #include "support/genotypes.h"
 #include "support/sparse.h"
@@ -274,6 +278,76 @@ static void threads_and_bounds_change_no_model(void **state)
     }
 }
 
+/* Some of the columns are pure, and enter. Stored densely they act the same. */
+static void bounds_on_rare_columns_change_no_model(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 4; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        OCK_SCOPED(ock_path, bounded);
+        OCK_SCOPED(ock_path, plain);
+        const problem_spec spec = {seed, 500, 220, 0, OCK_BINOMIAL, seed == 1};
+        problem *made = make_problem(spec, &arena);
+        thin_columns(made, 2, 0.02);
+        for (size_t i = 2 * spec.rows; seed < 3 && i < spec.rows * spec.columns; i++)
+            made->x[i] = made->x[i] != 0;
+        if (seed > 0)
+            store_sparsely(made, 2, &arena);
+        const ock_step_settings settings = {.direction = OCK_BOTH_WAYS, .max_size = 12};
+        ock_fast_paths_test("step.rare_columns");
+        search(&made->sample, settings, ock_executor_nested(), &plain);
+        ock_fast_paths_test("");
+        search(&made->sample, settings, ock_executor_nested(), &bounded);
+        assert_int_equal(ock_fast_path_uses("step.rare_columns"), 1);
+        assert_same_models(&bounded, &plain);
+    }
+}
+
+/* Of every rare column, at a fit that has a pure one. */
+static void a_rare_column_gains_no_more_than_its_bound(void **state)
+{
+    (void)state;
+    enum { ROWS = 400, COLUMNS = 300, SIZE = 6, ORDER = SIZE + 1 };
+    for (uint64_t seed = 0; seed < 3; seed++) {
+        OCK_SCOPED(ock_path, fits);
+        ock_arena *arena = &fits.arena;
+        problem *made =
+            make_problem((problem_spec){seed, ROWS, COLUMNS, 0.5, OCK_BINOMIAL, seed == 1}, arena);
+        thin_columns(made, 3, 0.02);
+        for (size_t i = 0; i < ROWS; i++)
+            made->x[(size_t)3 * ROWS + i] = i < 20 && made->y[i] > 0;
+        double root[ORDER * ORDER], basis[ROWS * ORDER], residuals[ROWS], curvatures[ROWS];
+        assert_ok(ock_glm_fit(&made->sample, NULL, SIZE, (ock_glm_options){.information = root}, 0,
+                              &fits, &test_error));
+        for (size_t i = 0; i < (size_t)ROWS * ORDER; i++)
+            basis[i] = i < ROWS ? 1 : made->x[i - ROWS] - fits.models->centres[i / ROWS - 1];
+        cblas_dtrsm(CblasColMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit, ROWS, ORDER,
+                    1, root, ORDER, basis, ROWS);
+        const ock_whitened_fit current = {OCK_BINOMIAL,
+                                          ock_sample_targets(&made->sample, arena),
+                                          ROWS,
+                                          ORDER,
+                                          basis,
+                                          .residuals = residuals,
+                                          .curvatures = curvatures};
+        ock_predict_linear(fits.models, &made->sample, residuals);
+        OCK_BINOMIAL->evaluate(&current.targets, residuals, residuals, curvatures);
+        ock_rare_columns *rare = NULL;
+        assert_ok(ock_rare_columns_open(&made->sample, arena, &rare, &test_error));
+        ock_rare_columns_follow(rare, &current);
+        size_t close = 0, columns[ORDER] = {0, 1, 2, 3, 4, 5};
+        for (columns[SIZE] = SIZE; columns[SIZE] < COLUMNS; columns[SIZE]++) {
+            assert_ok(ock_glm_fit(&made->sample, columns, ORDER, (ock_glm_options){0}, 0, &fits,
+                                  &test_error));
+            const double gain = fits.models->loss - fits.models[fits.count - 1].loss;
+            const double bound = ock_most_gain(rare, columns[SIZE]);
+            require(gain <= bound + 1e-7, "column %zu gains %g > %g\n", columns[SIZE], gain, bound);
+            close += bound < 2 * gain + 1;
+        }
+        assert_true(close > COLUMNS / 2);
+    }
+}
+
 static double loss_with(const ock_sample *sample, const ock_model *model, size_t column)
 {
     OCK_SCOPED(ock_path, fit);
@@ -352,6 +426,8 @@ int main(void)
         cmocka_unit_test(shifting_and_scaling_columns_changes_no_model),
         cmocka_unit_test(genotypes_and_sparse_columns_act_as_their_values),
         cmocka_unit_test(threads_and_bounds_change_no_model),
+        cmocka_unit_test(bounds_on_rare_columns_change_no_model),
+        cmocka_unit_test(a_rare_column_gains_no_more_than_its_bound),
         cmocka_unit_test(looking_ahead_leaves_the_candidates_exact),
         cmocka_unit_test(a_perfect_fit_ends_the_search),
     };

@@ -10,6 +10,7 @@
 #include "linalg/orthogonal.h"
 #include "model/glm.h"
 #include "select/step.h"
+#include "select/step/rare_columns.h"
 
 /* A column that brings less new information than this, per unit weight, may be aliased. */
 static const double HEALTHY = 1e-7;
@@ -37,6 +38,7 @@ struct ock_neighbours {
     bool holds_outliers;      /* one such term is in the model */
     double weight;
     ock_whitened_fit current;
+    ock_rare_columns *rare;   /* may be NULL */
     double *lowest, *highest; /* of a binary response, by row: the changes in its linear predictor
                                  that take its probability to 0 and 1, to first order */
     double *information;      /* the current model's, as its triangular root */
@@ -149,9 +151,16 @@ void ock_neighbours_follow(ock_neighbours *neighbours)
     whiten(neighbours);
     if (neighbours->lowest)
         set_limits(neighbours);
+    if (neighbours->rare)
+        ock_rare_columns_follow(neighbours->rare, &neighbours->current);
 }
 
 /* ---- The candidates ---- */
+
+static bool is_open_addition(const ock_move *move)
+{
+    return !move->drop && isnan(move->loss);
+}
 
 /* Fills the zeroed `columns` with those of the `width` coefficients of all the additions, less
  * their parts in the model's span under the Hessian. `weighted` is scratch of the same size. */
@@ -165,7 +174,8 @@ static ock_status read_additions(const ock_neighbours *self, const ock_move *mov
     OCK_CHECK_MEMORY(&arena, error);
     for (size_t m = 0, next = 0; m < count; m++) {
         const ock_term *term = &self->stepper->sample->data->terms[moves[m].term];
-        for (size_t j = term->first; !moves[m].drop && j < term->first + term->width; j++) {
+        for (size_t j = term->first; is_open_addition(&moves[m]) && j < term->first + term->width;
+             j++) {
             if (self->scales[j] == 0)
                 continue;
             const ock_block one = {.count = current->targets.rows, .width = 1, .first = j};
@@ -285,6 +295,18 @@ static bool needs_search(const ock_neighbours *self, ock_move *move, size_t widt
     return isnan(move->loss);
 }
 
+/* Gives an infinite loss to each addition of a rare column that cannot reach this deviance. */
+static void rule_out_rare_columns(const ock_neighbours *self, ock_move *moves, size_t count,
+                                  double deviance)
+{
+    const double needed = self->current.loss * (1 - 1e-6) - deviance;
+    for (ock_move *move = moves; move != moves + count; move++) {
+        const ock_term *term = &self->stepper->sample->data->terms[move->term];
+        if (!move->drop && term->width == 1 && ock_most_gain(self->rare, term->first) < needed)
+            *move = (ock_move){move->term, false, self->stepper->model.size + 1, INFINITY};
+    }
+}
+
 ock_status ock_neighbours_weigh(const ock_neighbours *neighbours, ock_move *moves, size_t count,
                                 const double *to_beat, ock_error *error)
 {
@@ -293,8 +315,11 @@ ock_status ock_neighbours_weigh(const ock_neighbours *neighbours, ock_move *move
         return OCK_OK;
     OCK_SCOPED(ock_arena, arena);
     size_t added = 0, searched = 0;
+    if (self->rare && to_beat)
+        rule_out_rare_columns(self, moves, count, *to_beat);
     for (size_t m = 0; m < count; m++)
-        added += moves[m].drop ? 0 : varying_columns(self, moves[m].term) * self->blocks;
+        added +=
+            is_open_addition(&moves[m]) ? varying_columns(self, moves[m].term) * self->blocks : 0;
     double *columns = OCK_NEW(&arena, double, added * self->current.rows);
     double *scratch = OCK_NEW(&arena, double, added * self->current.rows);
     OCK_CHECK_MEMORY(&arena, error);
@@ -302,6 +327,8 @@ ock_status ock_neighbours_weigh(const ock_neighbours *neighbours, ock_move *move
         OCK_TRY(read_additions(self, moves, count, added, columns, scratch, error));
     ock_candidate candidates[OCK_MOST_CANDIDATES];
     for (ock_move *move = moves; move != moves + count; move++) {
+        if (!isnan(move->loss))
+            continue;
         const size_t width = varying_columns(self, move->term), coefficients = width * self->blocks;
         ock_candidate candidate = {.loss = &move->loss};
         if (needs_search(self, move, width, columns, scratch, to_beat)) {
@@ -397,5 +424,6 @@ ock_status ock_neighbours_open(const ock_stepper *stepper, ock_neighbours **neig
         .highest = family->binary ? OCK_NEW(arena, double, rows) : NULL};
     *neighbours = ock_arena_copy(arena, &made, 1, sizeof made);
     OCK_CHECK_MEMORY(arena, error);
+    OCK_TRY(ock_rare_columns_open(sample, arena, &(*neighbours)->rare, error));
     return measure_columns(*neighbours, error);
 }

@@ -18,9 +18,9 @@ ock_status ock_neighbours_reserve(ock_neighbours *neighbours, double **informati
 /* After it. O(n size²). */
 void ock_neighbours_follow(ock_neighbours *neighbours);
 
-/* Sets the size and loss of up to OCK_MOST_CANDIDATES moves. The loss stays NaN for one that is
- * nearly aliased or slow to converge. `to_beat` is NULL, or the least loss yet of an addition of
- * one column; another that is shown to be no better gets an infinite loss. */
+/* Sets the size and loss of up to OCK_MOST_CANDIDATES moves, whose losses are NaN. It stays NaN for
+ * one that is nearly aliased or slow to converge. `to_beat` is NULL, or the least loss yet of an
+ * addition of one column; another that is shown to be no better gets an infinite loss. */
 ock_status ock_neighbours_weigh(const ock_neighbours *neighbours, ock_move *moves, size_t count,
                                 const double *to_beat, ock_error *error);
 
