@@ -64,11 +64,16 @@ bool ock_can_bound_predictors(ock_family family)
     return !family->quadratic && !family->by_class && !family->survival;
 }
 
+bool ock_is_held_out_bounded(const ock_model *model, const ock_sample *rows)
+{
+    return ock_can_bound_predictors(rows->data->family) && model->lambda > 0 &&
+           model->flags & OCK_SEPARATED;
+}
+
 void ock_predict_held_out(const ock_model *model, const ock_sample *rows, double *linear)
 {
     ock_predict_linear(model, rows, linear);
-    if (ock_can_bound_predictors(rows->data->family) && model->lambda > 0 &&
-        model->flags & OCK_SEPARATED)
+    if (ock_is_held_out_bounded(model, rows))
         bound_predictors(rows, linear, linear);
 }
 

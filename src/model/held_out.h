@@ -23,8 +23,10 @@ ock_status ock_held_out_prepare(const ock_sample *training, const ock_sample *he
 
 /* Whether the family's mean is one probability or count. */
 bool ock_can_bound_predictors(ock_family family);
-/* The linear predictors. A penalised model that is separated has estimates that diverged, so such a
- * mean is kept 1e-5 from the ends of its range, as glmnet keeps probabilities. */
+/* A penalised model that is separated has estimates that diverged, so such a mean is kept 1e-5 from
+ * the ends of its range, as glmnet keeps probabilities. */
+bool ock_is_held_out_bounded(const ock_model *model, const ock_sample *rows);
+/* The linear predictors, bounded if so. */
 void ock_predict_held_out(const ock_model *model, const ock_sample *rows, double *linear);
 
 /* The loss over the held-out weight; NaN if no row is held out. */

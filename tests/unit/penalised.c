@@ -535,6 +535,18 @@ static void relaxed_sparse_models_are_the_exact_fits(void **state)
                          model->loss, 1e-8);
             separated += (model->flags & OCK_SEPARATED) != 0;
         }
+        if (seed > 1)
+            continue;
+        /* A held-out exception to a pure column costs the same, however the folds are scored. */
+        OCK_SCOPED(ock_path, shared);
+        OCK_SCOPED(ock_path, separate);
+        const ock_lasso_settings brief = {{.count = 4, .ratio = 0.3}, 1, .relax = true};
+        ock_selector *selector = (ock_selector *)ock_lasso_selector(&brief, &arena);
+        const ock_selector_ops only_fit = {.fit = selector->ops->fit};
+        validate_with(selector, made, "", &shared);
+        selector->ops = &only_fit;
+        validate_with(selector, made, "", &separate);
+        assert_alike(&shared, &separate);
     }
     assert_true(separated > 10);
 }

@@ -207,9 +207,13 @@ static ock_status batch_losses(const ock_model *models, size_t count, ock_held_o
         OCK_TRY(predict_sparse(&matrix, sample, origin, linear, error));
     else
         predict_all(&matrix, sample, origin, linear);
-    for (size_t m = 0; m < count; m++)
+    const bool always_bounded = scoring->is_bounded;
+    for (size_t m = 0; m < count; m++) {
+        scoring->is_bounded = always_bounded || ock_is_held_out_bounded(&models[m], sample);
         losses[m] =
             ock_held_out_loss_at(scoring, linear + m * classes * sample->count, models[m].theta);
+    }
+    scoring->is_bounded = always_bounded;
     return OCK_OK;
 }
 
