@@ -1,7 +1,7 @@
 # Ten-fold penalised paths beside cv.glmnet, on its values of lambda and one core, for the other
 # families, sparse data, awkward elastic nets and ridges, and the group lasso. It is sourced by
 # paths.R, as its parts families, sparse, shapes, groups and huge.
-# The cases wide_cox, for glmnet, and sparse, for Ockham, each take over ten minutes.
+# The case wide_cox takes glmnet over ten minutes.
 
 # Rows of word counts: the words' frequencies fall as one over their rank.
 draw_counts <- function(n, p, words) {
@@ -47,8 +47,11 @@ draw_response <- function(x, family, true, noise) {
   )
 }
 
-path_case <- function(part, columns, family = "gaussian", alpha = 1, true = 20, noise = 1) {
-  list(part = part, columns = columns, family = family, alpha = alpha, true = true, noise = noise)
+# `columns` is a function that draws them, or the name of a public data set. A `table` is saved with
+# all its zeros. `ratio` replaces glmnet's lambda.min.ratio.
+path_case <- function(part, columns, family = "gaussian", alpha = 1, true = 20, noise = 1,
+                      table = FALSE, ratio = NULL) {
+  as.list(environment())
 }
 tall_columns <- function() draw_columns(5000, 200, 0.5)
 wide_columns <- function() draw_columns(500, 5000, 0.5)
@@ -63,36 +66,55 @@ path_cases <- list(
   tall_multinomial = path_case("families", tall_columns, "multinomial"),
   wide_multinomial = path_case("families", wide_columns, "multinomial"),
   sparse = path_case("sparse", function() draw_sparse(20000, 20000, 0.002)),
+  sparse_short = path_case("sparse", function() draw_sparse(20000, 20000, 0.002), ratio = 0.01),
   sparse_logistic = path_case("sparse", function() draw_sparse(5000, 20000, 0.005), "binomial"),
   words = path_case("sparse", word_columns, true = 100),
-  reviews = path_case("sparse", NULL, "binomial"),
+  words_table = path_case("sparse", word_columns, true = 100, table = TRUE),
+  reviews = path_case("sparse", "reviews", "binomial"),
+  reviews_net = path_case("shapes", "reviews", "binomial", 0.3),
+  reviews_ridge = path_case("shapes", "reviews", "binomial", 0),
+  meats_net = path_case("shapes", "meats", alpha = 0.5),
+  meats_ridge = path_case("shapes", "meats", alpha = 0),
   words_net = path_case("shapes", word_columns, alpha = 0.1, true = 100),
   words_ridge = path_case("shapes", word_columns, alpha = 0, true = 100),
   one_hot_net = path_case("shapes", hot_columns, "binomial", 0.5, true = 100),
   one_hot_ridge = path_case("shapes", hot_columns, alpha = 0, true = 100),
+  one_hot_logistic_ridge = path_case("shapes", hot_columns, "binomial", 0, true = 100),
   spectra_net = path_case("shapes", function() draw_spectra(200, 700), alpha = 0.5, noise = 0.05),
   noiseless_net = path_case("shapes", wide_columns, alpha = 0.2, noise = 0.01)
 )
 
-# Returns the columns, the response's table, and the words that name their files.
-draw_path_case <- function(name) {
-  case <- path_cases[[name]]
-  if (name == "reviews") {
+# These return the columns, the response's table, and the words that name their files.
+public_path_cases <- list(
+  reviews = function() {
     files <- vapply(c("reviews.mtx.gz", "reviews-response.csv"), public_file, "")
     if (anyNA(files)) return(NULL)
-    return(list(x = methods::as(Matrix::readMM(files[1]) * 1, "CsparseMatrix"),
-                y = setNames(read.csv(files[2]), "y"),
-                words = c(files[1], "--pheno", files[2], "-y", "great")))
+    list(x = methods::as(Matrix::readMM(files[1]) * 1, "CsparseMatrix"),
+         y = setNames(read.csv(files[2]), "y"),
+         words = c(files[1], "--pheno", files[2], "-y", "great"))
+  },
+  meats = function() {
+    file <- public_file("meats.csv.gz")
+    if (is.na(file)) return(NULL)
+    table <- read.csv(file)
+    list(x = as.matrix(table[startsWith(names(table), "x_")]), y = data.frame(y = table$fat),
+         words = c(file, "-y", "fat", "--drop", "water,protein"))
   }
+)
+
+draw_path_case <- function(name) {
+  case <- path_cases[[name]]
+  if (is.character(case$columns)) return(public_path_cases[[case$columns]]())
   set.seed(seed)
   x <- case$columns()
   if (is.matrix(x)) x <- signif(x, 7)
   y <- draw_response(x, case$family, case$true, case$noise)
   stem <- file.path(case_folder, sprintf("%s-seed%d", name, seed))
-  table <- if (is.matrix(x)) cbind(y, as.data.frame(x)) else y
-  write.csv(table, paste0(stem, ".csv"), row.names = FALSE)
-  if (!is.matrix(x)) Matrix::writeMM(x, paste0(stem, ".mtx"))
-  files <- c(if (!is.matrix(x)) c(paste0(stem, ".mtx"), "--pheno"), paste0(stem, ".csv"))
+  whole <- is.matrix(x) || case$table
+  write.csv(if (whole) cbind(y, as.data.frame(as.matrix(x))) else y, paste0(stem, ".csv"),
+            row.names = FALSE)
+  if (!whole) Matrix::writeMM(x, paste0(stem, ".mtx"))
+  files <- c(if (!whole) c(paste0(stem, ".mtx"), "--pheno"), paste0(stem, ".csv"))
   list(x = x, y = y, words = c(files, "-y", "y", if (case$family == "cox") c("--status", "status")))
 }
 
@@ -102,13 +124,16 @@ path_beside_glmnet <- function(name) {
   data <- draw_path_case(name)
   if (is.null(data)) return(NA)
   y <- if (case$family == "cox") survival::Surv(data$y$y, data$y$status) else data$y$y
+  ratio <- c(case$ratio, if (nrow(data$x) < ncol(data$x)) 0.01 else 1e-4)[1]
   fit <- NULL
   theirs <- peer_seconds(function() {
     set.seed(seed)
-    fit <<- suppressWarnings(glmnet::cv.glmnet(data$x, y, family = case$family, alpha = case$alpha))
+    fit <<- suppressWarnings(glmnet::cv.glmnet(data$x, y, family = case$family, alpha = case$alpha,
+                                               lambda.min.ratio = ratio))
   })
   ridge <- case$alpha == 0
-  lambda <- fit$glmnet.fit$lambda / if (ridge) sqrt(mean((y - mean(y))^2)) else 1
+  scaled <- ridge && case$family == "gaussian"
+  lambda <- fit$glmnet.fit$lambda / if (scaled) sqrt(mean((y - mean(y))^2)) else 1
   words <- c(if (ridge) "ridge" else c("lasso", "--alpha", case$alpha), data$words, "--family",
              case$family, "--lambda", paste(lambda, collapse = ","))
   run <- ockham(words)
