@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "engine/sweep/defaults.h"
 #include "engine/sweep/extension.h"
 #include "engine/sweep/grid.h"
 #include "engine/sweep/methods.h"

@@ -86,6 +86,9 @@ class Axes(Sweep):
         self.assertEqual(
             [{**row, "cell": 0} for row in cells], [{**row, "cell": 0} for row in alone]
         )
+        self.ockham("report", "a.h5", "--figures", "figures")
+        for heading in [">cox, censoring 0.4<", ">gaussian, skewed<", ">negbin<"]:
+            self.assertIn(heading, (self.folder / "figures/sweep-error.svg").read_text())
         self.write(
             "j.yaml", "family: [poisson, cox]\ncommand: simulate\nmethods: fit\nreplicates: 1"
         )

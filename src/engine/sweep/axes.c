@@ -131,6 +131,14 @@ static ock_status read_families(const ock_job *job, ock_arena *arena, ock_sweep_
     return OCK_OK;
 }
 
+size_t ock_true_degree(ock_numbers curve)
+{
+    size_t degree = curve.count - 1;
+    while (degree > 0 && curve.items[degree] == 0)
+        degree--;
+    return degree;
+}
+
 bool ock_sweep_has_family(const ock_sweep_axes *axes, bool (*test)(ock_family))
 {
     for (size_t i = 0; i < axes->labels[OCK_FAMILY_AXIS].count; i++)

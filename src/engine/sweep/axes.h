@@ -19,6 +19,13 @@ typedef struct {
 ock_status ock_sweep_read_axes(const ock_job *job, ock_arena *arena, ock_sweep_axes *axes,
                                ock_error *error);
 
+static inline bool ock_draws_counts(ock_family family)
+{
+    return !family->quadratic && !ock_has_classes(family) && !family->survival;
+}
+
+size_t ock_true_degree(ock_numbers curve);
+
 /* Whether any of the sweep's families passes the test. */
 bool ock_sweep_has_family(const ock_sweep_axes *axes, bool (*test)(ock_family));
 

@@ -5,9 +5,6 @@
 #include "job/job.h"
 #include "study/sweep/sweep.h"
 
-/* Sets the lists and methods that the job leaves out, and refuses those that do not go together. */
-ock_status ock_sweep_fill_defaults(ock_job *job, ock_arena *arena, ock_error *error);
-
 /* Sets the sweep's sizes, seed and cells; cells of the same n and p are adjacent. `impossible`
  * counts the combinations left out. Refuses a sweep past the limits before listing it. */
 ock_status ock_sweep_list_cells(const ock_job *job, ock_arena *arena, ock_sweep *sweep,

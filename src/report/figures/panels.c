@@ -22,8 +22,8 @@ static void find_factors(ock_panels *panels)
     for (size_t v = 0; v < OCK_COUNT(design_values); v++)
         levels[v] = count_groups(panels, &design_values[v], 1);
     for (size_t tried = 0, groups = 1; tried < OCK_COUNT(design_values); tried++) {
-        size_t next = 0;
-        for (size_t v = 1; v < OCK_COUNT(design_values); v++)
+        size_t next = 0; /* the family goes first, as other values apply only to some */
+        for (size_t v = 1; tried > 0 && v < OCK_COUNT(design_values); v++)
             next = levels[v] < levels[next] ? v : next;
         panels->factors[panels->factor_count] = design_values[next];
         const size_t finer =
@@ -34,10 +34,18 @@ static void find_factors(ock_panels *panels)
     }
 }
 
+static bool is_always_a_number(ock_rows rows, const char *field)
+{
+    for (size_t row = 0; row < rows.count; row++)
+        if (isnan(ock_rows_number(rows, field, row)))
+            return false;
+    return true;
+}
+
 static void take_last_number_along(ock_panels *panels)
 {
     for (size_t f = panels->factor_count; f-- > 0;) {
-        if (isnan(ock_rows_number(panels->rows, panels->factors[f], 0)))
+        if (!is_always_a_number(panels->rows, panels->factors[f]))
             continue;
         panels->along = panels->factors[f];
         memmove(panels->factors + f, panels->factors + f + 1,
@@ -127,9 +135,12 @@ ock_plot ock_panels_open(const ock_panels *panels, size_t panel, ock_axis y)
     const size_t row = first_row(panels, panels->panel_of, panel);
     for (size_t f = 0; f < panels->factor_count; f++) {
         const double value = ock_rows_number(panels->rows, panels->factors[f], row);
-        ock_buffer_print(&heading, "%s", f ? ", " : "");
+        const char *text = ock_rows_text(panels->rows, panels->factors[f], row);
+        if (isnan(value) && !*text)
+            continue;
+        ock_buffer_print(&heading, "%s", heading.size > 0 ? ", " : "");
         if (isnan(value))
-            ock_buffer_print(&heading, "%s", ock_rows_text(panels->rows, panels->factors[f], row));
+            ock_buffer_print(&heading, "%s", text);
         else
             ock_buffer_print(&heading, "%s %s", panels->factors[f], ock_markup_number(value).text);
     }
