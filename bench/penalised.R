@@ -1,7 +1,7 @@
 # Ten-fold penalised paths beside cv.glmnet, on its values of lambda and one core, for the other
 # families, sparse data, awkward elastic nets and ridges, and the group lasso. It is sourced by
 # paths.R, as its parts families, sparse, shapes, groups and huge.
-# The case wide_cox takes glmnet over ten minutes.
+# The case wide_cox ends its grid early, as glmnet takes over ten minutes for the whole.
 
 # Rows of word counts: the words' frequencies fall as one over their rank.
 draw_counts <- function(n, p, words) {
@@ -62,7 +62,7 @@ path_cases <- list(
   tall_poisson = path_case("families", tall_columns, "poisson"),
   wide_poisson = path_case("families", wide_columns, "poisson"),
   tall_cox = path_case("families", tall_columns, "cox"),
-  wide_cox = path_case("families", wide_columns, "cox"),
+  wide_cox = path_case("families", wide_columns, "cox", ratio = 0.2),
   tall_multinomial = path_case("families", tall_columns, "multinomial"),
   wide_multinomial = path_case("families", wide_columns, "multinomial"),
   sparse = path_case("sparse", function() draw_sparse(20000, 20000, 0.002)),
@@ -144,7 +144,8 @@ path_beside_glmnet <- function(name) {
   theirs / ours
 }
 
-# 2,000 factors of six levels, so groups of five columns. The peer is timed if it is installed.
+# 2,000 factors of six levels, so groups of five columns. The peer is timed if it is installed, and
+# its values of lambda are then used; it stops once 90% is explained.
 groups_beside_adelie <- function(n = 500, factors = 2000) {
   set.seed(seed)
   levels <- as.data.frame(matrix(sample(letters[1:6], n * factors, TRUE), n))
@@ -152,15 +153,18 @@ groups_beside_adelie <- function(n = 500, factors = 2000) {
   y <- drop(scale(x[, 1:50] %*% rnorm(50))) + rnorm(n)
   path <- file.path(case_folder, sprintf("groups-seed%d.csv", seed))
   write.csv(cbind(y = y, levels), path, row.names = FALSE)
-  run <- ockham("lasso", path, "-y", "y", "--grouped")
-  ours <- summary_value(run, "solve_seconds")
+  words <- c("lasso", path, "-y", "y", "--grouped")
   theirs <- NA
   if (requireNamespace("adelie", quietly = TRUE)) {
     groups <- seq(1, ncol(x), 5)
     for (first in groups) x[, first + 0:4] <- qr.Q(qr(scale(x[, first + 0:4]))) * sqrt(n)
     response <- adelie::glm.gaussian(y)
-    theirs <- peer_seconds(function() adelie::cv.grpnet(x, response, groups = groups))
+    fit <- NULL
+    theirs <- peer_seconds(function() fit <<- adelie::cv.grpnet(x, response, groups = groups))
+    words <- c(words, "--lambda", paste(fit$lambda, collapse = ","))
   }
+  run <- ockham(words)
+  ours <- summary_value(run, "solve_seconds")
   print_row(case = "groups of five", `Ockham, s` = ours, `adelie, s` = theirs,
             ratio = theirs / ours, kkt = summary_value(run, "kkt"))
 }

@@ -16,11 +16,6 @@ double ock_digamma(double x)
     return digamma(x);
 }
 
-double ock_trigamma(double x)
-{
-    return trigamma(x);
-}
-
 double ock_log_choose(double n, double k)
 {
     return ock_log_gamma(n + 1) - ock_log_gamma(k + 1) - ock_log_gamma(n - k + 1);

@@ -4,7 +4,6 @@
 
 double ock_log_gamma(double x);
 double ock_digamma(double x);
-double ock_trigamma(double x);
 
 /* The log of the number of ways to choose k of n. */
 double ock_log_choose(double n, double k);

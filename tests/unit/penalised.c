@@ -401,6 +401,21 @@ static void held_out_losses_are_those_of_separate_fits(void **state)
     }
 }
 
+/* A fine grid, on which most blocks are cleared by bounds from earlier solutions. */
+static void anchors_clear_no_block_that_should_enter(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 6; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        const problem_spec spec = {seed,    60, 160, 0.5, ock_families[seed % family_count()],
+                                   seed % 2};
+        ock_lasso_settings settings = penalties[seed % 3 ? 3 : 8];
+        settings.grid = (ock_grid_spec){.count = 30, .ratio = 0.2};
+        check_paths(problem_of(spec, seed % 2 ? DENSE : SPARSE, &arena), settings, seed);
+        assert_true(ock_fast_path_uses("lasso.anchors") > 0);
+    }
+}
+
 static void of_identical_columns_the_first_enters(void **state)
 {
     (void)state;
@@ -574,6 +589,7 @@ int main(void)
         cmocka_unit_test(classes_have_the_same_slopes_in_both_solvers),
         cmocka_unit_test(each_fast_path_runs_and_agrees),
         cmocka_unit_test(held_out_losses_are_those_of_separate_fits),
+        cmocka_unit_test(anchors_clear_no_block_that_should_enter),
         cmocka_unit_test(of_identical_columns_the_first_enters),
         cmocka_unit_test(lanes_agree_with_the_plain_solver),
         cmocka_unit_test(lanes_need_no_help_from_the_plain_solver),

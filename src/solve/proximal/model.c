@@ -1,10 +1,14 @@
 /* Sets a solver up from its sample, and reads a model from it. */
 #include <string.h>
 
+#include "base/fast_paths.h"
 #include "base/random.h"
 #include "base/util.h"
 #include "penalty/classes.h"
 #include "solve/proximal/state.h"
+
+/* With fewer blocks, checking them all costs little. */
+enum { FEWEST_ANCHORED = 100 };
 
 /* ---- Opening ---- */
 
@@ -84,6 +88,11 @@ ock_status ock_proximal_open(const ock_sample *sample, const ock_proximal_settin
         classes <= OCK_MOST_BOUNDED)
         OCK_TRY(
             ock_dot_bounds_open(settings->quantised, sample, classes, arena, &self->bounds, error));
+    if (!self->bounds.quantised && settings->alpha > 0 && self->blocks.count >= FEWEST_ANCHORED &&
+        ock_fast_path("lasso.anchors")) {
+        self->anchors.residuals = OCK_NEW(arena, double, OCK_ANCHORS * self->predictors);
+        self->anchors.scores = OCK_NEW(arena, double, OCK_ANCHORS * self->coefficients);
+    }
     allocate(self);
     OCK_CHECK_MEMORY(arena, error);
     ock_random random = ock_random_stream(0, "copies of columns", 0);

@@ -7,9 +7,6 @@
 #include "base/util.h"
 #include "solve/proximal/state.h"
 
-/* A block's standing. A copy of an earlier column never enters a lasso. */
-enum { NEVER_IN, WAS_IN, WORKING, COPY };
-
 /* A λ that is a smaller share of the last is reached in stages, each solved roughly. */
 static const double longest_stride = 0.6;
 /* As shares of λ. */
@@ -39,7 +36,7 @@ static ock_status flag_copies(ock_proximal *self, const ock_block_set *newcomers
             fabs(self->entry_levels[a] - self->entry_levels[b]) <= 1e-9 * self->entry_levels[a] &&
             self->blocks.items[a].factor == self->blocks.items[b].factor;
         if (same)
-            self->standing[ock_max(a, b)] = COPY;
+            self->standing[ock_max(a, b)] = OCK_COPY;
         kept = same && a < b ? kept : keys[i].index;
     }
     return OCK_OK;
@@ -55,17 +52,17 @@ static ock_status choose_working_set(ock_proximal *self, double level, bool grow
         const ock_coefficient_block *block = &self->blocks.items[b];
         const unsigned char was = self->standing[b];
         const bool wanted = self->entry_levels[b] > level ||
-                            (was == WORKING && (grows || !ock_is_zero(block, self->beta)));
-        if (wanted && was == NEVER_IN && block->factor > 0)
+                            (was == OCK_WORKING && (grows || !ock_is_zero(block, self->beta)));
+        if (wanted && was == OCK_NEVER_IN && block->factor > 0)
             ock_block_set_add(newcomers, b);
-        if (was != COPY && (wanted || was == WORKING))
-            self->standing[b] = wanted ? WORKING : WAS_IN;
+        if (was != OCK_COPY && (wanted || was == OCK_WORKING))
+            self->standing[b] = wanted ? OCK_WORKING : OCK_WAS_IN;
     }
     if (self->settings.alpha == 1 && newcomers->count > 1 && newcomers->count == newcomers->size)
         OCK_TRY(flag_copies(self, newcomers, error));
     ock_block_set_clear(&self->working);
     for (size_t b = 0; b < self->blocks.count; b++)
-        if (self->standing[b] == WORKING)
+        if (self->standing[b] == OCK_WORKING)
             ock_block_set_add(&self->working, b);
     return OCK_OK;
 }
@@ -81,7 +78,7 @@ static void bound_entry_levels(ock_proximal *self)
         ock_dot_bounds_set(&self->bounds, k, self->residuals + k * self->targets.rows, 1);
     ock_bound_dots(&self->bounds, columns, width, classes, self->packed);
     for (size_t b = 0; b < self->blocks.slope_blocks; b++)
-        if (self->standing[b] != WORKING)
+        if (self->standing[b] != OCK_WORKING)
             self->entry_levels[b] =
                 self->packed[self->blocks.items[b].column] / self->blocks.items[b].factor;
 }
@@ -96,21 +93,31 @@ static void note_entry_levels(ock_proximal *self, const ock_block_set *set)
     }
 }
 
-/* Sets every block's entry level, exactly if it is above `exact_above`. Returns the worst violation
- * outside the working set. */
+/* Lists the blocks outside the working set, less those that bounds put below `exact_above`. */
+static void list_others(ock_proximal *self, double exact_above)
+{
+    if (self->bounds.quantised)
+        bound_entry_levels(self);
+    ock_block_set_clear(&self->checked);
+    for (size_t b = 0; b < self->blocks.slope_blocks; b++)
+        if (self->standing[b] < OCK_WORKING &&
+            (!self->bounds.quantised || self->entry_levels[b] > exact_above))
+            ock_block_set_add(&self->checked, b);
+}
+
+/* Sets every block's entry level: exactly if it should enter, and else perhaps only about. Returns
+ * the worst violation outside the working set. */
 static double check_others(ock_proximal *self, double exact_above)
 {
     ock_block_set *checked = &self->checked;
-    if (self->bounds.quantised)
-        bound_entry_levels(self);
-    ock_block_set_clear(checked);
-    for (size_t b = 0; b < self->blocks.slope_blocks; b++)
-        if (self->standing[b] < WORKING &&
-            (!self->bounds.quantised || self->entry_levels[b] > exact_above))
-            ock_block_set_add(checked, b);
+    const bool is_partial = self->anchors.scores && ock_clear_by_anchors(self);
+    if (!is_partial)
+        list_others(self, exact_above);
     ock_block_set_dots(checked, 1, self->residuals, self->packed, self->by_column);
     for (size_t i = 0; i < checked->size; i++)
         self->score[checked->coefficients[i]] = self->packed[i];
+    if (self->anchors.scores && !is_partial)
+        ock_set_anchor(self);
     note_entry_levels(self, checked);
     note_entry_levels(self, &self->working);
     double worst = 0;

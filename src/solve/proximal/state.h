@@ -11,6 +11,18 @@ enum { OCK_EXTRAPOLATED = 5 };
 /* The most vectors that are multiplied by the Hessian at once. */
 enum { OCK_HESSIAN_BATCH = 12 };
 
+/* A block's standing. A copy of an earlier column never enters a lasso. */
+enum { OCK_NEVER_IN, OCK_WAS_IN, OCK_WORKING, OCK_COPY };
+
+/* The latest points at which all blocks' scores were found, kept in turn. */
+enum { OCK_ANCHORS = 4 };
+typedef struct {
+    size_t count;           /* so far */
+    double *residuals;      /* over the roots of the weights */
+    double *scores;         /* NULL if there are to be no anchors */
+    size_t checks, checked; /* from the last anchor on, and the coefficients that they computed */
+} ock_anchors;
+
 /* A Cholesky factor of an earlier Newton system, which preconditions the later ones. */
 typedef struct {
     size_t order, capacity;
@@ -61,9 +73,10 @@ struct ock_proximal {
     double *random; /* by predictor */
     ock_block_set working, checked;
     unsigned char *standing; /* by block */
-    double *entry_levels;    /* by block: at least the l1 at which it would have entered */
+    double *entry_levels;    /* by block: about the l1 at which it would have entered */
     ock_dot_bounds bounds;   /* without `quantised` if there are none */
-    size_t solutions;        /* so far, of which the latest are kept in turn in the next two */
+    ock_anchors anchors;
+    size_t solutions; /* so far, of which the latest are kept in turn in the next two */
     double earlier_lambdas[OCK_EXTRAPOLATED], *earlier[OCK_EXTRAPOLATED];
 
     /* Scratch. Each of the first two has room for a batch of vectors by predictor. */
@@ -95,6 +108,15 @@ static inline bool ock_is_zero(const ock_coefficient_block *block, const double 
 
 /* Fits the unpenalised blocks, and sets the spread and the first λ. */
 ock_status ock_begin_path(ock_proximal *self, ock_error *error);
+
+/* ---- anchors.c ---- */
+
+/* At the present point, just after all blocks outside the working set were checked. */
+void ock_set_anchor(ock_proximal *self);
+
+/* Makes `checked` the blocks outside the working set that could enter, and estimates the others'
+ * entry levels. Returns false if all should be checked instead. */
+bool ock_clear_by_anchors(ock_proximal *self);
 
 /* ---- step.c ---- */
 
