@@ -1,5 +1,6 @@
 # Best subset, forward stepwise, the lasso and the relaxed lasso, in the "low" and "medium" settings
-# of Hastie, Tibshirani and Tibshirani (2020), Statistical Science 35(4).
+# of Hastie, Tibshirani and Tibshirani (2020), Statistical Science 35(4). `shrunken` is best
+# subset with a ridge term (docs/shrink.md), whose size and lambda are tuned together.
 #
 # It departs from the paper in three ways:
 # - Subsets stop at size 12 rather than 50, and each fit has 1.5 seconds, since the middle sizes of
@@ -19,6 +20,7 @@ replicates: 10
 tune: validation
 methods:
   - {method: subset, max-size: 12, time-limit: 1.5}
+  - {method: subset, name: shrunken, shrink: auto, max-size: 12, time-limit: 1.5}
   - {method: step, direction: forward, max-size: 50}
   - lasso
   - relaxed

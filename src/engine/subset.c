@@ -22,15 +22,14 @@ double ock_subset_fallback_budget(const ock_shape *shape)
     return fmin(FALLBACK_BUDGET, fmax(share, LEAST_STUDY_SHARE));
 }
 
-static bool has_one_size(const ock_job *job)
+bool ock_has_one_size(const ock_job *job)
 {
     return ock_job_is_set(job, "max-size") && job->min_size == job->max_size && job->min_size > 0;
 }
 
-/* With one size there is nothing for cross-validation to choose. */
-ock_criterion ock_subset_criterion(const ock_job *job, const ock_shape *shape)
+static ock_criterion default_criterion(const ock_job *job, const ock_shape *shape)
 {
-    return ock_is_wide(shape) && !job->nested && !has_one_size(job) ? OCK_CV : OCK_BIC;
+    return ock_is_wide(shape) && !job->nested && !ock_has_one_size(job) ? OCK_CV : OCK_BIC;
 }
 
 /* A criterion prunes across sizes only where every size is a candidate, and it scores the loss that
@@ -324,4 +323,4 @@ static ock_status refine_cost(ock_run_context *run, ock_cost *cost, ock_error *e
 }
 
 const ock_method ock_subset_method = {
-    ock_subset_criterion, make, tabulate, cost, .refine_cost = refine_cost, .unpenalised = true};
+    default_criterion, make, tabulate, cost, .refine_cost = refine_cost, .unpenalised = true};

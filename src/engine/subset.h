@@ -9,7 +9,8 @@ extern const ock_method ock_subset_method;
 
 /* ---- The parts that a search with --shrink shares ---- */
 
-ock_criterion ock_subset_criterion(const ock_job *job, const ock_shape *shape);
+/* Then there is nothing for cross-validation to choose. */
+bool ock_has_one_size(const ock_job *job);
 
 /* The seconds of counted work that all the fits get, where not every size can be proved. */
 double ock_subset_fallback_budget(const ock_shape *shape);

@@ -18,10 +18,11 @@ static size_t count_lambdas(const ock_job *job)
     return ock_job_shrinkages(job, &lambdas, &later) == OCK_OK ? lambdas.count : 1;
 }
 
-/* The criteria count a shrunken model's degrees of freedom, but not what the search spent. */
+/* Shrinkage leaves signal in the residuals, which a criterion would add terms to pick up. */
 static ock_criterion default_criterion(const ock_job *job, const ock_shape *shape)
 {
-    return count_lambdas(job) > 1 ? OCK_CV : ock_subset_criterion(job, shape);
+    (void)shape;
+    return count_lambdas(job) == 1 && ock_has_one_size(job) ? OCK_BIC : OCK_CV;
 }
 
 static bool works_on_columns(const ock_shape *shape)

@@ -164,7 +164,7 @@ static const excerpt excerpts[] = {
      "predictions are too extreme."},
     {"factors", "Factors", 60, NULL, .fields = {"factor", "baseline", "levels", "pooled"}},
     {"models", "Best models", 120, NULL,
-     .fields = {"size", "loss", "aic", "bic", "cv", "proved", "terms"}},
+     .fields = {"size", "lambda", "loss", "objective", "aic", "bic", "cv", "proved", "terms"}},
     {"tests", "Strongest tests", 25, "minus_log10_p",
      .fields = {"response", "term", "chromosome", "position", "n", "estimate", "se", "p",
                 "minus_log10_p", "adjusted"}},

@@ -124,3 +124,9 @@ const char *ock_rows_term(ock_rows rows, size_t index, ock_arena *arena)
     const char *both = *class ? ock_arena_format(arena, "%s (%s)", term, class) : NULL;
     return both ? both : term;
 }
+
+ock_rows ock_rows_of_best_models(const ock_result *result, ock_arena *arena)
+{
+    const ock_rows best = ock_rows_where(ock_rows_of(result, "models", arena), "rank", 1, arena);
+    return ock_rows_where(best, "lambda", ock_result_number(result, "lambda"), arena);
+}

@@ -15,6 +15,8 @@ typedef struct {
 ock_rows ock_rows_of(const ock_result *result, const char *table, ock_arena *arena);
 /* Those where `field` has this value; all if there is no such field. */
 ock_rows ock_rows_where(ock_rows rows, const char *field, double value, ock_arena *arena);
+/* The best of `models` at each position; of subsets at several λ, those at the chosen one. */
+ock_rows ock_rows_of_best_models(const ock_result *result, ock_arena *arena);
 /* The `most` rows whose `keys` (one for each of `rows`) are largest in size, largest first. */
 ock_rows ock_rows_largest(ock_rows rows, const double *keys, size_t most, ock_arena *arena);
 

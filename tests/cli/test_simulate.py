@@ -162,8 +162,9 @@ class Tables(Sweep):
 
     def test_the_low_setting_of_hastie_favours_the_lasso_in_noise_and_subsets_without(self):
         cells = self.job("hastie.yaml", "--n 100 --p 10 --rho 0.35 --snr 0.25,6 --replicates 200")
-        noisy, clear = ({c["method"]: c["mspe"] for c in part} for part in (cells[:4], cells[4:]))
+        noisy, clear = ({c["method"]: c["mspe"] for c in part} for part in (cells[:5], cells[5:]))
         self.assertLess(noisy["lasso"], noisy["subset"])
+        self.assertLess(noisy["shrunken"], noisy["subset"])
         self.assertLess(clear["subset"], clear["lasso"])
 
     def test_grids_are_crossed_or_paired(self):

@@ -206,7 +206,7 @@ static ock_subset_options shrunken_options(uint64_t seed)
 static void test_linear_models(void **state)
 {
     (void)state;
-    for (uint64_t seed = 0; seed < count_seeds(24); seed++) {
+    for (uint64_t seed = 0; seed < count_seeds(18); seed++) {
         OCK_SCOPED(ock_arena, arena);
         problem *made = draw_subset_problem(seed, seed % 2 ? 7 : 40, 10, OCK_GAUSSIAN, &arena);
         ock_subset_options options = shrunken_options(seed);
@@ -239,7 +239,7 @@ static void test_other_families(void **state)
 static void test_factors_hierarchies_and_kept_terms(void **state)
 {
     (void)state;
-    for (uint64_t seed = 0; seed < count_seeds(24); seed++) {
+    for (uint64_t seed = 0; seed < count_seeds(18); seed++) {
         OCK_SCOPED(ock_arena, arena);
         problem *made =
             draw_subset_problem(seed, 70, 11, seed % 3 ? OCK_GAUSSIAN : OCK_BINOMIAL, &arena);

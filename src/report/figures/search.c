@@ -66,8 +66,7 @@ static void draw_model(const ock_plot *plot, double x, size_t terms, const bool 
 
 void ock_draw_terms(ock_canvas *canvas)
 {
-    ock_rows models = ock_rows_of(canvas->result, "models", canvas->arena);
-    models = ock_rows_where(models, "rank", 1, canvas->arena);
+    ock_rows models = ock_rows_of_best_models(canvas->result, canvas->arena);
     const size_t all_sizes = models.count;
     models.count = ock_min(models.count, MOST_SIZES);
     OCK_SCOPED(ock_dictionary, terms);

@@ -33,10 +33,10 @@ const char *ock_loss_title(const ock_result *result)
 static plotted_path path_of(ock_canvas *canvas)
 {
     plotted_path models = {.rows = ock_rows_of(canvas->result, "path", canvas->arena)};
-    if (models.rows.count == 0)
-        models.rows = ock_rows_of(canvas->result, "models", canvas->arena);
-    models.rows = ock_rows_where(models.rows, "rank", 1, canvas->arena);
-    if ((models.x = ock_rows_numbers(models.rows, "lambda", canvas->arena))) {
+    const bool is_penalised = models.rows.count > 0;
+    if (!is_penalised)
+        models.rows = ock_rows_of_best_models(canvas->result, canvas->arena);
+    if (is_penalised && (models.x = ock_rows_numbers(models.rows, "lambda", canvas->arena))) {
         models.axis = ock_lambda_axis();
         models.by_lambda = true;
     } else if ((models.x = ock_rows_numbers(models.rows, "position", canvas->arena))) {
