@@ -231,6 +231,13 @@ ock_status ock_job_frame(const ock_job *job, const ock_read_options *options, oc
     return check_table_options(job, *frame, error);
 }
 
+ock_status ock_read_for_caller(const ock_job *job, const char *path, ock_result *result,
+                               ock_error *error)
+{
+    const char *printed = job->table ? job->table : OCK_NO_LONG_TABLE;
+    return ock_store_read_for(path, job->prints_only ? printed : NULL, result, error);
+}
+
 ock_status ock_job_result(const ock_job *job, ock_result *storage, const ock_result **result,
                           ock_error *error)
 {

@@ -40,4 +40,9 @@ const char *ock_job_result_name(const ock_job *job);
 uint64_t ock_inputs_hash(const ock_inputs *inputs, int threads);
 void ock_inputs_free(ock_inputs *inputs);
 
+/* Reads a result file that is to be the job's own result, without the long tables that its caller
+ * would throw away. */
+ock_status ock_read_for_caller(const ock_job *job, const char *path, ock_result *result,
+                               ock_error *error);
+
 #endif

@@ -93,7 +93,7 @@ static ock_status begin_output(session *s, bool *stored, ock_error *error)
     OCK_SCOPED(ock_buffer, note);
     if (*stored) {
         ock_result_free(s->result);
-        OCK_TRY(ock_store_read(s->job->output, s->result, error));
+        OCK_TRY(ock_read_for_caller(s->job, s->job->output, s->result, error));
         ock_buffer_print(&note, "%s holds this result already; --overwrite would compute it again",
                          s->job->output);
     } else if (ock_journal_file_has_work(&s->output.file)) {

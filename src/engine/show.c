@@ -1,4 +1,5 @@
 /* `ockham show`: what a run printed, or how far it has come. */
+#include "engine/inputs.h"
 #include "engine/tools.h"
 #include "report/progress.h"
 #include "report/text.h"
@@ -43,8 +44,7 @@ ock_status ock_show(const ock_job *job, int threads, ock_result *result, ock_err
     (void)threads;
     ock_file_header header;
     OCK_TRY(ock_store_read_header(job->result, &header, error));
-    const char *printed = job->table ? job->table : OCK_NO_LONG_TABLE;
-    OCK_TRY(ock_store_read_for(job->result, job->prints_only ? printed : NULL, result, error));
+    OCK_TRY(ock_read_for_caller(job, job->result, result, error));
     if (result->complete) {
         describe_extension(job->result, &header, &result->text);
         return ock_result_check_memory(result, error);

@@ -52,6 +52,7 @@ def make_jobs(folder, size):
         f"simulate --n 50 --p 10 --snr 1,4 --methods lasso,step --replicates {100 * size}",
     ]
     further = [
+        f"simulate --n 20,50 --methods lasso,step --replicates 10 --target-se {0.04 / size**0.5}",
         f"fit small.csv -y y --bootstrap {3000 * size}",
         f"fit square.csv -y y --repeats {3 * size} --distribute always",
         f"fit outcomes.csv -y count {columns} --family negbin --bootstrap {100 * size}",

@@ -6,6 +6,7 @@ import shutil
 import signal
 import unittest
 
+import h5py
 import numpy as np
 import runs
 from harness import ROOT, Case
@@ -65,6 +66,13 @@ class Extending(Growth):
             "--methods forward,fit --replicates 9100",
             ranks=2,
         )
+
+    def test_damage_to_a_long_table_is_found_even_where_it_is_not_shown(self):
+        self.simulate("--n 6 --p 1 --methods fit --replicates 9000 -o a.h5")
+        with h5py.File(self.folder / "a.h5", "r+") as file:
+            file["tables/replicates/mspe"][8999] = 0
+        self.refused("damaged", "show", "a.h5")
+        self.refused("damaged", "show", "a.h5", "--table", "replicates")
 
     def test_blocks_of_replicates_average_as_single_ones_do(self):
         # From 65,536 replicates on, the tasks sum their own fitted probabilities.
