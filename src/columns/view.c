@@ -66,16 +66,22 @@ static size_t scratch_size(const ock_column_view *view)
     return cache_stride(view) + PANEL * view->chunk;
 }
 
-/* A view of the same columns, with a thread's own scratch. */
-static ock_column_view with_scratch(const ock_column_view *view, double *scratch,
-                                    struct ock_view_store *store)
+typedef struct {
+    ock_column_view view;
+    struct ock_view_store store;
+} view_copy;
+
+/* A view of the same columns with this scratch: the view itself, or else one in `copy`. */
+static const ock_column_view *with_scratch(const ock_column_view *view, double *scratch,
+                                           view_copy *copy)
 {
-    ock_column_view own = *view;
-    *store = *view->store;
-    store->whole = scratch;
-    store->expanded = scratch + cache_stride(view);
-    own.store = store;
-    return own;
+    if (scratch == view->store->whole)
+        return view;
+    *copy = (view_copy){*view, *view->store};
+    copy->store.whole = scratch;
+    copy->store.expanded = scratch + cache_stride(view);
+    copy->view.store = &copy->store;
+    return &copy->view;
 }
 
 static void run_loop(const ock_column_view *view, ock_loop loop)
@@ -242,10 +248,10 @@ typedef struct {
 static void load_some(const void *context, size_t first, size_t end, void *scratch)
 {
     const loading *all = context;
-    struct ock_view_store store;
-    const ock_column_view view = with_scratch(all->view, scratch, &store);
+    view_copy copy;
+    const ock_column_view *view = with_scratch(all->view, scratch, &copy);
     for (size_t i = first; i < end; i++)
-        loaded(&view, all->columns[i]);
+        loaded(view, all->columns[i]);
 }
 
 static size_t column_cost(const ock_column_view *view, size_t rows)
@@ -376,16 +382,16 @@ typedef struct {
 static void add_some_dots(const void *context, size_t first, size_t end, void *scratch)
 {
     const product *all = context;
-    struct ock_view_store store;
-    const ock_column_view view = with_scratch(all->view, scratch, &store);
+    view_copy copy;
+    const ock_column_view *view = with_scratch(all->view, scratch, &copy);
     const ock_column_list list = all->list;
     const double *pointers[PANEL], *const *vectors = (const double *const *)all->vectors;
     double totals[MOST_VECTORS];
     bool has_totals = false;
     for (size_t i = first; i < end;) {
-        const ock_stored_column *stored = &loaded(&view, list.columns[i])->stored;
+        const ock_stored_column *stored = &loaded(view, list.columns[i])->stored;
         if (!stored->positions) {
-            const ock_panel run = dense_run(&view, list.columns + i, end - i, all->range, pointers);
+            const ock_panel run = dense_run(view, list.columns + i, end - i, all->range, pointers);
             OCK_ISA_PICK(ock_panel_products)
                 ->dots(run, vectors, all->count, all->dots + i, list.count);
             i += run.count;
@@ -471,14 +477,14 @@ static void add_columns(const ock_column_view *view, row_range range, ock_column
 static void add_to_some_rows(const void *context, size_t first, size_t end, void *scratch)
 {
     const product *all = context;
-    struct ock_view_store store;
-    const ock_column_view view = with_scratch(all->view, scratch, &store);
+    view_copy copy;
+    const ock_column_view *view = with_scratch(all->view, scratch, &copy);
     const size_t padded_end = end == all->range.rows ? all->range.length : end;
     const row_range range = {all->range.start + first, end - first, padded_end - first};
     double *sums[MOST_VECTORS];
     for (size_t b = 0; b < all->count; b++)
         sums[b] = all->vectors[b] + first;
-    add_columns(&view, range, all->list, all->factors, sums, all->count);
+    add_columns(view, range, all->list, all->factors, sums, all->count);
 }
 
 /* Idle threads take some of the rows, unless a column is sparse. */
@@ -487,7 +493,7 @@ void ock_view_chunk_combine(const ock_column_view *view, size_t chunk, ock_colum
 {
     const row_range range = range_of(view, chunk);
     double *parts[MOST_VECTORS];
-    if (!view->store->is_sparse)
+    if (!view->store->is_sparse && range.rows > FEWEST_SHARED_ROWS)
         ock_view_load(view, list);
     for (size_t first = 0; first < sums.count; first += MOST_VECTORS) {
         const product all = {view,
@@ -521,10 +527,10 @@ typedef struct {
 static void visit_some(const void *context, size_t first, size_t end, void *scratch)
 {
     const chunk_visit *all = context;
-    struct ock_view_store store;
-    const ock_column_view view = with_scratch(all->view, scratch, &store);
+    view_copy copy;
+    const ock_column_view *view = with_scratch(all->view, scratch, &copy);
     for (size_t chunk = first; chunk < end; chunk++)
-        all->visit(all->context, &view, all->first + chunk);
+        all->visit(all->context, view, all->first + chunk);
 }
 
 void ock_view_visit_chunks(const ock_column_view *view, ock_column_list list, size_t first,
