@@ -42,6 +42,7 @@ typedef struct {
 /* The operations are collective. A failure on one rank is returned on all. */
 struct ock_solver {
     ock_cyclic_axis down, across;
+    ock_executor *executor; /* whose ranks it spreads over; else NULL */
     /* A = Q T Q', leaving Q in the matrix. `below` has room for the order. */
     ock_status (*tridiagonalise)(ock_matrix *matrix, double *diagonal, double *below,
                                  ock_error *error);

@@ -10,6 +10,7 @@
 
 #include "base/util.h"
 #include "linalg/singular.h"
+#include "linalg/stages.h"
 #include "model/least_squares.h"
 
 enum { CHUNK = 256, LEAST_SLAB = 1024 };
@@ -66,6 +67,30 @@ static void set_entry(const ock_matrix *matrix, size_t row, size_t column, doubl
         *entry = value;
 }
 
+/* Each slab is a stage that may be saved. */
+static ock_status fold_in_slabs(factor *made, size_t slab, ock_error *error)
+{
+    const ock_sample *sample = made->sample;
+    ock_matrix *matrix = &made->matrix;
+    const size_t slabs = ock_ceil_div(sample->count, slab), listed = made->width + 1;
+    ock_stages stages = ock_stages_begin("least squares", true);
+    ock_stages_identify(&stages, sample->rows, sample->count * sizeof *sample->rows);
+    ock_stages_identify(&stages, sample->weights, sample->count * sizeof *sample->weights);
+    ock_stages_identify(&stages, made->columns, listed * sizeof *made->columns);
+    ock_stages_identify(&stages, made->centres, listed * sizeof *made->centres);
+    ock_stages_identify(&stages, made->lengths, listed * sizeof *made->lengths);
+    size_t done = slabs + 1;
+    for (bool found = false; !found && --done > 0;)
+        OCK_TRY(ock_stage_restore(&stages, done, matrix, &found, error));
+    while (done < slabs) {
+        const size_t start = done * slab, count = ock_min(slab, sample->count - start);
+        fill_slab(made, start, count);
+        OCK_TRY(matrix->solver->reflect(matrix, matrix->columns + count, error));
+        OCK_TRY(ock_stage_save(&stages, ++done, matrix, error));
+    }
+    return OCK_OK;
+}
+
 static ock_status decompose(factor *made, const ock_solver *solver, const ock_moments *moments,
                             ock_arena *arena, ock_error *error)
 {
@@ -80,10 +105,7 @@ static ock_status decompose(factor *made, const ock_solver *solver, const ock_mo
         made->scales[j] = made->lengths[j] > 0 ? 1 / made->lengths[j] : 0;
         set_entry(matrix, j + 1, j + 1, j < made->width ? tiny : 0);
     }
-    for (size_t start = 0; start < rows; start += slab) {
-        fill_slab(made, start, ock_min(slab, rows - start));
-        OCK_TRY(solver->reflect(matrix, order + ock_min(slab, rows - start), error));
-    }
+    OCK_TRY(fold_in_slabs(made, slab, error));
     for (size_t j = 0; j < order; j++) {
         const double *entry = ock_matrix_at(matrix, j, j);
         made->diagonal[j] = entry ? fabs(*entry) : 0;

@@ -19,14 +19,18 @@ static void log_record(ock_coordinator *c, bool snapshot, const ock_buffer *cont
     c->records.failed |= contents->failed;
 }
 
+double ock_checkpoint_allowance(size_t workers, double seconds)
+{
+    return free_bytes +
+           most_bytes_per_second * (double)ock_min(workers, MOST_FAST_WORKERS) * seconds;
+}
+
 void ock_checkpoint_log(ock_coordinator *c, const ock_buffer *report)
 {
     if (!c->saving)
         return;
     c->bytes_since_snapshot += report->size;
-    const double rate =
-        most_bytes_per_second * (double)ock_min(c->policy.workers, MOST_FAST_WORKERS);
-    const double allowed = free_bytes + rate * (ock_now() - c->started);
+    const double allowed = ock_checkpoint_allowance(c->policy.workers, ock_now() - c->started);
     if ((double)(c->logged_bytes + report->size) > allowed)
         return;
     c->logged_bytes += report->size;

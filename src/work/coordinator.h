@@ -61,6 +61,8 @@ ock_progress ock_coordinator_progress(const ock_coordinator *c);
 
 /* Continues from the records of earlier runs, and starts to keep new ones. */
 void ock_checkpoint_restore(ock_coordinator *c, const ock_journal *journal, uint64_t key);
+/* How many bytes of results are worth saving, if that many workers took this long to make them. */
+double ock_checkpoint_allowance(size_t workers, double seconds);
 void ock_checkpoint_log(ock_coordinator *c, const ock_buffer *report);
 /* Whether so many records have gathered that they should be written before their time. */
 bool ock_checkpoint_is_due(const ock_coordinator *c);

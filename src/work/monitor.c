@@ -12,6 +12,8 @@
 #include "work/sleep.h"
 
 static const double tick_seconds = 0.1, usual_checkpoint_seconds = 0.5;
+/* At this interval every stage of a solve is saved, however short. */
+static const double least_checkpoint_seconds = 1e-3;
 /* A search's snapshots become rarer rather than take more than this part of a core. Other records
  * cost the same whenever they are written. */
 static const double most_checkpoint_share = 0.015;
@@ -125,7 +127,7 @@ static double checkpoint_seconds(void)
 {
     const char *text = getenv("OCKHAM_CHECKPOINT_SECONDS");
     const double seconds = text ? strtod(text, NULL) : 0;
-    return seconds > 0 ? fmax(seconds, 1e-3) : usual_checkpoint_seconds;
+    return seconds > 0 ? fmax(seconds, least_checkpoint_seconds) : usual_checkpoint_seconds;
 }
 
 ock_status ock_monitor_start(ock_monitor *monitor, const ock_observer *observer,
@@ -157,6 +159,22 @@ ock_status ock_monitor_save(ock_monitor *monitor, ock_error *error)
         *error = monitor->error;
     pthread_mutex_unlock(&monitor->lock);
     return status;
+}
+
+bool ock_monitor_would_save(const ock_monitor *monitor, double bytes, double seconds)
+{
+    return seconds >= monitor->checkpoint_seconds - least_checkpoint_seconds &&
+           bytes <= ock_checkpoint_allowance(1, seconds);
+}
+
+ock_status ock_monitor_save_record(ock_monitor *monitor, ock_journal_record record, bool completes,
+                                   ock_error *error)
+{
+    pthread_mutex_lock(&monitor->lock);
+    ock_record_put(&monitor->records, record);
+    monitor->has_new_work |= completes;
+    pthread_mutex_unlock(&monitor->lock);
+    return ock_monitor_save(monitor, error);
 }
 
 void ock_monitor_free(ock_monitor *monitor)

@@ -49,6 +49,11 @@ ock_status ock_monitor_start(ock_monitor *monitor, const ock_observer *observer,
                              ock_journal *journal, ock_error *error);
 /* Writes all finished work to the journal now. */
 ock_status ock_monitor_save(ock_monitor *monitor, ock_error *error);
+/* Whether a result of this size, which took this long to compute, is worth a record of its own. */
+bool ock_monitor_would_save(const ock_monitor *monitor, double bytes, double seconds);
+/* Writes a record that belongs to no work. If it `completes` some, that counts as progress. */
+ock_status ock_monitor_save_record(ock_monitor *monitor, ock_journal_record record, bool completes,
+                                   ock_error *error);
 /* Ends the thread, and leaves the monitor zeroed. */
 void ock_monitor_free(ock_monitor *monitor);
 

@@ -173,6 +173,7 @@ static ock_status join(ock_ranks *ranks, ock_executor *executor, ock_error *erro
     MPI_Allgather(&executor->threads, 1, MPI_INT, threads, 1, MPI_INT, ranks->all);
     *kept = *ranks;
     ock_scalapack_open(kept, solver);
+    solver->base.executor = executor;
     executor->solver = &solver->base;
     executor->cluster = &kept->base;
     executor->rank = ranks->rank;

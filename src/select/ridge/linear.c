@@ -3,6 +3,8 @@
 #include <cblas.h>
 #include <string.h>
 
+#include "select/ridge/system.h"
+
 ock_status ock_ridge_right_side(const ock_ridge_problem *problem, ock_arena *arena, double **right,
                                 ock_error *error)
 {
@@ -10,6 +12,27 @@ ock_status ock_ridge_right_side(const ock_ridge_problem *problem, ock_arena *are
         return ock_ridge_correlate(problem, arena, right, error);
     *right = ock_arena_copy(arena, problem->response, problem->sample.count, sizeof(double));
     return *right ? OCK_OK : OCK_NO_MEMORY(error);
+}
+
+/* A reduced matrix that was saved has the tridiagonal one in its own place. */
+static ock_status reduce_spread(const ock_ridge_problem *problem, ock_matrix *matrix,
+                                ock_tridiagonal form, ock_error *error)
+{
+    ock_stages stages = ock_ridge_stages(problem);
+    bool found = false;
+    OCK_TRY(ock_stage_restore(&stages, OCK_RIDGE_REDUCED, matrix, &found, error));
+    if (!found) {
+        OCK_TRY(matrix->solver->tridiagonalise(matrix, form.diagonal, form.below, error));
+        return ock_stage_save(&stages, OCK_RIDGE_REDUCED, matrix, error);
+    }
+    for (size_t j = 0; j < matrix->rows; j++) {
+        const double *diagonal = ock_matrix_at(matrix, j, j);
+        const double *below = j + 1 < matrix->rows ? ock_matrix_at(matrix, j + 1, j) : NULL;
+        form.diagonal[j] = diagonal ? *diagonal : 0;
+        form.below[j] = below ? *below : 0;
+    }
+    OCK_TRY(matrix->solver->sum(matrix, matrix->rows, form.diagonal, error));
+    return matrix->solver->sum(matrix, matrix->rows, form.below, error);
 }
 
 ock_status ock_ridge_reduce(const ock_ridge_problem *problem, ock_matrix matrix, ock_arena *arena,
@@ -21,7 +44,9 @@ ock_status ock_ridge_reduce(const ock_ridge_problem *problem, ock_matrix matrix,
     OCK_CHECK_MEMORY(arena, error);
     *reduction = (ock_reduction){.matrix = matrix, .tridiagonal = form};
     OCK_TRY(ock_ridge_right_side(problem, arena, &reduction->right, error));
-    OCK_TRY(matrix.solver->tridiagonalise(&matrix, form.diagonal, form.below, error));
+    OCK_TRY(ock_is_spread(matrix.solver)
+                ? reduce_spread(problem, &matrix, form, error)
+                : matrix.solver->tridiagonalise(&matrix, form.diagonal, form.below, error));
     return matrix.solver->rotate(&matrix, true, (ock_right_sides){1, reduction->right, 0}, error);
 }
 

@@ -111,6 +111,18 @@ static ock_status take_panel(void *context, size_t number, ock_reader *result, o
     return OCK_OK;
 }
 
+ock_stages ock_ridge_stages(const ock_ridge_problem *problem)
+{
+    const ock_sample *sample = &problem->sample;
+    ock_stages stages = ock_stages_begin("ridge", false);
+    ock_stages_identify(&stages, sample->rows, sample->count * sizeof *sample->rows);
+    ock_stages_identify(&stages, sample->weights, sample->count * sizeof *sample->weights);
+    ock_stages_identify(&stages, problem->columns, problem->size * sizeof *problem->columns);
+    ock_stages_identify(&stages, problem->centres, problem->size * sizeof *problem->centres);
+    ock_stages_identify(&stages, problem->scales, problem->size * sizeof *problem->scales);
+    return stages;
+}
+
 ock_status ock_ridge_form(const ock_ridge_problem *problem, const ock_solver *solver,
                           ock_executor *executor, ock_arena *arena, ock_matrix *matrix,
                           ock_error *error)
@@ -133,8 +145,16 @@ ock_status ock_ridge_form(const ock_ridge_problem *problem, const ock_solver *so
                            .context = &job,
                            .run = run_panel,
                            .transient = true};
+    if (!spread)
+        return ock_work_map(executor, &work, take_panel, error);
     ock_executor own = ock_executor_threaded(executor->threads);
-    return ock_work_map(spread ? &own : executor, &work, take_panel, error);
+    ock_stages stages = ock_ridge_stages(problem);
+    bool found = false;
+    OCK_TRY(ock_stage_restore(&stages, OCK_RIDGE_FORMED, matrix, &found, error));
+    if (found)
+        return OCK_OK;
+    OCK_TRY(ock_work_map(&own, &work, take_panel, error));
+    return ock_stage_save(&stages, OCK_RIDGE_FORMED, matrix, error);
 }
 
 ock_status ock_ridge_working_matrix(const ock_ridge_system *system, ock_executor *executor,

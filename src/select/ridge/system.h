@@ -2,7 +2,7 @@
 #ifndef OCK_SELECT_RIDGE_SYSTEM_H
 #define OCK_SELECT_RIDGE_SYSTEM_H
 
-#include "linalg/solver.h"
+#include "linalg/stages.h"
 #include "select/ridge/problem.h"
 
 /* What a path keeps of the whole sample, so that the posterior need not form it again. */
@@ -25,5 +25,9 @@ ock_status ock_ridge_form_sparse(const ock_ridge_problem *problem, double *matri
 /* Collective. A matrix to overwrite: a copy of the system's, or else a new one. */
 ock_status ock_ridge_working_matrix(const ock_ridge_system *system, ock_executor *executor,
                                     ock_arena *arena, ock_matrix *matrix, ock_error *error);
+
+/* The stages at which a spread matrix is saved. */
+enum { OCK_RIDGE_FORMED, OCK_RIDGE_REDUCED };
+ock_stages ock_ridge_stages(const ock_ridge_problem *problem);
 
 #endif
