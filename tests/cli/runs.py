@@ -116,9 +116,12 @@ def output_of(*command):
     return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
 
 
-def has_saved_work(path):
-    shown = output_of(PROGRAM, "show", path) if path.exists() else ""
+def shows_saved_work(shown):
     return " after " in shown and ": 0 of " not in shown
+
+
+def has_saved_work(path):
+    return path.exists() and shows_saved_work(output_of(PROGRAM, "show", path))
 
 
 def is_complete(path):

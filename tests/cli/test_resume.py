@@ -5,10 +5,11 @@ import os
 import pty
 import re
 import signal
+import unittest.mock
 
 import h5py
 from harness import PROGRAM, PROSTATE, Case
-from kill_runs import kill_at_random
+from kill_runs import COMMON_JOBS, kill_at_random
 from runs import (
     assert_same_result,
     has_saved_work,
@@ -73,6 +74,40 @@ class Resume(Case):
             self.assertIn("continuing from", self.ockham(*spread, ranks=3).stderr)
             self.ockham(*job, "-o", f"{command}.h5")
             assert_same_result(self.folder / "run.h5", self.folder / f"{command}.h5")
+            (self.folder / "run.h5").unlink()
+
+    def keep_whole_journal(self, job):
+        """Returns the unfinished file as it stood just before a run on four ranks replaced it.
+
+        A pipe as the progress file holds the run at its first save, while the file is opened."""
+        os.mkfifo(self.folder / "progress")
+        with unittest.mock.patch.dict(os.environ, OCKHAM_PROGRESS_FILE="progress"):
+            run = self.start(*job, "run.h5", ranks=4, checkpoint_seconds=0.001)
+        wait_for((self.folder / "run.h5").exists, "the file")
+        with (self.folder / "run.h5").open("rb") as unfinished:
+            reader = os.open(self.folder / "progress", os.O_RDONLY | os.O_NONBLOCK)
+            self.addCleanup(os.close, reader)
+            message = run.communicate(timeout=240)[1]
+            self.assertEqual(run.returncode, 0, message)
+            (self.folder / "progress").unlink()
+            return unfinished.read()
+
+    def test_a_spread_solve_is_saved_between_its_stages(self):
+        """Least squares has a stage for each slab of rows; ridge forms a matrix, and reduces it."""
+        for command, shape, options, cuts in [
+            ("fit", (2100, 70), (), {1: 1, 0.8: 1}),
+            ("ridge", (140, 200), ("--criterion", "gcv", "--lambda", "1,0.1"), {1: 3}),
+        ]:
+            data = write_problem(self.folder / "d.csv", *shape)
+            job = (command, data, "-y", "y", *options, "--threads", 1)
+            self.ockham(*job, "--overwrite", "-o", "alone.h5")
+            job += ("--distribute", "always", "-o")
+            journal = self.keep_whole_journal(job)
+            for share, stages in cuts.items():
+                self.write("run.h5", journal[: int(share * len(journal))])
+                message = self.ockham(*job, "run.h5", ranks=3, env={"OCKHAM_PLAIN": ""}).stderr
+                self.assertIn(f"solver.saved_stage {stages}\n", message)
+                assert_same_result(self.folder / "run.h5", self.folder / "alone.h5")
             (self.folder / "run.h5").unlink()
 
     def test_a_single_long_path_is_saved_in_blocks(self):
@@ -185,4 +220,4 @@ class Resume(Case):
         self.assertEqual(self.ockham(*DRAWS, 10).stderr, "")
 
     def test_killed_runs_end_as_undisturbed_ones(self):
-        kill_at_random(self.folder, kills=14, size=1, seed=1)
+        kill_at_random(self.folder, COMMON_JOBS, kills=14, seed=1)
