@@ -1,17 +1,20 @@
 /* The scheduler at scale. bench/scale.R runs every mode:
  *   mpirun -n 2 scale coordinator    measures how fast rank 0 can serve other ranks
  *   scale merge KEY=VALUE...         measures its seconds for each task of a job, in batches
- *   scale replay ORDERS_PER_SECOND MERGE_SECONDS SECONDS COPIES KEY=VALUE...
- *       records a job on one thread, and replays it. A search takes SECONDS when not recorded.
- *       Each numbered task is replayed COPIES times, and a search's for COPIES times as long. */
+ *   scale replay ORDERS_PER_SECOND MERGE_SECONDS SECONDS RANKS[xTHREADS],... KEY=VALUE...
+ *       records a job in CPU time on one thread, and replays it on two ranks and on those. For the
+ *       latter it is made to last about SECONDS, unless that is 0: each numbered task is repeated,
+ *       and a search's is stretched. */
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/util.h"
 #include "cluster/cluster.h"
+#include "cpu_clock.h"
 #include "engine/observed.h"
-#include "replay.h"
+#include "record.h"
 #include "work/cluster.h"
 #include "work/coordinator.h"
 
@@ -102,44 +105,6 @@ static ock_status measure_coordinator(ock_executor *executor, ock_error *error)
     return OCK_OK;
 }
 
-/* Rank 0 only coordinates in a replay, so three ranks stand for a real run on two. */
-static const size_t rank_counts[] = {3, 64, 256, 1024};
-
-/* Each work of the run is replayed as soon as its last task has been recorded. */
-typedef struct {
-    ock_buffer tasks;
-    size_t open;
-    double last_at, order_seconds, merge_seconds, one_core_seconds;
-    double recorded, replaying, replayed[OCK_COUNT(rank_counts)];
-    size_t task_count, copies;
-} recorder;
-
-static void record_task(void *context, const ock_work *work, double seconds, size_t children)
-{
-    recorder *r = context;
-    const double now = ock_now();
-    const recorded_task task = {seconds, r->open ? now - r->last_at - seconds : 0, children, 0};
-    OCK_PUT(&r->tasks, task);
-    r->open = (r->open ? r->open : work->count) + children - 1;
-    r->recorded += seconds + task.coordinator_seconds;
-    r->task_count++;
-    if (r->open == 0) {
-        recording whole = {.tasks = (recorded_task *)r->tasks.data,
-                           .task_count = r->tasks.size / sizeof task,
-                           .count = work->count,
-                           .search = work->brief,
-                           .merge_seconds = r->merge_seconds,
-                           .copies = work->brief ? 1 : r->copies};
-        if (whole.search)
-            prepare_search(&whole, r->one_core_seconds, (double)r->copies);
-        for (size_t i = 0; i < OCK_COUNT(rank_counts); i++)
-            r->replayed[i] += replay(&whole, rank_counts[i], r->order_seconds);
-        ock_buffer_free(&r->tasks);
-    }
-    r->last_at = ock_now();
-    r->replaying += r->last_at - now;
-}
-
 static ock_status set_job(int count, char **words, ock_job *job, ock_error *error)
 {
     job->prints_only = true; /* as in the program */
@@ -151,44 +116,63 @@ static ock_status set_job(int count, char **words, ock_job *job, ock_error *erro
     return OCK_OK;
 }
 
-static void record_batch(void *context, const ock_work *work, double seconds, size_t children)
+typedef struct {
+    double last_at, seconds;
+    size_t tasks;
+} merge_times;
+
+static void time_batch(void *context, const ock_work *work, double seconds, size_t children)
 {
     (void)children;
-    recorder *r = context;
+    merge_times *times = context;
     const double now = ock_now();
-    r->recorded += r->task_count ? now - r->last_at - seconds : 0;
-    r->task_count = work->count;
-    r->last_at = now;
+    times->seconds += times->tasks ? now - times->last_at - seconds : 0;
+    times->tasks = work->count;
+    times->last_at = now;
 }
 
 static ock_status measure_merging(int count, char **words, ock_job *job, ock_error *error)
 {
-    recorder r = {0};
-    const ock_observer observer = {.context = &r, .trace = record_batch};
+    merge_times times = {0};
+    const ock_observer observer = {.context = &times, .trace = time_batch};
     ock_result *result = NULL;
     OCK_TRY(set_job(count, words, job, error));
+    use_cpu_clock();
     OCK_TRY(ock_run_observed(job, &observer, &result, error));
     ock_result_destroy(result);
-    printf("merge_seconds\n%g\n", r.recorded / (double)r.task_count);
+    printf("merge_seconds\n%g\n", times.seconds / (double)times.tasks);
     return OCK_OK;
 }
 
-static ock_status replay_job(int count, char **words, ock_job *job, ock_error *error)
+static void print_replay(const job_recording *job, cluster_shape cluster, double copies)
 {
+    printf("%zu\t%zu\t%g\t%g\t%g\n", cluster.ranks, cluster.threads, job->serial_seconds,
+           one_core_seconds(job, copies), replay_job(job, cluster, copies));
+}
+
+static ock_status record_and_replay(int count, char **words, ock_job *job, ock_error *error)
+{
+    OCK_SCOPED(job_recording, recorded);
+    OCK_SCOPED(ock_buffer, shapes);
+    cluster_shape shape = {2, 1, 1 / strtod(words[0], NULL), strtod(words[1], NULL)};
+    const cluster_shape two = shape;
+    size_t threads = 1;
+    for (char *next = words[3]; next; next = *next == ',' ? next + 1 : NULL) {
+        shape.ranks = strtoul(next, &next, 10);
+        shape.threads = *next == 'x' ? strtoul(next + 1, &next, 10) : 1;
+        if (shape.ranks == 0 || shape.threads == 0 || (threads > 1 && shape.threads > 1))
+            return OCK_MISUSE(error, "give ranks such as 64,11x6, with threads for at most one");
+        threads = ock_max(threads, shape.threads);
+        OCK_PUT(&shapes, shape);
+    }
+    OCK_CHECK_MEMORY(&shapes, error);
     OCK_TRY(set_job(count - 4, words + 4, job, error));
-    recorder r = {.order_seconds = 1 / strtod(words[0], NULL),
-                  .merge_seconds = strtod(words[1], NULL),
-                  .one_core_seconds = strtod(words[2], NULL),
-                  .copies = ock_max(1, strtoul(words[3], NULL, 10))};
-    const ock_observer observer = {.context = &r, .trace = record_task, .slice_seconds = 2e-4};
-    ock_result *result = NULL;
-    OCK_TRY(ock_run_observed(job, &observer, &result, error));
-    const double serial = ock_result_number(result, "solve_seconds") - r.recorded - r.replaying;
-    ock_result_destroy(result);
-    printf("ranks\ttasks\ttask_seconds\tserial_seconds\treplayed_seconds\n");
-    for (size_t i = 0; i < OCK_COUNT(rank_counts); i++)
-        printf("%zu\t%zu\t%g\t%g\t%g\n", rank_counts[i], r.task_count * r.copies,
-               r.recorded * (double)r.copies, serial, r.replayed[i]);
+    OCK_TRY(record_job(job, threads, &recorded, error));
+    const double copies = fmax(1, round(strtod(words[2], NULL) / one_core_seconds(&recorded, 1)));
+    printf("ranks\tthreads\tserial_seconds\tone_core_seconds\treplayed_seconds\n");
+    print_replay(&recorded, two, 1);
+    for (size_t i = 0; i < shapes.size / sizeof shape; i++)
+        print_replay(&recorded, ((const cluster_shape *)shapes.data)[i], copies);
     return OCK_OK;
 }
 
@@ -198,7 +182,7 @@ static ock_status run_mode(int count, char **words, ock_error *error)
     if (replays || (count > 2 && strcmp(words[1], "merge") == 0)) {
         ock_job *job = ock_job_create();
         const ock_status status =
-            job ? (replays ? replay_job : measure_merging)(count - 2, words + 2, job, error)
+            job ? (replays ? record_and_replay : measure_merging)(count - 2, words + 2, job, error)
                 : OCK_NO_MEMORY(error);
         ock_job_destroy(job);
         return status;

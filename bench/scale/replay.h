@@ -7,6 +7,7 @@
 
 typedef struct {
     double seconds;
+    double spared_seconds; /* of those, by the other threads of a rank that has no other task */
     double coordinator_seconds; /* to brief and merge it */
     size_t children;
     size_t end; /* in a search, the first task after its subtree; set by prepare_search */
@@ -17,18 +18,24 @@ typedef struct {
     recorded_task *tasks;
     size_t task_count, count;
     bool search;
-    size_t copies;          /* of each numbered task, which makes a long sweep of a short one */
-    double merge_seconds;   /* of each further copy, which opens no cell and comes in a batch */
     double restart_seconds; /* what a search loses each time it takes up a subtree */
 } recording;
 
 /* Links the subtrees. A search is recorded in short slices, and so takes longer than it does in one
- * piece; the excess is charged only where the replay cuts it. Each subtree then takes
- * `stretch` times as long, which makes a long search of a short one. */
-void prepare_search(recording *work, double unsliced_seconds, double stretch);
+ * piece; the excess is charged only where the replay cuts it. */
+void prepare_search(recording *work, double unsliced_seconds);
 
-/* The seconds from the first order to the last report. Rank 0 only coordinates, and spends
- * `order_seconds` on each order and its report. */
-double replay(const recording *work, size_t ranks, double order_seconds);
+/* Each rank runs one task at a time, with all of its threads. */
+typedef struct {
+    size_t ranks, threads;
+    double order_seconds; /* of rank 0's messenger, for each order and its report */
+    double
+        merge_seconds; /* of each further copy of a task, which opens no cell and is in a batch */
+} cluster_shape;
+
+/* The seconds from the first order to the last report. Each numbered task is repeated `copies`
+ * times, which makes a long sweep of a short one, and each of a search takes that many times as
+ * long. */
+double replay(const recording *work, cluster_shape cluster, size_t copies);
 
 #endif

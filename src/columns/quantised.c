@@ -254,7 +254,7 @@ void ock_bound_dots(const ock_dot_bounds *self, const size_t *columns, size_t co
     all.bounds = bounds;
     ock_loop_run(
         &(ock_loop){.count = count,
-                    .step = GROUP,
+                    .step = GROUP / 3,
                     .item_cost = length * ock_ceil_div(probe_count, PROBES_FOR_ONE_PRODUCT),
                     .context = &all,
                     .run = bound_some,
