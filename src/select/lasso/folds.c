@@ -1,8 +1,7 @@
 /* The whole sample and each split are a task, and all run at once. A split does not wait to hear
  * where the whole sample's path stops: it goes a little past its own saturation, and a further
- * round makes up any shortfall. With workers to spare, the active set's paths are cut into blocks
- * of the grid; the plain solver's are not, as its splits are too loosely solved to end up the same.
- */
+ * round makes up any shortfall. With workers to spare, the active set's linear paths are cut into
+ * blocks of the grid. Other splits are too loosely solved to end up the same from another start. */
 #include "select/lasso/folds.h"
 
 #include <stdatomic.h>
@@ -233,7 +232,7 @@ static ock_status take_fit(void *context, size_t fit, ock_reader *result, ock_er
  * threads do more good in the fits' own loops, and only spare ranks get blocks. */
 static size_t count_blocks(const validation *v, const ock_executor *executor)
 {
-    if (!v->shared->by_active_set || v->size_limit)
+    if (!v->shared->by_active_set || !v->shared->whole.data->family->quadratic || v->size_limit)
         return 1;
     const size_t threads = v->shared->quantised.columns ? 1 : (size_t)executor->threads;
     const size_t workers = (size_t)executor->ranks * threads;
