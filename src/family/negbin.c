@@ -121,21 +121,24 @@ static double mean_at(double linear)
     return ock_exp(fmax(fmin(linear, OCK_LARGEST_LOG_MEAN), -OCK_LARGEST_LOG_MEAN));
 }
 
-/* Of up to CHUNK rows: μ / θ, and the logarithm of 1 more than that. */
+/* Of up to CHUNK rows: m = μ / θ, and log(1 + m) or log(1 + 1/m), whichever is less. */
 static void relative_means(size_t count, const double *linear, double theta, double *means,
                            double *logs)
 {
     const double unit = 1 / theta;
     OCK_ISA_PICK(ock_exponentials)(count, linear, OCK_LARGEST_LOG_MEAN, means);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         means[i] *= unit;
-    OCK_ISA_PICK(ock_logs_of_one_plus)(count, means, logs);
+        logs[i] = means[i] > 1 ? 1 / means[i] : means[i];
+    }
+    OCK_ISA_PICK(ock_logs_of_one_plus)(count, logs, logs);
 }
 
+/* The predictor's part is y log(1 + θ/μ) + θ log(1 + μ/θ), in which large counts do not cancel. */
 static double evaluate(const ock_targets *targets, const double *linear, double *residuals,
                        double *curvatures)
 {
-    const double theta = targets->theta, *factorials = targets->prepared;
+    const double theta = targets->theta, log_theta = log(theta), *factorials = targets->prepared;
     double loss = 0, means[CHUNK], logs[CHUNK];
     ratio_table table;
     clear_table(&table, theta, false);
@@ -144,10 +147,10 @@ static double evaluate(const ock_targets *targets, const double *linear, double 
             relative_means(ock_min(CHUNK, targets->rows - i), linear + i, theta, means, logs);
         const double weight = ock_target_weight(targets, i), y = targets->response[i];
         const double damping = 1 / (1 + means[i % CHUNK]), share = means[i % CHUNK] * damping;
-        const double beyond =
-            linear[i] > OCK_LARGEST_LOG_MEAN ? linear[i] - OCK_LARGEST_LOG_MEAN : 0;
-        loss -= weight * (look_up(&table, y).value - factorials[i] + y * linear[i] -
-                          (y + theta) * (logs[i % CHUNK] + beyond));
+        const double above = linear[i] - log_theta;
+        const double constant = look_up(&table, y).value + y * log_theta - factorials[i];
+        loss +=
+            weight * ((y + theta) * logs[i % CHUNK] + (above > 0 ? theta : -y) * above - constant);
         residuals[i] = weight * (y * damping - theta * share);
         curvatures[i] = weight * (y + theta) * damping * share;
     }
@@ -157,6 +160,7 @@ static double evaluate(const ock_targets *targets, const double *linear, double 
 /* The log-likelihood's first two derivatives in log θ. */
 static gamma_ratio theta_derivatives(const ock_targets *targets, const double *linear, double theta)
 {
+    const double log_theta = log(theta);
     gamma_ratio sum = {0};
     double means[CHUNK], logs[CHUNK];
     ratio_table table;
@@ -166,7 +170,8 @@ static gamma_ratio theta_derivatives(const ock_targets *targets, const double *l
             relative_means(ock_min(CHUNK, targets->rows - i), linear + i, theta, means, logs);
         const double weight = ock_target_weight(targets, i), y = targets->response[i];
         const double share = means[i % CHUNK] / (1 + means[i % CHUNK]);
-        const double excess = theta * (share - logs[i % CHUNK]);
+        const double above = linear[i] > log_theta ? linear[i] - log_theta : 0;
+        const double excess = theta * (share - logs[i % CHUNK] - above);
         const gamma_ratio ratio = look_up(&table, y);
         sum.first += weight * (ratio.first + excess + y * share);
         sum.second += weight * (ratio.second + excess + share * (theta * share - y * (1 - share)));

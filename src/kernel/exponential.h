@@ -63,7 +63,7 @@ typedef double ock_log_sum_kernel(size_t count, const double *weights, const dou
 
 OCK_ISA_DECLARE(ock_log_sum_kernel, ock_sum_of_logs);
 
-/* out = log(1 + values), to full precision however small they are. */
+/* out = log(1 + values), to full precision however small they are. `out` may be `values`. */
 typedef void ock_log1p_kernel(size_t count, const double *values, double *out);
 
 OCK_ISA_DECLARE(ock_log1p_kernel, ock_logs_of_one_plus);

@@ -165,8 +165,11 @@ static double search_line(ock_proximal *self, double objective)
 {
     const ock_block_set *working = &self->working;
     const double largest = ock_largest_size(self->predictors, self->change);
+    /* Rounding in the loss grows with the curvatures, as it does with large counts. */
+    const double curvature = cblas_dasum((int)self->predictors, self->curvatures, 1);
     const double ceiling =
-        objective + 1e-13 * (fabs(objective) + self->view.weight * pow(self->spread, 2));
+        objective + 1e-13 * (fabs(objective) + self->view.weight * pow(self->spread, 2) +
+                             (self->family->quadratic ? 0 : curvature));
     double *origin = memcpy(self->moved, self->linear, self->predictors * sizeof(double));
     double *start = self->packed, length = 1;
     if (!self->family->quadratic && largest > self->reach) {
