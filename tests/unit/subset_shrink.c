@@ -211,8 +211,8 @@ static void test_linear_models(void **state)
         problem *made = draw_subset_problem(seed, seed % 2 ? 7 : 40, 10, OCK_GAUSSIAN, &arena);
         ock_subset_options options = shrunken_options(seed);
         options.min_size = seed % 8 == 5 ? 2 : 0;
-        if (seed % 6 == 1)
-            overwrite(made, 1, 0, 0);
+        for (int copy = 0; seed % 3 == 1 && copy < 5; copy++)
+            overwrite(made, copy % 2 ? -2 : 1, 0, 0);
         if (seed % 6 == 3)
             overwrite(made, 0, 0, 0);
         check(made, options, seed);

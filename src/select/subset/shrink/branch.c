@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/util.h"
 #include "select/subset/shrink/node.h"
 
 /* A column, with its neighbours, is strong if its slopes earn this share of a place. */
@@ -44,16 +45,50 @@ static double gather_set(ock_tree *tree, ock_node *node, ock_shrink_solver *solv
         relaxation->places == 1 || !solver->has_sets)
         return fabs(pivot->slope);
     set[node->set_size++] = pivot->column;
-    const ock_column_list neighbours = ock_neighbours_of(&relaxation->columns, pivot->column);
-    for (size_t i = 0; i < neighbours.count; i++)
-        if (can_join_set(tree, neighbours.columns[i]))
-            set[node->set_size++] = neighbours.columns[i];
+    const ock_neighbours *neighbours = ock_neighbours_of(&relaxation->columns, pivot->column);
+    for (size_t i = 0; i < neighbours->count; i++)
+        if (can_join_set(tree, neighbours->columns[i]))
+            set[node->set_size++] = neighbours->columns[i];
     double mass = 0;
     for (size_t m = 0; m < relaxation->count; m++)
         for (size_t i = 0; i < node->set_size; i++)
             mass +=
                 relaxation->members[m].column == set[i] ? fabs(relaxation->members[m].slope) : 0;
     return mass;
+}
+
+static bool is_lone(const ock_subset_problem *problem, size_t column)
+{
+    return problem->fates[column] == OCK_FREE && ock_subset_term(problem, column)->width == 1;
+}
+
+/* A model that has a column but not its earlier copy loses a tie, so copies enter in order. */
+static ock_verdict branch_on_column(ock_tree *tree, ock_node *node, ock_shrink_columns *columns,
+                                    size_t column)
+{
+    const ock_subset_problem *problem = tree->problem;
+    node->pick = column;
+    if (problem->top > 1 || problem->options->hierarchy || !is_lone(problem, column) ||
+        !ock_shrinks_on_columns(problem))
+        return OCK_BRANCH;
+    const ock_neighbours *close = ock_neighbours_of(columns, column);
+    size_t free[OCK_MOST_NEIGHBOURS + 1] = {column}, count = 1, first_out = OCK_NONE;
+    for (size_t i = 0; i < close->count; i++) {
+        const size_t copy = close->columns[i];
+        if (!close->is_copy[i] || !is_lone(problem, copy))
+            continue;
+        if (tree->fates[copy] == OCK_FREE)
+            free[count++] = copy;
+        else if (tree->fates[copy] == OCK_OUT)
+            first_out = ock_min(first_out, copy);
+    }
+    const size_t decided = tree->decided;
+    for (size_t i = 0; i < count; i++) {
+        node->pick = ock_min(node->pick, free[i]);
+        if (free[i] > first_out)
+            ock_tree_decide(tree, free[i], OCK_OUT);
+    }
+    return tree->decided > decided ? OCK_CHANGED : OCK_BRANCH;
 }
 
 ock_verdict ock_choose_branch(ock_tree *tree, ock_node *node, ock_shrink_solver *solver,
@@ -66,11 +101,11 @@ ock_verdict ock_choose_branch(ock_tree *tree, ock_node *node, ock_shrink_solver 
     const double mass = outside ? gather_set(tree, node, solver, outside) : 0;
     const bool is_strong = outside && mass >= STRONG_SHARE * whole;
     *is_weak = !inside && !is_strong;
-    if (inside && (!outside || mass < EARLY_SHARE * fabs(inside->slope))) {
-        node->pick = inside->column;
-        return OCK_BRANCH;
-    }
+    if (inside && (!outside || mass < EARLY_SHARE * fabs(inside->slope)))
+        return branch_on_column(tree, node, &relaxation->columns, inside->column);
+    if (outside && node->set_size > 1 && (inside || is_strong))
+        return OCK_BRANCH_ON_SET;
     const uint8_t *first_free = memchr(tree->fates, OCK_FREE, tree->problem->width);
-    node->pick = outside ? outside->column : (size_t)(first_free - tree->fates);
-    return outside && node->set_size > 1 && (inside || is_strong) ? OCK_BRANCH_ON_SET : OCK_BRANCH;
+    return branch_on_column(tree, node, &relaxation->columns,
+                            outside ? outside->column : (size_t)(first_free - tree->fates));
 }

@@ -15,6 +15,8 @@ enum { CACHE_BYTES = 128 << 20 };
 static const double DENSE_WORK = 0.16, QUANTISED_WORK = 0.06, SPARSE_WORK = 1, COLUMN_WORK = 15;
 /* A neighbour has at least this correlation, and this many standard errors of a chance one. */
 static const double LEAST_CORRELATION = 0.2, CHANCE_ERRORS = 4.5;
+/* A product of this share of a column's square may be a copy's, whose values then agree to this. */
+static const double COPY_SHARE = 1 - 1e-9, COPY_TOLERANCE = 1e-13;
 /* Of the null model's loss and the total weight: what rounding may do to a bound. */
 static const double ROUNDING = 1e-11;
 
@@ -98,8 +100,9 @@ ock_status ock_shrink_columns_open(const ock_shrunken *shrunken, ock_arena *aren
         OCK_TRY(ock_dot_bounds_open(shrunken->quantised, shrunken->sample, 1, arena, &self->bounds,
                                     error));
     size_t *varying = OCK_NEW(arena, size_t, width);
-    self->neighbours = OCK_NEW(arena, ock_column_list, width);
+    self->neighbours = OCK_NEW(arena, const ock_neighbours *, width);
     self->vector = OCK_NEW(arena, double, self->view.length);
+    self->other = OCK_NEW(arena, double, self->view.length);
     self->products = OCK_NEW(arena, double, width);
     OCK_CHECK_MEMORY(arena, error);
     self->varying.columns = varying;
@@ -127,11 +130,23 @@ void ock_bound_products(ock_shrink_columns *self, ock_column_list list, double *
     self->work += (double)list.count * shrunken->product_work;
 }
 
-ock_column_list ock_neighbours_of(ock_shrink_columns *self, size_t column)
+static bool are_copies(ock_shrink_columns *self, size_t first, size_t second)
 {
-    ock_column_list *found = &self->neighbours[column];
-    if (found->columns)
-        return *found;
+    ock_view_read(&self->view, first, self->vector);
+    ock_view_read(&self->view, second, self->other);
+    bool same = true, opposite = true;
+    for (size_t i = 0; (same || opposite) && i < self->view.sample->count; i++) {
+        same &= fabs(self->vector[i] - self->other[i]) <= COPY_TOLERANCE;
+        opposite &= fabs(self->vector[i] + self->other[i]) <= COPY_TOLERANCE;
+    }
+    return same || opposite;
+}
+
+const ock_neighbours *ock_neighbours_of(ock_shrink_columns *self, size_t column)
+{
+    static const ock_neighbours none;
+    if (self->neighbours[column])
+        return self->neighbours[column];
     const ock_sample *sample = self->shrunken->sample;
     ock_view_read(&self->view, column, self->vector);
     for (size_t i = 0; sample->weights && i < sample->count; i++)
@@ -148,8 +163,11 @@ ock_column_list ock_neighbours_of(ock_shrink_columns *self, size_t column)
             count = ock_min(count, OCK_MOST_NEIGHBOURS);
         }
     }
-    size_t *columns = OCK_NEW(self->view.arena, size_t, count + 1);
-    for (size_t i = 0; columns && i < count; i++)
-        columns[i] = close[i].index;
-    return *found = (ock_column_list){columns ? count : 0, columns};
+    ock_neighbours *found = count > 0 ? OCK_NEW(self->view.arena, ock_neighbours, 1) : NULL;
+    for (size_t i = 0; found && i < count; i++) {
+        found->columns[found->count++] = close[i].index;
+        found->is_copy[i] = -close[i].key >= COPY_SHARE * self->shrunken->weight &&
+                            are_copies(self, column, close[i].index);
+    }
+    return self->neighbours[column] = found ? found : &none;
 }

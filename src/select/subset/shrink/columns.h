@@ -35,15 +35,25 @@ static inline double ock_penalty_of(const ock_shrunken *shrunken, const ock_data
     return data->terms[data->columns[column].term].keep ? 0 : shrunken->penalty;
 }
 
+enum { OCK_MOST_NEIGHBOURS = 32 };
+
+/* The other columns that are clearly correlated with one, the closest first. */
+typedef struct {
+    size_t count;
+    size_t columns[OCK_MOST_NEIGHBOURS];
+    bool is_copy[OCK_MOST_NEIGHBOURS]; /* standardised, it is the same but for its sign */
+} ock_neighbours;
+
 /* One thread's access to the columns. It must not be moved. */
 typedef struct {
     const ock_shrunken *shrunken;
     ock_column_view view;
     ock_dot_bounds bounds;
-    ock_column_list varying;     /* the columns that are not constant */
-    ock_column_list *neighbours; /* by column; with NULL columns until they are asked for */
-    double *vector, *products;   /* scratch, by row and by column */
-    double work;                 /* nanoseconds so far */
+    ock_column_list varying;           /* the columns that are not constant */
+    const ock_neighbours **neighbours; /* by column; NULL until they are asked for */
+    double *vector, *other;            /* scratch, by row... */
+    double *products;                  /* ...and by column */
+    double work;                       /* nanoseconds so far */
 } ock_shrink_columns;
 
 /* The arena must last, and records any later failure. */
@@ -54,10 +64,7 @@ ock_status ock_shrink_columns_open(const ock_shrunken *shrunken, ock_arena *aren
 void ock_bound_products(ock_shrink_columns *self, ock_column_list list, double *residuals,
                         double *sizes);
 
-enum { OCK_MOST_NEIGHBOURS = 32 };
-
-/* The other columns that are clearly correlated with this one, the closest first. The first call
- * for a column takes a pass over all. */
-ock_column_list ock_neighbours_of(ock_shrink_columns *self, size_t column);
+/* The first call for a column takes a pass over all. */
+const ock_neighbours *ock_neighbours_of(ock_shrink_columns *self, size_t column);
 
 #endif

@@ -11,8 +11,9 @@
 /* Steps of descent: the most for a node, the most between passes over all its columns, and the
  * fewest before it branches. */
 enum { MOST_STEPS = 400, MOST_BETWEEN_PASSES = 40, FEWEST_STEPS = 2 };
-/* With so few columns for each member, a pass costs no more than the steps. */
-enum { CHEAP_PASS = 4 };
+/* A node that is sure to stay open takes no more steps than this for the sake of deciding columns.
+ */
+enum { MOST_WHILE_OPEN = 20 };
 
 /* The relaxation counts as solved when its duality gap is this share of its distance from the
  * ceiling. At the root, whose bound may be reported, the gap is also within the second share. */
@@ -175,15 +176,17 @@ static bool is_solved(double value, double bound, double ceiling, bool is_root)
     return value - bound <= fmin(GAP_SHARE * distance, is_root ? ROOT_GAP * fabs(value) : INFINITY);
 }
 
-/* Whether a node that is sure to stay open should be bounded all the same. */
-static bool is_worth_bounding(const ock_shrink_solver *solver, double ceiling)
+/* Whether a node that is sure to stay open should be bounded all the same: to find a column to
+ * branch on, or to decide some. */
+static bool is_worth_bounding(const ock_relaxation *relaxation, double ceiling, size_t steps)
 {
-    const ock_relaxation *relaxation = &solver->relaxation;
-    const double gain =
-        pow(ock_entry_threshold(relaxation, 0), 2) / relaxation->columns.shrunken->penalty;
-    return solver->dual.free_count <= CHEAP_PASS * relaxation->count ||
-           relaxation->count < relaxation->places + FEWEST_STEPS ||
-           ceiling - relaxation->value < DECIDING_SHARE * gain;
+    double threshold = 0;
+    for (size_t set = 0; set <= OCK_MOST_SETS; set++)
+        if (set == 0 || relaxation->is_open[set])
+            threshold = fmax(threshold, ock_entry_threshold(relaxation, (uint8_t)set));
+    const double gain = threshold * threshold / relaxation->columns.shrunken->penalty;
+    return steps <= MOST_WHILE_OPEN && (relaxation->count < relaxation->places + FEWEST_STEPS ||
+                                        ceiling - relaxation->value < DECIDING_SHARE * gain);
 }
 
 /* Descends until the members alone would close the node, or are solved. Returns whether a pass over
@@ -196,7 +199,7 @@ static bool descend(ock_shrink_solver *solver, double ceiling, bool is_root, siz
         ock_relaxation_step(relaxation);
         ++*steps;
         if (!is_root && relaxation->value <= ceiling && *steps >= FEWEST_STEPS &&
-            !is_worth_bounding(solver, ceiling))
+            !is_worth_bounding(relaxation, ceiling, *steps))
             return false;
         if (taken < fewest)
             continue;

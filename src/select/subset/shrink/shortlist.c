@@ -77,9 +77,9 @@ static ock_status choose_terms(shortlist *self, ock_column_list model, bool may_
         self->wanted[data->columns[model.columns[i]].term] = true;
     want_by_gain(self, gains);
     for (size_t i = 0; may_drop && i < model.count; i++) {
-        const ock_column_list close = ock_neighbours_of(self->columns, model.columns[i]);
-        for (size_t c = 0; c < ock_min(close.count, NEIGHBOURS); c++) {
-            const size_t t = data->columns[close.columns[c]].term;
+        const ock_neighbours *close = ock_neighbours_of(self->columns, model.columns[i]);
+        for (size_t c = 0; c < ock_min(close->count, NEIGHBOURS); c++) {
+            const size_t t = data->columns[close->columns[c]].term;
             self->wanted[t] |= self->whole->term_widths[t] <= self->whole->largest;
         }
     }
