@@ -122,17 +122,21 @@ static size_t entries_of(const ock_dataset *data, size_t column)
     return count * ENTRY_COST <= data->rows ? count : SIZE_MAX;
 }
 
-bool ock_is_mostly_zero(const ock_dataset *data, size_t least_gain)
+size_t ock_sparse_entries(const ock_dataset *data, size_t least_gain)
 {
-    if (data->bank || data->rows > INT32_MAX)
-        return ock_has_nonzeros(data);
-    const size_t dense = data->rows * data->column_count;
-    size_t cost = 0; /* of a product with all columns, in rows */
+    const size_t dense = data->rows > INT32_MAX ? 0 : data->rows * data->column_count;
+    size_t entries = 0, cost = 0; /* of a product with all columns, in rows */
     for (size_t j = 0; j < data->column_count && least_gain * cost < dense; j++) {
         const size_t count = entries_of(data, j);
+        entries += count == SIZE_MAX ? data->rows : count;
         cost += count == SIZE_MAX ? data->rows : (count + 1) * ENTRY_COST;
     }
-    return least_gain * cost < dense;
+    return least_gain * cost < dense ? entries : 0;
+}
+
+bool ock_is_mostly_zero(const ock_dataset *data, size_t least_gain)
+{
+    return data->bank ? ock_has_nonzeros(data) : ock_sparse_entries(data, least_gain) > 0;
 }
 
 static void move_entries(const ock_dataset *data, const bool *is_sparse, ock_column *columns,

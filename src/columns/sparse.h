@@ -17,6 +17,14 @@ typedef struct {
  * bank's operations. O(non-zeros). */
 ock_status ock_sparse_open(ock_sparse *sparse, ock_error *error);
 
+/* Methods with a dense fast path make a table sparse if its products get this many times quicker.
+ */
+enum { OCK_SPARSE_GAIN = 3 };
+
+/* The entries that a table would then have, with every row of a dense column; 0 if it stays dense.
+ */
+size_t ock_sparse_entries(const ock_dataset *data, size_t least_gain);
+
 /* Whether the columns are sparse, or ock_with_sparse_columns would make them so. */
 bool ock_is_mostly_zero(const ock_dataset *data, size_t least_gain);
 

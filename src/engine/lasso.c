@@ -75,13 +75,27 @@ static ock_cost active_set_cost(const ock_job *job, const ock_shape *shape)
         .remedy = "use fewer --threads, or pass --screen-top"};
 }
 
+/* Refits of sparse columns skip their zeros, and seldom get past a few hundred columns. */
+static ock_cost plain_cost(const ock_job *job, const ock_shape *shape)
+{
+    ock_cost made = ock_proximal_cost(job, shape, job->alpha);
+    const double n = (double)shape->rows, p = (double)shape->columns, size = fmin(p, 500);
+    const double lambdas = (double)(job->lambda.count ? job->lambda.count : job->lambda_count);
+    const double row = (double)shape->nonzeros / n * size / fmax(p, 1);
+    if (job->relax && shape->nonzeros > 0)
+        made.seconds += (double)shape->fits * lambdas *
+                        (n * (size * 3e-9 + row * row * 1e-9) + size * size * size / 2e10);
+    return made;
+}
+
 static ock_cost cost(const ock_job *job, const ock_shape *shape)
 {
     const ock_lasso_settings settings = settings_of(job);
-    const bool few = shape->family->quadratic && shape->columns <= OCK_ALWAYS_GRAM;
-    return ock_lasso_has_active_set(&settings, shape->family) && (shape->entries == 0 || few)
+    const bool few =
+        shape->family->quadratic && shape->columns <= ock_largest_sparse_gram(shape->entries == 0);
+    return ock_lasso_has_active_set(&settings, shape->family) && (shape->nonzeros == 0 || few)
                ? active_set_cost(job, shape)
-               : ock_proximal_cost(job, shape, job->alpha);
+               : plain_cost(job, shape);
 }
 
 const ock_method ock_lasso_method = {.make = make, .tabulate = tabulate, .cost = cost};

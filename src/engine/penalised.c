@@ -21,17 +21,25 @@ ock_cost ock_proximal_cost(const ock_job *job, const ock_shape *shape, double al
     static const double passes = 25, per_row = 1.5e-10, per_entry = 1e-9, per_coefficient = 1e-8;
     const double n = (double)shape->rows, p = (double)shape->columns, fits = (double)shape->fits;
     const double lambdas = (double)(job->lambda.count ? job->lambda.count : job->lambda_count);
-    const double classes = (double)ock_predictors(shape->classes), entries = (double)shape->entries;
+    const double classes = (double)ock_predictors(shape->classes),
+                 entries = (double)shape->nonzeros;
     const double size = fmin(p, (job->grouped ? 2 : 0.8) * n / fmax(alpha, 1e-9));
     const double pass =
         entries > 0 ? entries * classes * per_entry : n * p * sqrt(classes) * per_row;
-    const double columns = entries > 0 ? 12 * entries : fmin(8 * n * p, 2e8 + 2 * n * p);
+    /* The sparse solver shares a pass among many values of λ. A default grid also ends before the
+     * dense models that take it longest. */
+    const bool has_lanes =
+        entries > 0 && !job->grouped && (shape->family->quadratic || shape->family->binary);
+    const double gain = has_lanes && !job->lambda.count && !(job->lambda_ratio > 0) ? 4 : 1;
+    const double columns = entries > 0
+                               ? (has_lanes ? 20 * entries + 400 * p + 256 * n : 12 * entries)
+                               : fmin(8 * n * p, 2e8 + 2 * n * p);
     const double models = lambdas * size * (16 + 8 * classes) / (alpha > 0 ? 2 : 1);
     const double own =
         columns + models + classes * (400 * p + 300 * n) + 12 * pow(fmin(size * classes, 3000), 2);
     return (ock_cost){
         .bytes = 4 * models + fmin(fits, shape->threads) * own,
-        .seconds = fits * lambdas *
+        .seconds = fits * lambdas / gain *
                    (pass + passes * classes *
                                (pass * size / fmax(p, 1) + per_coefficient * (n + size) * classes)),
         .plan = "proximal Newton steps on a working set of the columns",

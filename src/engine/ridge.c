@@ -184,7 +184,7 @@ static ock_cost matrix_cost(const ock_job *job, const ock_shape *shape)
 static ock_cost cost(const ock_job *job, const ock_shape *shape)
 {
     const ock_ridge_settings settings = settings_of(job);
-    const size_t sparse_order = shape->entries > 0 ? ock_min(shape->rows, shape->columns) : 0;
+    const size_t sparse_order = shape->nonzeros > 0 ? ock_min(shape->rows, shape->columns) : 0;
     return ock_ridge_suits_matrix(&settings, shape->family, sparse_order)
                ? matrix_cost(job, shape)
                : ock_proximal_cost(job, shape, 0);

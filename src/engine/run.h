@@ -23,9 +23,10 @@ typedef struct {
     size_t rows, columns, terms;
     ock_family family;
     bool packed;
-    size_t entries; /* the non-zeros, where the columns are sparse; else 0 */
-    size_t fits;    /* the whole sample and every split */
-    size_t repeats; /* how often a study solves it all; 0 outside one */
+    size_t entries;  /* the non-zeros, where the columns are sparse; else 0 */
+    size_t nonzeros; /* the same, and also of a table that a penalised path would make sparse */
+    size_t fits;     /* the whole sample and every split */
+    size_t repeats;  /* how often a study solves it all; 0 outside one */
     int ranks, threads;
     bool path_only; /* the caller chooses from the whole path itself, so nothing is resampled */
     size_t kept_columns;

@@ -1,5 +1,6 @@
 /* Turns a job's options into a selector and a way to choose from its path. */
 #include "base/util.h"
+#include "columns/sparse.h"
 #include "engine/registry.h"
 #include "engine/screen.h"
 #include "engine/subset_shrink.h"
@@ -134,6 +135,15 @@ static size_t count_rarer_rows(const ock_sample *sample)
     return outcomes > 1 ? ock_ceil_div(sample->count - commonest, outcomes - 1) : 0;
 }
 
+/* From a table's first rows. */
+static size_t guess_nonzeros(const ock_dataset *data)
+{
+    enum { MOST_ROWS = 256 };
+    ock_dataset head = *data;
+    head.rows = ock_min(data->rows, MOST_ROWS);
+    return ock_sparse_entries(&head, OCK_SPARSE_GAIN) * data->rows / ock_max(head.rows, 1);
+}
+
 ock_shape ock_shape_of(const ock_run_context *run)
 {
     ock_shape shape = {.family = &ock_gaussian,
@@ -156,6 +166,7 @@ ock_shape ock_shape_of(const ock_run_context *run)
             const ock_nonzeros column = ock_sample_nonzeros(&run->design->training, j);
             shape.entries += column.rows ? column.count : data->rows;
         }
+        shape.nonzeros = data->bank ? shape.entries : guess_nonzeros(data);
     }
     return shape;
 }

@@ -35,6 +35,9 @@ static inline bool ock_lasso_has_active_set(const ock_lasso_settings *settings, 
  */
 enum { OCK_ALWAYS_GRAM = 128 };
 
+/* The most columns of mostly zeros for which it does. */
+size_t ock_largest_sparse_gram(bool is_table);
+
 /* Whether a dense elastic net is solved from its cross-products rather than its rows. */
 bool ock_lasso_uses_gram(ock_family family, size_t rows, size_t columns);
 

@@ -9,11 +9,12 @@
 /* Past this order a few cross-product matrices outweigh most data, and a path seldom uses them. */
 enum { LARGEST_GRAM = 5000 };
 
-/* The same for a table that is mostly zero. */
-enum { LARGEST_GRAM_OF_ZEROS = 600 };
-
-/* About how many times quicker the active set is than the plain solver, on the same columns. */
-enum { ACTIVE_SET_GAIN = 3 };
+/* A table's zeros have been read already, so its cross-products pay for longer. */
+size_t ock_largest_sparse_gram(bool is_table)
+{
+    enum { OF_TABLE = 600 };
+    return is_table ? OF_TABLE : OCK_ALWAYS_GRAM;
+}
 
 bool ock_lasso_uses_gram(ock_family family, size_t rows, size_t columns)
 {
@@ -27,8 +28,8 @@ bool ock_lasso_shares_gram(const ock_lasso_settings *settings, const ock_sample 
     const ock_dataset *data = sample->data;
     return ock_lasso_has_active_set(settings, data->family) &&
            ock_lasso_uses_gram(data->family, sample->count, data->column_count) &&
-           !(data->column_count > (data->bank ? OCK_ALWAYS_GRAM : LARGEST_GRAM_OF_ZEROS) &&
-             ock_is_mostly_zero(data, ACTIVE_SET_GAIN));
+           !(data->column_count > ock_largest_sparse_gram(!data->bank) &&
+             ock_is_mostly_zero(data, OCK_SPARSE_GAIN));
 }
 
 /* The copies of columns on one rank stay within a quarter of the dense data and 128 MB. */
@@ -56,7 +57,7 @@ ock_status ock_lasso_share(const ock_lasso_settings *settings, const ock_sample 
     shared->whole.gram = NULL;
     const bool has_active_set = ock_lasso_has_active_set(settings, sample->data->family);
     shared->whole.data =
-        ock_with_sparse_columns(sample->data, has_active_set ? ACTIVE_SET_GAIN : 1, &shared->arena);
+        ock_with_sparse_columns(sample->data, has_active_set ? OCK_SPARSE_GAIN : 1, &shared->arena);
     OCK_CHECK_MEMORY(&shared->arena, error);
     const bool sparse = ock_has_nonzeros(shared->whole.data);
     shared->by_active_set = has_active_set && !sparse && ock_fast_path("lasso.active_set");

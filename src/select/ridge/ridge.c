@@ -179,8 +179,6 @@ static ock_status follow_grid(ock_ridge_tasks *run, ock_grid_spec spec, const oc
 /* Matrices of sparse columns pay up to these orders: one that is reduced once, and the many
  * Hessians of a family that is not quadratic. A table's zeros are sought only past the smaller. */
 enum { LARGEST_SPARSE_ORDER = 2048, LARGEST_SPARSE_HESSIAN = 400 };
-/* A table is made sparse if that makes its products this many times quicker. */
-enum { SPARSE_GAIN = 3 };
 
 static bool has_matrix(const ock_ridge_settings *settings, ock_family family, size_t sparse_order,
                        size_t largest)
@@ -199,7 +197,7 @@ bool ock_ridge_suits_matrix(const ock_ridge_settings *settings, ock_family famil
 static size_t sparse_order_of(const ock_dataset *data)
 {
     const size_t order = ock_min(data->rows, data->column_count);
-    const bool sparse = order > LARGEST_SPARSE_HESSIAN ? ock_is_mostly_zero(data, SPARSE_GAIN)
+    const bool sparse = order > LARGEST_SPARSE_HESSIAN ? ock_is_mostly_zero(data, OCK_SPARSE_GAIN)
                                                        : ock_has_nonzeros(data);
     return sparse ? order : 0;
 }
@@ -239,7 +237,7 @@ static ock_status fit_path(const ridge *self, ock_sample sample, const ock_split
         ock_solver_for(executor, linear ? self->settings.distribute : OCK_DISTRIBUTE_NEVER, order);
     ock_ridge_system *whole = OCK_NEW(home, ock_ridge_system, 1);
     if (sparse_order_of(sample.data) > 0)
-        sample.data = ock_with_sparse_columns(sample.data, SPARSE_GAIN, home);
+        sample.data = ock_with_sparse_columns(sample.data, OCK_SPARSE_GAIN, home);
     OCK_CHECK_MEMORY(home, error);
     ock_ridge_tasks run = {.splits = splits, .whole = whole, .needs_df = !guide, .path = path};
     if (uses_gram(&self->base, &sample) && !ock_is_spread(solver))
