@@ -49,17 +49,19 @@ static bool lacks_variance(const ock_sample *sample, const ock_choice *choice)
                sample->data->column_count + 1;
 }
 
-/* Collective. Repeats the search and the choice inside every split, and hands on the predictions.
- */
-static ock_status validate_procedure(ock_run_context *run, const ock_choice *choice,
-                                     ock_status (*use)(ock_run_context *, const ock_rivals *,
-                                                       size_t, ock_error *),
-                                     ock_error *error)
+/* Collective. Repeats the search and the choice inside every split of `outer`, and hands on the
+ * predictions. */
+static ock_status
+validate_procedure(ock_run_context *run, const ock_choice *choice, const ock_scheme *outer,
+                   ock_status (*use)(ock_run_context *, const ock_rivals *, size_t, ock_error *),
+                   ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
     const ock_sample *sample = &run->design->training;
     ock_shape shape = ock_shape_of(run);
     shape.path_only = choice->criterion != OCK_CV;
+    if (choice->scheme.folds < outer->folds) /* searches get a study's least time for proofs */
+        shape.repeats = OCK_NONE;
     ock_rerun rerun;
     ock_setup again;
     OCK_TRY(ock_rerun_of(run->job, &shape, choice->criterion, &arena, &rerun, error));
@@ -67,7 +69,7 @@ static ock_status validate_procedure(ock_run_context *run, const ock_choice *cho
     OCK_TRY(ock_set_up(&rerun.job, run->design, &shape, &arena, &again, error));
     const ock_selector *tuned = ock_tuned(again.selector, choice, &arena);
     OCK_CHECK_MEMORY(&arena, error);
-    const ock_choice judge = {.criterion = OCK_CV, .scheme = choice->scheme, .keeps_parts = true};
+    const ock_choice judge = {.criterion = OCK_CV, .scheme = *outer, .keeps_parts = true};
     OCK_SCOPED(ock_tuning, validated);
     OCK_SCOPED(ock_tuned_rivals, found);
     OCK_TRY(ock_tune(tuned, sample, &judge, run->executor, &validated, error));
@@ -75,23 +77,34 @@ static ock_status validate_procedure(ock_run_context *run, const ock_choice *cho
     return use(run, &found.rivals, found.honest, error);
 }
 
+static bool has_inner_folds(const ock_shape *shape, const ock_choice *choice)
+{
+    const ock_scheme *scheme = &choice->scheme;
+    return scheme->kind == OCK_FOLDS && !scheme->fold_ids && !scheme->group_ids &&
+           choice->scale != OCK_SCALE_CP && shape->classes == 0 &&
+           (shape->rarer_rows ? shape->rarer_rows : shape->rows) >= OCK_DEFAULT_FOLDS;
+}
+
 /* Picking by the other folds leaves a little of a search's optimism, and is erratic on a path
- * through noise. So where it is quick, and the inner folds are sure to exist, the whole search is
- * validated instead. */
-static bool can_nest(const ock_run_context *run, const ock_setup *setup, const ock_choice *choice,
-                     const ock_tuning *tuning)
+ * through noise. So where it is quick the whole search is validated instead, and a search with a
+ * weak signal at least with few inner folds. Returns their number, or 0 for no such validation. */
+static size_t count_inner_folds(const ock_run_context *run, const ock_setup *setup,
+                                const ock_choice *choice, const ock_tuning *tuning)
 {
     ock_shape shape = ock_shape_of(run);
-    const ock_scheme *scheme = &choice->scheme;
-    shape.path_only = choice->criterion != OCK_CV;
-    const double seconds = (double)tuning->splits * ock_method_cost(run->job, &shape).seconds;
     const ock_estimate least = tuning->errors[tuning->least];
     const bool is_weak = tuning->errors[0].mean <= least.mean + WEAK_GAIN * least.se;
-    return (setup->method->unpenalised || is_weak) && !setup->method->single_model &&
-           is_proved(tuning) && scheme->kind == OCK_FOLDS && !scheme->fold_ids &&
-           !scheme->group_ids && choice->scale != OCK_SCALE_CP && shape.classes == 0 &&
-           (shape.rarer_rows ? shape.rarer_rows : shape.rows) >= OCK_DEFAULT_FOLDS &&
-           seconds <= ock_inference_budget(run->job, &shape) / 2;
+    const bool searches = setup->method->unpenalised;
+    if ((!searches && !is_weak) || setup->method->single_model || !has_inner_folds(&shape, choice))
+        return 0;
+    shape.path_only = choice->criterion != OCK_CV;
+    const double once = ock_method_cost(run->job, &shape).seconds;
+    const double budget = ock_inference_budget(run->job, &shape);
+    if (is_proved(tuning) && (double)tuning->splits * once <= budget / 2)
+        return choice->scheme.folds;
+    /* With two inner folds it all takes about twice as long as the search did. */
+    const bool has_time = run->job->time_limit == 0 || 2 * once <= budget;
+    return searches && is_weak && !shape.path_only && has_time ? 2 : 0;
 }
 
 /* Leaving out each row in turn may have had a closed form, which gives no models. */
@@ -113,13 +126,15 @@ static ock_status assess(ock_run_context *run, const ock_setup *setup, const ock
     }
     OCK_SCOPED(ock_tuned_rivals, found);
     OCK_TRY(ock_rivals_of(setup->selector, sample, choice, tuning, run->executor, &found, error));
-    bool nests = can_nest(run, setup, choice, tuning);
-    OCK_TRY(ock_executor_share_value(run->executor, &nests, sizeof nests, error));
+    ock_choice inner = *choice;
+    inner.scheme.folds = count_inner_folds(run, setup, choice, tuning);
+    OCK_TRY(ock_executor_share_value(run->executor, &inner.scheme.folds, sizeof(size_t), error));
+    const bool nests = inner.scheme.folds > 0;
     if (!nests && found.honest == found.chosen)
         return ock_tabulate_both(run, &found.rivals, found.chosen, error);
     OCK_TRY(ock_tabulate_held_out(run, &found.rivals, found.chosen, NULL, error));
     if (nests)
-        return validate_procedure(run, choice, ock_tabulate_performance, error);
+        return validate_procedure(run, &inner, &choice->scheme, ock_tabulate_performance, error);
     return ock_tabulate_performance(run, &found.rivals, found.honest, error);
 }
 
@@ -139,7 +154,8 @@ static ock_status find_residuals(ock_run_context *run, const ock_setup *setup,
     if (lacks_variance(sample, &setup->choice) ||
         ock_splits_plan(sample, &setup->choice.scheme, &arena, &splits, &cause) != OCK_OK)
         return OCK_OK;
-    return validate_procedure(run, &setup->choice, ock_store_held_out_residuals, error);
+    return validate_procedure(run, &setup->choice, &setup->choice.scheme,
+                              ock_store_held_out_residuals, error);
 }
 
 ock_status ock_infer(ock_run_context *run, const ock_setup *setup, const ock_tuning *tuning,

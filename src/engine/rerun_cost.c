@@ -125,5 +125,6 @@ double ock_inference_seconds(const ock_run_context *run)
     if (job->inference == OCK_INFER_SELECTIVE)
         return performance + seconds;
     const double reruns = ock_reruns_seconds(&rerun, &shape, 1, 0) > budget ? 0 : 2 * seconds;
-    return fmin(reruns + (nested <= budget ? nested : 0), budget);
+    const double briefly_nested = setup.choice.criterion == OCK_CV ? budget / 2 : 0;
+    return fmin(reruns + (nested <= budget ? nested : briefly_nested), budget);
 }

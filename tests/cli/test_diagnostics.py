@@ -131,6 +131,15 @@ class Performance(Case):
             areas.append(self.metrics("lasso", data, "-y", "y", "--cv", "5")["auc"]["estimate"])
         self.assert_close(np.mean(areas), 0.5, 0, 0.05)
 
+    def test_a_search_through_wide_noise_finds_nothing(self):
+        for command in ("step", "subset"):
+            areas = []
+            for seed in range(4):
+                random = np.random.default_rng(seed)
+                data = self.write_matrix(np.arange(60) % 2, random.normal(size=(60, 320)))
+                areas.append(self.metrics(command, data, "-y", "y")["auc"]["estimate"])
+            self.assert_close(np.mean(areas), 0.5, 0, 0.015)
+
     def test_a_quick_search_is_validated_whole(self):
         options = (*TRAINING, "--criterion", "cv")
         nested = self.table("methods", "compare", *options, "--methods", "step")[0]["cv"]
