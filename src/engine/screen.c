@@ -179,11 +179,30 @@ static bool has_candidate(const ock_dataset *data)
     return false;
 }
 
-/* A run that prints another table and stores nothing would throw this one away. */
+/* A run that prints only its text and stores nothing would throw it away. */
 static bool wants_gwas_ssf(const ock_job *job, const ock_screen_plan *plan)
 {
     return plan->is_variant && plan->response_count == 1 &&
-           (job->output || !job->table || strcmp(job->table, "tests") != 0);
+           (job->output || !job->prints_only || job->table);
+}
+
+static ock_status tabulate(ock_run_context *run, screening *found, ock_error *error)
+{
+    const ock_screen_request *request = &found->request;
+    ock_table *table = ock_result_add(run->result, "tests");
+    const bool defers = ock_screen_only_prints_tests(run->job);
+    OCK_TRY(defers ? ock_defer_tests(run, request, found->list, &found->tests, &found->arena, table,
+                                     error)
+                   : ock_tabulate_tests(run, request, found->list, table, error));
+    record(run, found, table);
+    print_counts(run, found);
+    if (defers)
+        return OCK_OK;
+    print_strongest(&run->result->text, table, found);
+    if (!wants_gwas_ssf(run->job, &request->plan))
+        return OCK_OK;
+    return ock_tabulate_gwas_ssf(table, request->autosomes, ock_result_add(run->result, "gwas_ssf"),
+                                 error);
 }
 
 static ock_status solve(ock_run_context *run, ock_error *error)
@@ -201,15 +220,7 @@ static ock_status solve(ock_run_context *run, ock_error *error)
     OCK_TRY(ock_list_tests(&found.tests, data->column_count, found.request.plan.response_count,
                            &found.arena, &found.list, error));
     OCK_TRY(correct(run->job, &found, error));
-    ock_table *table = ock_result_add(run->result, "tests");
-    OCK_TRY(ock_tabulate_tests(run, &found.request, found.list, table, error));
-    record(run, &found, table);
-    print_counts(run, &found);
-    print_strongest(&run->result->text, table, &found);
-    if (!wants_gwas_ssf(run->job, &found.request.plan))
-        return OCK_OK;
-    return ock_tabulate_gwas_ssf(table, found.request.autosomes,
-                                 ock_result_add(run->result, "gwas_ssf"), error);
+    return tabulate(run, &found, error);
 }
 
 const ock_study ock_screen_study = {.solve = solve, .cost = ock_screen_cost};

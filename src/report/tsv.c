@@ -107,6 +107,22 @@ static ock_status send(ock_buffer *lines, FILE *stream, ock_error *error)
     return OCK_OK;
 }
 
+/* `cells` has room for `stride` of each field. */
+static ock_status put_rows(ock_buffer *lines, const ock_table *table, size_t rows,
+                           ock_text_cell *cells, size_t stride, FILE *stream, ock_error *error)
+{
+    for (size_t first = 0; first < rows; first += OCK_MOST_CELLS) {
+        const size_t count = ock_min(OCK_MOST_CELLS, rows - first);
+        for (size_t f = 0; f < table->field_count; f++)
+            make_cells(&table->fields[f], first, count, cells + f * stride);
+        for (size_t i = 0; i < count; i++)
+            put_row(lines, table, first + i, cells + i, stride);
+        if (lines->size > BYTES_AT_ONCE)
+            OCK_TRY(send(lines, stream, error));
+    }
+    return OCK_OK;
+}
+
 ock_status ock_write_tsv(const ock_table *table, FILE *stream, ock_error *error)
 {
     OCK_SCOPED(ock_buffer, lines);
@@ -115,18 +131,14 @@ ock_status ock_write_tsv(const ock_table *table, FILE *stream, ock_error *error)
         ock_buffer_put(&lines, f + 1 < table->field_count ? "\t" : "\n", 1);
     }
     /* A spare cell keeps the columns from crowding one set of the cache. */
-    const size_t stride = ock_min(OCK_MOST_CELLS, table->rows) + 1;
+    ock_row_source *source = table->source;
+    const size_t stride = ock_min(OCK_MOST_CELLS, source ? SIZE_MAX : table->rows) + 1;
     OCK_SCOPED(ock_arena, scratch);
     ock_text_cell *cells = OCK_NEW(&scratch, ock_text_cell, stride * table->field_count);
     OCK_CHECK_MEMORY(&scratch, error);
-    for (size_t first = 0; first < table->rows; first += OCK_MOST_CELLS) {
-        const size_t count = ock_min(OCK_MOST_CELLS, table->rows - first);
-        for (size_t f = 0; f < table->field_count; f++)
-            make_cells(&table->fields[f], first, count, cells + f * stride);
-        for (size_t i = 0; i < count; i++)
-            put_row(&lines, table, first + i, cells + i, stride);
-        if (lines.size > BYTES_AT_ONCE)
-            OCK_TRY(send(&lines, stream, error));
-    }
+    OCK_TRY(put_rows(&lines, table, table->rows, cells, stride, stream, error));
+    for (size_t first = 0, rows; source && (rows = source->fill(source, table, first)) > 0;
+         first += rows)
+        OCK_TRY(put_rows(&lines, table, rows, cells, stride, stream, error));
     return send(&lines, stream, error);
 }

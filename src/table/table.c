@@ -14,6 +14,8 @@ void ock_table_free(ock_table *table)
         if (table->fields[f].mapped_bytes > 0)
             munmap(table->fields[f].values, table->fields[f].mapped_bytes);
     }
+    if (table->source)
+        ock_buffer_free(&table->source->storage);
     free(table->fields);
     ock_arena_free(&table->arena);
     *table = (ock_table){0};

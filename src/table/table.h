@@ -19,6 +19,14 @@ typedef struct {
     size_t mapped_bytes; /* not 0 if `values` maps a spool's file */
 } ock_field;
 
+/* The rows of a long table that is only to be printed, made a few at a time. It lies in the table's
+ * arena, and the table frees its `storage`. */
+typedef struct ock_row_source {
+    /* Puts the rows from `first` at the start of the fields, and returns how many; 0 at the end. */
+    size_t (*fill)(struct ock_row_source *source, const ock_table *table, size_t first);
+    ock_buffer storage;
+} ock_row_source;
+
 /* A zeroed table is empty. */
 struct ock_table {
     const char *name;
@@ -26,6 +34,7 @@ struct ock_table {
     size_t field_count, field_capacity;
     ock_field *fields;
     size_t cursor; /* the field expected next, so that filling a row by name needs no search */
+    ock_row_source *source; /* NULL, or else `rows` is 0 and only ock_write_tsv sees any */
     ock_arena arena;
     bool failed;
 };

@@ -55,8 +55,8 @@ ock_cost ock_screen_cost(const ock_job *job, const ock_shape *shape)
     const double reported = tests * (job->report_below > 0 ? job->report_below : 1);
     const double vectors = 6 * ((double)shape->kept_columns + 2) + 12 * shape->threads;
     return (ock_cost){
-        .bytes = 100 * columns + 260 * reported + 8 * rows * (vectors + 2 * responses) +
-                 fmin(40 * rows * responses, 6e8),
+        .bytes = 100 * columns + (ock_screen_only_prints_tests(job) ? 90 : 260) * reported +
+                 8 * rows * (vectors + 2 * responses) + fmin(40 * rows * responses, 6e8),
         .seconds = columns * (5e-7 + rows * (share < 1 ? 2e-9 : 0) +
                               rows * share * seconds_for_responses(job, shape)) +
                    2e-9 * tests + 5e-7 * reported,

@@ -94,10 +94,11 @@ static const struct {
                     {"frequency", OCK_REAL},     {"minor_count", OCK_REAL},
                     {"df", OCK_INTEGER},         {"response", OCK_TEXT}};
 
-/* A field with room for the table's rows, which holds until the next is added; NULL on failure. */
+/* A field with room for the table's capacity, which holds until the next is added; NULL on failure.
+ */
 static ock_field *add_field(ock_table *table, const char *name, ock_type type)
 {
-    double *values = OCK_NEW_DENSE(&table->arena, double, table->rows);
+    double *values = OCK_NEW_DENSE(&table->arena, double, table->capacity);
     table->failed |= !values;
     return values ? ock_table_add_field(table, name, type, values) : NULL;
 }
@@ -112,12 +113,15 @@ static double use_label(ock_table *table, ock_field *field, const char *label, u
     return *known - 1;
 }
 
-/* Sets `count` values from those of `source` at these rows, of which OCK_NONE is missing. `known`
- * is by the source's label. */
-static void gather(ock_table *table, ock_field *field, const ock_field *source, uint32_t *known,
-                   const size_t *rows, size_t count, double *values)
+/* The values of `source` at these rows, of which OCK_NONE is missing, with their labels in `field`.
+ */
+static void gather(ock_table *table, ock_field *field, const ock_field *source, const size_t *rows,
+                   size_t count, double *values)
 {
-    for (size_t i = 0; i < count; i++) {
+    OCK_SCOPED(ock_arena, scratch);
+    uint32_t *known = OCK_NEW(&scratch, uint32_t, ock_field_label_count(source));
+    table->failed |= scratch.failed || !values;
+    for (size_t i = 0; i < count && !table->failed; i++) {
         const double value = rows[i] == OCK_NONE ? NAN : source->values[rows[i]];
         const bool is_label = source->type == OCK_TEXT && !isnan(value);
         const size_t label = is_label ? (size_t)(int64_t)value : 0;
@@ -131,12 +135,9 @@ static void gather(ock_table *table, ock_field *field, const ock_field *source, 
 static void gather_field(ock_table *table, const char *name, const ock_field *source,
                          const size_t *rows)
 {
-    OCK_SCOPED(ock_arena, scratch);
-    uint32_t *known = OCK_NEW(&scratch, uint32_t, ock_field_label_count(source));
     ock_field *field = add_field(table, name, source->type);
-    table->failed |= scratch.failed;
-    if (!table->failed)
-        gather(table, field, source, known, rows, table->rows, field->values);
+    if (field)
+        gather(table, field, source, rows, table->rows, field->values);
 }
 
 static bool has_field(size_t field, const ock_screen_plan *plan, ock_test_list list)
@@ -152,109 +153,161 @@ static bool has_field(size_t field, const ock_screen_plan *plan, ock_test_list l
 
 /* The table is filled this many rows at a time, a field after another. Its fields start on huge
  * pages, so a row of them would crowd one set of the cache. */
-enum { CHUNK = 200 };
+enum { CHUNK = 192 };
 
-/* A field of the bank's details, and its copy in the table. */
+/* It needs nothing of the run's inputs. A term's number is that of its label. */
 typedef struct {
-    const ock_field *source;
-    size_t place;
-    uint32_t *known;
-} detail;
-
-typedef struct {
-    const ock_dataset *data;
-    const bool *is_haploid;
+    ock_row_source source;
+    ock_test_list list;
     double log_level;
-    ock_table *table;
     double *values[FIELDS]; /* NULL where the table lacks the field */
-    uint32_t *known_terms;
-    size_t detail_count;
-    detail *details;
-    double numbers[FIELDS][CHUNK];
-    size_t slots[CHUNK];
+    size_t term_count;
+    uint32_t *terms;                   /* by place_of: one more than the term's number */
+    bool *is_haploid;                  /* by term */
+    size_t first_detail, detail_count; /* the table's fields that are the bank's */
+    double **details;                  /* their values, by term */
+    double numbers[FIELDS][CHUNK + 1];
 } tabulator;
 
-static void add_details(tabulator *self, ock_arena *scratch)
+/* Labels the terms that have a test. `slots` gets their places in the bank. */
+static void number_terms(tabulator *self, const ock_dataset *data, const bool *is_haploid,
+                         ock_table *table, size_t *slots)
 {
-    const ock_table *details = self->data->bank ? self->data->bank->details : NULL;
-    self->details = OCK_NEW(scratch, detail, ock_table_fields(details));
+    for (size_t row = 0; row < self->list.count && !table->failed; row++) {
+        const ock_test *test = ock_listed_test(&self->list, row);
+        uint32_t *known = &self->terms[place_of(test, false)];
+        if (*known)
+            continue;
+        const ock_column *column = &data->columns[test->column];
+        use_label(table, &table->fields[TERM],
+                  test->flags & OCK_TEST_JOINT ? data->terms[column->term].name : column->name,
+                  known);
+        self->is_haploid[self->term_count] = is_haploid && is_haploid[test->column];
+        slots[self->term_count++] = column->values ? OCK_NONE : column->slot;
+    }
+}
+
+static void add_details(tabulator *self, const ock_table *details, const size_t *slots,
+                        ock_table *table, ock_arena *arena)
+{
+    self->first_detail = table->field_count;
+    self->details = OCK_NEW(arena, double *, ock_table_fields(details));
     for (size_t f = 0; self->details && f < ock_table_fields(details); f++) {
         const ock_field *source = &details->fields[f];
-        if (ock_table_find(self->table, source->name))
+        ock_field *field = ock_table_find(table, source->name)
+                               ? NULL
+                               : add_field(table, source->name, source->type);
+        if (!field)
             continue;
-        self->details[self->detail_count++] =
-            (detail){source, self->table->field_count,
-                     OCK_NEW(scratch, uint32_t, ock_field_label_count(source))};
-        add_field(self->table, source->name, source->type);
+        double *values = OCK_NEW_DENSE(arena, double, self->term_count);
+        gather(table, field, source, slots, self->term_count, values);
+        self->details[self->detail_count++] = values;
     }
 }
 
 static void take_test(tabulator *self, size_t i, const ock_test *test, double log_adjusted)
 {
-    const ock_column *column = &self->data->columns[test->column];
-    const char *name =
-        test->flags & OCK_TEST_JOINT ? self->data->terms[column->term].name : column->name;
-    const double ploidy = self->is_haploid && self->is_haploid[test->column] ? 1 : 2;
-    const double log_p = test->log_p > 0 ? 0 : test->log_p, alleles = ploidy * test->rows;
-    const double numbers[FIELDS] = {
-        [TERM] = use_label(self->table, &self->table->fields[TERM], name,
-                           &self->known_terms[place_of(test, false)]),
-        [N] = test->rows,
-        [ESTIMATE] = test->estimate,
-        [SE] = test->se,
-        [STATISTIC] = test->statistic,
-        [P] = exp(log_p),
-        [MINUS_LOG10_P] = fabs(log_p) * M_LOG10E,
-        [ADJUSTED] = log_adjusted >= 0 ? 1 : exp(log_adjusted),
-        [SIGNIFICANT] = log_adjusted <= self->log_level,
-        [FIRTH] = (test->flags & OCK_TEST_FIRTH) != 0,
-        [FREQUENCY] = test->alleles / alleles,
-        [MINOR_COUNT] =
-            test->alleles < alleles - test->alleles ? test->alleles : alleles - test->alleles,
-        [DF] = test->df,
-        [RESPONSE] = test->response};
+    const uint32_t term = self->terms[place_of(test, false)] - 1;
+    const double log_p = test->log_p > 0 ? 0 : test->log_p;
+    const double alleles = (self->is_haploid[term] ? 1.0 : 2.0) * test->rows;
+    const double others = alleles - test->alleles;
+    const double numbers[FIELDS] = {[TERM] = term,
+                                    [N] = test->rows,
+                                    [ESTIMATE] = test->estimate,
+                                    [SE] = test->se,
+                                    [STATISTIC] = test->statistic,
+                                    [P] = exp(log_p),
+                                    [MINUS_LOG10_P] = fabs(log_p) * M_LOG10E,
+                                    [ADJUSTED] = log_adjusted >= 0 ? 1 : exp(log_adjusted),
+                                    [SIGNIFICANT] = log_adjusted <= self->log_level,
+                                    [FIRTH] = (test->flags & OCK_TEST_FIRTH) != 0,
+                                    [FREQUENCY] = test->alleles / alleles,
+                                    [MINOR_COUNT] = test->alleles < others ? test->alleles : others,
+                                    [DF] = test->df,
+                                    [RESPONSE] = test->response};
 #pragma GCC unroll 16
     for (size_t f = 0; f < FIELDS; f++)
         self->numbers[f][i] = numbers[f];
-    self->slots[i] = column->values ? OCK_NONE : column->slot;
 }
 
-static void fill_chunk(tabulator *self, const ock_test_list *list, size_t first)
+/* Puts a chunk of the tests from `first` in the table's rows from `row`, and returns how many. */
+static size_t fill_chunk(tabulator *self, const ock_table *table, size_t first, size_t row)
 {
-    const size_t count = ock_min(CHUNK, list->count - first);
+    const size_t count = ock_min(CHUNK, self->list.count - first);
     for (size_t i = 0; i < count; i++)
-        take_test(self, i, ock_listed_test(list, first + i), list->log_adjusted[first + i]);
+        take_test(self, i, ock_listed_test(&self->list, first + i),
+                  self->list.log_adjusted[first + i]);
     for (size_t f = 0; f < FIELDS; f++)
         if (self->values[f])
-            memcpy(self->values[f] + first, self->numbers[f], count * sizeof(double));
-    for (const detail *d = self->details; d != self->details + self->detail_count; d++) {
-        ock_field *field = &self->table->fields[d->place];
-        gather(self->table, field, d->source, d->known, self->slots, count, field->values + first);
+            memcpy(self->values[f] + row, self->numbers[f], count * sizeof(double));
+    for (size_t d = 0; d < self->detail_count; d++) {
+        double *values = table->fields[self->first_detail + d].values + row;
+        for (size_t i = 0; i < count; i++)
+            values[i] = self->details[d][(int64_t)self->numbers[TERM][i]];
     }
+    return count;
+}
+
+/* The tabulator lies in `arena`. NULL when memory has run out. */
+static tabulator *lay_out(const ock_run_context *run, const ock_screen_request *request,
+                          ock_test_list list, ock_table *table, ock_arena *arena)
+{
+    const ock_dataset *data = &run->design->data;
+    const size_t most_terms = ock_min(list.count, 2 * data->column_count);
+    OCK_SCOPED(ock_arena, scratch);
+    size_t *slots = OCK_NEW_DENSE(&scratch, size_t, most_terms);
+    tabulator *self = OCK_NEW(arena, tabulator, 1);
+    if (!self || !slots)
+        return NULL;
+    self->list = list;
+    self->log_level = log(run->job->level);
+    self->terms = OCK_NEW_DENSE(arena, uint32_t, 2 * data->column_count);
+    self->is_haploid = OCK_NEW(arena, bool, most_terms);
+    for (size_t f = 0; f < FIELDS && !arena->failed; f++) {
+        if (f == FREQUENCY)
+            add_details(self, data->bank ? data->bank->details : NULL, slots, table, arena);
+        ock_field *field = has_field(f, &request->plan, list)
+                               ? add_field(table, fields[f].name, fields[f].type)
+                               : NULL;
+        self->values[f] = field ? field->values : NULL;
+        if (field && f == TERM)
+            number_terms(self, data, request->is_haploid, table, slots);
+        for (size_t m = 0; field && f == RESPONSE && m < request->response_names.count; m++)
+            use_label(table, field, request->response_names.items[m], &(uint32_t){0});
+    }
+    return arena->failed || table->failed ? NULL : self;
 }
 
 ock_status ock_tabulate_tests(const ock_run_context *run, const ock_screen_request *request,
                               ock_test_list list, ock_table *table, ock_error *error)
 {
     OCK_SCOPED(ock_arena, scratch);
-    const ock_dataset *data = &run->design->data;
-    tabulator self = {data, request->is_haploid, log(run->job->level), table,
-                      .known_terms = OCK_NEW_DENSE(&scratch, uint32_t, 2 * data->column_count)};
     table->rows = table->capacity = list.count;
-    for (size_t f = 0; f < FIELDS; f++) {
-        if (f == FREQUENCY)
-            add_details(&self, &scratch);
-        ock_field *field = has_field(f, &request->plan, list)
-                               ? add_field(table, fields[f].name, fields[f].type)
-                               : NULL;
-        self.values[f] = field ? field->values : NULL;
-        for (size_t m = 0; field && f == RESPONSE && m < request->response_names.count; m++)
-            use_label(table, field, request->response_names.items[m], &(uint32_t){0});
-    }
-    OCK_CHECK_MEMORY(&scratch, error);
-    for (size_t first = 0; first < list.count && !table->failed; first += CHUNK)
-        fill_chunk(&self, &list, first);
-    OCK_CHECK_MEMORY(table, error);
+    tabulator *self = lay_out(run, request, list, table, &scratch);
+    if (!self)
+        return OCK_NO_MEMORY(error);
+    for (size_t first = 0; first < list.count;)
+        first += fill_chunk(self, table, first, first);
+    return OCK_OK;
+}
+
+static size_t fill_on_demand(ock_row_source *source, const ock_table *table, size_t first)
+{
+    return fill_chunk((tabulator *)source, table, first, 0);
+}
+
+ock_status ock_defer_tests(const ock_run_context *run, const ock_screen_request *request,
+                           ock_test_list list, ock_tests *tests, ock_arena *arena, ock_table *table,
+                           ock_error *error)
+{
+    table->capacity = CHUNK;
+    tabulator *self = lay_out(run, request, list, table, arena);
+    if (!self)
+        return OCK_NO_MEMORY(error);
+    self->source = (ock_row_source){fill_on_demand, tests->reported};
+    tests->reported = (ock_buffer){0};
+    table->source = &self->source;
+    ock_arena_adopt(&table->arena, arena);
     return OCK_OK;
 }
 

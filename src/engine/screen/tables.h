@@ -30,6 +30,12 @@ ock_status ock_list_tests(const ock_tests *tests, size_t columns, size_t respons
 ock_status ock_tabulate_tests(const ock_run_context *run, const ock_screen_request *request,
                               ock_test_list list, ock_table *table, ock_error *error);
 
+/* The same with a row source, in a third of the memory. The table takes over the reported tests and
+ * the arena of their list. */
+ock_status ock_defer_tests(const ock_run_context *run, const ock_screen_request *request,
+                           ock_test_list list, ock_tests *tests, ock_arena *arena, ock_table *table,
+                           ock_error *error);
+
 /* The tested variants of one response, in the GWAS Catalog's format GWAS-SSF 1.0. */
 ock_status ock_tabulate_gwas_ssf(const ock_table *tests, size_t autosomes, ock_table *table,
                                  ock_error *error);
