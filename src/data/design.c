@@ -267,6 +267,7 @@ ock_status ock_design_build(const ock_frame *frame, const ock_frame *test,
     OCK_SCOPED(ock_plan, plan);
     plan = (ock_plan){.roles = roles,
                       .frame = frame,
+                      .needs_recipe = test || penalties,
                       .missing = roles->missing,
                       .result = result,
                       .lasting = &design->arena,

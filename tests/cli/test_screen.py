@@ -186,6 +186,21 @@ class Genotypes(Screening):
         with h5py.File(self.folder / "r.h5") as stored:
             self.assertEqual(list(stored["tables/tests/p"]), [row["p"] for row in alone])
 
+    def test_genotypes_need_no_recipe(self):
+        random = np.random.default_rng(6)
+        bed = write_plink(self, draw_calls(random, 90, 450, 0.02))
+        pheno = write_pheno(
+            self, dict(y=random.normal(size=90), site=random.choice(["a", "b"], 90))
+        )
+        job = ("screen", bed, "--pheno", pheno, "-y", "y", "--keep", "site,v140", "--drop", "v99")
+        for options in [(), ("--factor", "v5"), ("--poly", "v70:2")]:
+            words = (*job, *options, "--table", "tests")
+            fast = self.ockham(*words, env={"OCKHAM_PLAIN": "none"})
+            self.assertIn("fast path design.genotypes", fast.stderr)
+            stored = ("-o", "r.h5", "--overwrite")  # this also builds the whole table
+            plain = self.ockham(*words, *stored, env={"OCKHAM_PLAIN": "design.genotypes"})
+            self.assertEqual(fast.stdout, plain.stdout)
+
     def test_a_changed_call_is_another_input(self):
         random = np.random.default_rng(3)
         calls, y = draw_calls(random, 40, 30), random.normal(size=40)

@@ -58,6 +58,11 @@ typedef struct {
     bool has_classes;                                  /* the response is called a factor */
     const char **baselines;                            /* by entry of --reference */
     ock_binding bound;
+    bool needs_recipe; /* for every column, as a test file or penalty factors do */
+    /* Genotypes that are used as they were read. They follow the recipe's columns and have no
+     * variable, which would be the peak of a screen's memory. */
+    const size_t *plain_sources;
+    size_t plain_count;
     ock_missing missing; /* the roles', until that is refused: then what would work */
     const bool *offered; /* by row: marked for training, whether usable or not */
 

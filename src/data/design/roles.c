@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/fast_paths.h"
 #include "data/design/patterns.h"
 #include "data/design/plan.h"
 #include "data/design/row_index.h"
@@ -208,10 +209,26 @@ static void keep_covariates(ock_plan *plan)
         }
 }
 
+/* How many of the predictors, from the last, can be the plan's `plain_sources`. */
+static size_t count_plain(const ock_plan *plan, const size_t *sources, size_t count)
+{
+    const ock_frame *frame = plan->frame;
+    if (!frame->bank || !frame->bank->packed || plan->needs_recipe || plan->roles->formula ||
+        plan->roles->interactions || plan->pending_count > 0 || !ock_fast_path("design.genotypes"))
+        return 0;
+    size_t first = count;
+    for (; first > 0 && sources[first - 1] >= frame->table.field_count; first--) {
+        const ock_marks marks = plan->marks[sources[first - 1]];
+        if (marks.factor || marks.degree || marks.reference)
+            break;
+    }
+    return count - first;
+}
+
 static ock_status find_predictors(ock_plan *plan, ock_error *error)
 {
     const bool has_formula = plan->roles->formula;
-    size_t *sources = OCK_NEW(plan->scratch, size_t, plan->sources.count), count = 0;
+    size_t *sources = OCK_NEW_DENSE(plan->scratch, size_t, plan->sources.count), count = 0;
     const char **names = OCK_NEW(plan->scratch, const char *, plan->has_dot * plan->sources.count);
     OCK_CHECK_MEMORY(plan->scratch, error);
     for (size_t s = 0; s < plan->sources.count; s++) {
@@ -220,7 +237,9 @@ static ock_status find_predictors(ock_plan *plan, ock_error *error)
             sources[count++] = s;
     }
     plan->bound = (ock_binding){.frame = plan->frame, .sources = sources};
-    plan->recipe.variable_count = count;
+    plan->plain_count = count_plain(plan, sources, count);
+    plan->recipe.variable_count = count - plan->plain_count;
+    plan->plain_sources = sources + plan->recipe.variable_count;
     if (!has_formula)
         return OCK_OK;
     for (size_t i = 0; i < count; i++)

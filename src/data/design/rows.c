@@ -119,7 +119,9 @@ ock_status ock_plan_rows(const ock_plan *plan, const ock_binding *bound, const o
     const size_t rows = ock_frame_rows(frame);
     *use = (ock_row_use){.usable = OCK_NEW(plan->scratch, bool, rows),
                          .missing = OCK_NEW(plan->scratch, size_t, plan->recipe.variable_count),
-                         .overflows = OCK_NEW(plan->scratch, bool, plan->recipe.variable_count)};
+                         .overflows = OCK_NEW(plan->scratch, bool, plan->recipe.variable_count),
+                         .unread = plan->plain_count > 0,
+                         .has_gaps = plan->plain_count > 0};
     OCK_CHECK_MEMORY(plan->scratch, error);
     size_t excluded = 0;
     for (size_t row = 0; row < rows; row++) {

@@ -133,8 +133,8 @@ static ock_status make_room(layout *made, size_t total, size_t derived, size_t p
 {
     ock_plan *plan = made->plan;
     OCK_TRY(ock_check_expansion(derived, ock_frame_rows(plan->frame), error));
-    made->columns = OCK_NEW_DENSE(plan->lasting, ock_column, total);
-    made->terms = OCK_NEW_DENSE(plan->lasting, ock_term, total);
+    made->columns = OCK_NEW_DENSE(plan->lasting, ock_column, total + plan->plain_count);
+    made->terms = OCK_NEW_DENSE(plan->lasting, ock_term, total + plan->plain_count);
     made->parts = OCK_NEW_DENSE(plan->scratch, ock_part, parts);
     /* A formula renames the columns that need backquotes. */
     made->taken = ock_lookup_make(plan->requests ? total : derived, plan->scratch);
@@ -231,14 +231,28 @@ static ock_status lay_out_formula(layout *made, ock_error *error)
     return OCK_OK;
 }
 
+static void add_plain_sources(layout *made)
+{
+    const ock_plan *plan = made->plan;
+    for (size_t i = 0; i < plan->plain_count; i++) {
+        const size_t source = plan->plain_sources[i], column = plan->recipe.column_count + i;
+        const size_t slot = source - plan->frame->table.field_count;
+        const char *name = plan->frame->bank->names[slot];
+        made->columns[column] = (ock_column){name, .slot = slot, .term = made->term_count};
+        made->terms[made->term_count++] =
+            (ock_term){name, column, 1, .keep = plan->marks[source].keep};
+    }
+}
+
 ock_status ock_plan_terms(ock_plan *plan, ock_dataset *data, ock_column **columns, ock_error *error)
 {
     layout made = {.plan = plan};
     OCK_TRY(plan->requests ? lay_out_formula(&made, error) : lay_out_options(&made, error));
     OCK_CHECK_MEMORY(plan->lasting, error);
+    add_plain_sources(&made);
     data->columns = made.columns;
     data->terms = made.terms;
-    data->column_count = plan->recipe.column_count;
+    data->column_count = plan->recipe.column_count + plan->plain_count;
     data->term_count = made.term_count;
     OCK_TRY(ock_plan_pending(plan, made.terms, data, error));
     data->candidates = data->column_count;
