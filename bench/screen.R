@@ -2,7 +2,8 @@
 # Settings: samples=10000 variants=100000 logistic=10000 (the variants of the logistic cases)
 # rare=3000 (variants) traits=1000 (null traits)
 # cases=linear,linear_complete,logistic,logistic_complete,few_samples,rare,responses,
-#       responses_complete,eqtl,million_responses and, not by default, null_traits,threads,million,polygenic
+#       responses_complete,eqtl,million_responses
+#       and, only if they are named, null_traits,threads,million,polygenic
 # Where plink2 would take long, it is timed on the first variants and its time is scaled up, less its
 # start-up; whole=1 times it on all. The case eqtl needs the R package MatrixEQTL.
 source("bench/common.R")
