@@ -272,9 +272,10 @@ static tabulator *lay_out(const ock_run_context *run, const ock_screen_request *
         self->values[f] = field ? field->values : NULL;
         if (field && f == TERM)
             number_terms(self, data, request->is_haploid, table, slots);
-        for (size_t m = 0; field && f == RESPONSE && m < request->response_names.count; m++)
-            use_label(table, field, request->response_names.items[m], &(uint32_t){0});
     }
+    for (size_t m = 0; self->values[RESPONSE] && m < request->response_names.count; m++)
+        use_label(table, ock_table_find(table, "response"), request->response_names.items[m],
+                  &(uint32_t){0});
     return arena->failed || table->failed ? NULL : self;
 }
 
