@@ -66,6 +66,7 @@ validate_procedure(ock_run_context *run, const ock_choice *choice, const ock_sch
     ock_setup again;
     OCK_TRY(ock_rerun_of(run->job, &shape, choice->criterion, &arena, &rerun, error));
     rerun.job.max_size = run->job->max_size; /* since the family is not approximated here */
+    rerun.job.min_size = run->job->min_size;
     OCK_TRY(ock_set_up(&rerun.job, run->design, &shape, &arena, &again, error));
     const ock_selector *tuned = ock_tuned(again.selector, choice, &arena);
     OCK_CHECK_MEMORY(&arena, error);

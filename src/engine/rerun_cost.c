@@ -67,6 +67,7 @@ ock_status ock_rerun_of(const ock_job *job, const ock_shape *shape, ock_criterio
         own->rows = 2 * (own->columns + 1);
         own->packed = false;
         own->entries = 0;
+        rerun->job.min_size *= blocks;
         rerun->job.max_size *= blocks;
     }
     return ock_job_set_in(&rerun->job, "criterion", ock_criterion_names[criterion], arena, error);

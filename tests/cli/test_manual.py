@@ -20,6 +20,9 @@ class Manual(Case):
     def test_families(self):
         self.run_examples("families.md", 3)
 
+    def test_shrinkage(self):
+        self.run_examples("shrink.md", 1)
+
     def test_genetic_study(self):
         script = ROOT / "jobs/genetics/make_study.py"
         subprocess.run([sys.executable, script], cwd=self.folder, check=True)
