@@ -188,9 +188,11 @@ static double fit_theta(const ock_targets *targets, const double *linear)
         *(slope.first > 0 ? &low : &high) = at;
         const double length = slope.second < 0 ? fmin(fabs(slope.first / slope.second), 2) : 2;
         double next = at + copysign(length, slope.first);
-        next = next >= low && next <= high ? next : (low + high) / 2;
+        const bool is_newton = next >= low && next <= high;
+        next = is_newton ? next : (low + high) / 2;
         next = fmax(fmin(next, log(LARGEST_THETA)), log(LEAST_THETA));
-        if (fabs(next - at) < 1e-9)
+        /* Newton's step leaves an error of about its square. */
+        if (fabs(next - at) < (is_newton ? 1e-5 : 1e-9))
             return exp(next);
         at = next;
     }
