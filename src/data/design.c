@@ -58,9 +58,9 @@ static void note_rows(const ock_plan *plan, const ock_frame *frame, const ock_ro
                         use->imputed, ock_plural((double)use->imputed),
                         frame == plan->frame ? "predictors" : "test rows");
     if (use->weightless)
-        ock_result_note(plan->result, "Left out %zu of %zu %srows for their weight of 0.",
-                        use->weightless, ock_frame_rows(frame),
-                        frame == plan->frame ? "" : "test ");
+        ock_result_note(
+            plan->result, "Left out %zu of %zu %srows for their weight, trials or exposure of 0.",
+            use->weightless, ock_frame_rows(frame), frame == plan->frame ? "" : "test ");
 }
 
 static bool imputes(const ock_plan *plan)

@@ -73,6 +73,16 @@ class Fits(Clinic):
         lacking = self.write("new.csv", "age,sex\n50,f\n")
         self.refused(["exposure", "years"], "predict", "fit.h5", lacking)
 
+    def test_no_count_over_no_exposure_is_left_out(self):
+        def fit(years):
+            data = self.changed(
+                visits=lambda row, line: 0 if line < 9 else row["visits"],
+                years=lambda row, line: years if line < 9 else row["years"],
+            )
+            return self.table("coefficients", "fit", data, *POISSON, "-x", "age,sex")
+
+        self.assertEqual(fit(0), fit("NA"))
+
     def test_overdispersed_counts_get_the_quasi_family(self):
         options = ("-y", "days", "--family", "poisson", "-x", "dose,marker")
         rows, summary = self.fit(*options)
@@ -273,7 +283,7 @@ class Errors(Clinic):
         trials = ("-y", "positive", "--trials", "tests")
         for options, column, values in [
             (POISSON, "visits", [-1, 2.5, "many"]),
-            (POISSON, "years", [0, -2, "long"]),
+            (POISSON, "years", [-2, "long"]),
             (("-y", "days", "--family", "negbin"), "days", [0.1]),
             (trials, "positive", [99, -1, 0.5]),
             (trials, "tests", [-1, 20.5]),
@@ -282,6 +292,8 @@ class Errors(Clinic):
             for value in values:
                 data = self.with_cell(column, value)
                 self.refused(["line 7", column], "fit", data, *options, "-x", "age")
+        unexposed = self.changed(years=lambda _, line: int(line != 7), visits=lambda _, line: line)
+        self.refused(["line 7", "years"], "fit", unexposed, *POISSON, "-x", "age")
         self.refused("no row has the event", "fit", self.changed(died=lambda *_: 0), *COX)
         self.refused("constant", "fit", self.changed(visits=lambda *_: 0), *POISSON, "-x", "age")
         self.refused("240 classes", "fit", self.changed(y=lambda _, n: f"id_{n}x"), "-y", "y")

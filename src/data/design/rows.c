@@ -111,6 +111,19 @@ static ock_status admit_trials(ock_cells cells, const double *events, ock_row_us
     return OCK_OK;
 }
 
+/* So does a count of 0 over no exposure. Any other row without one is refused later. */
+static void admit_exposures(const ock_field *exposure, const ock_field *counts, size_t rows,
+                            ock_row_use *use)
+{
+    if (!counts->values || exposure->type == OCK_TEXT || counts->type == OCK_TEXT)
+        return;
+    for (size_t row = 0; row < rows; row++)
+        if (use->usable[row] && exposure->values[row] == 0 && counts->values[row] == 0) {
+            use->usable[row] = false;
+            use->weightless++;
+        }
+}
+
 ock_status ock_plan_rows(const ock_plan *plan, const ock_binding *bound, const ock_field *serving,
                          ock_row_use *use, ock_error *error)
 {
@@ -137,6 +150,8 @@ ock_status ock_plan_rows(const ock_plan *plan, const ock_binding *bound, const o
     if (serving[OCK_TRIALS].values)
         OCK_TRY(admit_trials((ock_cells){frame, &serving[OCK_TRIALS], NULL},
                              serving[OCK_RESPONSE].values, use, error));
+    if (serving[OCK_EXPOSURE].values && !serving[OCK_STATUS].values)
+        admit_exposures(&serving[OCK_EXPOSURE], &serving[OCK_RESPONSE], rows, use);
     const size_t unanswered = use->dropped;
     use->answered = rows - excluded - unanswered - use->weightless;
     for (size_t v = 0; v < plan->recipe.variable_count; v++)
