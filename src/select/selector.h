@@ -33,6 +33,11 @@ typedef struct {
     ock_status (*validate)(const ock_selector *selector, const ock_splits *splits,
                            ock_executor *executor, ock_path *path, ock_path *parts,
                            ock_error *error);
+
+    /* Optional, for a path whose far end is dear and seldom chosen. A selector whose path ends
+     * sooner, and later with each round from 0. NULL once it would be the whole path. */
+    const ock_selector *(*shortened)(const ock_selector *selector, const ock_sample *sample,
+                                     size_t round, ock_arena *arena);
 } ock_selector_ops;
 
 struct ock_selector {

@@ -7,6 +7,9 @@
 #include "model/inference.h"
 #include "study/validate.h"
 
+/* A path may end after this many models that are clearly worse than the best. */
+enum { FEWEST_WORSE = 4 };
+
 void ock_tuning_free(ock_tuning *tuning)
 {
     for (size_t s = 0; tuning->parts && s < tuning->splits; s++)
@@ -103,7 +106,7 @@ static ock_status resample(const ock_selector *selector, const ock_splits *split
     return OCK_OK;
 }
 
-static ock_status tune_once(const ock_selector *selector, const ock_sample *sample,
+static ock_status tune_path(const ock_selector *selector, const ock_sample *sample,
                             const ock_choice *choice, ock_executor *executor, ock_tuning *tuning,
                             ock_error *error)
 {
@@ -127,6 +130,45 @@ static ock_status tune_once(const ock_selector *selector, const ock_sample *samp
 static bool separates_completely(const ock_model *model)
 {
     return model->flags & OCK_SEPARATED && model->loss == 0;
+}
+
+static bool ends_perfectly(const ock_path *path)
+{
+    const ock_model *last = &path->models[path->count - 1];
+    return last->flags & OCK_PERFECT || separates_completely(last);
+}
+
+/* Whether each of the path's last models has a held-out error over the least by a standard error.
+ */
+static bool is_past_least(const ock_tuning *tuning)
+{
+    const double limit = tuning->scores[tuning->least] + tuning->errors[tuning->least].se;
+    size_t worse = 0;
+    for (size_t m = tuning->path.count; m-- > tuning->least && !(tuning->scores[m] <= limit);)
+        worse += tuning->scores[m] > limit;
+    return worse >= FEWEST_WORSE;
+}
+
+/* Cross-validation tries the selector's shorter paths first. */
+static ock_status tune_once(const ock_selector *selector, const ock_sample *sample,
+                            const ock_choice *choice, ock_executor *executor, ock_tuning *tuning,
+                            ock_error *error)
+{
+    OCK_SCOPED(ock_arena, arena);
+    for (size_t round = 0; choice->criterion == OCK_CV && selector->ops->shortened; round++) {
+        const ock_selector *shorter = selector->ops->shortened(selector, sample, round, &arena);
+        OCK_CHECK_MEMORY(&arena, error);
+        if (!shorter)
+            break;
+        OCK_TRY(tune_path(shorter, sample, choice, executor, tuning, error));
+        bool is_enough =
+            executor->stopped || is_past_least(tuning) || ends_perfectly(&tuning->path);
+        OCK_TRY(ock_executor_share_value(executor, &is_enough, sizeof is_enough, error));
+        if (is_enough)
+            return OCK_OK;
+        ock_tuning_free(tuning);
+    }
+    return tune_path(selector, sample, choice, executor, tuning, error);
 }
 
 static bool can_resample(const ock_sample *sample, const ock_scheme *scheme)
