@@ -124,6 +124,18 @@ ock_status ock_view_open(const ock_sample *sample, size_t cache_bytes, ock_arena
     return OCK_OK;
 }
 
+const ock_column_view *ock_view_share(const ock_column_view *view, ock_arena *arena)
+{
+    view_copy *copy = OCK_NEW(arena, view_copy, 1);
+    double *scratch = OCK_NEW(arena, double, scratch_size(view));
+    double *weighted = OCK_NEW(arena, double, MOST_VECTORS * view->chunk);
+    if (arena->failed)
+        return NULL;
+    const ock_column_view *shared = with_scratch(view, scratch, copy);
+    copy->store.weighted = weighted;
+    return shared;
+}
+
 /* ---- Loading ---- */
 
 static void *allocate(const ock_column_view *view, size_t count, size_t size)

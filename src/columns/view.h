@@ -36,6 +36,9 @@ typedef struct {
 /* Finds the columns' centres and scales. */
 void ock_view_load(const ock_column_view *view, ock_column_list list);
 
+/* A view for another thread, of one whose columns are all loaded. NULL if memory has run out. */
+const ock_column_view *ock_view_share(const ock_column_view *view, ock_arena *arena);
+
 /* A column as it is kept: `values` at `positions` and 0 elsewhere, all less `offset`. */
 typedef struct {
     size_t count;

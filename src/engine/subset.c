@@ -240,20 +240,51 @@ static double fit_seconds(const ock_shape *shape, size_t height, size_t size)
     return 1e-9 * ock_subset_work_of_fit(shape->family, shape->rows, height, coefficients);
 }
 
-/* Seconds for the factors and about two exact fits of each size, in all samples. */
-static double set_up_seconds(const ock_job *job, const ock_shape *shape)
+static double stored_numbers(const ock_shape *shape)
+{
+    return ock_subset_stored_numbers(shape->rows, shape->columns, shape->packed, shape->entries);
+}
+
+static bool is_unfactored(const ock_job *job, const ock_shape *shape)
+{
+    return !ock_job_shrinks(job) &&
+           ock_subset_is_unfactored(shape->family, shape->rows, shape->columns, shape->terms,
+                                    stored_numbers(shape));
+}
+
+static size_t largest_size(const ock_job *job, const ock_shape *shape)
 {
     const size_t height = ock_min(shape->rows, shape->columns + 1);
     const size_t limit = ock_job_is_set(job, "max-size") ? job->max_size
                          : shape->columns > OCK_MOST_UNCAPPED && !is_tiny(shape)
                              ? OCK_DEFAULT_LARGEST
                              : height;
-    const size_t largest = ock_min(height, limit);
+    return ock_min(height, limit);
+}
+
+/* Seconds for one sample's factor or, without one, for the products that local search needs. An
+ * iterative fit needs them anew at each size. */
+static double product_seconds(const ock_job *job, const ock_shape *shape)
+{
+    const double n = (double)shape->rows, p = (double)shape->columns;
+    if (!is_unfactored(job, shape))
+        return 2e-10 * n * p * fmin(n, p + 1);
+    const double k = (double)largest_size(job, shape);
+    const double pass = shape->entries > 0 ? 1e-9 * (double)shape->entries : 5e-11 * n * p;
+    return pass * (20 + (shape->family->quadratic ? 3 * k : k * k / 2)) + 1e-8 * p * k * k;
+}
+
+/* Seconds for that and about two exact fits of each size, in all samples. */
+static double set_up_seconds(const ock_job *job, const ock_shape *shape)
+{
+    const size_t height =
+        is_unfactored(job, shape) ? shape->rows : ock_min(shape->rows, shape->columns + 1);
+    const size_t largest = largest_size(job, shape);
     const double sizes = fmin((double)largest, pow(2, (double)shape->terms));
     const double fit = fit_seconds(shape, height, largest);
     const bool every_size = !job->only_best || shape->fits > 1;
-    const double factor = 2e-10 * (double)shape->rows * (double)shape->columns * (double)height;
-    return (double)shape->fits * (factor + (every_size ? sizes * fit * 2 / 3 : fit));
+    return (double)shape->fits *
+           (product_seconds(job, shape) + (every_size ? sizes * fit * 2 / 3 : fit));
 }
 
 /* A tree's size depends on the data far more than on their shape. Typically it doubles with every
@@ -273,7 +304,17 @@ static double search_seconds(const ock_job *job, const ock_shape *shape)
                : WITH_LOCAL_SEARCH * ock_subset_fallback_budget(shape);
 }
 
-static ock_cost cost(const ock_job *job, const ock_shape *shape)
+/* Each sample that is searched at once has its standardised columns and some rows of products. */
+static double unfactored_bytes(const ock_job *job, const ock_shape *shape)
+{
+    const double n = (double)shape->rows, p = (double)shape->columns, fits = (double)shape->fits;
+    const double at_once =
+        fits * n * p <= OCK_MOST_SHARED_NUMBERS ? fits : fmin(fits, shape->threads);
+    const double k = (double)largest_size(job, shape);
+    return at_once * (13 * stored_numbers(shape) + 8 * p * (100 + 6 * k) + 8 * n * (100 + 3 * k));
+}
+
+static double factored_bytes(const ock_job *job, const ock_shape *shape)
 {
     const double n = (double)shape->rows, p = (double)shape->columns, height = fmin(n, p + 1);
     const double fits = (double)shape->fits, inverted = fmin(p, 1024);
@@ -283,13 +324,19 @@ static ock_cost cost(const ock_job *job, const ock_shape *shape)
     const double copies = shape->family->quadratic
                               ? 0
                               : 8 * n * p * fmin(fits, fmax(shape->threads, shared / (n * p)));
+    return factors + (job->nested ? 0 : copies + shape->threads * nodes);
+}
+
+static ock_cost cost(const ock_job *job, const ock_shape *shape)
+{
     const double search = job->nested ? 0 : search_seconds(job, shape);
     const double set_up = set_up_seconds(job, shape);
     const bool is_timed = job->time_limit > 0 && search == job->time_limit;
     return (ock_cost){
-        .bytes = factors + (job->nested ? 0 : copies + shape->threads * nodes),
+        .bytes =
+            is_unfactored(job, shape) ? unfactored_bytes(job, shape) : factored_bytes(job, shape),
         .seconds = is_timed ? search : set_up + search,
-        .least_seconds = is_timed ? search : set_up / fits,
+        .least_seconds = is_timed ? search : set_up / (double)shape->fits,
         .plan = job->nested ? "one fit for each number of terms" : "branch and bound",
         .caveat = job->nested || is_timed ? NULL : "a search's time depends greatly on the data",
         .remedy = "--screen-top N leaves fewer columns"};

@@ -255,8 +255,3 @@ ock_status ock_null_loss(const ock_sample *sample, double *loss, ock_error *erro
     *loss = null.models->loss;
     return OCK_OK;
 }
-
-double ock_null_deviance(double weight, double share)
-{
-    return -2 * weight * (share * log(share) + (1 - share) * log1p(-share));
-}

@@ -38,7 +38,4 @@ double ock_separated_below(const ock_sample *sample);
 /* The loss of the model without columns. */
 ock_status ock_null_loss(const ock_sample *sample, double *loss, ock_error *error);
 
-/* The same for a binary response without an offset, where events hold `share` of the `weight`. */
-double ock_null_deviance(double weight, double share);
-
 #endif

@@ -5,7 +5,7 @@
 #include "base/util.h"
 #include "model/glm.h"
 
-enum { MOST_COLUMNS = 23, MOST_BY_ROWS = 18, MOST_TOP = 4 };
+enum { MOST_COLUMNS = 23, MOST_BY_ROWS = 18, MOST_TOP = 4, MOST_UNFACTORED = 14 };
 
 /* ---- Brute force ---- */
 
@@ -228,10 +228,14 @@ void check_against_brute_force(const problem *made, ock_subset_options options, 
 {
     OCK_SCOPED(ock_arena, arena);
     const census *all = take_census(made, &options, &arena);
-    for (int variant = 0; variant < 4; variant++) {
+    /* The last variant has no bounds, and so visits every model. */
+    const bool is_small =
+        all->width <= (made->data.family == OCK_GAUSSIAN ? MOST_UNFACTORED : MOST_UNFACTORED / 2);
+    for (int variant = 0; variant < (is_small ? 5 : 4); variant++) {
         OCK_SCOPED(ock_path, path);
-        options.cold = variant & 1;
-        options.only_best = variant & 2;
+        options.unfactored = variant == 4;
+        options.cold = (options.unfactored ? seed / 2 : (uint64_t)variant) & 1;
+        options.only_best = (options.unfactored ? seed / 2 : (uint64_t)variant) & 2;
         options.criterion = (ock_criterion)(seed % OCK_CV);
         assert_ok(search_subsets(made, &options, variant == (int)(seed % 16) ? 2 : 1, &path));
         if (options.only_best)

@@ -1,4 +1,7 @@
 /* The linear subset search against brute force. */
+#include <cblas.h>
+
+#include "base/fast_paths.h"
 #include "base/util.h"
 #include "support/subsets.h"
 
@@ -127,6 +130,47 @@ static void test_many_near_dependencies(void **state)
     }
 }
 
+static void make_nearly_dependent(problem *made, uint64_t seed)
+{
+    const size_t rows = made->data.rows, columns = made->data.column_count;
+    const size_t sound = seed % 3 == 0 ? 6 : columns - 4 - seed % 5,
+                 members = seed % 3 == 0 ? sound : seed % 3;
+    for (size_t j = sound; j < columns; j++) {
+        double *column = made->x + j * rows;
+        cblas_dscal((int)rows, pow(10, -6 - (double)(seed % 4) / 2), column, 1);
+        for (size_t k = 0; k < members; k++)
+            cblas_daxpy((int)rows, 0.5 + ock_random_uniform(&made->random),
+                        made->x + ock_random_below(&made->random, sound) * rows, 1, column, 1);
+    }
+}
+
+/* Copies, sums, and mixtures of a few columns, with enough columns to form inverses below. */
+static void test_square_roots_equal_reflections(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < count_seeds(12); seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        OCK_SCOPED(ock_path, plain);
+        OCK_SCOPED(ock_path, path);
+        problem *made = draw_subset_problem(seed, 50, 21 + seed % 4, OCK_GAUSSIAN, &arena);
+        make_nearly_dependent(made, seed);
+        if (seed % 5 == 4)
+            make_terms(made, false);
+        ock_subset_options options = {.max_size = OCK_NONE, .top = 1 + seed % 2};
+        ock_fast_paths_test("subset.roots");
+        assert_ok(search_subsets(made, &options, 1, &plain));
+        ock_fast_paths_test("");
+        options.cold = seed % 4 < 2;
+        assert_ok(search_subsets(made, &options, 1, &path));
+        assert_true(ock_fast_path_uses("subset.roots") > 0);
+        assert_int_equal(path.count, plain.count);
+        for (size_t m = 0; m < path.count; m++)
+            require(bits_of(&path.models[m]) == bits_of(&plain.models[m]),
+                    "seed %d, model %zu: a loss of %.15g, wanted %.15g\n", (int)seed, m,
+                    path.models[m].loss, plain.models[m].loss);
+    }
+}
+
 static void test_raw_powers_and_huge_means(void **state)
 {
     (void)state;
@@ -213,6 +257,7 @@ int main(void)
         cmocka_unit_test(test_more_columns_than_rows),
         cmocka_unit_test(test_near_duplicates),
         cmocka_unit_test(test_many_near_dependencies),
+        cmocka_unit_test(test_square_roots_equal_reflections),
         cmocka_unit_test(test_raw_powers_and_huge_means),
         cmocka_unit_test(test_perfect_and_nearly_perfect_fits),
         cmocka_unit_test(test_a_perfect_fit_does_not_explode),

@@ -17,12 +17,18 @@ static const double LOWERING = 1e-14;
 enum { MOST_ORTHONORMAL = 256 };
 static const double LEAST_OUTSIDE_TERM = 1e-2;
 
+/* Lengths outside the earlier columns, and a share of the columns. These five were found by
+ * experiment, and affect only the speed. */
+static const double APART = 0.5, DEPENDENT = 1e-4, LEAST_APART = 0.3;
+static const double PLAIN_COLUMNS = 30, COLUMNS_A_DEPENDENCY = 2.4;
+
 void ock_inverse_fork(ock_tree *tree, const ock_node *parent, ock_node *child)
 {
     const ock_inverse *from = parent->state;
     ock_inverse *to = child->state;
     *to = *from;
-    if (!from->formed)
+    to->roots.owned[OCK_SIDE_A] = to->roots.owned[OCK_SIDE_V] = false;
+    if (!from->formed && !from->rooted)
         return;
     const size_t bytes = OCK_VECTORS * from->frame.stride * sizeof(double);
     to->vectors = ock_tree_workspace(tree, &child->workspaces[OCK_WORKSPACE_VECTORS], bytes);
@@ -165,4 +171,62 @@ void ock_inverse_form(ock_tree *tree, ock_node *node, const ock_triangle *triang
                        .drift = 4e-15 * (inverse->formed ? inflation : 1),
                        .noise = triangle->noise + 4e-15 * magnified * sqrt(inflation),
                        .total = inverse->losses[OCK_SIDE_A]};
+}
+
+/* Many columns stand well apart, so each dependency has few members. To break them all takes about
+ * as long as the plain bound does on PLAIN_COLUMNS, and COLUMNS_A_DEPENDENCY more for each. */
+static bool has_many_small_dependencies(const ock_triangle *t)
+{
+    double apart = 0, dependencies = 0;
+    for (size_t j = 0; j < t->order; j++) {
+        apart += fabs(t->r[j * (t->stride + 1)]) > APART;
+        dependencies += fabs(t->r[j * (t->stride + 1)]) < DEPENDENT;
+    }
+    return apart > LEAST_APART * (double)t->order &&
+           PLAIN_COLUMNS + COLUMNS_A_DEPENDENCY * dependencies > (double)t->order;
+}
+
+/* W must come from solving RW = I. The other inverse, for which WR = I to rounding, would err by
+ * the square of the condition number once several columns have left. */
+void ock_inverse_take_roots(ock_tree *tree, ock_node *node, const ock_triangle *t,
+                            const double *squares, double least_pivot)
+{
+    ock_inverse *inverse = node->state;
+    const size_t order = t->order, stride = inverse->frame.stride;
+    double *a =
+        memset(inverse->frame.matrices[OCK_SIDE_A], 0, 4 * stride * stride * sizeof(double));
+    double *v = inverse->frame.matrices[OCK_SIDE_V] = a + 2 * stride * stride;
+    const double *response = t->r + order * t->stride;
+    for (size_t j = 0; j < order; j++) {
+        cblas_daxpy((int)j + 1, sqrt(squares[j]), t->r + j * t->stride, 1, a + j, (int)stride);
+        v[j * stride + j] = 1;
+        a[order * stride + j] = v[order * stride + j] = response[j];
+    }
+    cblas_dtrsm(CblasColMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, (int)order,
+                (int)order, 1, a, (int)stride, v, (int)stride);
+    for (size_t side = 0; side < OCK_SIDES; side++) {
+        const double *root = inverse->frame.matrices[side];
+        for (size_t j = 0; j < order; j++) {
+            ock_inverse_vector(inverse, 2 * side)[j] =
+                cblas_ddot((int)order, root + j, (int)stride, root + j, (int)stride);
+            ock_inverse_vector(inverse, 2 * side + 1)[j] =
+                cblas_ddot((int)order, root + j, (int)stride, response, 1);
+        }
+    }
+    inverse->rooted = true;
+    inverse->roots = (ock_roots){
+        {true, true}, has_many_small_dependencies(t), least_pivot, a + (order + 1) * stride};
+    tree->work += 1000 + pow((double)order, 3) / 5;
+}
+
+bool ock_inverse_is_sound(const ock_inverse *inverse)
+{
+    const double *a = ock_inverse_vector(inverse, OCK_A_DIAGONAL);
+    const double *v = ock_inverse_vector(inverse, OCK_V_DIAGONAL);
+    const double *live = ock_inverse_vector(inverse, OCK_LIVE);
+    double inflation = 0;
+#pragma omp simd reduction(+ : inflation)
+    for (size_t slot = 0; slot < inverse->frame.order; slot++)
+        inflation += a[slot] * v[slot] * live[slot];
+    return inflation < 0.9 * MOST_INFLATION;
 }

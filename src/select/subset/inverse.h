@@ -45,16 +45,26 @@ typedef struct {
     double total; /* the loss with no free column, when the products were formed */
 } ock_rounding;
 
+/* What goes with square roots of A and V; see roots_isa.c. */
+typedef struct {
+    bool owned[OCK_SIDES];   /* by this node, and not by one above */
+    bool keeps_dependencies; /* breaking them all would take longer than the plain bound does */
+    double least_pivot;      /* of the columns that are in */
+    double *credits;         /* by the number of columns taken: how well listings have done */
+} ock_roots;
+
 /* The first member of a node's state. */
 typedef struct {
     bool formed;
-    bool fragile;  /* too ill-conditioned for pivots: its vectors serve one plain bound */
+    bool fragile;  /* too ill-conditioned for pivots: its vectors serve the plain bound */
+    bool rooted;   /* it is fragile, and the frame holds square roots */
     bool minorant; /* the quadratic lies under the true loss, so its best models are mere guesses */
     ock_inverse_frame frame;
     size_t pivots[OCK_SIDES];
     double losses[OCK_SIDES]; /* with none and with all of the free columns */
     double *vectors;
     ock_rounding rounding;
+    ock_roots roots;
     size_t spare;      /* which of the node's two workspaces takes its next frame */
     double level;      /* the diagonal bound's last threshold; 0 before it has run */
     size_t scaled_for; /* the diagonal bound's scales serve while more columns than this are free */
@@ -82,6 +92,13 @@ typedef struct {
  */
 void ock_inverse_form(ock_tree *tree, ock_node *node, const ock_triangle *triangle);
 
+/* Gives a fragile inverse square roots, from the triangle whose columns have these `squares`. */
+void ock_inverse_take_roots(ock_tree *tree, ock_node *node, const ock_triangle *triangle,
+                            const double *squares, double least_pivot);
+
+/* Whether a rooted inverse's free columns are now well enough conditioned to form one. */
+bool ock_inverse_is_sound(const ock_inverse *inverse);
+
 void ock_inverse_fork(ock_tree *tree, const ock_node *parent, ock_node *child);
 
 /* Cuts a frame from the node's spare workspace. Returns false after a failure. */
@@ -90,6 +107,16 @@ bool ock_inverse_new_frame(ock_tree *tree, ock_node *node, size_t order, ock_inv
 /* Applies the decisions made since node->applied. O(order · pivots) each. */
 typedef void ock_inverse_updater(ock_tree *tree, ock_node *node);
 OCK_ISA_DECLARE(ock_inverse_updater, ock_inverse_catch_up);
+OCK_ISA_DECLARE(ock_inverse_updater, ock_roots_catch_up);
+
+/* Offers the useful models of the node's first sizes, and returns how many free columns the next
+ * takes. `loss` is that with none, less its possible error. It uses tree->scratch. */
+typedef size_t ock_roots_lister(ock_tree *tree, ock_node *node, bool may_list_sets, double loss);
+OCK_ISA_DECLARE(ock_roots_lister, ock_roots_list);
+
+/* The column to branch on. */
+typedef size_t ock_roots_picker(const ock_inverse *inverse);
+OCK_ISA_DECLARE(ock_roots_picker, ock_roots_pick);
 
 /* Gives the node a frame of its free columns alone, with the pivots applied; for a listing, of A's
  * lower triangle only. It uses tree->scratch. O(order² · pivots). */

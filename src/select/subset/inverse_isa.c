@@ -316,6 +316,19 @@ static ock_verdict bound_diagonally(examination *self, double widest)
     return OCK_CHANGED;
 }
 
+/* Without roots, the branch was picked when the inverse was formed. */
+static ock_verdict branch_if_fragile(examination *self)
+{
+    if (!self->inverse->rooted)
+        return OCK_BRANCH;
+    const size_t low = OCK_ISA_NAME(ock_roots_list)(self->tree, self->node, can_list(self),
+                                                    safe_empty_loss(self->inverse));
+    if (low > self->low && (!set_range(self, low, self->high) || !narrow_plainly(self)))
+        return OCK_SETTLED;
+    self->node->pick = OCK_ISA_NAME(ock_roots_pick)(self->inverse);
+    return OCK_BRANCH;
+}
+
 ock_verdict OCK_ISA_NAME(ock_inverse_examine)(ock_tree *tree, ock_node *node)
 {
     ock_inverse *inverse = node->state;
@@ -327,7 +340,10 @@ ock_verdict OCK_ISA_NAME(ock_inverse_examine)(ock_tree *tree, ock_node *node)
     examination self = {
         tree, node,       inverse, node->scope.low - tree->in, node->scope.high - tree->in,
         room, room + gaps};
-    OCK_ISA_NAME(ock_inverse_catch_up)(tree, node);
+    if (inverse->rooted)
+        OCK_ISA_NAME(ock_roots_catch_up)(tree, node);
+    else
+        OCK_ISA_NAME(ock_inverse_catch_up)(tree, node);
     tree->work += 60;
     find_gaps_and_costs(&self);
     if (tree->problem->linked && !inverse->fragile)
@@ -343,7 +359,7 @@ ock_verdict OCK_ISA_NAME(ock_inverse_examine)(ock_tree *tree, ock_node *node)
         return OCK_CHANGED;
     }
     if (inverse->fragile)
-        return OCK_BRANCH;
+        return branch_if_fragile(&self);
     if (is_listed_within(&self, LISTED_AT_ONCE))
         return list_rest(&self);
     /* A criterion's ceilings lie nearly on a line, and wide terms soon spread any range. */

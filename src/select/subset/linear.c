@@ -4,14 +4,20 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/fast_paths.h"
 #include "base/util.h"
 #include "kernel/householder.h"
+#include "select/subset/columns.h"
 #include "select/subset/inverse.h"
+#include "select/subset/unfactored.h"
 
-enum { MOST_MULTIPLIED = 256, DEALT_TRIPLES = 64, DEALT_PAIRS = 512 };
+enum { MOST_MULTIPLIED = 256, DEALT_TRIPLES = 64, DEALT_PAIRS = 512, DEALT_DENSE_PAIRS = 8192 };
 
-/* In nanoseconds. A short listing is quicker than branching; a long one is dealt out as tasks. */
-static const double SHORT_LISTING = 5e4, LONG_LISTING = 5e7;
+/* A node with roots forms an inverse only for so many free columns, to take and to leave out. */
+enum { FEWEST_REFORMED = 16, FEWEST_PLACES = 4 };
+
+/* In nanoseconds. A long listing is dealt out as tasks. */
+static const double LONG_LISTING = 5e7;
 
 /* The free columns and then the response, with the columns that are in reflected away. */
 typedef struct {
@@ -23,7 +29,7 @@ typedef struct {
 
 typedef struct {
     ock_inverse inverse;
-    reflected free; /* until the inverse is formed */
+    reflected free; /* until the inverse is formed or rooted */
 } linear_state;
 
 _Static_assert(sizeof(linear_state) <= OCK_LINEAR_STATE_BYTES, "an embedded state must fit");
@@ -70,7 +76,7 @@ static void fork_linear(ock_tree *tree, const ock_node *parent, ock_node *child)
     const linear_state *from = parent->state;
     linear_state *to = child->state;
     ock_inverse_fork(tree, parent, child);
-    if (from->inverse.formed)
+    if (from->inverse.formed || from->inverse.rooted)
         return;
     const reflected *free = &from->free;
     to->free.least_pivot = free->least_pivot;
@@ -148,15 +154,18 @@ static ock_listing measure(ock_tree *tree, const reflected *free, double *room)
                          .loss = loss * (1 - 1e-13) - 4e-15 * sqrt(loss) / free->least_pivot};
 }
 
-static double tiled_work(const ock_listing *listing, size_t size)
+static double tiled_work(const ock_tree *tree, const ock_listing *listing, size_t size)
 {
-    const double m = (double)listing->count, pairs = m * m / 2 * (0.3 + (double)listing->rows / 16);
+    const double product =
+        listing->view ? ock_subset_product_work(tree->problem) : (double)listing->rows / 16;
+    const double m = (double)listing->count, pairs = m * m / 2 * (0.3 + product);
     return size == 2 ? pairs : pairs * (1 + m / 192) + m * m * m / 60;
 }
 
-static void deal(ock_tree *tree, const ock_node *node, const ock_listing *listing, size_t size)
+static void deal(ock_tree *tree, const ock_node *node, const ock_listing *listing, size_t size,
+                 size_t step)
 {
-    const size_t step = size == 2 ? DEALT_PAIRS : DEALT_TRIPLES, count = listing->count;
+    const size_t count = listing->count;
     for (size_t end = count, first; end > 0; end = first) {
         first = end > 2 * step ? end - step : 0;
         const double share = pow((double)end / (double)count, (double)size) -
@@ -169,8 +178,12 @@ static void deal(ock_tree *tree, const ock_node *node, const ock_listing *listin
 static ock_verdict list_by_tiles(ock_tree *tree, ock_node *node, const ock_listing *listing)
 {
     const size_t size = node->scope.low - tree->in;
-    const double work = tiled_work(listing, size);
-    const bool is_long = work > LONG_LISTING && tree->task && !node->scope.dealt;
+    const double work = tiled_work(tree, listing, size);
+    const bool by_pairs = size == 2 && (!listing->view || tree->problem->unfactored->dense) &&
+                          ock_fast_path("subset.pairs");
+    const size_t step = size > 2 ? DEALT_TRIPLES : by_pairs ? DEALT_DENSE_PAIRS : DEALT_PAIRS;
+    const bool is_long =
+        work > LONG_LISTING && listing->count > 2 * step && tree->task && !node->scope.dealt;
     if (is_long && node->scope.low < node->scope.high) {
         node->pick = node->scope.low;
         return OCK_SPLIT;
@@ -181,8 +194,9 @@ static ock_verdict list_by_tiles(ock_tree *tree, ock_node *node, const ock_listi
     if (tree->probe)
         tree->probe->bound = fmin(tree->probe->bound, node->scope.bound);
     else if (is_long)
-        deal(tree, node, listing, size);
-    else if (!OCK_ISA_PICK(ock_list_by_tiles)(tree, listing, size, first))
+        deal(tree, node, listing, size, step);
+    else if (by_pairs ? !OCK_ISA_PICK(ock_list_pairs)(tree, listing, first)
+                      : !OCK_ISA_PICK(ock_list_by_tiles)(tree, listing, size, first))
         return OCK_CHANGED;
     tree->work += work;
     node->scope.low++;
@@ -199,7 +213,7 @@ static ock_verdict list_products(ock_tree *tree, ock_node *node, ock_listing *li
                     1, listing->x, (int)listing->stride, 0, room, (int)stride);
         listing->products = room;
         listing->stride = stride;
-        tree->work += tiled_work(listing, 2) + ock_listing_work(listing->count, size);
+        tree->work += tiled_work(tree, listing, 2) + ock_listing_work(listing->count, size);
     }
     OCK_ISA_PICK(ock_list_products)(tree, listing, size);
     node->scope.low++;
@@ -262,6 +276,10 @@ static bool invert(ock_tree *tree, ock_node *node, const double *squares)
     node->scope.bound =
         fmax(node->scope.bound, triangle.loss - triangle.noise * sqrt(triangle.loss));
     ock_inverse_form(tree, node, &triangle);
+    if (state->inverse.fragile && ock_fast_path("subset.roots")) {
+        const ock_triangle again = triangularise(tree, free, squares, room);
+        ock_inverse_take_roots(tree, node, &again, squares, free->least_pivot);
+    }
     return state->inverse.formed;
 }
 
@@ -282,7 +300,7 @@ static bool is_worth_listing(const ock_tree *tree, size_t added, bool fragile)
         (tree->acceptance->ties[size - 1] == 0 || size + 1 == tree->problem->sample->count))
         return false;
     return added <= OCK_MOST_TILED || (!fragile && added <= OCK_MOST_LISTED &&
-                                       ock_listing_work(tree->free, added) < SHORT_LISTING);
+                                       ock_listing_work(tree->free, added) < OCK_SHORT_LISTING);
 }
 
 /* Brings the columns up to date and measures them. Returns the room that is left for their
@@ -308,6 +326,43 @@ static bool build_trunk(ock_tree *tree, ock_node *node)
            tree->decided == node->applied && invert(tree, node, listing.squares);
 }
 
+/* Takes the free columns back from the root of A. */
+static ock_verdict leave_roots(ock_tree *tree, ock_node *node)
+{
+    linear_state *state = node->state;
+    ock_inverse *inverse = &state->inverse;
+    const size_t rows = inverse->frame.order - inverse->pivots[OCK_SIDE_A];
+    const size_t stride = inverse->frame.stride;
+    const double *root = inverse->frame.matrices[OCK_SIDE_A];
+    if (!make_room(tree, node, tree->free, rows + 1))
+        return OCK_SETTLED;
+    for (size_t slot = 0, count = 0; slot < inverse->frame.order; slot++) {
+        if (tree->fates[inverse->frame.columns[slot]] != OCK_FREE)
+            continue;
+        cblas_dcopy((int)rows, root + slot, (int)stride, column_at(&state->free, count), 1);
+        column_at(&state->free, count)[rows] = 0;
+        state->free.columns[count++] = inverse->frame.columns[slot];
+    }
+    memcpy(column_at(&state->free, tree->free), root + rows * stride, rows * sizeof(double));
+    column_at(&state->free, tree->free)[rows] = sqrt(inverse->rounding.origin);
+    state->free.least_pivot = inverse->roots.least_pivot;
+    inverse->rooted = inverse->fragile = false;
+    return OCK_CHANGED;
+}
+
+static ock_verdict examine_rooted(ock_tree *tree, ock_node *node)
+{
+    const ock_inverse *inverse = node->state;
+    const ock_verdict verdict = OCK_ISA_PICK(ock_inverse_examine)(tree, node);
+    const size_t places = node->scope.high - tree->in,
+                 spare = tree->in + tree->free - node->scope.low;
+    const bool may_pay = tree->free >= FEWEST_REFORMED && ock_min(places, spare) >= FEWEST_PLACES;
+    return verdict == OCK_BRANCH && may_pay && tree->free < inverse->frame.order &&
+                   ock_inverse_is_sound(inverse)
+               ? leave_roots(tree, node)
+               : verdict;
+}
+
 static ock_verdict examine_linear(ock_tree *tree, ock_node *node)
 {
     const linear_state *state = node->state;
@@ -316,6 +371,8 @@ static ock_verdict examine_linear(ock_tree *tree, ock_node *node)
         return OCK_SETTLED;
     if (state->inverse.formed)
         return OCK_ISA_PICK(ock_inverse_examine)(tree, node);
+    if (state->inverse.rooted)
+        return examine_rooted(tree, node);
     ock_listing listing;
     double *room = refresh(tree, node, &listing);
     if (!room)
@@ -331,6 +388,31 @@ static ock_verdict examine_linear(ock_tree *tree, ock_node *node)
                ? list_by_tiles(tree, node, &listing)
                : list_products(tree, node, &listing, room);
 }
+
+static ock_verdict examine_unfactored(ock_tree *tree, ock_node *node)
+{
+    if (node->scope.low == tree->in) {
+        ock_tree_offer_with(tree, NULL, 0);
+        node->scope.low++;
+        return OCK_CHANGED;
+    }
+    OCK_SCOPED(ock_arena, arena);
+    const size_t decided = tree->decided, size = node->scope.low - tree->in;
+    ock_listing listing;
+    if (!ock_measure_unfactored(tree, &arena, &listing))
+        return OCK_SETTLED;
+    if (tree->decided > decided)
+        return OCK_CHANGED;
+    if (size > OCK_MOST_TILED || !is_worth_listing(tree, size, false))
+        return branch_blindly(node, &listing);
+    return size > 1 ? list_by_tiles(tree, node, &listing)
+                    : list_products(tree, node, &listing, NULL);
+}
+
+const ock_node_ops ock_unfactored_ops = {.state_bytes = sizeof(linear_state),
+                                         .examine = examine_unfactored,
+                                         .expand = ock_expand_linear,
+                                         .most_share_in = 1};
 
 const ock_node_ops ock_linear_ops = {
     sizeof(linear_state),        fork_linear,       examine_linear, .build_trunk = build_trunk,

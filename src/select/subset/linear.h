@@ -2,7 +2,8 @@
  *
  * A node starts as its columns themselves, with those that are in reflected away. That is accurate
  * whatever their rank. Once the free columns are well enough conditioned, it and all below it work
- * with an inverse instead. */
+ * with an inverse instead. Near dependencies put that off, and square roots of it serve meanwhile.
+ */
 #ifndef OCK_SELECT_SUBSET_LINEAR_H
 #define OCK_SELECT_SUBSET_LINEAR_H
 
@@ -12,5 +13,7 @@
 enum { OCK_LINEAR_STATE_BYTES = 512 };
 
 extern const ock_node_ops ock_linear_ops;
+/* Where the problem is unfactored. It has no state, and no bound. */
+extern const ock_node_ops ock_unfactored_ops;
 
 #endif

@@ -4,10 +4,40 @@
 
 static const double DOUBLE_MARGIN = 1e-13;
 
+static void multiply_viewed(const ock_listing *listing, ock_slots some, ock_slots others,
+                            double *out)
+{
+    const size_t count = some.end - some.first, width = others.end - others.first;
+    ock_view_cross(listing->view, (ock_column_list){width, listing->columns + others.first},
+                   (ock_column_list){count, listing->columns + some.first}, listing->shares, out);
+    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, (int)width, (int)count, (int)listing->rows,
+                -1, listing->coordinates + others.first, (int)listing->stride,
+                listing->coordinates + some.first, (int)listing->stride, 1, out, (int)width);
+}
+
+void ock_listing_multiply(const ock_listing *listing, ock_slots some, ock_slots others, double *out)
+{
+    const size_t width = others.end - others.first, stride = ock_padded(width);
+    if (listing->view)
+        multiply_viewed(listing, some, (ock_slots){others.first, others.first + stride}, out);
+    else
+        cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, (int)width,
+                    (int)(some.end - some.first), (int)listing->rows, 1,
+                    listing->x + others.first * listing->stride, (int)listing->stride,
+                    listing->x + some.first * listing->stride, (int)listing->stride, 0, out,
+                    (int)stride);
+}
+
 static double product(const ock_listing *listing, size_t later, size_t earlier)
 {
     if (listing->products)
         return listing->products[later * listing->stride + earlier];
+    if (listing->view) {
+        double value = 0;
+        multiply_viewed(listing, (ock_slots){later, later + 1}, (ock_slots){earlier, earlier + 1},
+                        &value);
+        return value;
+    }
     return cblas_ddot((int)listing->rows, listing->x + later * listing->stride, 1,
                       listing->x + earlier * listing->stride, 1);
 }
@@ -15,6 +45,10 @@ static double product(const ock_listing *listing, size_t later, size_t earlier)
 void ock_listing_confirm(ock_tree *tree, const ock_listing *listing, const size_t *slots,
                          size_t size)
 {
+    if (ock_listing_gave_up(listing))
+        return;
+    if (listing->patience)
+        --*listing->patience;
     double a[OCK_MOST_LISTED][OCK_MOST_LISTED], c[OCK_MOST_LISTED];
     double fall = ock_needed_fall(tree, listing, size);
     size_t columns[OCK_MOST_LISTED];
@@ -26,6 +60,10 @@ void ock_listing_confirm(ock_tree *tree, const ock_listing *listing, const size_
             a[i][j] = product(listing, slots[j], slots[i]);
     }
     for (size_t j = 0; j < size && fall > 0; j++) {
+        if (listing->patience && !(a[j][j] > OCK_FLOAT_MARGIN * listing->squares[slots[j]])) {
+            *listing->patience = 0;
+            return;
+        }
         fall = a[j][j] > 0 ? fall - c[j] * c[j] / a[j][j] : 0;
         for (size_t i = j + 1; i < size; i++) {
             c[i] -= a[i][j] / a[j][j] * c[j];

@@ -8,6 +8,7 @@
 #define OCK_SELECT_SUBSET_LISTING_H
 
 #include "base/util.h"
+#include "columns/view.h"
 #include "kernel/isa.h"
 #include "select/subset/tree.h"
 
@@ -16,27 +17,51 @@ enum { OCK_MOST_LISTED = 6, OCK_MOST_TILED = 3 };
 /* The share by which the diagonal is lowered in single precision. */
 #define OCK_FLOAT_MARGIN 4e-6
 
+/* In nanoseconds. A listing this short is quicker than branching without a good bound. */
+#define OCK_SHORT_LISTING 5e4
+
 /* Rows and vectors are padded to this many numbers, and aligned. */
 static inline size_t ock_padded(size_t count)
 {
     return ock_round_up(count, 8);
 }
 
-/* The free columns, by their products or by themselves. */
+/* Slots from `first` to before `end`. */
+typedef struct {
+    size_t first, end;
+} ock_slots;
+
+/* The free columns, by their products, by themselves or by a view. */
 typedef struct {
     size_t count;
     const size_t *columns;
-    const double *products, *x; /* the lower triangle of X'X by rows, and X; one may be NULL */
+    const double *products, *x; /* the lower triangle of X'X by rows, and X; either may be NULL */
     size_t rows, stride;
+    /* If both are: products are the view's, with these weights, less those of `rows` coordinates.
+     */
+    const ock_column_view *view;
+    const double *shares, *coordinates;
     const double *squares, *responses; /* the diagonal of X'X, and X'y */
     double loss;                       /* with none of them, less its possible error */
     double blur;                       /* the possible error of a product */
+    /* NULL, or how many more sets may pass in single precision. At 0 the listing has given up. */
+    size_t *patience;
 } ock_listing;
+
+static inline bool ock_listing_gave_up(const ock_listing *listing)
+{
+    return listing->patience && *listing->patience == 0;
+}
 
 static inline double ock_needed_fall(const ock_tree *tree, const ock_listing *listing, size_t size)
 {
     return listing->loss - tree->acceptance->ceilings[tree->in + size];
 }
+
+/* For a listing without `products`: sets those of some slots with others, by rows that are
+ * ock_padded(the others' number) apart. The others start at a multiple of that padding. */
+void ock_listing_multiply(const ock_listing *listing, ock_slots some, ock_slots others,
+                          double *out);
 
 /* Offers the model of these descending slots, if it passes against the latest ceiling. */
 void ock_listing_confirm(ock_tree *tree, const ock_listing *listing, const size_t *slots,
@@ -53,5 +78,9 @@ OCK_ISA_DECLARE(ock_product_lister, ock_list_products);
  * before slot `first`. Returns false if it had to stop. */
 typedef bool ock_tile_lister(ock_tree *tree, const ock_listing *listing, size_t size, size_t first);
 OCK_ISA_DECLARE(ock_tile_lister, ock_list_by_tiles);
+
+/* The same for pairs, where the columns are dense. */
+typedef bool ock_pair_lister(ock_tree *tree, const ock_listing *listing, size_t first);
+OCK_ISA_DECLARE(ock_pair_lister, ock_list_pairs);
 
 #endif

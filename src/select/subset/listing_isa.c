@@ -134,7 +134,7 @@ static void list_sets(lister *self, matrix level, size_t count, size_t size)
         return;
     }
     const matrix next = next_level(self, level);
-    for (size_t slot = size - 1; slot < count; slot++) {
+    for (size_t slot = size - 1; slot < count && !ock_listing_gave_up(self->listing); slot++) {
         self->slots[self->size - size] = slot;
         eliminate(self, level, slot, next);
         list_sets(self, next, slot, size - 1);

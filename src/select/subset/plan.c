@@ -3,6 +3,7 @@
 
 #include "base/util.h"
 #include "select/subset/attempts.h"
+#include "select/subset/columns.h"
 #include "select/subset/inverse.h"
 #include "select/subset/seed.h"
 #include "select/subset/shrink/plan.h"
@@ -108,7 +109,7 @@ static ock_status count_models(planner *self, ock_error *error)
     ock_subset_count_models(problem, models);
     for (size_t i = 0; i < self->count; i++) {
         const size_t size = self->sizes[i], added = size - problem->kept;
-        const double products = (double)problem->factor.height / (added == 2 ? 16 : 800);
+        const double products = ock_subset_product_work(problem) / (added == 2 ? 1 : 50);
         const double each = !problem->iterative
                                 ? products + fmin(10, 0.02 * (double)(added * added))
                                 : ock_subset_fit_work(problem, size);
@@ -129,8 +130,9 @@ static bool is_too_deep_to_sample(const ock_subset_problem *problem)
 {
     const size_t rows = problem->sample->count;
     const size_t bounded = problem->iterative ? rows / 2 : rows;
-    return problem->free >
-           (problem->kept + problem->free > bounded ? MOST_SAMPLED_BLIND : OCK_MOST_INVERTED);
+    return problem->unfactored ||
+           problem->free >
+               (problem->kept + problem->free > bounded ? MOST_SAMPLED_BLIND : OCK_MOST_INVERTED);
 }
 
 static ock_status predict(planner *self, double allowed, ock_error *error)

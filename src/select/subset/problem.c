@@ -1,55 +1,28 @@
 #include "select/subset/problem.h"
 
-#include <cblas.h>
-#include <lapacke.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/fast_paths.h"
-#include "base/random.h"
-#include "base/sort.h"
 #include "base/util.h"
 #include "model/glm.h"
+#include "select/subset/aliasing.h"
+#include "select/subset/columns.h"
 #include "select/subset/glm/node.h"
 #include "select/subset/linear.h"
 #include "select/subset/shrink/shrink.h"
-
-/* The least length that a column of the triangle has outside the span of all the others, or a lower
- * bound of it that exceeds `enough`. It overwrites the triangle. */
-static double least_outside(ock_factor *part, double enough)
-{
-    const int order = (int)part->width, stride = (int)part->height;
-    double determinant = 1, longest = 0;
-    for (int j = 0; j < order; j++)
-        determinant *= fabs(part->r[(size_t)j * part->height + j]);
-    if (determinant > enough)
-        return determinant;
-    LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, 'U', 'N', order, part->r, stride);
-    for (int j = 0; j < order; j++)
-        longest = fmax(longest, cblas_dnrm2(order - j, part->r + (size_t)j * stride + j, stride));
-    return 1 / longest;
-}
-
-static ock_status linear_loss(const ock_subset_problem *problem, const size_t *columns, size_t size,
-                              double *loss, ock_error *error)
-{
-    OCK_SCOPED(ock_arena, arena);
-    ock_factor part;
-    OCK_TRY(ock_factor_restrict(&problem->factor, columns, size, &arena, &part, error));
-    const double residual = part.r[part.height * part.height - 1];
-    const bool aliased = part.width < size ||
-                         (!problem->regular && least_outside(&part, OCK_ALIASED) <= OCK_ALIASED);
-    *loss = aliased ? INFINITY : residual * residual;
-    return OCK_OK;
-}
 
 ock_status ock_subset_refit(const ock_subset_problem *problem, const size_t *columns, size_t size,
                             ock_path *path, ock_error *error)
 {
     if (problem->options->shrink > 0)
         return ock_shrink_refit(problem, columns, size, path, error);
-    if (!problem->iterative)
-        return ock_factor_fit(&problem->factor, columns, size, size, path, error);
+    if (!problem->iterative) {
+        OCK_SCOPED(ock_arena, arena);
+        ock_factor part;
+        OCK_TRY(ock_subset_restrict(problem, columns, size, &arena, &part, error));
+        return ock_factor_solve(&part, size, path, error);
+    }
     const ock_glm_options cold = {0};
     return ock_glm_fit(problem->sample, columns, size, cold, size, path, error);
 }
@@ -61,7 +34,7 @@ ock_status ock_subset_loss(const ock_subset_problem *problem, const size_t *colu
         return ock_shrink_loss(problem, columns, size, loss, error);
     *loss = 0;
     if (!problem->iterative || !problem->regular)
-        OCK_TRY(linear_loss(problem, columns, size, loss, error));
+        OCK_TRY(ock_subset_linear_loss(problem, columns, size, loss, error));
     if (!problem->iterative || isinf(*loss))
         return OCK_OK;
     OCK_TRY(ock_subset_refit(problem, columns, size, fit, error));
@@ -88,7 +61,7 @@ double ock_subset_fit_work(const ock_subset_problem *problem, size_t size)
     const ock_dataset *data = problem->sample->data;
     if (ock_shrinks_on_columns(problem))
         return ock_shrink_fit_work(problem, size);
-    return ock_subset_work_of_fit(data->family, problem->sample->count, problem->factor.height,
+    return ock_subset_work_of_fit(data->family, problem->sample->count, ock_subset_height(problem),
                                   size * (data->classes > 0 ? data->classes - 1 : 1));
 }
 
@@ -153,110 +126,6 @@ static void mark_kept(ock_subset_problem *problem)
     }
 }
 
-static ock_status check_regular(ock_subset_problem *problem, ock_error *error)
-{
-    if (problem->width > problem->factor.height)
-        return OCK_OK;
-    OCK_SCOPED(ock_arena, arena);
-    ock_factor part;
-    OCK_TRY(ock_factor_restrict(&problem->factor, NULL, problem->width, &arena, &part, error));
-    const double safe = 100 * OCK_ALIASED;
-    problem->regular = part.width == problem->width && least_outside(&part, safe) > safe;
-    return OCK_OK;
-}
-
-/* Adds those of `width` adjacent columns that are not out to the `*count` in `picks`, and rules out
- * each one that is aliased with those before it. Halving finds these in few fits. */
-static ock_status add_unaliased(ock_subset_problem *problem, size_t first, size_t width,
-                                size_t *picks, size_t *count, ock_error *error)
-{
-    size_t at = *count, added = 0;
-    while (at > 0 && picks[at - 1] > first)
-        at--;
-    const size_t later = (*count - at) * sizeof *picks;
-    for (size_t j = first; j < first + width; j++)
-        added += problem->fates[j] != OCK_OUT;
-    memmove(picks + at + added, picks + at, later);
-    for (size_t j = first, next = at; j < first + width; j++)
-        if (problem->fates[j] != OCK_OUT)
-            picks[next++] = j;
-    double loss = 0;
-    if (added > 0)
-        OCK_TRY(linear_loss(problem, picks, *count + added, &loss, error));
-    if (!isinf(loss)) {
-        *count += added;
-        return OCK_OK;
-    }
-    memmove(picks + at, picks + at + added, later);
-    if (width == 1) {
-        problem->fates[first] = OCK_OUT;
-        return OCK_OK;
-    }
-    OCK_TRY(add_unaliased(problem, first, width / 2, picks, count, error));
-    return add_unaliased(problem, first + width / 2, width - width / 2, picks, count, error);
-}
-
-static ock_status rule_out_aliased(ock_subset_problem *problem, ock_error *error)
-{
-    OCK_SCOPED(ock_arena, arena);
-    const ock_dataset *data = problem->sample->data;
-    size_t *kept = OCK_NEW(&arena, size_t, problem->width), kept_count = 0;
-    size_t *picks = OCK_NEW(&arena, size_t, problem->width);
-    OCK_CHECK_MEMORY(&arena, error);
-    for (size_t j = 0; j < problem->width; j++) /* such as a level that the sample lacks */
-        if (problem->factor.lengths[j] == 0)
-            problem->fates[j] = OCK_OUT;
-    for (const ock_term *term = data->terms; term != data->terms + data->term_count; term++)
-        if (memchr(problem->fates + term->first, OCK_IN, term->width))
-            OCK_TRY(add_unaliased(problem, term->first, term->width, kept, &kept_count, error));
-    for (const ock_term *term = data->terms; term != data->terms + data->term_count; term++) {
-        size_t count = kept_count;
-        memcpy(picks, kept, count * sizeof *picks);
-        if (memchr(problem->fates + term->first, OCK_FREE, term->width))
-            OCK_TRY(add_unaliased(problem, term->first, term->width, picks, &count, error));
-    }
-    return OCK_OK;
-}
-
-static bool are_copies(const ock_factor *factor, size_t first, size_t second)
-{
-    const double *a = factor->r + first * factor->height, *b = factor->r + second * factor->height;
-    const double sign = copysign(1, cblas_ddot((int)factor->height, a, 1, b, 1));
-    for (size_t i = 0; i < factor->height; i++)
-        if (fabs(a[i] - sign * b[i]) > 1e-14)
-            return false;
-    return true;
-}
-
-/* A later copy of a column loses every tie to it, and would only double the search. Copies cast
- * equal shadows on a random direction. */
-static ock_status rule_out_copies(ock_subset_problem *problem, ock_error *error)
-{
-    OCK_SCOPED(ock_arena, arena);
-    const ock_factor *factor = &problem->factor;
-    ock_keyed *list = OCK_NEW(&arena, ock_keyed, problem->width);
-    double *direction = OCK_NEW(&arena, double, factor->height);
-    OCK_CHECK_MEMORY(&arena, error);
-    ock_random random = ock_random_stream(0, "copies", 0);
-    ock_random_normals(&random, factor->height, direction);
-    size_t count = 0;
-    for (size_t j = 0; j < problem->width; j++) {
-        const double *column = factor->r + j * factor->height;
-        if (problem->fates[j] == OCK_FREE && ock_subset_term(problem, j)->width == 1)
-            list[count++] =
-                (ock_keyed){fabs(cblas_ddot((int)factor->height, column, 1, direction, 1)), j};
-    }
-    ock_sort_keyed(count, list);
-    for (size_t i = 0; i + 1 < count; i++) {
-        const size_t a = list[i].index, b = list[i + 1].index;
-        if (are_copies(factor, a, b)) {
-            problem->fates[ock_max(a, b)] = OCK_OUT;
-            list[i + 1].index = ock_min(a, b);
-        }
-    }
-    return OCK_OK;
-}
-
 static void count_columns(ock_subset_problem *problem)
 {
     const ock_dataset *data = problem->sample->data;
@@ -273,28 +142,14 @@ static void count_columns(ock_subset_problem *problem)
         problem->free_terms += memchr(problem->fates + term->first, OCK_FREE, term->width) != NULL;
 }
 
-/* The rank of the columns, or any number above `enough` if it is that large. */
-static ock_status find_rank(const ock_subset_problem *problem, size_t enough, size_t *rank,
-                            ock_error *error)
-{
-    *rank = problem->regular ? problem->width : 0;
-    size_t count = *rank;
-    while (*rank <= enough && *rank < problem->factor.height && count < problem->width) {
-        OCK_SCOPED(ock_arena, arena);
-        ock_factor part;
-        count = ock_min(problem->width, 2 * count + enough + 1);
-        OCK_TRY(ock_factor_restrict(&problem->factor, NULL, count, &arena, &part, error));
-        *rank = part.width;
-    }
-    return OCK_OK;
-}
-
 static ock_status limit_sizes(ock_subset_problem *problem, const ock_path *guide, ock_error *error)
 {
     size_t limit = problem->options->max_size, rank = 0;
     if (limit == OCK_NONE && problem->free > OCK_MOST_UNCAPPED &&
         problem->free_terms > OCK_TINY_TERMS)
-        limit = problem->kept + OCK_DEFAULT_LARGEST;
+        limit = problem->kept + (problem->options->default_largest > 0
+                                     ? problem->options->default_largest
+                                     : OCK_DEFAULT_LARGEST);
     if (problem->options->max_size == OCK_NONE && ock_shrinks_on_columns(problem) &&
         problem->free_terms > OCK_TINY_TERMS)
         limit = problem->kept + OCK_SHRUNKEN_LARGEST;
@@ -308,7 +163,7 @@ static ock_status limit_sizes(ock_subset_problem *problem, const ock_path *guide
     if (guide)
         limit = guide->models[guide->count - 1].position;
     limit = ock_max(problem->kept, ock_min(limit, problem->kept + problem->free));
-    OCK_TRY(find_rank(problem, limit, &rank, error));
+    OCK_TRY(ock_subset_rank(problem, limit, &rank, error));
     problem->largest = ock_max(problem->kept, ock_min(limit, rank));
     problem->capped = ock_min(rank, problem->kept + problem->free) > limit;
     return OCK_OK;
@@ -380,21 +235,17 @@ static ock_status set_scales(ock_subset_problem *problem, int threads, ock_error
 static ock_status prepare_columns(ock_subset_problem *problem, int threads, ock_arena *arena,
                                   ock_error *error)
 {
-    const ock_subset_options *options = problem->options;
     mark_kept(problem);
     if (ock_shrink_takes_columns(problem))
         return ock_shrink_prepare(problem, threads, arena, error);
-    OCK_TRY(ock_factor_of(problem->sample, NULL, problem->width, threads, arena, &problem->factor,
-                          error));
-    if (options->shrink > 0)
+    OCK_TRY(ock_subset_load_columns(problem, threads, arena, error));
+    if (problem->options->shrink > 0)
         OCK_TRY(ock_shrink_factor(problem, arena, error));
+    if (problem->unfactored && !problem->iterative)
+        problem->ops = &ock_unfactored_ops;
+    OCK_TRY(ock_subset_correlate(problem, arena, error));
     OCK_TRY(copy_rows(problem, arena, error));
-    OCK_TRY(check_regular(problem, error));
-    if (!problem->regular)
-        OCK_TRY(rule_out_aliased(problem, error));
-    if (!problem->regular && problem->top == 1 && !options->hierarchy && !options->nested)
-        OCK_TRY(rule_out_copies(problem, error));
-    return OCK_OK;
+    return ock_subset_rule_out_aliased(problem, error);
 }
 
 ock_status ock_subset_prepare(const ock_sample *sample, const ock_subset_options *options,
@@ -410,6 +261,7 @@ ock_status ock_subset_prepare(const ock_sample *sample, const ock_subset_options
                              .shift = shift_of(sample),
                              .scored = options->criterion != OCK_CV && !options->nested && !guide,
                              .options = options,
+                             .guided = guide != NULL,
                              .width = width,
                              .fates = OCK_NEW(arena, uint8_t, width),
                              .term_widths = OCK_NEW(arena, size_t, sample->data->term_count),

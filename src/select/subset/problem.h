@@ -16,9 +16,11 @@ typedef enum { OCK_FREE, OCK_IN, OCK_OUT } ock_fate;
 typedef struct {
     const ock_sample *sample;
     const ock_subset_options *options;
-    const struct ock_node_ops *ops;      /* of the family */
-    bool iterative;                      /* fits take Newton steps, and so may fail */
-    ock_factor factor;                   /* of all columns */
+    const struct ock_node_ops *ops;          /* of the family */
+    bool iterative;                          /* fits take Newton steps, and so may fail */
+    ock_factor factor;                       /* of all columns; its `r` is NULL where... */
+    const struct ock_unfactored *unfactored; /* ...this is not: see columns.h */
+    double *correlations;                /* of each column with the response, and then its own */
     const ock_working_rows *rows;        /* where fits are iterative, and a row has one predictor */
     bool has_duals;                      /* the fast path of glm/trial.h applies */
     const struct ock_shrunken *shrunken; /* NULL, or the ridge problem that bounds the nodes */
@@ -36,6 +38,7 @@ typedef struct {
     bool linked;            /* some columns cannot enter on their own */
     size_t top;
     bool only_best;
+    bool guided;       /* the sample is a split of another */
     bool scored;       /* the options' criterion will choose among this sample's models */
     ock_scorer scorer; /* if so */
     double unit;       /* the true loss that a loss of 1 stands for */

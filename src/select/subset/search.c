@@ -97,7 +97,7 @@ static double least_loss(const ock_search *search)
     const size_t all = problem->kept + problem->free;
     if (all == problem->largest && ock_incumbents_count(&search->incumbents, all) > 0)
         return ock_incumbents_entry(&search->incumbents, all, 0)->key * (1 - 1e-6);
-    if (problem->iterative || factor->height <= factor->width)
+    if (problem->iterative || !factor->r || factor->height <= factor->width)
         return 0;
     return pow(factor->r[factor->height * factor->height - 1], 2) * (1 - 1e-6);
 }
@@ -119,7 +119,8 @@ ock_status ock_search_tighten(ock_search *search, ock_error *error)
     OCK_SCOPED(ock_tree, tree);
     const bool has_bounds =
         search->problem.shrunken ||
-        search->problem.kept + search->problem.free <= search->problem.factor.height;
+        (!search->problem.unfactored &&
+         search->problem.kept + search->problem.free <= search->problem.factor.height);
     const double most = fmin(TIGHTENING_WORK, search->limits.allowance / 4);
     double left = has_bounds ? most : 0;
     if (search->proved_choice)

@@ -13,7 +13,10 @@ enum { FEWEST_TERMS = 13, FEWEST_ITERATIVE_COLUMNS = 41, MOST_FOR_BACKWARD = 80 
 
 /* The most of a search's allowance that goes to each kind of local search. */
 static const double EXCHANGE_SHARE = 0.125, STEP_SHARE = 0.5, PAST_STOP_SHARE = 0.125,
-                    MOVES_SHARE = 0.25, POLISH_SHARE = 0.125;
+                    MOVES_SHARE = 0.25, POLISH_SHARE = 0.125, THOROUGH_SHARE = 0.5;
+
+/* Exchanges cannot tell smaller losses apart. */
+static const double LEAST_EXCHANGED_LOSS = 1e-7;
 
 /* Builds one model of each size from whole terms, as the 0/1 knapsack's table is filled. */
 typedef struct {
@@ -186,6 +189,13 @@ static ock_status search_without_swaps(ock_search *search, ock_acceptance *accep
     return ock_local_complete(&search->local, acceptance, limits->cutoff);
 }
 
+/* Among so many columns few sizes will be proved, so the models are polished while their products
+ * are at hand. */
+static bool exchanges_thoroughly(const ock_subset_problem *problem)
+{
+    return problem->unfactored && !problem->iterative && !problem->linked && !problem->guided;
+}
+
 /* Swaps of single columns are far quicker than moves of terms, and enough for most searches. */
 static ock_status search_locally(ock_search *search, ock_acceptance *acceptance, int threads)
 {
@@ -198,8 +208,11 @@ static ock_status search_locally(ock_search *search, ock_acceptance *acceptance,
     const bool has_many_terms = problem->free_terms >= FEWEST_TERMS;
     const bool swaps =
         !(problem->linked && has_many_terms) && (!problem->iterative || fits < allowance);
+    const bool thorough = exchanges_thoroughly(problem);
     if (swaps)
-        OCK_TRY(OCK_ISA_PICK(ock_exchange)(acceptance, &search->limits, allowance));
+        OCK_TRY(OCK_ISA_PICK(ock_exchange)(
+            acceptance, &search->limits,
+            thorough ? THOROUGH_SHARE * search->limits.allowance : allowance, thorough));
     if (has_many_terms &&
         (!swaps || (problem->iterative && problem->free >= FEWEST_ITERATIVE_COLUMNS)))
         OCK_TRY(search_by_terms(search, acceptance, MOVES_SHARE, threads));
@@ -261,9 +274,17 @@ ock_status ock_search_seed(ock_search *search, int threads, ock_error *error)
     return take_incumbents(search, &acceptance);
 }
 
+static bool is_polished(const ock_search *search)
+{
+    const size_t largest = search->problem.largest;
+    return exchanges_thoroughly(&search->problem) &&
+           (ock_incumbents_count(&search->incumbents, largest) == 0 ||
+            ock_incumbents_entry(&search->incumbents, largest, 0)->key > LEAST_EXCHANGED_LOSS);
+}
+
 ock_status ock_search_polish(ock_search *search, int threads, ock_error *error)
 {
-    if (search->problem.options->cold)
+    if (search->problem.options->cold || is_polished(search))
         return OCK_OK;
     OCK_SCOPED(ock_acceptance, acceptance);
     OCK_TRY(lend_incumbents(search, &acceptance, error));

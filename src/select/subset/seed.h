@@ -15,9 +15,10 @@ ock_status ock_search_polish(ock_search *search, int threads, ock_error *error);
 
 /* Forward and then backward selection by least squares among the columns that can enter alone, with
  * each model improved by swaps and offered. A binary response is treated as a number. Swaps stop
- * after `allowance` nanoseconds of counted work. */
+ * after `allowance` nanoseconds of counted work. A `thorough` search may take as much again, for
+ * the models of stepwise search and the neighbours of each size's best. */
 typedef ock_status ock_exchanger(ock_acceptance *acceptance, const ock_limits *limits,
-                                 double allowance);
+                                 double allowance, bool thorough);
 OCK_ISA_DECLARE(ock_exchanger, ock_exchange);
 
 #endif

@@ -6,12 +6,16 @@
 
 #include "base/util.h"
 #include "select/subset/attempts.h"
+#include "select/subset/inverse.h"
 #include "select/subset/seed.h"
 
 enum { MOST_GRAM_COLUMNS = 1024 };
 
 /* After a time limit, this share of it and this many seconds may go to sizes that have no model. */
 static const double GRACE_SHARE = 0.1, GRACE_SECONDS = 0.4;
+
+/* The largest sizes that cross-validation tries on wide data, before the default. */
+static const size_t ROUND_SIZES[] = {16, 40};
 
 typedef struct {
     ock_selector base;
@@ -407,9 +411,27 @@ static bool uses_gram(const ock_selector *selector, const ock_sample *sample)
     return columns <= MOST_GRAM_COLUMNS && sample->count >= 2 * columns;
 }
 
+/* Only where local search does nearly all the work, so that a round costs little beside the next.
+ */
+static const ock_selector *shortened(const ock_selector *selector, const ock_sample *sample,
+                                     size_t round, ock_arena *arena)
+{
+    ock_subset_options options = ((const subset_selector *)selector)->options;
+    const size_t terms = sample->data->term_count;
+    const bool is_wide =
+        terms > OCK_MOST_INVERTED || (terms > OCK_MOST_UNCAPPED && terms >= sample->count);
+    if (!is_wide || options.max_size != OCK_NONE || options.min_size > 0 || options.shrink > 0 ||
+        options.time_limit > 0 || options.nested || round >= OCK_COUNT(ROUND_SIZES) ||
+        ROUND_SIZES[round] + 1 >= sample->count)
+        return NULL;
+    options.default_largest = ROUND_SIZES[round];
+    return ock_subset_selector(&options, arena);
+}
+
 const ock_selector *ock_subset_selector(const ock_subset_options *options, ock_arena *arena)
 {
-    static const ock_selector_ops ops = {.fit = fit, .uses_gram = uses_gram, .fit_many = fit_many};
+    static const ock_selector_ops ops = {
+        .fit = fit, .uses_gram = uses_gram, .fit_many = fit_many, .shortened = shortened};
     subset_selector *selector = OCK_NEW(arena, subset_selector, 1);
     if (!selector)
         return NULL;

@@ -4,6 +4,7 @@
  *
  *   subset.c      spreads the searches of all samples over tasks
  *   search.h      one sample's search: first models (seed.h), a plan, the trees, the path
+ *   columns.h     the columns, as a factor or as they are stored
  *   tree.h        branch and bound, for any kind of node
  *   acceptance.h  the exact fit that decides whether a model becomes an incumbent
  *   glm/node.c    the node of any family, whose plain bound is glm/exact.c
@@ -26,10 +27,11 @@ typedef struct {
     size_t max_size; /* OCK_NONE for no limit */
     size_t min_size; /* if no model is that large, the largest size is searched */
     double shrink;   /* λ of a ridge term. With it or `min_size`, the criterion must be OCK_CV */
-    size_t top;      /* models of each size, or with `only_best` in all; at least 1 */
-    bool hierarchy;  /* a term enters only with its parents */
-    bool nested;     /* the first 1, 2, 3... terms, with no search */
-    bool only_best;  /* by `criterion` on `scale` */
+    size_t default_largest; /* 0, or what replaces OCK_DEFAULT_LARGEST */
+    size_t top;             /* models of each size, or with `only_best` in all; at least 1 */
+    bool hierarchy;         /* a term enters only with its parents */
+    bool nested;            /* the first 1, 2, 3... terms, with no search */
+    bool only_best;         /* by `criterion` on `scale` */
     ock_criterion criterion;
     ock_scale scale;
     size_t splits;     /* how many guided fits follow that of the whole sample */
@@ -38,8 +40,9 @@ typedef struct {
      * take more, only the chosen model and the quickest sizes are attempted, within
      * `fallback_budget`. */
     double budget, fallback_budget;
-    bool cold;    /* starts without local search, so that tests rely on the bounds alone */
-    bool relaxed; /* uses the nodes of shrink/ whatever the shape, so that tests reach them */
+    bool cold;       /* starts without local search, so that tests rely on the bounds alone */
+    bool relaxed;    /* uses the nodes of shrink/ whatever the shape, so that tests reach them */
+    bool unfactored; /* has no factor whatever the shape, for the same reason */
 } ock_subset_options;
 
 /* A model's position is its size. NULL when memory has run out. */
@@ -61,6 +64,13 @@ enum { OCK_MOST_UNCAPPED = 300, OCK_DEFAULT_LARGEST = 100 };
 enum { OCK_SHRUNKEN_LARGEST = 50 };
 /* Searches of up to so many columns, or so many terms, are always made in full. */
 enum { OCK_TINY_COLUMNS = 20, OCK_TINY_TERMS = 8 };
+
+/* The numbers in which the columns are stored. `entries` is 0 unless they are sparse. */
+double ock_subset_stored_numbers(size_t rows, size_t columns, bool packed, size_t entries);
+
+/* Whether a search works on those, with no factor, no dense copy of its own and no bounds. */
+bool ock_subset_is_unfactored(ock_family family, size_t rows, size_t columns, size_t free_terms,
+                              double stored);
 
 /* The nanoseconds of one exact fit, roughly. `height` is the lesser of the rows and all columns. */
 double ock_subset_work_of_fit(ock_family family, size_t rows, size_t height, size_t size);

@@ -1,12 +1,11 @@
 /* Lists pairs and triples among thousands of columns, forming X'X a tile at a time. With a triple's
  * last column and the response taken out, the other two pass if |a - l l' - e e'| >= q q'. */
-#include <cblas.h>
-
 #include "base/util.h"
 #include "select/subset/lanes.h"
 #include "select/subset/listing.h"
 
-enum { TILE = 96, PIVOTS = 64 };
+/* Products are formed for a band of tiles at once, as a sparse column is expanded for each. */
+enum { TILE = 96, BAND = 16 * TILE, PIVOTS = 64 };
 
 /* The terms of the test for all columns, once the pivot (if any) is in. */
 typedef struct {
@@ -15,27 +14,14 @@ typedef struct {
 } lens;
 
 typedef struct {
-    size_t first, end;
-} span;
-
-typedef struct {
     ock_tree *tree;
     const ock_listing *listing;
     size_t size;
-    span rows, columns; /* of the tile */
+    ock_slots rows, columns; /* of the tile */
+    ock_slots band;
     double *products;
     floats *strips; /* the tile in single precision, a vector of columns at a time; NaN if unused */
 } lister;
-
-static void multiply(const lister *self, span rows, span columns, size_t stride)
-{
-    const ock_listing *listing = self->listing;
-    cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, (int)(columns.end - columns.first),
-                (int)(rows.end - rows.first), (int)listing->rows, 1,
-                listing->x + columns.first * listing->stride, (int)listing->stride,
-                listing->x + rows.first * listing->stride, (int)listing->stride, 0, self->products,
-                (int)stride);
-}
 
 /* `row` holds the pivot's products. Where a smaller set passes already, q is 0. */
 static void focus(const lister *self, const lens *view, const double *restrict row)
@@ -64,13 +50,12 @@ static void focus(const lister *self, const lens *view, const double *restrict r
 
 static void fill_strips(const lister *self)
 {
-    multiply(self, self->rows, self->columns, TILE);
+    const size_t stride = ock_padded(self->band.end - self->band.first);
     floats *strip = self->strips;
     for (size_t k = self->columns.first; k < self->columns.end; k += FLOATS, strip += TILE)
         for (size_t j = ock_max(self->rows.first, k + 1); j < self->rows.end; j++) {
             const size_t row = j - self->rows.first;
-            const floats values =
-                load_floats(self->products + row * TILE + k - self->columns.first);
+            const floats values = load_floats(self->products + row * stride + k - self->band.first);
             strip[row] = (floats)((float_marks)values | (lane_numbers() >= (int32_t)(j - k)));
         }
 }
@@ -82,7 +67,7 @@ OCK_INLINE float_marks passes(const lens *view, floats products, size_t j, size_
            view->q[j] * *(floats *)(view->q + k);
 }
 
-static void confirm_strip(const lister *self, const lens *view, const floats *strip, span rows,
+static void confirm_strip(const lister *self, const lens *view, const floats *strip, ock_slots rows,
                           size_t k)
 {
     for (size_t j = rows.first; j < rows.end; j++)
@@ -97,7 +82,8 @@ static void scan_tile(const lister *self, const lens *view)
 {
     const floats *strip = self->strips;
     for (size_t k = self->columns.first; k < self->columns.end; k += FLOATS, strip += TILE) {
-        const span rows = {ock_max(self->rows.first, k + 1), ock_min(self->rows.end, view->pivot)};
+        const ock_slots rows = {ock_max(self->rows.first, k + 1),
+                                ock_min(self->rows.end, view->pivot)};
         float_marks any = {0};
 #pragma GCC unroll 4
         for (size_t j = rows.first; j < rows.end; j++)
@@ -108,12 +94,16 @@ static void scan_tile(const lister *self, const lens *view)
 }
 
 /* Tests through each lens the pairs whose later column is one of `later`. */
-static bool scan(lister *self, const lens *views, size_t count, span later)
+static bool scan(lister *self, const lens *views, size_t count, ock_slots later)
 {
     for (size_t row = later.first; row < later.end; row += TILE) {
-        self->rows = (span){row, ock_min(later.end, row + TILE)};
+        self->rows = (ock_slots){row, ock_min(later.end, row + TILE)};
         for (size_t column = 0; column + 1 < self->rows.end; column += TILE) {
-            self->columns = (span){column, ock_min(self->rows.end, column + TILE)};
+            self->columns = (ock_slots){column, ock_min(self->rows.end, column + TILE)};
+            if (column % BAND == 0) {
+                self->band = (ock_slots){column, ock_min(self->rows.end, column + BAND)};
+                ock_listing_multiply(self->listing, self->rows, self->band, self->products);
+            }
             fill_strips(self);
             for (size_t v = 0; v < count; v++)
                 scan_tile(self, &views[v]);
@@ -128,7 +118,8 @@ bool OCK_ISA_NAME(ock_list_by_tiles)(ock_tree *tree, const ock_listing *listing,
                                      size_t first)
 {
     const size_t count = listing->count, padded = ock_padded(count), area = (size_t)TILE * TILE;
-    const size_t most = size == 2 ? 1 : PIVOTS, products = ock_max(area, most * padded);
+    const size_t most = size == 2 ? 1 : PIVOTS,
+                 products = ock_max(TILE * ock_min(BAND, padded), most * padded);
     float *room = ock_tree_workspace(tree, &tree->scratch,
                                      (area + 3 * most * padded + 2 * products) * sizeof(float));
     if (!room)
@@ -142,16 +133,16 @@ bool OCK_ISA_NAME(ock_list_by_tiles)(ock_tree *tree, const ock_listing *listing,
     }
     if (size == 2) {
         focus(&self, views, listing->squares);
-        return scan(&self, views, 1, (span){first, count});
+        return scan(&self, views, 1, (ock_slots){first, count});
     }
     for (; first < count; first += PIVOTS) {
         const size_t end = ock_min(count, first + PIVOTS);
-        multiply(&self, (span){first, end}, (span){0, end}, padded);
+        ock_listing_multiply(listing, (ock_slots){first, end}, (ock_slots){0, end}, self.products);
         for (size_t v = 0; v < end - first; v++) {
             views[v].pivot = first + v;
-            focus(&self, &views[v], self.products + v * padded);
+            focus(&self, &views[v], self.products + v * ock_padded(end));
         }
-        if (!scan(&self, views, end - first, (span){0, end - 1}))
+        if (!scan(&self, views, end - first, (ock_slots){0, end - 1}))
             return false;
     }
     return true;

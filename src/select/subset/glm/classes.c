@@ -5,6 +5,7 @@
 
 #include "base/util.h"
 #include "model/predict.h"
+#include "select/subset/columns.h"
 #include "select/subset/quadratic.h"
 
 /* Sets the residuals of every class, and returns their mean square, which stands for a curvature.
@@ -25,28 +26,45 @@ static double find_residuals(const ock_sample *sample, const ock_model *fit, dou
     return squares / ock_sample_total_weight(sample) / (double)(fit->classes - 1);
 }
 
+/* Sets the products of each standardised column with each class's residuals. */
+static ock_status multiply(ock_quadratic *quadratic, ock_vectors residuals, ock_arena *arena,
+                           double *products, ock_error *error)
+{
+    const ock_subset_problem *problem = quadratic->problem;
+    const size_t rows = problem->sample->count, width = problem->width;
+    ock_column_view view;
+    if (problem->unfactored)
+        view = problem->unfactored->view;
+    else
+        OCK_TRY(ock_view_open(problem->sample, 0, arena, &view, error));
+    size_t *all = OCK_NEW(arena, size_t, width);
+    OCK_CHECK_MEMORY(arena, error);
+    for (size_t j = 0; j < width; j++)
+        all[j] = j;
+    ock_view_dots(&view, (ock_column_list){width, all}, residuals, products);
+    const double each = problem->unfactored ? problem->unfactored->product_work : (double)rows / 2;
+    quadratic->work += (double)width * (60 + each * (double)(2 + residuals.count));
+    return OCK_OK;
+}
+
 ock_status ock_expand_classes(ock_quadratic *quadratic, const ock_model *fit, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
     const ock_sample *sample = quadratic->problem->sample;
-    const ock_factor *factor = &quadratic->problem->factor;
-    const size_t rows = sample->count, width = factor->width;
-    double *residuals = OCK_NEW(&arena, double, rows * fit->classes);
-    double *column = OCK_NEW(&arena, double, rows);
+    const size_t rows = sample->count, width = quadratic->problem->width;
+    double *residuals = OCK_NEW(&arena, double, rows *(fit->classes + 1)); /* and padding */
+    double *products = OCK_NEW(&arena, double, width * fit->classes);
     OCK_CHECK_MEMORY(&arena, error);
     OCK_TRY(ock_expand_linear(quadratic, NULL, error));
     const double curvature = find_residuals(sample, fit, residuals, &arena);
-    OCK_CHECK_MEMORY(&arena, error);
+    OCK_TRY(
+        multiply(quadratic, (ock_vectors){residuals, fit->classes, rows}, &arena, products, error));
+    const double scale = 1 / sqrt(curvature * quadratic->problem->factor.weight);
     for (size_t j = 0; j < width; j++) {
-        ock_sample_tile(sample, (ock_block){.count = rows, .width = 1, .first = j},
-                        factor->centres + j, NULL, NULL, column, rows);
-        double score = 0;
-        for (size_t k = 0; k < fit->classes; k++)
-            score += pow(cblas_ddot((int)rows, column, 1, residuals + k * rows, 1), 2);
-        quadratic->responses[j] = score > 0 ? sqrt(score / curvature) / factor->lengths[j] : 0;
+        const double score = cblas_dnrm2((int)fit->classes, products + j, (int)width);
+        quadratic->responses[j] = score > 0 ? score * scale : 0;
     }
     for (size_t i = 0; i < quadratic->size; i++)
         quadratic->products[width * quadratic->size + i] = 0;
-    quadratic->work += (double)(width * (120 + rows * (2 + fit->classes))) / 2;
     return OCK_OK;
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/util.h"
+#include "select/subset/columns.h"
 #include "select/subset/quadratic.h"
 
 enum { BATCH = 32 }; /* columns that are multiplied by the Hessian at a time */
@@ -10,15 +11,46 @@ enum { BATCH = 32 }; /* columns that are multiplied by the Hessian at a time */
 typedef struct {
     ock_quadratic *quadratic;
     const ock_working_rows *rows;
+    const ock_unfactored *source; /* NULL if the rows hold the columns */
     ock_targets targets;
     double *curvatures;
-    double *shares; /* by row: of the intercept's information; 0 where there is no intercept */
-    double *centred, *images; /* scratch for one column, and for a batch */
+    double *shares;     /* by row: of the intercept's information; 0 where there is no intercept */
+    double information; /* the intercept's */
+    double *read, *centred, *images; /* scratch for one column each, and for a batch */
+    double *products;                /* scratch for a batch, with a source */
 } expansion;
 
+/* It holds until the next call. */
 static const double *column_of(const expansion *self, size_t column)
 {
-    return ock_working_rows_column(self->rows, self->rows->slots[column]);
+    if (!self->source)
+        return ock_working_rows_column(self->rows, self->rows->slots[column]);
+    ock_view_read(&self->source->view, column, self->read);
+    return self->read;
+}
+
+/* Sets `out`, whose columns are `stride` apart, to the products of the first `batch` images with
+ * the `width` columns from `first`. */
+static void multiply_images(const expansion *self, size_t batch, size_t first, size_t width,
+                            double *out, size_t stride)
+{
+    const size_t count = self->rows->count;
+    if (self->source) {
+        ock_view_dots(&self->source->view, (ock_column_list){width, self->source->all + first},
+                      (ock_vectors){self->images, batch, count}, self->products);
+        for (size_t b = 0; b < batch; b++)
+            cblas_dcopy((int)width, self->products + b * width, 1, out + b, (int)stride);
+        self->quadratic->work += (double)(width * (batch + 2)) * self->source->product_work;
+        return;
+    }
+    if (batch == 1)
+        cblas_dgemv(CblasColMajor, CblasTrans, (int)count, (int)width, 1, column_of(self, first),
+                    (int)self->rows->stride, self->images, 1, 0, out, (int)stride);
+    else
+        cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, (int)batch, (int)width, (int)count, 1,
+                    self->images, (int)count, column_of(self, first), (int)self->rows->stride, 0,
+                    out, (int)stride);
+    self->quadratic->work += (double)(count * width * (batch + 8)) / 14;
 }
 
 /* The Hessian times the values, with the intercept projected out. */
@@ -44,14 +76,13 @@ static void weigh_rows(expansion *self, const ock_model *fit, double *linear, do
     ock_working_rows_level(rows, fit->level, residuals);
     cblas_daxpy(count, 1, linear, 1, residuals, 1);
     rows->family->evaluate(&self->targets, residuals, residuals, self->curvatures);
+    self->information = cblas_dasum(count, self->curvatures, 1);
     if (!rows->family->shift_invariant)
-        cblas_daxpy(count, 1 / cblas_dasum(count, self->curvatures, 1), self->curvatures, 1,
-                    self->shares, 1);
+        cblas_daxpy(count, 1 / self->information, self->curvatures, 1, self->shares, 1);
     apply(self, linear, self->images);
-    cblas_daxpy(count, 1, self->images, 1, residuals, 1);
-    cblas_dgemv(CblasColMajor, CblasTrans, count, (int)factor->width, 1, column_of(self, 0),
-                (int)rows->stride, residuals, 1, 0, self->quadratic->responses, 1);
-    self->quadratic->work += (double)(rows->count * (factor->width + fit->size + 20)) / 3;
+    cblas_daxpy(count, 1, residuals, 1, self->images, 1);
+    multiply_images(self, 1, 0, factor->width, self->quadratic->responses, 1);
+    self->quadratic->work += (double)(rows->count * (fit->size + 20)) / 3;
 }
 
 /* Sets `out`, `height` by `width`, to the products of some columns (NULL for those from `first`)
@@ -65,14 +96,29 @@ static void multiply(const expansion *self, const size_t *columns, size_t height
         for (size_t j = start; j < start + batch; j++)
             apply(self, column_of(self, columns ? columns[j] : first + j),
                   self->images + (j - start) * count);
-        if (width == 1 && height == 1)
-            *out = cblas_ddot((int)count, self->images, 1, column_of(self, first), 1);
-        else
-            cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, (int)batch, (int)width, (int)count,
-                        1, self->images, (int)count, column_of(self, first),
-                        (int)self->rows->stride, 0, out + start, (int)height);
-        self->quadratic->work += (double)(count * width * (batch + 8)) / 14;
+        multiply_images(self, batch, first, width, out + start, height);
     }
+}
+
+/* A term's products with itself. A sparse column's takes only its entries, and only the diagonal of
+ * the Hessian, which overstates it a little where rows are compared with each other. */
+static void square_term(const expansion *self, const ock_term *term, double *block)
+{
+    const ock_stored_column stored = self->source && term->width == 1
+                                         ? ock_view_stored(&self->source->view, term->first)
+                                         : (ock_stored_column){0};
+    if (!stored.positions) {
+        multiply(self, NULL, term->width, term->first, term->width, block);
+        return;
+    }
+    double sum = 0, squares = 0;
+    for (size_t e = 0; e < stored.count; e++) {
+        const double weighted = self->curvatures[stored.positions[e]] * stored.values[e];
+        sum += weighted;
+        squares += weighted * stored.values[e];
+    }
+    *block = squares - sum * sum / self->information;
+    self->quadratic->work += (double)(20 + 2 * stored.count);
 }
 
 ock_status ock_expand_glm(ock_quadratic *quadratic, const ock_model *fit, ock_error *error)
@@ -82,15 +128,20 @@ ock_status ock_expand_glm(ock_quadratic *quadratic, const ock_model *fit, ock_er
     OCK_SCOPED(ock_arena, arena);
     const ock_working_rows *rows = quadratic->problem->rows;
     const ock_dataset *data = quadratic->problem->sample->data;
+    const ock_unfactored *source = quadratic->problem->unfactored;
+    const size_t length = source ? source->view.length : rows->count;
     const size_t width = data->column_count, size = quadratic->size;
     expansion self = {.quadratic = quadratic,
                       .rows = rows,
+                      .source = source,
                       .targets = rows->targets,
                       .curvatures =
                           OCK_NEW(&arena, double, ock_curvature_size(rows->family, &rows->targets)),
                       .shares = OCK_NEW(&arena, double, rows->count),
                       .centred = OCK_NEW(&arena, double, rows->count),
-                      .images = OCK_NEW(&arena, double, BATCH * rows->count)};
+                      .read = OCK_NEW(&arena, double, rows->count),
+                      .images = OCK_NEW(&arena, double, BATCH *length),
+                      .products = OCK_NEW(&arena, double, source ? BATCH *width : 0)};
     double *linear = OCK_NEW(&arena, double, 2 * rows->count);
     OCK_CHECK_MEMORY(&arena, error);
     self.targets.theta = fit->theta;
@@ -99,7 +150,6 @@ ock_status ock_expand_glm(ock_quadratic *quadratic, const ock_model *fit, ock_er
     for (size_t i = 0; i < size; i++)
         quadratic->products[width * size + i] = quadratic->responses[quadratic->columns[i]];
     for (const ock_term *term = data->terms; term != data->terms + data->term_count; term++)
-        multiply(&self, NULL, term->width, term->first, term->width,
-                 quadratic->blocks[term - data->terms]);
+        square_term(&self, term, quadratic->blocks[term - data->terms]);
     return OCK_OK;
 }

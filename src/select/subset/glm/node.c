@@ -4,7 +4,6 @@
  * model's bounds work. */
 #include "select/subset/glm/node.h"
 
-#include <cblas.h>
 #include <math.h>
 
 #include "base/util.h"
@@ -52,16 +51,13 @@ static bool apply_floors(ock_tree *tree, ock_node *node)
 /* The free column of most merit or, before any fit, of most correlation with the response. */
 static size_t best_column(const ock_tree *tree, const ock_glm_node *state)
 {
-    const ock_factor *factor = &tree->problem->factor;
-    const double *response = factor->r + factor->width * factor->height;
     size_t best = OCK_NONE;
     double most = 0;
-    for (size_t j = 0; j < factor->width; j++) {
+    for (size_t j = 0; j < tree->problem->width; j++) {
         if (tree->fates[j] != OCK_FREE)
             continue;
-        const double merit = state->merits ? state->merits[j]
-                                           : fabs(cblas_ddot((int)factor->height, response, 1,
-                                                             factor->r + j * factor->height, 1));
+        const double merit =
+            state->merits ? state->merits[j] : fabs(tree->problem->correlations[j]);
         if (best == OCK_NONE || merit > most) {
             most = merit;
             best = j;
@@ -113,7 +109,7 @@ static size_t last_wide_size(const ock_tree *tree, const ock_node *node)
 }
 
 /* With so many columns the classes are nearly sure to be separable (Cover 1965), so a fit of them
- * all would bound nothing. */
+ * all would bound nothing. An unfactored problem could not afford that fit. */
 static ock_verdict examine_blindly(ock_tree *tree, ock_node *node)
 {
     if (node->scope.low < node->scope.high) {
@@ -152,7 +148,8 @@ static ock_verdict examine_glm(ock_tree *tree, ock_node *node)
     tree->work += 4 * (double)tree->problem->width;
     if (state->floors && apply_floors(tree, node))
         return OCK_CHANGED;
-    const bool blind = 2 * (tree->in + tree->free) > tree->problem->sample->count;
+    const bool blind =
+        tree->problem->unfactored || 2 * (tree->in + tree->free) > tree->problem->sample->count;
     if (scope->high == tree->in + tree->free && (blind || state->current)) {
         ock_tree_offer_without(tree, OCK_NONE);
         return scope->high-- == scope->low ? OCK_SETTLED : OCK_CHANGED;

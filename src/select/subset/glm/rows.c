@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/util.h"
-#include "model/glm.h"
 
 /* An odd number of cache lines, so that columns do not crowd the same sets of the cache. */
 static size_t stride_for(size_t count)
@@ -47,7 +46,9 @@ void ock_working_rows_fit_null(ock_working_rows *rows)
     rows->weight = classes[0] + classes[1];
     const bool mixed = classes[0] > 0 && classes[1] > 0;
     rows->null_level = mixed ? log(classes[1] / classes[0]) : 0;
-    rows->null_loss = mixed ? ock_null_deviance(rows->weight, classes[1] / rows->weight) : 0;
+    rows->null_loss = 0;
+    for (size_t k = 0; mixed && k < 2; k++)
+        rows->null_loss -= 2 * classes[k] * log(classes[k] / rows->weight);
 }
 
 void ock_working_rows_level(const ock_working_rows *rows, double level, double *linear)
@@ -82,17 +83,22 @@ const ock_working_rows *ock_working_rows_of(const ock_sample *sample, const ock_
                                             double shift, ock_arena *arena)
 {
     const size_t count = sample->count, width = factor->width;
-    void *memory = ock_arena_alloc_dense(arena, 1, ock_working_rows_bytes(count, width));
+    const size_t held = factor->r ? width : 0;
+    void *memory = ock_arena_alloc_dense(arena, 1, ock_working_rows_bytes(count, held));
+    size_t *slots = OCK_NEW(arena, size_t, width);
     double *scales = OCK_NEW(arena, double, width);
     if (arena->failed)
         return NULL;
-    ock_working_rows *rows =
-        ock_working_rows_lay_out(memory, count, width, sample->weights != NULL);
+    ock_working_rows *rows = ock_working_rows_lay_out(memory, count, held, sample->weights != NULL);
+    rows->sample = factor->r ? NULL : sample;
+    rows->centres = factor->centres;
+    rows->scales = scales;
+    rows->slots = slots;
     for (size_t j = 0; j < width; j++) {
         scales[j] = factor->lengths[j] > 0 ? sqrt(factor->weight) / factor->lengths[j] : 0;
         rows->slots[j] = j + 1;
     }
-    ock_sample_tile(sample, (ock_block){.count = count, .width = width}, factor->centres, scales,
+    ock_sample_tile(sample, (ock_block){.count = count, .width = held}, factor->centres, scales,
                     NULL, ock_working_rows_column(rows, 1), rows->stride);
     if (!sample->data->family->binary || sample->data->offset) {
         set_targets(sample, shift, arena, rows);

@@ -11,6 +11,10 @@
 typedef struct {
     size_t count, stride;
     double *values; /* the working columns, by slot, each padded with zeros */
+    /* Unless this is NULL, only the first is held, and others are standardised when they are used.
+     */
+    const ock_sample *sample;
+    const double *centres, *scales;
     ock_family family;
     ock_targets targets;
     bool logistic;              /* the response is binary, with no offset, and these two are set: */
@@ -30,7 +34,8 @@ ock_working_rows *ock_working_rows_lay_out(void *memory, size_t count, size_t wi
 /* Sets the weight and the null model, from the response. */
 void ock_working_rows_fit_null(ock_working_rows *rows);
 
-/* All rows and columns, standardised. `factor` is that of all columns. NULL if memory has run out.
+/* All rows and columns, standardised. `factor` is that of all columns; they are copied if it has a
+ * triangle. NULL if memory has run out.
  */
 const ock_working_rows *ock_working_rows_of(const ock_sample *sample, const ock_factor *factor,
                                             double shift, ock_arena *arena);

@@ -22,7 +22,17 @@ static double *take(double **room, size_t count)
 
 static void add_slot(ock_trial *trial, size_t slot)
 {
-    trial->columns[trial->point.order] = ock_working_rows_column(trial->point.rows, slot);
+    const ock_working_rows *rows = trial->point.rows;
+    if (rows->sample && slot >= rows->fixed) {
+        const size_t column = slot - rows->fixed;
+        double *values = take(&trial->unread, rows->stride);
+        ock_sample_tile(rows->sample,
+                        (ock_block){.count = rows->count, .width = 1, .first = column},
+                        rows->centres + column, rows->scales + column, NULL, values, 0);
+        trial->columns[trial->point.order] = values;
+    } else {
+        trial->columns[trial->point.order] = ock_working_rows_column(rows, slot);
+    }
     trial->point.slots[trial->point.order++] = slot;
 }
 
@@ -35,7 +45,8 @@ bool ock_trial_open(ock_tree *tree, const ock_working_rows *rows, const ock_tria
     from = from && from->rows == rows ? from : NULL;
     const size_t order = ock_max(rows->fixed + count, from ? from->order : 0),
                  stride = rows->stride;
-    const size_t numbers = (OCK_COUNT(by_row) + curvatures + OCK_TRIAL_IMAGES) * stride +
+    const size_t unread = rows->sample ? count : 0;
+    const size_t numbers = (OCK_COUNT(by_row) + curvatures + OCK_TRIAL_IMAGES + unread) * stride +
                            order * (3 * order + 7 + OCK_TRIAL_IMAGES);
     double *room = ock_tree_workspace(tree, &tree->scratch, numbers * sizeof(double));
     if (!room)
@@ -43,6 +54,7 @@ bool ock_trial_open(ock_tree *tree, const ock_working_rows *rows, const ock_tria
     *trial = (ock_trial){.point.rows = rows, .from = from, .tree = tree};
     for (size_t i = 0; i < OCK_COUNT(by_row); i++)
         *by_row[i] = take(&room, stride);
+    trial->unread = take(&room, unread * stride);
     trial->curvatures = take(&room, curvatures * stride);
     for (size_t i = 0; i < OCK_TRIAL_IMAGES; i++)
         trial->images[i] = take(&room, stride);

@@ -36,6 +36,7 @@ typedef struct {
     double *gathered;            /* scratch for OCK_TRIAL_IMAGES columns of the covariance */
     size_t *dropped;             /* scratch, as is `block` */
     const double **columns, **block;
+    double *unread; /* room for the columns that the rows do not hold */
     /* By row. The step would add `changes` to `linear`. */
     double *linear, *changes, *residuals, *curvatures, *means;
     double *spare[2], *images[OCK_TRIAL_IMAGES];
