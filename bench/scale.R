@@ -1,6 +1,8 @@
 # The scheduler: two threads and two ranks against one, the cost of checkpoints, the coordinator's
-# rate, and simulated runs on many ranks. It needs `cmake --build build --target scale`.
-# cases=speedup,checkpoints,replay picks parts, and jobs=a,b some jobs. The screen needs plink2.
+# rate, and simulated runs on many ranks. It needs `cmake --build build --target scale`, and plink2.
+#   cases=speedup,checkpoints,replay   the parts; each takes under four minutes
+#   jobs=a,b                           some of their jobs
+#   turns=N                            each time is the least of N
 source("bench/common.R")
 
 scale <- file.path(dirname(program), "scale")
@@ -8,27 +10,46 @@ parts <- setting("cases", c("speedup", "checkpoints", "replay"))
 sweep <- c(n = "100,500", p = "10,100", rho = "0,0.35,0.7", snr = "0.25,1,4", nonzero = 5,
            methods = "lasso,relaxed,step", tune = "validation", replicates = 25)
 as_options <- function(settings) paste0("--", names(settings), "=", settings)
-on_case <- function(command, name, ...) c(command = command, data = case_file(name, ...), response = "y")
+on_case <- function(command, name, ...)
+  c(command = command, data = case_file(name, ...), response = "y", inference = "none")
 
+# `y` is a coin toss, and half the variance of `trait` comes from 300 variants.
 genotypes <- function() {
   stem <- file.path(case_folder, sprintf("scale-seed%d", seed))
-  if (!file.exists(paste0(stem, ".bed"))) {
-    system2("plink2", c("--dummy", 10000, 100000, "--seed", seed, "--make-bed", "--out", shQuote(stem)),
-            stdout = FALSE)
+  pheno <- paste0(stem, "-traits.csv")
+  if (!file.exists(pheno)) {
+    plink2 <- function(...) system2("plink2", c(..., "--out", shQuote(stem)), stdout = FALSE)
+    plink2("--dummy", 10000, "100000", "--seed", seed, "--make-bed")
+    plink2("--bfile", shQuote(stem), "--snps", "snp0-snp299", "--export", "A")
     set.seed(seed)
-    people <- read.table(paste0(stem, ".fam"))[[2]]
-    write.csv(data.frame(IID = people, y = rbinom(10000, 1, 0.3), draw_columns(10000, 10, 0)),
-              paste0(stem, ".csv"), row.names = FALSE)
+    calls <- data.table::fread(paste0(stem, ".raw"))
+    signal <- base::scale(as.matrix(calls[, -(1:6)]) %*% rnorm(300))
+    write.csv(data.frame(IID = calls$IID, y = rbinom(10000, 1, 0.3), trait = signal + rnorm(10000),
+                         draw_columns(10000, 10, 0)), pheno, row.names = FALSE)
   }
-  c(data = paste0(stem, ".bed"), pheno = paste0(stem, ".csv"))
+  c(data = paste0(stem, ".bed"), pheno = pheno)
 }
 
-# Each is a job's settings, made only when it is needed.
+penalised <- list2env(list(parts = character()))
+source("bench/penalised.R", local = penalised)
+on_path_case <- function(name) {
+  words <- penalised$draw_path_case(name)$words
+  c(command = "lasso", data = words[1], pheno = if (words[2] == "--pheno") words[3], response = "y",
+    family = penalised$path_cases[[name]]$family, inference = "none")
+}
+
+# Each is a job's settings, made only when it is needed. solve_seconds leaves out inference.
 jobs <- list(
-  search = function() on_case("subset", "half120", list(1000, 120, sd = 1)),
+  search = function() on_case("subset", "half112", list(1000, 112, sd = 1)),
+  search_diabetes = function() c(command = "subset", data = public_file("diabetes64.csv"), response = "y",
+                                 inference = "none"),
   lasso_square = function() on_case("lasso", "square"),
   lasso_wide = function() on_case("lasso", "wide"),
   lasso_logistic = function() on_case("lasso", "tall_logistic"),
+  lasso_multinomial = function() on_path_case("wide_multinomial"),
+  lasso_sparse = function() on_path_case("sparse"),
+  one_path = function() c(command = "lasso", genotypes(), response = "trait", criterion = "bic",
+                          `lambda-ratio` = 0.15, inference = "none"),
   ridge_square = function() on_case("ridge", "square"),
   ridge_wide = function() on_case("ridge", "wide"),
   screen = function() c(command = "screen", genotypes(), response = "y", keep = paste0("x", 1:10, collapse = ",")),
@@ -38,14 +59,16 @@ chosen <- function(names) intersect(names, setting("jobs", names))
 words_of <- function(settings) c(settings[["command"]], as_options(settings[-1]))
 seconds_of <- function(job, ...) summary_value(ockham(job, ...), "solve_seconds")
 
-# The least of three times for each way to run a job, taken in turn so that drift hits all alike.
-least_seconds <- function(ways) apply(replicate(3, sapply(ways, function(way) way())), 1, min)
+# The least time for each way to run a job, taken in turn so that drift hits all alike.
+least_seconds <- function(ways) apply(replicate(setting("turns", 2L), sapply(ways, function(way) way())), 1, min)
 
 # What the machine itself gives two cores: the slower of two runs side by side.
 apart_seconds <- function(job) max(unlist(parallel::mclapply(1:2, function(i) seconds_of(job), mc.cores = 2)))
 
 if ("speedup" %in% parts) for (name in chosen(names(jobs))) {
-  job <- words_of(jobs[[name]]())
+  settings <- jobs[[name]]()
+  if (anyNA(settings)) next
+  job <- words_of(settings)
   took <- least_seconds(list(function() seconds_of(job), function() seconds_of(job, threads = 2),
                              function() seconds_of(job, ranks = 2), function() apart_seconds(job)))
   print_row(Job = name, `One core (s)` = took[1], `Gain from two threads` = took[1] / took[2],
@@ -68,24 +91,18 @@ read_output <- function(words, ...) {
   read.delim(text = system2(words[1], shQuote(words[-1]), stdout = TRUE, ...))
 }
 
-# A short job stands for a long one: a sweep's tasks are repeated, and a search's are stretched. A
-# lasso is replayed as it is, cut into the blocks that 64 workers would get.
-replay <- function(name, rate, long_seconds, ranks, settings = jobs[[name]]()) {
-  one_core <- seconds_of(words_of(settings))
-  simulate <- function(copies, workers) {
-    runs <- read_output(c(scale, "replay", rate$orders_per_second, rate$merge_seconds, one_core, copies,
-                          paste0(names(settings), "=", settings), paste0("threads=", workers)),
-                        env = "OMP_THREAD_LIMIT=1")
-    serial <- runs$serial_seconds[1]
-    list(ranks = runs$ranks, alone = (one_core - serial) * copies + serial,
-         seconds = runs$replayed_seconds + serial)
-  }
-  short <- simulate(1, 1)
-  long <- if (is.na(long_seconds)) simulate(1, ranks) else simulate(ceiling(long_seconds / one_core), 1)
-  print_row(Job = name, `One core (s)` = long$alone, `Simulated ranks` = format(ranks),
-            `Simulated efficiency (%)` = 100 * long$alone / ranks / long$seconds[long$ranks == ranks],
-            `Short job on two workers, replayed (s)` = short$seconds[1],
-            `Real (s)` = seconds_of(words_of(settings), ranks = 2))
+# A short job stands for one of `seconds`: a sweep's tasks are repeated, and a search's are stretched.
+# With 0 it is replayed as it is. `clusters` are ranks, or ranks x threads.
+replay <- function(name, settings, rate, seconds, clusters) {
+  runs <- read_output(c(scale, "replay", rate$orders_per_second, rate$merge_seconds, seconds, clusters,
+                        paste0(names(settings), "=", settings)))
+  real <- seconds_of(words_of(settings), ranks = 2)
+  for (run in split(runs[-1, ], seq_len(nrow(runs) - 1)))
+    print_row(Job = name, `One core (s)` = run$one_core_seconds,
+              `Simulated ranks x threads` = paste(run$ranks, "x", run$threads),
+              `Simulated efficiency (%)` = 100 * run$one_core_seconds / (run$ranks * run$threads * run$replayed_seconds),
+              `As recorded (s)` = runs$one_core_seconds[1], `Replayed on two ranks (s)` = runs$replayed_seconds[1],
+              `Real on two ranks (s)` = real)
 }
 
 if ("replay" %in% parts) {
@@ -97,8 +114,11 @@ if ("replay" %in% parts) {
   with_rows <- modifyList(rate, list(merge_seconds = merging("table=replicates")))
   print_row(`Coordinator's orders a second` = rate$orders_per_second, `Merging a replicate (us)` = 1e6 * rate$merge_seconds,
             `With its rows kept (us)` = 1e6 * with_rows$merge_seconds, `Empty tasks a second, in batches` = rate$tasks_per_second)
-  if ("sweep" %in% chosen("sweep")) replay("sweep, with its rows kept", with_rows, 3600, 1024, jobs$sweep())
-  targets <- list(sweep = c(3600, 1024), search = c(600, 256), lasso_wide = c(NA, 64))
-  for (name in chosen(names(targets)))
-    replay(name, rate, targets[[name]][1], targets[[name]][2])
+  replays <- list(
+    sweep = function() replay("sweep", jobs$sweep(), rate, 3600, 1024),
+    sweep_with_rows = function() replay("sweep, with its rows kept", jobs$sweep(), with_rows, 3600, 1024),
+    search = function() replay("search", jobs$search(), rate, 600, 256),
+    lasso_genotypes = function() replay("lasso, 10,000 x 100,000", rate = rate, seconds = 0, clusters = "64,11x6",
+                                        c(command = "lasso", genotypes(), response = "trait", inference = "none")))
+  for (name in chosen(names(replays))) replays[[name]]()
 }
