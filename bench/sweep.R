@@ -2,6 +2,7 @@
 # glmnet and leaps; then the cost of checkpoints, and two ranks against one.
 # The case `fixed` keeps one design for all replicates, as --design does.
 # seconds=S is about how long each of Ockham's longer runs takes; parts=peer,checkpoints,ranks.
+# earlier=PROGRAM also times some ordinary sweeps beside that build of Ockham.
 source("bench/common.R")
 suppressMessages({
   library(glmnet)
@@ -100,6 +101,24 @@ least_in_turns <- function(first, second) apply(replicate(3, c(first(), second()
 for (name in setting("cases", names(designs))) {
   if ("peer" %in% parts) against_peer(name, designs[[name]])
 }
+ordinary <- c("--replicates 400", "--family binomial --replicates 40", "--curve 1,2,3 --replicates 5000",
+              "--n 20 --p 3 --methods fit --replicates 100000",
+              "--n 100,1000 --p 8 --methods subset --tune=bic --replicates 5000",
+              "--n 200 --p 5000 --methods screen --replicates 50",
+              "--methods lasso,relaxed,step --tune=validation --replicates 5000",
+              "--n 500 --p 100 --methods lasso,relaxed,forward --tune=validation --replicates 200")
+builds <- c(program, setting("earlier", character()))
+for (words in if (length(builds) > 1) ordinary) {
+  with_build <- function(build) {
+    function() {
+      program <<- build
+      summary_value(ockham("simulate", strsplit(words, " ")[[1]]), "solve_seconds")
+    }
+  }
+  took <- least_in_turns(with_build(builds[2]), with_build(builds[1]))
+  print_row(sweep = words, `earlier, s` = took[1], `now, s` = took[2], ratio = took[2] / took[1])
+}
+if (!any(c("checkpoints", "ranks") %in% parts)) quit()
 design <- designs$medium
 draws <- ceiling(seconds / sweep_seconds(design, 50) * 50)
 alone <- function() sweep_seconds(design, draws)

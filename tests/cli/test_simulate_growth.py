@@ -75,10 +75,12 @@ class Extending(Growth):
         self.refused("damaged", "show", "a.h5", "--table", "replicates")
 
     def test_blocks_of_replicates_average_as_single_ones_do(self):
-        # From 65,536 replicates on, the tasks sum their own fitted probabilities.
+        # From 65,536 replicates on, the tasks sum their own fitted probabilities. Most draws
+        # here have no event and are not fitted, which keeps that many quick.
         self.write("x.csv", "x\n" + "".join(f"{i}\n" for i in range(6)))
         self.grow(
-            "--family binomial --design x.csv --methods lasso --lambda 0.1 --tune oracle --snr 0.1",
+            "--family binomial --design x.csv --methods lasso --lambda 0.1 --tune oracle "
+            "--snr 0.1 --prevalence 0.01",
             "--replicates 33000",
             "--replicates 65543",
         )
