@@ -15,7 +15,7 @@ enum {
     NOTE_COLUMNS = 1000,
     CELL_COLUMNS = 200,
     JOB_COLUMNS = 20000,
-    MOST_FIELDS = 20
+    MOST_FIELDS = 21
 };
 
 static const char style[] =
@@ -171,10 +171,16 @@ static const excerpt excerpts[] = {
     {"methods", "Methods", 40, NULL,
      .fields = {"method", "size", "cv", "cv_se", "difference", "difference_se", "test_error",
                 "terms"}},
-    {"cells", "Cells", 60, NULL,
-     .fields = {"n", "p", "rho", "snr", "nonzero", "beta", "coefficients", "correlation",
-                "noise_law", "prevalence", "censoring", "degree", "method", "mspe", "mspe_se",
-                "size", "false_positives", "f1", "coverage"}},
+    {"cells", "Cells", 60, NULL, .fields = {"family",      "n",
+                                            "p",           "rho",
+                                            "snr",         "nonzero",
+                                            "beta",        "coefficients",
+                                            "correlation", "noise_law",
+                                            "prevalence",  "censoring",
+                                            "degree",      "method",
+                                            "mspe",        "mspe_se",
+                                            "size",        "false_positives",
+                                            "f1",          "coverage"}},
 };
 
 static void write_cell(const ock_field *field, size_t row, ock_buffer *html)
