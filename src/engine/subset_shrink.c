@@ -109,7 +109,10 @@ static const double CACHE_BYTES = 128 << 20, COLUMN_BYTES = 300;
 
 static size_t largest_size(const ock_job *job, const ock_shape *shape)
 {
-    const size_t usual = ock_max(job->min_size, shape->kept_columns + OCK_SHRUNKEN_LARGEST);
+    const bool is_capped = shape->columns > shape->kept_columns + 2 * (size_t)OCK_SHRUNKEN_LARGEST;
+    const size_t usual = is_capped
+                             ? ock_max(job->min_size, shape->kept_columns + OCK_SHRUNKEN_LARGEST)
+                             : shape->columns;
     return ock_min(shape->columns, ock_job_is_set(job, "max-size") ? job->max_size : usual);
 }
 

@@ -5,7 +5,7 @@ import signal
 
 import numpy
 from harness import PROSTATE, Case, parse_table
-from runs import has_saved_work, kill, start, wait_for
+from runs import has_saved_work, kill, start, wait_for, write_genotypes
 
 SUBSET = ("subset", PROSTATE, "-y", "lpsa", "--drop", "train")
 
@@ -109,6 +109,19 @@ class Shrink(Case):
         run.send_signal(signal.SIGINT)
         run.communicate(timeout=120)
         self.assert_same_table(self.table("models", *job, "-o", "run.h5", ranks=2), alone)
+
+    def test_bounds_without_shrinkage_past_a_thousand_columns(self):
+        people, variants = 2400, 1100
+        write_genotypes(self.folder, people, variants)
+        codes = numpy.fromfile(self.folder / "g.bed", numpy.uint8)[3:].reshape(variants, -1)
+        calls = (codes[::200, :, None] >> numpy.arange(0, 8, 2) & 3).reshape(-1, people)
+        y = numpy.array([2, 1, 1, 0])[calls].sum(axis=0)
+        y = y + numpy.random.default_rng(1).normal(size=people)
+        self.write_columns("pheno.csv", {"IID": [f"p{i}" for i in range(people)], "y": y})
+        job = "subset g.bed --pheno pheno.csv -y y --min-size 6 --max-size 6 --inference none"
+        (row,) = self.table("models", *job.split())
+        self.assertEqual(row["terms"], " + ".join(f"v{v}" for v in range(0, variants, 200)))
+        self.assertEqual(row["proved"], 1)
 
     def test_the_smallest_size(self):
         every = self.table("models", *SUBSET, "--cv", 10)

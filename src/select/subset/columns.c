@@ -10,6 +10,9 @@
 /* In numbers. A dense copy of sparse or packed columns may be this large. */
 enum { SMALL_COPY = 4000000, CALLS_PER_NUMBER = 32 };
 
+/* Rows times columns squared: a factor that takes a few seconds, and so is worth its bounds. */
+static const double QUICK_FACTOR = 2e11;
+
 /* Nanoseconds of a product, for each row of a dense column and each entry of a sparse one. */
 static const double ROW_WORK = 1.0 / 16, ENTRY_WORK = 1;
 
@@ -21,6 +24,11 @@ bool ock_subset_is_unfactored(ock_family family, size_t rows, size_t columns, si
     if (!family->quadratic && free_terms > OCK_MOST_UNCAPPED && stored < dense &&
         dense > SMALL_COPY)
         return true;
+    /* With many rows the least eigenvalue gives bounds, and only very sparse passes beat a factor.
+     */
+    if (family->quadratic && rows >= 2 * columns && dense * p <= QUICK_FACTOR &&
+        CALLS_PER_NUMBER * stored >= dense)
+        return false;
     return free_terms > OCK_MOST_INVERTED && p * p >= stored;
 }
 

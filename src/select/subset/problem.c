@@ -151,7 +151,7 @@ static ock_status limit_sizes(ock_subset_problem *problem, const ock_path *guide
                                      ? problem->options->default_largest
                                      : OCK_DEFAULT_LARGEST);
     if (problem->options->max_size == OCK_NONE && ock_shrinks_on_columns(problem) &&
-        problem->free_terms > OCK_TINY_TERMS)
+        problem->free > 2 * (size_t)OCK_SHRUNKEN_LARGEST && problem->free_terms > OCK_TINY_TERMS)
         limit = problem->kept + OCK_SHRUNKEN_LARGEST;
     problem->smallest = problem->options->min_size;
     limit = ock_max(limit, problem->smallest);

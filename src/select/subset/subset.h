@@ -60,7 +60,7 @@ bool ock_shrink_needs_columns(ock_family family, size_t rows, size_t columns, bo
 /* Past this many candidates, the sizes stop at the second unless `max_size` sets a limit or
  * the terms are few. */
 enum { OCK_MOST_UNCAPPED = 300, OCK_DEFAULT_LARGEST = 100 };
-/* A search with a ridge term that works on the columns stops at this, whatever their number. */
+/* A search with a ridge term that works on the columns stops at this, past twice as many. */
 enum { OCK_SHRUNKEN_LARGEST = 50 };
 /* Searches of up to so many columns, or so many terms, are always made in full. */
 enum { OCK_TINY_COLUMNS = 20, OCK_TINY_TERMS = 8 };

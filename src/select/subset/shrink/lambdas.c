@@ -35,13 +35,13 @@ static void take_guide(const lambdas_selector *self, const ock_path *guide, size
     }
 }
 
-static void append(const lambdas_selector *self, const ock_model *model, size_t position,
+static void append(const lambdas_selector *self, const ock_model *model, size_t size, size_t index,
                    ock_path *path)
 {
     ock_model *copy = ock_path_add_copy(path, model);
     if (copy) {
-        copy->position = position;
-        copy->lambda = self->lambdas[position % self->count];
+        copy->position = size * self->count + index;
+        copy->lambda = self->lambdas[index];
     }
 }
 
@@ -52,12 +52,11 @@ static void merge(const lambdas_selector *self, const ock_path *paths, size_t st
     size_t largest = 0;
     for (const ock_path *own = paths; own < paths + self->count * stride; own += stride)
         largest = ock_max(largest, own->models[own->count - 1].position);
-    for (size_t position = 0; position < (largest + 1) * self->count; position++) {
-        const ock_path *own = &paths[position % self->count * stride];
-        for (const ock_model *model = own->models; model != own->models + own->count; model++)
-            if (model->position == position / self->count)
-                append(self, model, position, path);
-    }
+    for (size_t size = 0; size <= largest; size++)
+        for (size_t i = 0; i < self->count; i++)
+            for (size_t m = 0; m < paths[i * stride].count; m++)
+                if (paths[i * stride].models[m].position == size)
+                    append(self, &paths[i * stride].models[m], size, i, path);
 }
 
 /* A split that lacks a size stands in for it with a smaller model of the same λ. */
@@ -65,11 +64,11 @@ static void merge_as_guided(const lambdas_selector *self, const ock_path *paths,
                             const ock_path *guide, ock_path *path)
 {
     for (const ock_model *model = guide->models; model != guide->models + guide->count; model++)
-        if (model->rank == 1)
-            append(self,
-                   ock_path_at(&paths[model->position % self->count * stride],
-                               model->position / self->count),
-                   model->position, path);
+        for (size_t i = 0; model->rank == 1 && i < self->count; i++) {
+            const size_t size = model->position / self->count;
+            if (model->position % self->count == i)
+                append(self, ock_path_at(&paths[i * stride], size), size, i, path);
+        }
 }
 
 static ock_status fit_many(const ock_selector *selector, const ock_sample *samples, size_t count,
