@@ -1,9 +1,10 @@
 /* Penalised paths in any family: the lasso and the elastic net (Tibshirani 1996; Zou and Hastie
  * 2005), the group lasso (Yuan and Lin 2006), and ridge where select/ridge.h has nothing quicker.
  *
- * The folder lasso/ is private to this. Start at lasso/trace.c, which follows one sample's path
- * with the plain solver, solve/proximal.h. Then lasso/folds.c runs the splits beside the whole
- * sample. lasso/active_set/ is a fast path for the elastic net; its follow.h says when it applies.
+ * The folder lasso/ is private to this, but for losses.h and refit.h, which sweeps use too. Start
+ * at lasso/trace.c, which follows one sample's path with the plain solver, solve/proximal.h. Then
+ * lasso/folds.c runs the splits beside the whole sample. lasso/active_set/ is a fast path for the
+ * elastic net; its follow.h says when it applies.
  */
 #ifndef OCK_SELECT_LASSO_H
 #define OCK_SELECT_LASSO_H
