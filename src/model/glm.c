@@ -48,47 +48,49 @@ static bool fits_theta(const fitter *self)
     return self->likelihood.family->fit_theta && self->options.theta == 0;
 }
 
-/* Sets the coefficients to the family's null fit and, unless it is NULL, `loss` to theirs. */
-static ock_status start_cold(fitter *self, double *loss, ock_error *error)
+/* Sets *loss to that of the model without columns, whose intercepts are `levels`. */
+static ock_status find_null_loss(fitter *self, const double *levels, double *loss, ock_error *error)
 {
-    ock_likelihood *likelihood = &self->likelihood;
+    const ock_likelihood *likelihood = &self->likelihood;
     const ock_targets *targets = &likelihood->targets;
-    const size_t rows = targets->rows, predictors = ock_predictors(targets->classes);
-    double *levels = OCK_NEW(&self->arena, double, predictors), *linear = likelihood->trial;
     double *curvatures =
-        OCK_NEW(&self->arena, double, loss ? ock_curvature_size(likelihood->family, targets) : 0);
+        OCK_NEW(&self->arena, double, ock_curvature_size(likelihood->family, targets));
     OCK_CHECK_MEMORY(&self->arena, error);
-    likelihood->family->null_fit(targets, levels);
-    const ock_model null = {.classes = targets->classes, .level = *levels, .levels = levels};
-    ock_likelihood_read_model(likelihood, &null, self->newton.coefficients);
-    for (size_t i = 0; loss && i < rows * predictors; i++)
-        linear[i] =
-            levels[predictors > 1 ? i / rows : 0] + (targets->offset ? targets->offset[i] : 0);
-    if (loss)
-        *loss = likelihood->family->evaluate(targets, linear, linear, curvatures);
+    double *linear = likelihood->trial;
+    for (size_t k = 0; k < ock_predictors(targets->classes); k++)
+        for (size_t i = 0; i < targets->rows; i++)
+            linear[k * targets->rows + i] = levels[k] + (targets->offset ? targets->offset[i] : 0);
+    *loss = likelihood->family->evaluate(targets, linear, linear, curvatures);
     return OCK_OK;
+}
+
+static void start_at(fitter *self, const ock_model *model)
+{
+    ock_likelihood_read_model(&self->likelihood, model, self->newton.coefficients);
+    ock_newton_evaluate(&self->newton);
 }
 
 /* Starts from the nearby model if that fits at least as well as the null model. */
 static ock_status begin(fitter *self, const ock_model *start, ock_error *error)
 {
     ock_likelihood *likelihood = &self->likelihood;
+    ock_targets *targets = &likelihood->targets;
     OCK_TRY(ock_likelihood_prepare(likelihood, self->options.threads, &self->arena, error));
     self->newton = ock_newton_make(&likelihood->base, &self->arena);
     self->newton.jeffreys = self->options.firth;
+    double *levels = OCK_NEW(&self->arena, double, ock_predictors(targets->classes));
     OCK_CHECK_MEMORY(&self->arena, error);
+    likelihood->family->null_fit(targets, levels);
     if (start && !(start->flags & (OCK_SEPARATED | OCK_UNCONVERGED))) {
         double null_loss = 0;
         if (fits_theta(self) && start->theta > 0)
-            likelihood->targets.theta = start->theta;
-        OCK_TRY(start_cold(self, &null_loss, error));
-        ock_likelihood_read_model(likelihood, start, self->newton.coefficients);
-        ock_newton_evaluate(&self->newton);
+            targets->theta = start->theta;
+        OCK_TRY(find_null_loss(self, levels, &null_loss, error));
+        start_at(self, start);
         if (self->newton.at.value <= null_loss + 1e-12 * fabs(null_loss))
             return OCK_OK;
     }
-    OCK_TRY(start_cold(self, NULL, error));
-    ock_newton_evaluate(&self->newton);
+    start_at(self, &(ock_model){.classes = targets->classes, .level = *levels, .levels = levels});
     return OCK_OK;
 }
 
