@@ -401,6 +401,25 @@ static void held_out_losses_are_those_of_separate_fits(void **state)
     }
 }
 
+/* Few rows and a slight ridge, so that θ is sensitive to the fit. */
+static void held_out_losses_with_a_theta_are_close(void **state)
+{
+    (void)state;
+    static const double lambdas[] = {3, 0.3, 0.03, 0.01};
+    for (uint64_t seed = 0; seed < 12; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        OCK_SCOPED(ock_path, fast);
+        OCK_SCOPED(ock_path, plain);
+        const problem *made =
+            make_problem((problem_spec){seed, 30, 12, 0.5, &ock_negbin, true}, &arena);
+        const ock_ridge_settings settings = {.grid.given = {OCK_COUNT(lambdas), lambdas}};
+        validate_with(ock_ridge_selector(&settings, &arena), made, "all", &plain);
+        validate_with(ock_ridge_selector(&settings, &arena), made, "", &fast);
+        for (size_t m = 0; m < plain.count; m++)
+            assert_close(plain.models[m].held_out.mean, fast.models[m].held_out.mean, 5e-5);
+    }
+}
+
 /* A fine grid, on which most blocks are cleared by bounds from earlier solutions. */
 static void anchors_clear_no_block_that_should_enter(void **state)
 {
@@ -589,6 +608,7 @@ int main(void)
         cmocka_unit_test(classes_have_the_same_slopes_in_both_solvers),
         cmocka_unit_test(each_fast_path_runs_and_agrees),
         cmocka_unit_test(held_out_losses_are_those_of_separate_fits),
+        cmocka_unit_test(held_out_losses_with_a_theta_are_close),
         cmocka_unit_test(anchors_clear_no_block_that_should_enter),
         cmocka_unit_test(of_identical_columns_the_first_enters),
         cmocka_unit_test(lanes_agree_with_the_plain_solver),

@@ -23,14 +23,16 @@ enum { MOST_HALVINGS = 60, MOST_SYSTEMS = 50, MOST_PROJECTIONS = 4 };
 static const double loose_forcing = 0.03, tight_forcing = 1e-3;
 
 /* The error allowed in fitted values, as a share of the residuals' size, over the root of their
- * number. Such errors average out, and move a held-out loss by 1e-4 of itself or less. */
-static const double fitted_precision = 5e-6;
+ * number. Such errors average out, and move a held-out loss by 1e-4 of itself or less. With a θ,
+ * which follows the fitted values and scales the held-out loss, it takes the second. */
+static const double fitted_precision = 5e-6, precision_with_theta = 5e-7;
 
 double ock_allowed_violation(const ock_proximal *self, ock_tolerance tolerance)
 {
     const double loss = 2 * fabs(self->value);
     const double squares = self->family->quadratic ? loss : fmin(loss, self->view.weight);
-    const double error = fitted_precision * sqrt(squares * (double)self->predictors);
+    const double precision = self->family->fit_theta ? precision_with_theta : fitted_precision;
+    const double error = precision * sqrt(squares * (double)self->predictors);
     const double allowed = self->amplification > 0 ? error / self->amplification : 0;
     return fmax(tolerance.least, fmin(allowed, tolerance.most));
 }
