@@ -38,6 +38,11 @@ typedef struct {
      * sooner, and later with each round from 0. NULL once it would be the whole path. */
     const ock_selector *(*shortened)(const ock_selector *selector, const ock_sample *sample,
                                      size_t round, ock_arena *arena);
+    /* `fit` with this guide on each split's training rows, into its empty path of `parts`. It may
+     * decline by leaving them empty. */
+    ock_status (*refit)(const ock_selector *selector, const ock_splits *splits,
+                        const ock_path *guide, ock_executor *executor, ock_path *parts,
+                        ock_error *error);
 } ock_selector_ops;
 
 struct ock_selector {

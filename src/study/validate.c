@@ -198,6 +198,10 @@ ock_status ock_refit_splits(const ock_selector *selector, const ock_splits *spli
                             const ock_path *guide, ock_executor *executor, ock_path *parts,
                             ock_error *error)
 {
+    if (selector->ops->refit)
+        OCK_TRY(selector->ops->refit(selector, splits, guide, executor, parts, error));
+    if (parts->count > 0)
+        return OCK_OK;
     OCK_SCOPED(ock_arena, arena);
     OCK_SCOPED(ock_path, unscored);
     validation v = {selector, splits, .guide = guide, .path = &unscored, .parts = parts};

@@ -108,12 +108,71 @@ static void sparse_columns_give_what_dense_ones_do(void **state)
     }
 }
 
+/* A table's zeros are found too. A large logistic model goes to the sparse solver. */
+static void large_sparse_folds_need_no_matrix(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 3; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        OCK_SCOPED(ock_path, fast);
+        OCK_SCOPED(ock_path, plain);
+        const problem_spec spec = {seed,
+                                   seed == 1 ? 410 : 700,
+                                   seed == 1 ? 600 : 410,
+                                   0,
+                                   seed < 2 ? &ock_gaussian : &ock_binomial,
+                                   seed != 2};
+        problem *made = problem_of(spec, &arena);
+        thin_columns(made, 3, 0.03);
+        validate(made, few, seed < 2 ? "ridge.lanczos" : "all", &plain);
+        validate(made, few, "", &fast);
+        assert_true(ock_fast_path_uses(seed < 2 ? "ridge.lanczos" : "lasso.sparse") > 0);
+        for (size_t m = 0; m < plain.count; m++)
+            assert_close(fast.models[m].held_out.mean, plain.models[m].held_out.mean,
+                         seed < 2 ? 1e-8 : 2e-4);
+    }
+}
+
+static void wide_splits_are_refitted_as_fit_would(void **state)
+{
+    (void)state;
+    OCK_SCOPED(ock_arena, arena);
+    OCK_SCOPED(ock_path, guide);
+    const problem *made = problem_of((problem_spec){4, 1200, 1300, 0, &ock_gaussian, true}, &arena);
+    ock_selector *selector = (ock_selector *)ock_ridge_selector(&(ock_ridge_settings){0}, &arena);
+    const ock_selector_ops only_fit = {.fit = selector->ops->fit};
+    ock_executor executor = ock_executor_nested();
+    ock_path parts[2][2] = {0};
+    ock_splits splits;
+    ock_path_add(&guide, 0, 0)->lambda = 300;
+    ock_path_add(&guide, 0, 1)->lambda = 100;
+    const ock_scheme scheme = {OCK_FOLDS, 2, 1, .seed = 1};
+    assert_ok(ock_splits_plan(&made->sample, &scheme, &arena, &splits, &test_error));
+    ock_fast_paths_test("");
+    for (size_t way = 0; way < 2; way++, selector->ops = &only_fit)
+        assert_ok(ock_refit_splits(selector, &splits, &guide, &executor, parts[way], &test_error));
+    assert_true(ock_fast_path_uses("ridge.passes") > 0);
+    for (size_t s = 0; s < 2; s++) {
+        for (size_t m = 0; m < 2; m++) {
+            const ock_model *model = ock_path_at(&parts[0][s], m), *other = &parts[1][s].models[m];
+            assert_int_equal(model->size, other->size);
+            assert_close(model->level, other->level, 1e-8);
+            for (size_t j = 0; j < model->size; j++)
+                assert_within(model->slopes[j], other->slopes[j], 1e-8);
+        }
+        ock_path_free(&parts[0][s]);
+        ock_path_free(&parts[1][s]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(linear_paths_agree),
         cmocka_unit_test(paths_agree_in_every_family),
         cmocka_unit_test(sparse_columns_give_what_dense_ones_do),
+        cmocka_unit_test(large_sparse_folds_need_no_matrix),
+        cmocka_unit_test(wide_splits_are_refitted_as_fit_would),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

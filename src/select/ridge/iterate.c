@@ -27,6 +27,20 @@ static ock_status find_shares(const ock_lanczos *lanczos, ock_numbers lambdas, o
     return OCK_OK;
 }
 
+static ock_status set_coefficients(const ock_lanczos *lanczos, ock_ridge_split *part,
+                                   ock_error *error)
+{
+    OCK_SCOPED(ock_arena, arena);
+    const size_t count = part->fits.lambdas.count;
+    const int order = (int)lanczos->order, steps = (int)lanczos->matrix.order;
+    double *solutions = OCK_NEW(&arena, double, lanczos->order *count), *shares = NULL;
+    OCK_TRY(find_shares(lanczos, part->fits.lambdas, &arena, &shares, error));
+    OCK_CHECK_MEMORY(&arena, error);
+    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, order, (int)count, steps, 1,
+                lanczos->basis, order, shares, steps, 0, solutions, order);
+    return ock_ridge_set_coefficients(&part->problem, solutions, &part->fits, error);
+}
+
 static double least_lambda(const ock_ridge_split *part)
 {
     return part->fits.lambdas.items[part->fits.lambdas.count - 1];
@@ -107,7 +121,7 @@ static ock_status iterate_alone(ock_ridge_split *part, ock_error *error)
         OCK_TRY(ock_ridge_view(problem, &problem->sample, SIZE_MAX, &arena, &view, error));
     double *slopes = OCK_NEW(&arena, double, columns + 1),
            *sums = OCK_NEW(&arena, double, view.length);
-    double *right = NULL, *shares = NULL;
+    double *right = NULL;
     ock_lanczos lanczos;
     OCK_TRY(ock_ridge_right_side(problem, &arena, &right, error));
     OCK_TRY(ock_lanczos_start(order, right, least_lambda(part), order / ORDER_PER_STEP, &arena,
@@ -122,14 +136,7 @@ static ock_status iterate_alone(ock_ridge_split *part, ock_error *error)
     }
     if (!lanczos.converged)
         return OCK_OK;
-    const size_t count = part->fits.lambdas.count;
-    const int steps = (int)lanczos.matrix.order;
-    double *solutions = OCK_NEW(&arena, double, order *count);
-    OCK_TRY(find_shares(&lanczos, part->fits.lambdas, &arena, &shares, error));
-    OCK_CHECK_MEMORY(&arena, error);
-    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, (int)order, (int)count, steps, 1,
-                lanczos.basis, (int)order, shares, steps, 0, solutions, (int)order);
-    OCK_TRY(ock_ridge_set_coefficients(problem, solutions, &part->fits, error));
+    OCK_TRY(set_coefficients(&lanczos, part, error));
     part->assessed = true;
     return ock_ridge_losses(problem, &part->fits, &part->held_out, part->losses, error);
 }
@@ -264,7 +271,8 @@ static ock_status start_solve(const ock_ridge_split *part, size_t rows, ock_aren
     const size_t count = problem->sample.count;
     const size_t most_steps =
         ock_ridge_order(problem) * ock_min(count, rows) / rows / ORDER_PER_PASS;
-    if (most_steps < FEWEST_STEPS || !ock_fast_path("ridge.passes"))
+    if (most_steps < FEWEST_STEPS || (part->needs_coefficients && !problem->dual) ||
+        !ock_fast_path("ridge.passes"))
         return OCK_OK;
     at->problem = problem;
     at->held_out = &part->held_out;
@@ -300,7 +308,7 @@ static ock_status assess_solve(const passes *all, const dual_solve *at, ock_ridg
             part->losses[s] += ock_sample_weight(held_out, i) * errors[i] * errors[i];
     }
     part->assessed = true;
-    return OCK_OK;
+    return part->needs_coefficients ? set_coefficients(&at->lanczos, part, error) : OCK_OK;
 }
 
 ock_status ock_ridge_iterate(const ock_sample *whole, ock_ridge_split *parts, size_t count,

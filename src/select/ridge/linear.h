@@ -37,6 +37,7 @@ typedef struct {
     ock_sample held_out;
     double *losses; /* on those rows, by λ; they start as zeros */
     bool assessed;
+    bool needs_coefficients; /* otherwise its losses may be found without them */
 } ock_ridge_split;
 
 /* Sets the losses of each by Lanczos's reduction, where that is done in less time than the

@@ -245,8 +245,8 @@ static ock_status fit_path(const ridge *self, ock_sample sample, const ock_split
                                 executor, &arena, &run.grams, error));
     else
         sample.gram = NULL;
-    /* Without cross-products, a linear split may be scored with no coefficients. */
-    run.parts = !linear || sample.gram ? parts : NULL;
+    /* Passes over dense columns score a linear split with no coefficients. */
+    run.parts = !linear || sample.gram || ock_has_nonzeros(sample.data) ? parts : NULL;
     OCK_TRY(ock_ridge_pose(&sample, executor->threads, home, &whole->problem, error));
     whole->matrix.solver = whole->problem.penalised > 0 ? solver : &ock_local_solver;
     if (!ock_is_spread(whole->matrix.solver) && (linear || whole->problem.dual))
@@ -277,9 +277,32 @@ static ock_status validate(const ock_selector *selector, const ock_splits *split
     return fit_path(self, *splits->sample, splits, NULL, executor, path, parts, error);
 }
 
+/* A wide linear split's `fit` would form and reduce its kernel matrix. */
+static ock_status refit(const ock_selector *selector, const ock_splits *splits,
+                        const ock_path *guide, ock_executor *executor, ock_path *parts,
+                        ock_error *error)
+{
+    OCK_SCOPED(ock_arena, arena);
+    const ridge *self = (const ridge *)selector;
+    ock_sample sample = *splits->sample;
+    if (!ock_is_linear(&sample) || sample.data->column_count <= sample.count ||
+        splits->folds == 0 || !(guide->models[guide->count - 1].lambda > 0) ||
+        sparse_order_of(sample.data) > 0 || !uses_matrix(self, &sample, NULL) ||
+        !ock_fast_path("ridge.matrix"))
+        return OCK_OK;
+    ock_grid grid;
+    ock_ridge_system whole = {.matrix.solver = &ock_local_solver};
+    ock_ridge_tasks run = {.splits = splits, .whole = &whole, .parts = parts};
+    sample.gram = NULL;
+    OCK_TRY(ock_grid_make(&self->settings.grid, &sample, guide, 0, &arena, &grid, error));
+    OCK_TRY(ock_ridge_pose(&sample, executor->threads, &arena, &whole.problem, error));
+    return ock_ridge_refit(&run, (ock_numbers){grid.count, grid.values}, executor, error);
+}
+
 const ock_selector *ock_ridge_selector(const ock_ridge_settings *settings, ock_arena *arena)
 {
-    static const ock_selector_ops ops = {.fit = fit, .uses_gram = uses_gram, .validate = validate};
+    static const ock_selector_ops ops = {
+        .fit = fit, .uses_gram = uses_gram, .validate = validate, .refit = refit};
     ock_lasso_settings as_net = {.grid = settings->grid,
                                  .nonnegative = settings->nonnegative,
                                  .unstandardised = settings->unstandardised,

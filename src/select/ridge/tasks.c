@@ -103,6 +103,7 @@ static ock_status open_split(const ock_ridge_tasks *run, size_t split, int threa
     training.data = part->held_out.data = run->whole->problem.sample.data;
     OCK_TRY(ock_ridge_pose(&training, threads, arena, &part->problem, error));
     part->assessed = run->positive.count == 0 || part->held_out.count == 0;
+    part->needs_coefficients = run->parts != NULL;
     part->losses = OCK_NEW(arena, double, run->positive.count);
     return ock_ridge_fits_make(&part->problem, run->positive, arena, &part->fits, error);
 }
@@ -177,7 +178,7 @@ static ock_status run_task(void *context, ock_task *task, ock_error *error)
     if (spread && (task->number == 0 || run->positive.count < run->all.count))
         return OCK_OK;
     if (task->number == 0)
-        return solve_whole(run, NULL, &alone, task->result, error);
+        return !run->path ? OCK_OK : solve_whole(run, NULL, &alone, task->result, error);
     OCK_SCOPED(ock_arena, arena);
     const ock_stretch own = splits_of(run, task->number);
     ock_ridge_split parts[OCK_SPLITS_PER_PASS];
@@ -262,21 +263,35 @@ static ock_status fit_spread(ock_ridge_tasks *run, ock_executor *executor, ock_e
     return ock_work_map_together(executor, &work, take_task, error);
 }
 
+static ock_status run_tasks(ock_ridge_tasks *run, ock_executor *executor, ock_arena *arena,
+                            ock_error *error)
+{
+    run->done = OCK_NEW(arena, bool, 1 + run->splits->count);
+    run->scores = OCK_NEW(arena, ock_ridge_score, run->splits->count * run->all.count);
+    OCK_CHECK_MEMORY(arena, error);
+    const ock_work work = {
+        .label = "fits", .count = 1 + count_split_tasks(run), .context = run, .run = run_task};
+    return ock_work_map(executor, &work, take_task, error);
+}
+
+ock_status ock_ridge_refit(ock_ridge_tasks *run, ock_numbers lambdas, ock_executor *executor,
+                           ock_error *error)
+{
+    OCK_SCOPED(ock_arena, arena);
+    run->all = run->positive = lambdas;
+    return run_tasks(run, executor, &arena, error);
+}
+
 static ock_status resample(ock_ridge_tasks *run, ock_executor *executor, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
     const size_t splits = run->splits->count;
-    run->done = OCK_NEW(&arena, bool, 1 + splits);
-    run->scores = OCK_NEW(&arena, ock_ridge_score, splits * run->all.count);
-    OCK_CHECK_MEMORY(&arena, error);
     const double slopes =
         (double)(run->first_model + run->all.count) * (double)run->whole->problem.length;
     if (run->positive.count < run->all.count || ock_is_spread(run->whole->matrix.solver) ||
         !ock_can_keep_parts(run->splits, slopes * sizeof(double)))
         run->parts = NULL;
-    const ock_work work = {
-        .label = "fits", .count = 1 + count_split_tasks(run), .context = run, .run = run_task};
-    OCK_TRY(ock_work_map(executor, &work, take_task, error));
+    OCK_TRY(run_tasks(run, executor, &arena, error));
     OCK_TRY(fit_spread(run, executor, error));
     OCK_TRY(run->done[0] ? append_unpenalised(run, error)
                          : append_whole(run, NULL, executor, error));

@@ -43,4 +43,9 @@ bool ock_ridge_has_closed_form(const ock_splits *splits);
 ock_status ock_ridge_follow(ock_ridge_tasks *run, ock_numbers lambdas, ock_executor *executor,
                             ock_error *error);
 
+/* Collective. Fills `parts` at these positive values, for a linear problem that is dual. It needs
+ * only the whole sample's problem, and no path. */
+ock_status ock_ridge_refit(ock_ridge_tasks *run, ock_numbers lambdas, ock_executor *executor,
+                           ock_error *error);
+
 #endif
