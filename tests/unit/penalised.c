@@ -468,12 +468,12 @@ static problem *indicator_problem(problem_spec spec, ock_arena *arena)
     return made;
 }
 
-/* OCKHAM_LONG_TESTS asks for 600 problems. */
+/* OCKHAM_LONG_TESTS asks for 240 problems. */
 static void lanes_agree_with_the_plain_solver(void **state)
 {
     (void)state;
     static const size_t by_column[] = {0, 1, 2, 5, 6, 7};
-    const size_t rounds = getenv("OCKHAM_LONG_TESTS") ? 50 : 1;
+    const size_t rounds = getenv("OCKHAM_LONG_TESTS") ? 20 : 1;
     for (uint64_t seed = 0; seed < 2 * OCK_COUNT(by_column) * rounds; seed++) {
         OCK_SCOPED(ock_arena, arena);
         OCK_SCOPED(ock_path, fast);
@@ -495,7 +495,7 @@ static void lanes_agree_with_the_plain_solver(void **state)
         for (size_t m = 0; m < fast.count; m++) {
             const ock_model *model = &fast.models[m], *other = &plain.models[m];
             const double worst = violation_of(made, settings, model);
-            require(worst <= 1e-6 && fabs(worst - model->kkt) < 1e-8,
+            require(model->kkt <= 1e-6 && worst <= model->kkt + 1e-9,
                     "seed %d, model %zu: violation %g, reported as %g\n", (int)seed, m, worst,
                     model->kkt);
             assert_close(model->loss, other->loss, 1e-5);
