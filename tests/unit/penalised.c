@@ -507,6 +507,33 @@ static void lanes_agree_with_the_plain_solver(void **state)
     }
 }
 
+/* The only column that matters at first has a ten-thousandth of the others' penalty. */
+static void lanes_heed_a_lightly_penalised_column(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 4; seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        OCK_SCOPED(ock_path, fast);
+        OCK_SCOPED(ock_path, plain);
+        const problem_spec spec = {seed, 300, 150, 0, seed % 2 ? &ock_binomial : &ock_gaussian,
+                                   false};
+        problem *made = make_problem(spec, &arena);
+        thin_columns(made, 1, 0.03);
+        for (size_t i = 0; i < spec.rows; i++)
+            made->x[i] = 1e4 * (made->x[i] + made->y[i]);
+        made->columns[0].penalty = seed < 2 ? 1 : 1e-4;
+        store_sparsely(made, 1, &arena);
+        const ock_lasso_settings settings = {
+            {.count = 8, .ratio = 0.1}, 1, .unstandardised = seed < 2};
+        const ock_selector *selector = ock_lasso_selector(&settings, &arena);
+        validate_with(selector, made, "all", &plain);
+        validate_with(selector, made, "", &fast);
+        assert_true(ock_fast_path_uses("lasso.sparse") > 0);
+        for (size_t m = 0; m < plain.count; m++)
+            assert_close(fast.models[m].held_out.mean, plain.models[m].held_out.mean, 1e-4);
+    }
+}
+
 /* Far below the first λ, in one leap, and on a response of any size. */
 static void lanes_need_no_help_from_the_plain_solver(void **state)
 {
@@ -612,6 +639,7 @@ int main(void)
         cmocka_unit_test(anchors_clear_no_block_that_should_enter),
         cmocka_unit_test(of_identical_columns_the_first_enters),
         cmocka_unit_test(lanes_agree_with_the_plain_solver),
+        cmocka_unit_test(lanes_heed_a_lightly_penalised_column),
         cmocka_unit_test(lanes_need_no_help_from_the_plain_solver),
         cmocka_unit_test(relaxed_sparse_models_are_the_exact_fits),
         cmocka_unit_test(many_degrees_of_freedom_are_estimated_closely),

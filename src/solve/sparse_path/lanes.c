@@ -69,6 +69,24 @@ static ock_status drop_copies(const ock_lane_problem *problem, size_t count,
     return OCK_OK;
 }
 
+/* A lightly penalised column needs a small score before its coefficient is right. One that has no
+ * penalty is treated as the least penalised. */
+static void set_emphases(ock_lane_columns *columns, bool has_kinks)
+{
+    double greatest = 0;
+    for (size_t c = 0; c < columns->count; c++) {
+        ock_lane_column *column = &columns->items[c];
+        column->emphasis = column->l1 > 0 ? 1 / (has_kinks ? column->l1 : sqrt(column->l2)) : 0;
+        greatest = fmax(greatest, column->emphasis);
+    }
+    columns->least_emphasis = columns->greatest_emphasis = greatest;
+    for (size_t c = 0; c < columns->count; c++) {
+        double *emphasis = &columns->items[c].emphasis;
+        *emphasis = *emphasis > 0 ? *emphasis : greatest;
+        columns->least_emphasis = fmin(columns->least_emphasis, *emphasis);
+    }
+}
+
 static void copy_entries(const ock_column_view *view, ock_arena *arena, ock_lanes *lanes)
 {
     const size_t size = lanes->is_single ? sizeof(float) : sizeof(double);
@@ -122,9 +140,9 @@ static ock_status lay_out_columns(const ock_lane_problem *problem, ock_arena *ar
     for (size_t k = 0; k <= LONGEST_SORTED; k++)
         starts[k + 1] += starts[k];
     ock_lane_columns *columns = &lanes->columns;
-    *columns =
-        (ock_lane_columns){starts[LONGEST_SORTED + 1], OCK_NEW(arena, ock_lane_column, count),
-                           OCK_NEW(arena, size_t, width)};
+    *columns = (ock_lane_columns){.count = starts[LONGEST_SORTED + 1],
+                                  .items = OCK_NEW(arena, ock_lane_column, count),
+                                  .place_of = OCK_NEW(arena, size_t, width)};
     OCK_CHECK_MEMORY(arena, error);
     for (size_t c = 0; c < count; c++)
         if (found[c].count > 0) {
@@ -132,6 +150,7 @@ static ock_status lay_out_columns(const ock_lane_problem *problem, ock_arena *ar
                 ++starts[length_class(&found[c])];
             columns->items[place - 1] = found[c];
         }
+    set_emphases(columns, lanes->has_kinks);
     copy_entries(problem->view, arena, lanes);
     return OCK_OK;
 }

@@ -22,15 +22,17 @@ typedef struct {
     const void *values; /* in the lanes' precision; NULL if they are all `largest` */
     size_t column;      /* of the dataset */
     double offset;
-    double largest; /* the entry of greatest size */
-    double l1, l2;  /* its penalty factors */
-    double unit;    /* turns its score into the units of the optimality conditions */
+    double largest;  /* the entry of greatest size */
+    double l1, l2;   /* its penalty factors */
+    double emphasis; /* of its score in sums of squares: about 1 over its share of the penalty */
+    double unit;     /* turns its score into the units of the optimality conditions */
 } ock_lane_column;
 
 /* The columns that may enter, by ascending length so that the loops over them are predictable. */
 typedef struct {
     size_t count;
     ock_lane_column *items;
+    double least_emphasis, greatest_emphasis; /* the intercept has the latter */
     size_t *place_of; /* by column of the dataset: 1 more than its index in `items`, or 0 */
 } ock_lane_columns;
 

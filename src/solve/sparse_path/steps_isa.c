@@ -174,7 +174,7 @@ static void move_and_measure(ock_lanes *lanes, ock_line length, double *products
         ock_lane_coefficient *at = &lanes->coefficients[lanes->working[w]];
         const real offset = (real)column->offset, unit = (real)column->unit;
         const real factor1 = (real)column->l1, factor2 = (real)column->l2;
-        const real most = longest_own_step(lanes, column);
+        const real most = longest_own_step(lanes, column), emphasis = (real)column->emphasis;
         dot(column, lanes->residuals, &product);
         EACH_LANE (l) {
             const real old = OF(at->beta)[l], moved = old + OF(length)[l] * OF(at->direction)[l];
@@ -188,8 +188,8 @@ static void move_and_measure(ock_lanes *lanes, ock_line length, double *products
             const real own_step = within(score * inverse, most);
             OF(scaled)[l] += own_step * score;
             OF(with_last)[l] += own_step * OF(at->score)[l];
-            OF(squares)[l] += score * score;
-            OF(penalty)[l] += pull * pull;
+            OF(squares)[l] += (emphasis * score) * (emphasis * score);
+            OF(penalty)[l] += (emphasis * pull) * (emphasis * pull);
             OF(worst)[l] = larger(unit * fabs(score), OF(worst)[l]);
             OF(at->beta)[l] = beta;
             OF(at->score)[l] = score;
@@ -200,7 +200,8 @@ static void move_and_measure(ock_lanes *lanes, ock_line length, double *products
         products[l] = OF(with_last)[l];
         lanes->scaled_squares[l] = OF(scaled)[l];
         lanes->penalty_squares[l] = OF(penalty)[l];
-        lanes->violations.squares[l] = OF(squares)[l] + level * level;
+        lanes->violations.squares[l] =
+            OF(squares)[l] + pow(lanes->columns.greatest_emphasis * level, 2);
         lanes->violations.worst[l] = fmax(OF(worst)[l], fabs(level));
     }
 }
@@ -336,11 +337,12 @@ static void check(ock_lanes *lanes, const double *entry_l1, ock_lane_violations 
             continue;
         const real offset = (real)column->offset, factor = (real)column->l1;
         const real counts = !lanes->is_working[c], unit = (real)column->unit;
+        const real emphasis = (real)column->emphasis;
         dot(column, lanes->residuals, &product);
         EACH_LANE (l) {
             const real gradient = OF(product)[l] - offset * OF(total)[l];
             const real score = counts * excess(gradient, factor * OF(l1)[l], below);
-            OF(squares)[l] += score * score;
+            OF(squares)[l] += (emphasis * score) * (emphasis * score);
             OF(worst)[l] = larger(unit * fabs(score), OF(worst)[l]);
             OF(enters)[l] = fabs(excess(gradient, factor * OF(entry)[l], below));
         }

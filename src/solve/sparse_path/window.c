@@ -13,10 +13,11 @@ static const double longest_stride = 0.8;
 /* The worst score of a solution to report, as a share of λ. */
 static const double to_report = 5e-7;
 /* The length of the scores, as a share of that of the penalty's gradient: an error like that of
- * moving λ by this share. The first is for stages, and for lanes that others will start from. The
- * second, for solutions that only predict, is multiplied by the root of the rows, since such errors
- * average out. It moves a held-out loss by about 1e-4 of itself. */
-static const double to_pass = 3e-2, to_predict = 2.5e-5;
+ * moving λ by this share. It is for stages, and for lanes that others will start from. */
+static const double to_pass = 3e-2;
+/* The same for a solution that only predicts, from MANY_ROWS; see tolerance_to_predict. */
+static const double to_predict = 1e-3, least_to_predict = 2e-5;
+enum { MANY_ROWS = 1600 };
 /* A penalty far below the scores' sampling error hardly matters to a prediction. So this share of
  * that error stands in for it, up to so many times its size. */
 static const double noise_share = 0.5, most_loosening = 30;
@@ -27,6 +28,8 @@ static const double stopping_margin = 0.9;
 static const double entry_margin = 0.98, entry_power = 0.7;
 /* Below these shares of the response's spread, a penalty is lost in the lanes' rounding. */
 static const double least_single_penalty = 1e-6, least_double_penalty = 1e-8;
+/* So is a linear model's error in single precision, below this share of the null model's. */
+static const double least_single_loss = 1e-6;
 /* A round waits for one lane in AWAITED. New lanes follow the slope over one lane in EXTRAPOLATED,
  * to at most so many times its length. A round's end renews the preconditioner. */
 enum { AWAITED = 4, EXTRAPOLATED = 8, LONGEST_EXTRAPOLATION = 4, LONGEST_ROUND = 100 };
@@ -39,6 +42,7 @@ enum { PATIENCE = 3000 };
 struct ock_sparse_path {
     ock_lane_problem problem;
     ock_lanes lanes;
+    double tolerance; /* of solutions that only predict */
     /* Values before `oldest` are done with, those before `solved` have converged in all columns,
      * and those from `end` have no lane yet. */
     size_t oldest, solved, end;
@@ -59,6 +63,17 @@ bool ock_sparse_path_applies(const ock_sample *sample, ock_penalty penalty)
     const ock_dataset *data = sample->data;
     return ock_has_nonzeros(data) && !penalty->by_term &&
            (data->family->quadratic || (data->family->binary && data->family->canonical));
+}
+
+/* It moves a held-out loss by about 1e-4 of itself. Errors average out over many rows, whereas with
+ * few, or few that carry the weight, one row may decide that loss. */
+static double tolerance_to_predict(const ock_lanes *lanes)
+{
+    double squares = 0;
+    for (size_t i = 0; i < lanes->rows; i++)
+        squares += lanes->shares[i] * lanes->shares[i];
+    const double rows = 1 / squares / MANY_ROWS;
+    return fmax(to_predict * fmin(sqrt(rows), rows * rows), least_to_predict);
 }
 
 ock_status ock_sparse_path_open(ock_proximal *plain, const ock_proximal_settings *settings,
@@ -89,6 +104,7 @@ ock_status ock_sparse_path_open(ock_proximal *plain, const ock_proximal_settings
         ock_lanes_load(&self->problem, &model, l, lanes);
         self->lambdas[l] = lambda;
     }
+    self->tolerance = tolerance_to_predict(lanes);
     self->least_violation = INFINITY;
     self->oldest = self->solved = self->end = lanes->width;
     ock_lanes_list_working(lanes);
@@ -126,10 +142,10 @@ static bool has_converged(const ock_sparse_path *self, const ock_lane_violations
                violations->worst[lane] * self->problem.spread <=
                    share * to_report * self->lambdas[lane];
     const double penalty = penalty_squares(lanes, lane);
-    const double noise =
-        pow(noise_share, 2) * (double)lanes->working_count * lanes->residual_squares[lane];
+    const double noise = pow(noise_share * lanes->columns.least_emphasis, 2) *
+                         (double)lanes->working_count * lanes->residual_squares[lane];
     return violations->squares[lane] <=
-           pow(share * to_predict, 2) * (double)lanes->rows *
+           pow(share * self->tolerance, 2) *
                fmax(penalty, fmin(noise, pow(most_loosening, 2) * penalty));
 }
 
@@ -319,6 +335,13 @@ static ock_proximal_solution read_lane(ock_sparse_path *self, size_t lane)
                                    .violation = self->checked.worst[lane] * problem->spread};
 }
 
+static bool fits_too_closely(const ock_sparse_path *self, double loss)
+{
+    const ock_lane_problem *problem = &self->problem;
+    return self->lanes.is_single && !self->lanes.is_logistic &&
+           loss < least_single_loss * problem->view->weight * problem->spread * problem->spread;
+}
+
 ock_status ock_sparse_path_solve(ock_sparse_path *solver, size_t count, const double *lambdas,
                                  ock_proximal_solution *found, ock_error *error)
 {
@@ -327,7 +350,8 @@ ock_status ock_sparse_path_solve(ock_sparse_path *solver, size_t count, const do
         while (solver->oldest < solver->solved) {
             const size_t lane = lane_of(solver, solver->oldest++);
             if (solver->lambdas[lane] == *lambdas) {
-                *found = read_lane(solver, lane);
+                const ock_proximal_solution solution = read_lane(solver, lane);
+                *found = fits_too_closely(solver, solution.loss) ? *found : solution;
                 return OCK_OK;
             }
         }
