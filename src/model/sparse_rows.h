@@ -1,6 +1,6 @@
 /* Fast path "fit.sparse": a likelihood's working columns by rows, without their zeros. Its
- * information then takes time in the square of each row's non-zeros, not of the columns. A logistic
- * fit of 300 word indicators is about 8 times quicker. */
+ * information then takes time in the square of each row's non-zeros, not of the columns. A relaxed
+ * logistic path on word indicators is 4 times quicker. */
 #ifndef OCK_MODEL_SPARSE_ROWS_H
 #define OCK_MODEL_SPARSE_ROWS_H
 

@@ -1,7 +1,7 @@
 /* Fast path "lasso.pure_columns", for relaxed logistic models. A rare indicator whose rows are all
  * of one class has an infinite estimate, and in the limit those rows are fitted exactly. So the
  * rest are fitted without them, from the last such fit, in a few steps. Otherwise each model would
- * diverge anew from the null model, and then search for a witness: 10 times longer on loan data. */
+ * diverge anew from the null model, and then search for a witness: 4 times longer on loan data. */
 #ifndef OCK_SELECT_LASSO_PURE_COLUMNS_H
 #define OCK_SELECT_LASSO_PURE_COLUMNS_H
 
