@@ -101,6 +101,33 @@ class KnownAnswers(Case):
             self.assertEqual((model["proved"], model["separated"]), (1, 0))
 
 
+class ThousandsOfColumns(Case):
+    def draw(self, true, noise):
+        random = numpy.random.default_rng(true)
+        x = random.standard_normal((160, 1100)).round(2)
+        x[:, 1:] += x[:, :-1]
+        y = x[:, : 40 * true : 40].sum(axis=1) + noise * random.standard_normal(160)
+        return (self.write_matrix(y, x), "-y", "y", "--inference", "naive")
+
+    def test_sizes_stop_once_the_error_is_clearly_past_its_least(self):
+        for true, last in [(3, 16), (15, 40)]:
+            job = ("subset", *self.draw(true, 0.5))
+            models = self.table("models", *job)
+            self.assertEqual((models[-1]["size"], chosen(models)["size"]), (last, true))
+        self.assert_same_table(self.table("models", *job, ranks=2), models)
+        longer = self.table("models", *job, "--max-size", 45)
+        self.assertEqual(longer[-1]["size"], 45)
+        self.assertEqual(chosen(longer)["terms"], chosen(models)["terms"])
+
+    def test_no_size_is_worse_than_stepwise_search(self):
+        job = (*self.draw(25, 4), "--max-size", 30, "--criterion", "bic")
+        losses = [model["loss"] for model in self.table("models", "subset", *job)]
+        steps = self.table("steps", "step", *job, "--direction", "both")
+        self.assertGreater(len(steps), 30)
+        for step in steps:
+            self.assertLessEqual(losses[int(step["size"])], step["loss"] * (1 + 1e-9))
+
+
 class Options(Case):
     def test_only_best_gives_the_head_of_the_full_list(self):
         for criterion, scale in [("bic", "deviance"), ("aicc", "nll"), ("aic", "cp")]:
