@@ -10,6 +10,8 @@ add_compile_options(
   -fno-math-errno -fno-trapping-math
   -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
   -Wundef -Wwrite-strings -Wpointer-arith -Wvla -Wfloat-conversion -Wimplicit-fallthrough)
+# `omp simd` is a hint, and Clang would warn of each loop for which it does not take it.
+add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
 if(OCKHAM_WERROR)
   add_compile_options(-Werror)
 endif()
