@@ -20,8 +20,10 @@ class Manual(Case):
     def test_families(self):
         self.run_examples("families.md", 3)
 
-    def test_shrinkage(self):
-        self.run_examples("shrink.md", 1)
+    def test_each_method_s_first_example(self):
+        pages = "fit subset shrink inclusion step lasso ridge screening stability choice simulate"
+        for page in pages.split():
+            self.run_examples(f"{page}.md", 1)
 
     def test_genetic_study(self):
         script = ROOT / "jobs/genetics/make_study.py"
