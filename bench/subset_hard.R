@@ -129,7 +129,7 @@ older_seconds <- function(words) {
 # A size limit that binds nothing makes both programs search to the end.
 older_options <- list(
   wide = NULL, wide_few = NULL, factors = c("--max-size", 999), logistic = c("--max-size", 999),
-  hierarchy = c("--interactions", 2, "--hierarchy", "--max-size", 999), collinear = NULL
+  hierarchy = c("--interactions", "--hierarchy", "--max-size", 999), collinear = NULL
 )
 
 each_case(if (older == "") "none" else "older", names(older_options), function(name) {
