@@ -17,10 +17,11 @@ static const double LOWERING = 1e-14;
 enum { MOST_ORTHONORMAL = 256 };
 static const double LEAST_OUTSIDE_TERM = 1e-2;
 
-/* Lengths outside the earlier columns, and a share of the columns. These five were found by
+/* Lengths outside the earlier columns, and a share of the columns. These were found by
  * experiment, and affect only the speed. */
 static const double APART = 0.5, DEPENDENT = 1e-4, LEAST_APART = 0.3;
 static const double PLAIN_COLUMNS = 30, COLUMNS_A_DEPENDENCY = 2.4;
+enum { FEW_MEMBERS = 7 };
 
 void ock_inverse_fork(ock_tree *tree, const ock_node *parent, ock_node *child)
 {
@@ -173,14 +174,29 @@ void ock_inverse_form(ock_tree *tree, ock_node *node, const ock_triangle *triang
                        .total = inverse->losses[OCK_SIDE_A]};
 }
 
-/* Many columns stand well apart, so each dependency has few members. To break them all takes about
- * as long as the plain bound does on PLAIN_COLUMNS, and COLUMNS_A_DEPENDENCY more for each. */
-static bool has_many_small_dependencies(const ock_triangle *t)
+/* The columns with a part in a dependency, from its slopes. */
+static size_t count_members(const double *slopes, size_t count)
+{
+    const double largest = fabs(slopes[cblas_idamax((int)count, slopes, 1)]);
+    size_t members = 0;
+    for (size_t j = 0; j < count; j++)
+        members += fabs(slopes[j]) > DEPENDENT * largest;
+    return members;
+}
+
+/* Many columns stand well apart, and the first dependency has few members; `w` is W by columns. To
+ * break them all takes about as long as the plain bound does on PLAIN_COLUMNS, and
+ * COLUMNS_A_DEPENDENCY more for each. */
+static bool has_many_small_dependencies(const ock_triangle *t, const double *w, size_t stride)
 {
     double apart = 0, dependencies = 0;
     for (size_t j = 0; j < t->order; j++) {
-        apart += fabs(t->r[j * (t->stride + 1)]) > APART;
-        dependencies += fabs(t->r[j * (t->stride + 1)]) < DEPENDENT;
+        const double outside = fabs(t->r[j * (t->stride + 1)]);
+        if (outside < DEPENDENT && dependencies == 0 &&
+            count_members(w + j * stride, j + 1) > FEW_MEMBERS)
+            return false;
+        apart += outside > APART;
+        dependencies += outside < DEPENDENT;
     }
     return apart > LEAST_APART * (double)t->order &&
            PLAIN_COLUMNS + COLUMNS_A_DEPENDENCY * dependencies > (double)t->order;
@@ -214,8 +230,10 @@ void ock_inverse_take_roots(ock_tree *tree, ock_node *node, const ock_triangle *
         }
     }
     inverse->rooted = true;
-    inverse->roots = (ock_roots){
-        {true, true}, has_many_small_dependencies(t), least_pivot, a + (order + 1) * stride};
+    inverse->roots = (ock_roots){{true, true},
+                                 has_many_small_dependencies(t, v, stride),
+                                 least_pivot,
+                                 a + (order + 1) * stride};
     tree->work += 1000 + pow((double)order, 3) / 5;
 }
 

@@ -4,6 +4,9 @@
 
 static const double DOUBLE_MARGIN = 1e-13;
 
+/* A set with a smaller share of a square left is nearly dependent. */
+static const double LEAST_PIVOT = 1e-10;
+
 static void multiply_viewed(const ock_listing *listing, ock_slots some, ock_slots others,
                             double *out)
 {
@@ -60,7 +63,7 @@ void ock_listing_confirm(ock_tree *tree, const ock_listing *listing, const size_
             a[i][j] = product(listing, slots[j], slots[i]);
     }
     for (size_t j = 0; j < size && fall > 0; j++) {
-        if (listing->patience && !(a[j][j] > OCK_FLOAT_MARGIN * listing->squares[slots[j]])) {
+        if (listing->patience && !(a[j][j] > LEAST_PIVOT * listing->squares[slots[j]])) {
             *listing->patience = 0;
             return;
         }

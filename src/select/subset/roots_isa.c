@@ -12,8 +12,9 @@
 
 /* So many vectors of slots are reflected at a time, in registers. */
 enum { MOST_AT_ONCE = 4 };
-/* A listing takes at least so many columns, and gives up once so many sets have passed. */
-enum { FEWEST_LISTED = 3, PATIENCE = 32 };
+/* A listing takes at least so many columns, and gives up once so many sets have passed, and more
+ * than it could confirm in its own time, at so many nanoseconds each. */
+enum { FEWEST_LISTED = 3, PATIENCE = 32, CONFIRMING_WORK = 20 };
 /* In listings that succeeded: what one that gave up costs, and when no more are tried. */
 enum { FAILURE_COST = 4, MOST_DEBT = 8 };
 
@@ -172,7 +173,7 @@ static bool list_sets(ock_tree *tree, ock_node *node, size_t low, size_t high, d
     ock_listing listing;
     if (!gather_free(tree, node, &listing))
         return false;
-    size_t patience = PATIENCE;
+    size_t patience = PATIENCE + (size_t)(ock_listing_work(listing.count, high) / CONFIRMING_WORK);
     listing.loss = loss;
     listing.patience = &patience;
     for (size_t size = high; size >= low && patience > 0; size--) {

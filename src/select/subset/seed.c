@@ -17,6 +17,8 @@ static const double EXCHANGE_SHARE = 0.125, STEP_SHARE = 0.5, PAST_STOP_SHARE = 
 
 /* Exchanges cannot tell smaller losses apart. */
 static const double LEAST_EXCHANGED_LOSS = 1e-7;
+/* The length of a column outside the earlier ones. */
+static const double NEARLY_DEPENDENT = 1e-5;
 
 /* Builds one model of each size from whole terms, as the 0/1 knapsack's table is filled. */
 typedef struct {
@@ -160,7 +162,7 @@ static ock_status nominate_all_steps(ock_search *search, int threads, ock_error 
                             .past_stop = true};
     OCK_TRY(nominate_steps(search, settings, threads, error));
     settings.direction = OCK_BACKWARD;
-    if (problem->free <= MOST_FOR_BACKWARD && problem->regular &&
+    if (problem->free <= MOST_FOR_BACKWARD && (problem->regular || !problem->iterative) &&
         settings.max_size == problem->kept + problem->free)
         OCK_TRY(nominate_steps(search, settings, threads, error));
     return OCK_OK;
@@ -196,6 +198,18 @@ static bool exchanges_thoroughly(const ock_subset_problem *problem)
     return problem->unfactored && !problem->iterative && !problem->linked && !problem->guided;
 }
 
+/* Exchanges cannot use what is left of such a column, and poor models would mislead the plan. */
+static bool has_near_dependency(const ock_subset_problem *problem)
+{
+    const ock_factor *factor = &problem->factor;
+    for (size_t j = 0; factor->r && factor->height > factor->width && j < factor->width; j++) {
+        const double outside = fabs(factor->r[j * (factor->height + 1)]);
+        if (outside > OCK_ALIASED && outside < NEARLY_DEPENDENT)
+            return true;
+    }
+    return false;
+}
+
 /* Swaps of single columns are far quicker than moves of terms, and enough for most searches. */
 static ock_status search_locally(ock_search *search, ock_acceptance *acceptance, int threads)
 {
@@ -213,8 +227,8 @@ static ock_status search_locally(ock_search *search, ock_acceptance *acceptance,
         OCK_TRY(OCK_ISA_PICK(ock_exchange)(
             acceptance, &search->limits,
             thorough ? THOROUGH_SHARE * search->limits.allowance : allowance, thorough));
-    if (has_many_terms &&
-        (!swaps || (problem->iterative && problem->free >= FEWEST_ITERATIVE_COLUMNS)))
+    if (has_many_terms && (!swaps || (problem->iterative ? problem->free >= FEWEST_ITERATIVE_COLUMNS
+                                                         : has_near_dependency(problem))))
         OCK_TRY(search_by_terms(search, acceptance, MOVES_SHARE, threads));
     return ock_local_complete(&search->local, acceptance, search->limits.cutoff);
 }
