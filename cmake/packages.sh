@@ -35,6 +35,7 @@ check_bindings() (
     grep -qx "Version: $("$OCKHAM_PROGRAM" --version | grep -oE '[0-9.]+' | head -1)" \
         bindings/r/DESCRIPTION || { echo "bindings/r/DESCRIPTION has another version" && exit 1; }
     Rscript -e 'print(lints <- lintr::lint_package("bindings/r")); quit(status = length(lints) > 0)'
+    Rscript -e 'print(lints <- lintr::lint_dir("bench")); quit(status = length(lints) > 0)'
     cd "$folder" || exit
     R CMD build "$root/bindings/r" >/dev/null
     R CMD check --no-manual ockham_*.tar.gz >log 2>&1 || true

@@ -1,5 +1,6 @@
 /* What a call through the C API costs beyond the solve, on the shape of the prostate data and on a
- * large one. cmake --build build --target call_cost && build/call_cost [THREADS] */
+ * large one. cmake --build build --target call_cost && build/call_cost [THREADS]
+ * With pairs of an option and its value instead, it prints the seconds of that job. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -61,8 +62,26 @@ static void measure(const shape *of, size_t threads)
            of->x.columns, of->layout, 1e3 * solves[of->repeats / 2], 1e3 * extras[of->repeats / 2]);
 }
 
+static void time_job(size_t pairs, char **words)
+{
+    ock_error error;
+    ock_result *result = NULL;
+    const double start = ock_now();
+    ock_job *job = ock_job_create();
+    for (size_t p = 0; p < pairs; p++)
+        require(ock_job_set(job, words[2 * p], words[2 * p + 1], &error), &error);
+    require(ock_run(job, &result, &error), &error);
+    printf("%g\n", ock_now() - start);
+    ock_result_destroy(result);
+    ock_job_destroy(job);
+}
+
 int main(int count, char **arguments)
 {
+    if (count > 2) {
+        time_job((size_t)count / 2, arguments + 1);
+        return 0;
+    }
     static const size_t sizes[][3] = {{97, 8, MOST_REPEATS}, {50000, 500, 3}};
     const size_t threads = count > 1 ? strtoul(arguments[1], NULL, 10) : 0;
     for (size_t s = 0; s < OCK_COUNT(sizes); s++) {
