@@ -16,6 +16,10 @@ set(environment OCKHAM_DATA=${OCKHAM_DATA} OCKHAM_BUILD=${PROJECT_BINARY_DIR}
                 OCKHAM_MPI=$<BOOL:${OCKHAM_MPI}>
                 OCKHAM_SANITIZE=${OCKHAM_SANITIZE} OMP_WAIT_POLICY=passive PYTHONDONTWRITEBYTECODE=1)
 
+set(unit_seconds 300)
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  set(unit_seconds 3000)
+endif()
 file(GLOB units CONFIGURE_DEPENDS unit/*.c)
 if(NOT OCKHAM_MPI)
   list(FILTER units EXCLUDE REGEX "/embedded\\.c$")
@@ -26,7 +30,8 @@ foreach(source IN LISTS units)
   target_link_libraries(test_${name} PRIVATE test_support)
   add_dependencies(tests test_${name})
   add_test(NAME unit.${name} COMMAND test_${name})
-  set_tests_properties(unit.${name} PROPERTIES LABELS unit TIMEOUT 300 ENVIRONMENT "${environment}")
+  set_tests_properties(unit.${name} PROPERTIES LABELS unit TIMEOUT ${unit_seconds}
+                       ENVIRONMENT "${environment}")
 endforeach()
 
 add_subdirectory(fuzz)

@@ -50,6 +50,6 @@ void OCK_ISA_NAME(ock_t_tails)(size_t count, const double *t, const double *df, 
 #pragma omp simd
     for (size_t i = 0; i < count; i++) {
         const double z = normal_equivalent(t[i], df[i]), found = normal_log_p(z);
-        log_p[i] = (df[i] >= 50) & (t[i] * t[i] <= df[i] / 8) & (z <= 8) ? found : NAN;
+        log_p[i] = ((df[i] >= 50) & (t[i] * t[i] <= df[i] / 8) & (z <= 8)) ? found : NAN;
     }
 }
