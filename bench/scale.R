@@ -10,8 +10,9 @@ parts <- setting("cases", c("speedup", "checkpoints", "replay"))
 sweep <- c(n = "100,500", p = "10,100", rho = "0,0.35,0.7", snr = "0.25,1,4", nonzero = 5,
            methods = "lasso,relaxed,step", tune = "validation", replicates = 25)
 as_options <- function(settings) paste0("--", names(settings), "=", settings)
-on_case <- function(command, name, ...)
+on_case <- function(command, name, ...) {
   c(command = command, data = case_file(name, ...), response = "y", inference = "none")
+}
 
 # `y` is a coin toss, and half the variance of `trait` comes from 300 variants.
 genotypes <- function() {
@@ -30,6 +31,8 @@ genotypes <- function() {
   c(data = paste0(stem, ".bed"), pheno = pheno)
 }
 
+genotype_lasso <- function(...) c(command = "lasso", genotypes(), response = "trait", inference = "none", ...)
+
 penalised <- list2env(list(parts = character()))
 source("bench/penalised.R", local = penalised)
 on_path_case <- function(name) {
@@ -41,15 +44,15 @@ on_path_case <- function(name) {
 # Each is a job's settings, made only when it is needed. solve_seconds leaves out inference.
 jobs <- list(
   search = function() on_case("subset", "half112", list(1000, 112, sd = 1)),
-  search_diabetes = function() c(command = "subset", data = public_file("diabetes64.csv"), response = "y",
-                                 inference = "none"),
+  search_diabetes = function() {
+    c(command = "subset", data = public_file("diabetes64.csv"), response = "y", inference = "none")
+  },
   lasso_square = function() on_case("lasso", "square"),
   lasso_wide = function() on_case("lasso", "wide"),
   lasso_logistic = function() on_case("lasso", "tall_logistic"),
   lasso_multinomial = function() on_path_case("wide_multinomial"),
   lasso_sparse = function() on_path_case("sparse"),
-  one_path = function() c(command = "lasso", genotypes(), response = "trait", criterion = "bic",
-                          `lambda-ratio` = 0.15, inference = "none"),
+  one_path = function() genotype_lasso(criterion = "bic", `lambda-ratio` = 0.15),
   ridge_square = function() on_case("ridge", "square"),
   ridge_wide = function() on_case("ridge", "wide"),
   screen = function() c(command = "screen", genotypes(), response = "y", keep = paste0("x", 1:10, collapse = ",")),
@@ -96,11 +99,12 @@ read_output <- function(words, ...) {
 replay <- function(name, settings, rate, seconds, clusters) {
   runs <- read_output(c(scale, "replay", rate$orders_per_second, rate$merge_seconds, seconds, clusters,
                         paste0(names(settings), "=", settings)))
+  runs$cores <- runs$ranks * runs$threads
   real <- seconds_of(words_of(settings), ranks = 2)
   for (run in split(runs[-1, ], seq_len(nrow(runs) - 1)))
     print_row(Job = name, `One core (s)` = run$one_core_seconds,
               `Simulated ranks x threads` = paste(run$ranks, "x", run$threads),
-              `Simulated efficiency (%)` = 100 * run$one_core_seconds / (run$ranks * run$threads * run$replayed_seconds),
+              `Simulated efficiency (%)` = 100 * run$one_core_seconds / run$replayed_seconds / run$cores,
               `As recorded (s)` = runs$one_core_seconds[1], `Replayed on two ranks (s)` = runs$replayed_seconds[1],
               `Real on two ranks (s)` = real)
 }
@@ -112,13 +116,15 @@ if ("replay" %in% parts) {
   merging <- function(...) read_output(c(scale, "merge", quick, ...))$merge_seconds
   rate$merge_seconds <- merging()
   with_rows <- modifyList(rate, list(merge_seconds = merging("table=replicates")))
-  print_row(`Coordinator's orders a second` = rate$orders_per_second, `Merging a replicate (us)` = 1e6 * rate$merge_seconds,
-            `With its rows kept (us)` = 1e6 * with_rows$merge_seconds, `Empty tasks a second, in batches` = rate$tasks_per_second)
+  print_row(`Coordinator's orders a second` = rate$orders_per_second,
+            `Merging a replicate (us)` = 1e6 * rate$merge_seconds,
+            `With its rows kept (us)` = 1e6 * with_rows$merge_seconds,
+            `Empty tasks a second, in batches` = rate$tasks_per_second)
   replays <- list(
     sweep = function() replay("sweep", jobs$sweep(), rate, 3600, 1024),
     sweep_with_rows = function() replay("sweep, with its rows kept", jobs$sweep(), with_rows, 3600, 1024),
     search = function() replay("search", jobs$search(), rate, 600, 256),
-    lasso_genotypes = function() replay("lasso, 10,000 x 100,000", rate = rate, seconds = 0, clusters = "64,11x6",
-                                        c(command = "lasso", genotypes(), response = "trait", inference = "none")))
+    lasso_genotypes = function() replay("lasso, 10,000 x 100,000", genotype_lasso(), rate, 0, "64,11x6")
+  )
   for (name in chosen(names(replays))) replays[[name]]()
 }
