@@ -90,9 +90,3 @@ const char *ock_suggest_quoted(ock_hint *hint)
 {
     return hint->close ? suggest(hint, "", "\"") : "";
 }
-
-const char *ock_names_nearest(ock_names names, const char *wanted)
-{
-    const ock_hint hint = ock_hint_among(names, wanted);
-    return hint.nearest ? hint.nearest : "";
-}

@@ -35,7 +35,4 @@ const char *ock_suggest(ock_hint *hint, const char *prefix);
 /* The same for a name from the user's data, which is always quoted. */
 const char *ock_suggest_quoted(ock_hint *hint);
 
-/* The closest of `names` to `wanted`; "" when there are none. */
-const char *ock_names_nearest(ock_names names, const char *wanted);
-
 #endif

@@ -61,11 +61,6 @@ void ock_predict_linear(const ock_model *model, const ock_sample *sample, double
         linear[i] += sample->data->offset[ock_sample_row(sample, i)];
 }
 
-double ock_mean_response(ock_family family, double linear)
-{
-    return family->mean(linear);
-}
-
 /* The mean squared error as a quadratic form, or NaN if over five digits would cancel. */
 static double error_from_gram(const ock_model *model, const ock_gram *gram)
 {

@@ -11,9 +11,6 @@ void ock_predict_linear(const ock_model *model, const ock_sample *sample, double
 /* The same without the offset. */
 void ock_predict_columns(const ock_model *model, const ock_sample *sample, double *linear);
 
-/* The mean response that a linear predictor stands for. */
-double ock_mean_response(ock_family family, double linear);
-
 /* The loss over the weight; NaN for an empty sample, or if memory has run out. Where the sample has
  * its cross-products they replace the rows, unless that would lose digits. */
 double ock_mean_loss(const ock_model *model, const ock_sample *sample);

@@ -98,7 +98,7 @@ static ock_status resample(const ock_selector *selector, const ock_splits *split
         choice->keeps_parts && (choice->criterion == OCK_CV || !selector->ops->validate);
     if (keeps && !(tuning->parts = calloc(splits->count, sizeof(ock_path))))
         return OCK_NO_MEMORY(error);
-    OCK_TRY(ock_validate_keeping(selector, splits, executor, &tuning->path, tuning->parts, error));
+    OCK_TRY(ock_validate(selector, splits, executor, &tuning->path, tuning->parts, error));
     if (tuning->parts && tuning->parts->count == 0) {
         free(tuning->parts);
         tuning->parts = NULL;

@@ -167,9 +167,8 @@ static void drop_if_short(const ock_path *path, ock_path *parts, size_t count)
         ock_path_free(&parts[s]);
 }
 
-ock_status ock_validate_keeping(const ock_selector *selector, const ock_splits *splits,
-                                ock_executor *executor, ock_path *path, ock_path *parts,
-                                ock_error *error)
+ock_status ock_validate(const ock_selector *selector, const ock_splits *splits,
+                        ock_executor *executor, ock_path *path, ock_path *parts, ock_error *error)
 {
     const ock_selector_ops *ops = selector->ops;
     if (ops->validate)
@@ -186,12 +185,6 @@ ock_status ock_validate_keeping(const ock_selector *selector, const ock_splits *
     OCK_TRY(attach_gram(&v, OCK_NONE, &arena, &whole, error));
     OCK_TRY(ops->fit(selector, &whole, NULL, executor, path, error));
     return fit_splits(&v, executor, error);
-}
-
-ock_status ock_validate(const ock_selector *selector, const ock_splits *splits,
-                        ock_executor *executor, ock_path *path, ock_error *error)
-{
-    return ock_validate_keeping(selector, splits, executor, path, NULL, error);
 }
 
 ock_status ock_refit_splits(const ock_selector *selector, const ock_splits *splits,

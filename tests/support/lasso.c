@@ -41,7 +41,7 @@ double worst_violation(const problem *made, const ock_model *model, double alpha
     const double total = ock_sample_total_weight(sample);
     ock_predict_linear(model, sample, residuals);
     for (size_t i = 0; i < sample->count; i++) {
-        residuals[i] = made->y[i] - ock_mean_response(made->data.family, residuals[i]);
+        residuals[i] = made->y[i] - made->data.family->mean(residuals[i]);
         sum += residuals[i] *= ock_sample_weight(sample, i) / total;
     }
     for (size_t j = 0, next = 0; j < made->data.column_count; j++) {

@@ -22,7 +22,7 @@ static void draw_response(problem *made, problem_spec spec)
             made->y[i] += slope * made->x[j * spec.rows + i];
     }
     for (size_t i = 0; spec.family == OCK_BINOMIAL && i < spec.rows; i++)
-        made->y[i] = ock_random_uniform(&made->random) < ock_mean_response(spec.family, made->y[i]);
+        made->y[i] = ock_random_uniform(&made->random) < spec.family->mean(made->y[i]);
 }
 
 enum { CLASSES = 3, MOST_TRIALS = 5, STRATA = 2 };
@@ -128,7 +128,7 @@ void assert_scores_vanish(const problem *made, const ock_model *model, const dou
         double score = 0;
         for (size_t i = 0; i < sample->count; i++)
             score += ock_sample_weight(sample, i) *
-                     (made->y[i] - ock_mean_response(made->data.family, linear[i])) *
+                     (made->y[i] - made->data.family->mean(linear[i])) *
                      (j < model->size ? made->x[model->columns[j] * sample->count + i] : 1);
         assert_within(score, 0, tolerance_per_row * (double)sample->count);
     }

@@ -18,7 +18,7 @@ static double plain_df(const problem *made, const ock_model *model, double alpha
         if (c < model->size)
             plain_gradient(made, model->columns[c], linear, &spread);
         for (size_t i = 0; i < n; i++) {
-            const double mean = ock_mean_response(OCK_BINOMIAL, linear[i]);
+            const double mean = ock_binomial.mean(linear[i]);
             const double curvature = made->data.family == OCK_BINOMIAL ? mean * (1 - mean) : 1;
             z[c * n + i] = sqrt(curvature * ock_sample_weight(&made->sample, i)) *
                            (c < model->size ? made->x[model->columns[c] * n + i] / spread : 1);

@@ -334,7 +334,7 @@ static void validate_with(const ock_selector *selector, const problem *made, con
     ock_splits splits;
     ock_fast_paths_test(off);
     assert_ok(ock_splits_plan(&made->sample, &scheme, &arena, &splits, &test_error));
-    assert_ok(ock_validate(selector, &splits, &executor, path, &test_error));
+    assert_ok(ock_validate(selector, &splits, &executor, path, NULL, &test_error));
 }
 
 static void assert_alike(const ock_path *path, const ock_path *other)

@@ -71,7 +71,7 @@ static void drawn_rows_have_the_stated_error(void **state)
         ock_predict_linear(&model, &(ock_sample){.data = &draw.data, .count = ROWS}, linear);
         ock_tally errors = {0};
         for (size_t i = 0; i < ROWS; i++)
-            ock_tally_add(&errors, pow(y[i] - ock_mean_response(cell.family, linear[i]), 2), 1);
+            ock_tally_add(&errors, pow(y[i] - cell.family->mean(linear[i]), 2), 1);
         assert_within(ock_population_risk(&population, &model) + population.noise, errors.mean,
                       4 * ock_tally_se(&errors, ROWS));
     }

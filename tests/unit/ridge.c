@@ -40,7 +40,7 @@ static equations equations_at(const ock_sample *sample, const ock_model *model, 
     fill_design(sample, model->lambda, &made);
     ock_predict_linear(model, sample, linear);
     for (size_t i = 0; i < rows; i++) {
-        const double mean = ock_mean_response(sample->data->family, linear[i]);
+        const double mean = sample->data->family->mean(linear[i]);
         const double weight = ock_sample_weight(sample, i);
         ock_family family = sample->data->family;
         curvatures[i] = weight * (family->quadratic ? 1
@@ -166,7 +166,7 @@ static void assert_equals_refitting(const ock_selector *ridge, const ock_sample 
     ock_splits splits;
     assert_ok(ock_splits_plan(sample, &scheme, &arena, &splits, &test_error));
     ock_path *kept = OCK_NEW(&arena, ock_path, splits.count);
-    assert_ok(ock_validate_keeping(ridge, &splits, &executor, &path, kept, &test_error));
+    assert_ok(ock_validate(ridge, &splits, &executor, &path, kept, &test_error));
     const bool linear = sample->data->family == OCK_GAUSSIAN;
     const double tolerance = linear ? 1e-9 : 1e-7;
     if (path.models[path.count - 1].lambda > 0 &&
@@ -258,7 +258,7 @@ static void leave_one_out_equals_leaving_each_row_out(void **state)
         assert_ok(ock_splits_plan(sample, &(ock_scheme){.kind = OCK_LEAVE_ONE_OUT}, &arena, &splits,
                                   &test_error));
         assert_ok(ock_validate(ridge_at(OCK_COUNT(lambdas), lambdas, &arena), &splits, &executor,
-                               &path, &test_error));
+                               &path, NULL, &test_error));
         for (size_t m = 0; m < path.count; m++) {
             ock_tally tally = {0};
             for (size_t row = 0; row < sample->count; row++)

@@ -28,7 +28,7 @@ static void validate(const problem *made, ock_grid_spec grid, const char *switch
     ock_splits splits;
     ock_fast_paths_test(switched_off);
     assert_ok(ock_splits_plan(&made->sample, &scheme, &arena, &splits, &test_error));
-    assert_ok(ock_validate(ridge, &splits, &executor, path, &test_error));
+    assert_ok(ock_validate(ridge, &splits, &executor, path, NULL, &test_error));
 }
 
 static void assert_alike(const ock_path *fast, const ock_path *plain, double tolerance)

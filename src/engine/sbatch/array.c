@@ -14,7 +14,8 @@
 
 enum { MOST_TASKS = 10000 }; /* ten times Slurm's default MaxArraySize */
 
-const char *ock_absolute_path(const char *path, ock_arena *arena)
+/* The path as seen from any folder. The arena records a failure. */
+static const char *absolute_path(const char *path, ock_arena *arena)
 {
     char folder[PATH_MAX];
     if (path[0] == '/' || !getcwd(folder, sizeof folder))
@@ -41,7 +42,7 @@ static ock_status add_files(const char *pattern, ock_arena *arena, ock_buffer *f
     if (!literal && glob(pattern, 0, NULL, &found) != 0)
         return OCK_MISUSE(error, "--array-data \"%s\" matches no file", pattern);
     for (size_t i = 0; i < (literal ? 1 : found.gl_pathc); i++) {
-        const char *path = ock_absolute_path(literal ? pattern : found.gl_pathv[i], arena);
+        const char *path = absolute_path(literal ? pattern : found.gl_pathv[i], arena);
         OCK_PUT(files, path);
     }
     return OCK_OK;
@@ -104,7 +105,7 @@ static ock_status cross(ock_script *script, ock_names files, ock_names seeds, oc
     ock_arena *arena = &job->arena;
     const bool from_file = job->output && !script->asked->output;
     OCK_TRY(ock_job_default_output(job, job->job_file, error));
-    const char *output = from_file ? ock_absolute_path(job->output, arena) : job->output;
+    const char *output = from_file ? absolute_path(job->output, arena) : job->output;
     const char **labels = label_files(files, arena);
     script->tasks = OCK_NEW(arena, ock_array_task, script->task_count);
     OCK_CHECK_MEMORY(arena, error);

@@ -36,7 +36,5 @@ ock_status ock_script_print_commands(const ock_script *script, ock_error *error)
 
 /* Whether the command line gives this option of the job itself. */
 bool ock_script_overrides(const ock_script *script, const char *option);
-/* The path as seen from any folder. The arena records a failure. */
-const char *ock_absolute_path(const char *path, ock_arena *arena);
 
 #endif

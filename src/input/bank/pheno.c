@@ -126,8 +126,11 @@ static double *gather(const double *values, const size_t *holders, ock_table *ta
     return joined;
 }
 
-ock_status ock_pheno_join(ock_frame *pheno, ock_frame *frame, const double **lines,
-                          ock_error *error)
+/* Moves the fields of `pheno`, but for its IDs, into `frame`, in place of any of the same name.
+ * Rows are matched by ID, or in order where either has none. A row without a match gets missing
+ * values. If `lines` is not NULL, it is set to each row's line in `pheno`. */
+static ock_status join_pheno(ock_frame *pheno, ock_frame *frame, const double **lines,
+                             ock_error *error)
 {
     ock_table *table = &frame->table;
     OCK_SCOPED(ock_arena, scratch);
@@ -250,12 +253,12 @@ ock_status ock_pheno_attach(const ock_read_options *options, ock_frame *pheno, o
     const bool is_given = in_pheno || (response && ock_find_any_case(&covar->table, response));
     const double *lines = NULL;
     if (pheno->source)
-        OCK_TRY(ock_pheno_join(pheno, frame, &lines, error));
+        OCK_TRY(join_pheno(pheno, frame, &lines, error));
     if (covar->source) {
         if (in_pheno)
             withdraw(covar, response);
         frame->covariates = list_covariates(covar, frame, &frame->table.arena);
-        OCK_TRY(ock_pheno_join(covar, frame, NULL, error));
+        OCK_TRY(join_pheno(covar, frame, NULL, error));
         frame->source =
             ock_arena_format(&frame->table.arena, "%s with %s",
                              pheno->source ? pheno->source : frame->source, covar->source);

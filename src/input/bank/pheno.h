@@ -8,12 +8,6 @@
 ock_status ock_pheno_read(const char *path, const char *option, const ock_read_options *options,
                           ock_frame *pheno, ock_error *error);
 
-/* Moves the fields of `pheno`, but for its IDs, into `frame`, in place of any of the same name.
- * Rows are matched by ID, or in order where either has none. A row without a match gets missing
- * values. If `lines` is not NULL, it is set to each row's line in `pheno`. */
-ock_status ock_pheno_join(ock_frame *pheno, ock_frame *frame, const double **lines,
-                          ock_error *error);
-
 /* PLINK reads a response of 0, 1 and 2 alone as missing, control and case. Outside a .fam file it
  * may as well be a count, so there the job must name its family. */
 ock_status ock_pheno_recode_status(const ock_roles *roles, bool from_fam, ock_frame *frame,
