@@ -82,11 +82,9 @@ static ock_status add_bootstrap(ock_run_context *run, const ock_table *draws, oc
     for (size_t d = 0; d < draws->rows; d++)
         separated += draws->fields[draws->field_count - 1].values[d];
     if (separated > 0)
-        ock_result_note(run->result, "%.0f of the %zu bootstrap draws are separated and %s.",
-                        separated, draws->rows,
-                        ock_has_firth(run->design->data.family)
-                            ? "use Firth's fit"
-                            : "have infinite estimates, so boot_se means little");
+        ock_result_note(run->result,
+                        "%.0f of the %zu bootstrap draws are separated and use Firth's fit.",
+                        separated, draws->rows);
     return OCK_OK;
 }
 

@@ -226,10 +226,8 @@ static ock_status refit_stable(ock_run_context *run, const ock_stability *found,
     ock_result_set_number(run->result, "loss", refit.path.models[0].loss);
     if (refit.path.models[0].flags & OCK_SEPARATED)
         ock_result_note(
-            run->result, "The stable terms %s, so their coefficients are %s.",
-            ock_has_classes(data->family) ? "separate the classes" : "have infinite estimates",
-            refit.path.models[0].flags & OCK_FIRTH ? "those of Firth's fit"
-                                                   : "as large as the solver left them");
+            run->result, "The stable terms %s, so their coefficients are those of Firth's fit.",
+            ock_has_classes(data->family) ? "separate the classes" : "have infinite estimates");
     const ock_method without_tests = {0};
     return ock_tabulate_coefficients(run, &(ock_setup){.method = &without_tests}, &refit, error);
 }

@@ -205,6 +205,14 @@ static void separation_has_a_witness(void **state)
     }
 }
 
+/* The messages about separated models promise it. */
+static void every_family_that_can_separate_has_firths_fit(void **state)
+{
+    (void)state;
+    for (const ock_family *family = ock_families; *family; family++)
+        assert_true((*family)->quadratic || ock_has_firth(*family));
+}
+
 /* For a table of classes by one indicator, Firth's fit adds a half to each cell. */
 static void firth_fits_classes_with_an_empty_cell(void **state)
 {
@@ -251,6 +259,7 @@ int main(void)
         cmocka_unit_test(a_far_row_leaves_the_other_risk_sets_alone),
         cmocka_unit_test(fits_are_minima),
         cmocka_unit_test(separation_has_a_witness),
+        cmocka_unit_test(every_family_that_can_separate_has_firths_fit),
         cmocka_unit_test(firth_fits_classes_with_an_empty_cell),
         cmocka_unit_test(firth_fits_a_monotone_partial_likelihood),
     };

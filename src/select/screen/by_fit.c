@@ -180,15 +180,6 @@ static ock_status compare_likelihoods(term_test *self, ock_error *error)
     return OCK_OK;
 }
 
-/* Without Firth's fit, a coefficient that runs off to infinity has no estimate. */
-static bool diverges(const ock_model *model, const ock_separation *witness, size_t column)
-{
-    for (size_t i = 0; model->flags & OCK_SEPARATED && i < witness->count; i++)
-        if (witness->columns[i] == column)
-            return true;
-    return false;
-}
-
 /* Sets the parts from the last fit. */
 static void read_estimates(term_test *self, const ock_glm_options *options)
 {
@@ -201,15 +192,10 @@ static void read_estimates(term_test *self, const ock_glm_options *options)
                options->information + (first + 1) * order + first + 1, order);
     for (size_t a = first; a < model->size; a++) {
         ock_test *test = &self->parts[model->columns[a] - self->kept];
-        const bool exists = !diverges(model, options->separation, model->columns[a]);
-        test->estimate = exists ? model->slopes[a] : NAN;
-        test->se = exists ? test->se * sqrt(self->dispersion.estimate) : NAN;
+        test->estimate = model->slopes[a];
+        test->se *= sqrt(self->dispersion.estimate);
         test->flags |= options->firth ? OCK_TEST_FIRTH : 0;
         ock_apply_wald(test, self->dispersion.df);
-        if (!exists && !is_joint(self)) {
-            test->statistic = copysign(sqrt(self->joint.statistic), model->slopes[a]);
-            test->log_p = self->joint.log_p;
-        }
     }
 }
 
@@ -218,8 +204,7 @@ static ock_status test_by_likelihood(term_test *self, const ock_model *start, bo
                                      ock_error *error)
 {
     const size_t count = self->data.column_count;
-    ock_separation witness = {.columns = OCK_NEW(&self->arena, size_t, count)};
-    ock_glm_options options = {.start = start, .separation = &witness};
+    ock_glm_options options = {.start = start};
     if (self->data.classes == 0)
         options.information = OCK_NEW(&self->arena, double, (count + 1) * (count + 1));
     OCK_CHECK_MEMORY(&self->arena, error);
@@ -227,13 +212,13 @@ static ock_status test_by_likelihood(term_test *self, const ock_model *start, bo
         OCK_TRY(ock_glm_fit(&self->sample, NULL, count, options, 0, &self->fits, error));
         is_separated = self->fits.models->flags != 0;
         OCK_TRY(find_dispersion(self, error));
-        if (is_joint(self) || (is_separated && !ock_has_firth(self->data.family)))
+        if (is_joint(self))
             OCK_TRY(compare_likelihoods(self, error));
     }
     if (self->data.classes > 0 ||
         (is_joint(self) && !ock_wants_estimate(self->reporter, self->joint.log_p)))
         return OCK_OK;
-    options.firth = is_separated && ock_has_firth(self->data.family);
+    options.firth = is_separated;
     if (options.firth)
         OCK_TRY(ock_glm_fit(&self->sample, NULL, count, options, 1, &self->fits, error));
     read_estimates(self, &options);
