@@ -104,21 +104,14 @@ enum { ENTRY_COST = 4 };
 /* A column is taken as dense if none of its first rows is zero. */
 enum { FIRST_ROWS = 256 };
 
-static size_t count_nonzeros(size_t rows, const double *values)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < rows; i++)
-        count += values[i] != 0;
-    return count;
-}
-
 /* A column's entries if it is worth storing sparsely, and else SIZE_MAX. */
 static size_t entries_of(const ock_dataset *data, size_t column)
 {
     const double *values = data->columns[column].values;
     const size_t first = ock_min(FIRST_ROWS, data->rows);
-    const size_t count =
-        count_nonzeros(first, values) == first ? data->rows : count_nonzeros(data->rows, values);
+    const size_t count = ock_count_nonzeros(first, values) == first
+                             ? data->rows
+                             : ock_count_nonzeros(data->rows, values);
     return count * ENTRY_COST <= data->rows ? count : SIZE_MAX;
 }
 

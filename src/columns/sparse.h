@@ -17,6 +17,14 @@ typedef struct {
  * bank's operations. O(non-zeros). */
 ock_status ock_sparse_open(ock_sparse *sparse, ock_error *error);
 
+static inline size_t ock_count_nonzeros(size_t count, const double *values)
+{
+    size_t nonzeros = 0;
+    for (size_t i = 0; i < count; i++)
+        nonzeros += values[i] != 0;
+    return nonzeros;
+}
+
 /* Methods with a dense fast path make a table sparse if its products get this many times quicker.
  */
 enum { OCK_SPARSE_GAIN = 3 };

@@ -40,14 +40,6 @@ static ock_status list_inputs(const ock_result *result, ock_names columns, ock_a
     return OCK_OK;
 }
 
-static ock_lookup index_names(ock_names names, ock_arena *arena)
-{
-    ock_lookup lookup = ock_lookup_make(names.count, arena);
-    for (size_t i = 0; !arena->failed && i < names.count; i++)
-        ock_lookup_add(&lookup, names.items[i], i);
-    return lookup;
-}
-
 /* A text field from row `first` on. `table` may be NULL. */
 static ock_names texts_of(const ock_table *table, const char *field, size_t first, ock_arena *arena)
 {
@@ -128,7 +120,7 @@ ock_status ock_record_variants(ock_run_context *run, ock_error *error)
     const ock_names columns = texts_of(model, "column", 1, &arena);
     ock_names inputs;
     OCK_TRY(list_inputs(run->result, columns, &arena, &inputs, error));
-    const ock_lookup used = index_names(inputs, &arena), plain = index_names(columns, &arena);
+    const ock_lookup used = ock_lookup_of(inputs, &arena), plain = ock_lookup_of(columns, &arena);
     OCK_CHECK_MEMORY(&arena, error);
     const bool is_aligned = run->design->test.count > 0 && test && test->packed;
     losses sum = {0};
@@ -194,8 +186,8 @@ static ock_status find_needs(const ock_result *saved, ock_names names, const ock
 {
     archive from = {.model = ock_result_find(saved, "_model"),
                     .variants = ock_result_find(saved, variants_table)};
-    from.model_rows = index_names(texts_of(from.model, "column", 1, arena), arena);
-    from.variant_rows = index_names(texts_of(from.variants, "term", 0, arena), arena);
+    from.model_rows = ock_lookup_of(texts_of(from.model, "column", 1, arena), arena);
+    from.variant_rows = ock_lookup_of(texts_of(from.variants, "term", 0, arena), arena);
     ock_names inputs;
     ock_sources sources;
     OCK_TRY(list_inputs(saved, names, arena, &inputs, error));
@@ -238,7 +230,7 @@ ock_status ock_prepare_cohort(const ock_result *saved, ock_names names, const oc
     OCK_SCOPED(ock_buffer, note);
     OCK_TRY(find_needs(saved, names, frame, arena, &found, error));
     OCK_TRY(ock_cohort_align(found.count, found.variants, frame, error));
-    const ock_lookup plain = index_names(names, arena);
+    const ock_lookup plain = ock_lookup_of(names, arena);
     OCK_CHECK_MEMORY(arena, error);
     losses sum = {0};
     for (size_t slot = 0; slot < found.count; slot++) {

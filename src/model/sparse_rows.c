@@ -3,19 +3,12 @@
 #include <math.h>
 
 #include "base/fast_paths.h"
+#include "columns/sparse.h"
 
 /* Matrix products are quicker with fewer columns, or with more than one non-zero in so many. */
 enum { FEWEST_COLUMNS = 40, CELLS_PER_ENTRY = 4 };
 /* Centring may cancel all but this share of a column's information. */
 static const double least_share_left = 1e-3;
-
-static size_t count_nonzeros(size_t count, const double *values)
-{
-    size_t nonzeros = 0;
-    for (size_t i = 0; i < count; i++)
-        nonzeros += values[i] != 0;
-    return nonzeros;
-}
 
 /* Counts each row's entries into `starts`, two places on, and flags the columns that get an entry
  * in every row. Returns false if there are too many. */
@@ -27,7 +20,7 @@ static bool count_entries(const ock_likelihood *likelihood, double *scratch, siz
     for (size_t j = 1; j < likelihood->width; j++) {
         const double *x =
             ock_sample_read(likelihood->sample, likelihood->columns[j - 1], 0, rows, scratch);
-        const size_t nonzeros = count_nonzeros(rows, x);
+        const size_t nonzeros = ock_count_nonzeros(rows, x);
         const bool dense = is_dense[j] = 2 * nonzeros > rows;
         total += dense ? rows : nonzeros;
         if (total * CELLS_PER_ENTRY > rows * likelihood->width)

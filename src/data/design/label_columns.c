@@ -29,11 +29,9 @@ void ock_mark_label_columns(const ock_roles *roles, ock_names header, ock_arena 
     if (roles->factor.count == 0 && !roles->fold_column && !roles->group_column && !roles->id &&
         !roles->cluster && !roles->strata && !roles->formula)
         return;
-    ock_lookup columns = ock_lookup_make(header.count, scratch);
+    ock_lookup columns = ock_lookup_of(header, scratch);
     if (!columns.entries)
         return;
-    for (size_t column = 0; column < header.count; column++)
-        ock_lookup_add(&columns, header.items[column], column);
     ock_names factors = roles->factor;
     ock_expression *formula = NULL;
     ock_error later; /* the design refuses a bad list or formula */

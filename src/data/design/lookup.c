@@ -86,6 +86,14 @@ ock_match ock_lookup_find_product(const ock_lookup *lookup, const char *name, oc
     return match;
 }
 
+ock_lookup ock_lookup_of(ock_names names, ock_arena *arena)
+{
+    ock_lookup lookup = ock_lookup_make(names.count, arena);
+    for (size_t i = 0; lookup.entries && i < names.count; i++)
+        ock_lookup_add(&lookup, names.items[i], i);
+    return lookup;
+}
+
 ock_status ock_sources_of(const ock_frame *frame, ock_arena *arena, ock_sources *sources,
                           ock_error *error)
 {

@@ -19,6 +19,8 @@ typedef struct {
 
 /* Room for `count` names. The arena records a failure. */
 ock_lookup ock_lookup_make(size_t count, ock_arena *arena);
+/* Numbers the names by their places in the list. */
+ock_lookup ock_lookup_of(ock_names names, ock_arena *arena);
 void ock_lookup_add(ock_lookup *lookup, const char *name, size_t number);
 ock_match ock_lookup_find(const ock_lookup *lookup, const char *name);
 /* The same for the name of a product, which is also tried with its two sides exchanged. */

@@ -173,10 +173,8 @@ ock_status ock_expand_patterns(const ock_roles *roles, ock_names header, ock_are
         return OCK_OK;
     OCK_SCOPED(ock_arena, scratch);
     OCK_SCOPED(ock_buffer, found);
-    expansion at = {roles, header, ock_lookup_make(header.count, &scratch), &found, arena};
+    expansion at = {roles, header, ock_lookup_of(header, &scratch), &found, arena};
     OCK_CHECK_MEMORY(&scratch, error);
-    for (size_t column = 0; column < header.count; column++)
-        ock_lookup_add(&at.columns, header.items[column], column);
     for (size_t i = 0; i < list->count; i++)
         OCK_TRY(add_entry(&at, list->items[i], error));
     OCK_CHECK_MEMORY(&found, error);

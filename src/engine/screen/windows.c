@@ -15,14 +15,6 @@ static double place(size_t chromosome, double position)
     return (double)chromosome * CHROMOSOME_LENGTH + fmin(fmax(position, 0), CHROMOSOME_LENGTH - 1);
 }
 
-static ock_lookup look_up(ock_names names, ock_arena *arena)
-{
-    ock_lookup lookup = ock_lookup_make(names.count, arena);
-    for (size_t i = 0; lookup.entries && i < names.count; i++)
-        ock_lookup_add(&lookup, names.items[i], i);
-    return lookup;
-}
-
 static ock_status place_variants(const ock_run_context *run, ock_names codes,
                                  const ock_lookup *chromosomes, ock_screen_plan *plan,
                                  ock_error *error)
@@ -69,8 +61,8 @@ ock_status ock_set_windows(const ock_run_context *run, ock_names codes, ock_scre
     const ock_frame *frame = run->response_positions;
     OCK_TRY(check_layout(frame, error));
     OCK_SCOPED(ock_arena, scratch);
-    const ock_lookup chromosomes = look_up(codes, &scratch);
-    const ock_lookup names = look_up(request->response_names, &scratch);
+    const ock_lookup chromosomes = ock_lookup_of(codes, &scratch);
+    const ock_lookup names = ock_lookup_of(request->response_names, &scratch);
     OCK_CHECK_MEMORY(&scratch, error);
     const size_t count = request->response_names.count;
     const ock_field *fields = frame->table.fields;

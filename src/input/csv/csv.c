@@ -179,9 +179,7 @@ static void note_hash_lines(const ock_csv_rows *rows, ock_frame *frame)
 static void mark_text_columns(ock_names as_text, ock_names header, ock_arena *scratch,
                               ock_column_kind *kinds)
 {
-    ock_lookup columns = ock_lookup_make(header.count, scratch);
-    for (size_t column = 0; columns.entries && column < header.count; column++)
-        ock_lookup_add(&columns, header.items[column], column);
+    ock_lookup columns = ock_lookup_of(header, scratch);
     for (size_t i = 0; columns.entries && i < as_text.count; i++) {
         const size_t column = ock_lookup_find(&columns, as_text.items[i]).loose;
         if (column != OCK_NONE)

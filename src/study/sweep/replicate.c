@@ -1,10 +1,10 @@
 #include "study/sweep/replicate.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/fast_paths.h"
+#include "base/sort.h"
 #include "model/glm.h"
 #include "model/predict.h"
 #include "select/lasso/losses.h"
@@ -232,19 +232,22 @@ static ock_status run_selector(trial *t, const ock_contender *method, ock_error 
     return OCK_OK;
 }
 
-static int by_p_value(const void *a, const void *b, void *context)
+/* Moves the `most` hits of least p-value to the front, in the order of their columns. The arena
+ * records a failure. */
+static void put_strongest_first(const double *log_p, size_t count, size_t most, size_t *hits,
+                                ock_arena *arena)
 {
-    const double *log_p = context;
-    const size_t first = *(const size_t *)a, second = *(const size_t *)b;
-    if (log_p[first] != log_p[second])
-        return log_p[first] < log_p[second] ? -1 : 1;
-    return (first > second) - (first < second);
-}
-
-static int by_index(const void *a, const void *b)
-{
-    const size_t first = *(const size_t *)a, second = *(const size_t *)b;
-    return (first > second) - (first < second);
+    ock_keyed *ranked = OCK_NEW(arena, ock_keyed, count);
+    if (!ranked)
+        return;
+    for (size_t i = 0; i < count; i++)
+        ranked[i] = (ock_keyed){log_p[hits[i]], hits[i]};
+    ock_sort_keyed(count, ranked);
+    for (size_t i = 0; i < most; i++)
+        ranked[i].key = 0;
+    ock_sort_keyed(most, ranked);
+    for (size_t i = 0; i < count; i++)
+        hits[i] = ranked[i].index;
 }
 
 /* Every significant column counts as chosen. The strongest n/2 at most are refitted to predict. */
@@ -263,12 +266,11 @@ static ock_status run_screen(trial *t, const ock_contender *method, ock_error *e
             hits[count++] = j;
             outcome.true_positives += t->population->is_true[j];
         }
-    if (count > t->training.count / 2) {
-        qsort_r(hits, count, sizeof *hits, by_p_value, screening.log_p);
-        count = t->training.count / 2;
-        qsort(hits, count, sizeof *hits, by_index);
-    }
-    OCK_TRY(ock_glm_fit(&t->training, hits, count, (ock_glm_options){0}, 0, &path, error));
+    const size_t refitted = ock_min(count, t->training.count / 2);
+    if (refitted < count)
+        put_strongest_first(screening.log_p, count, refitted, hits, &arena);
+    OCK_CHECK_MEMORY(&arena, error);
+    OCK_TRY(ock_glm_fit(&t->training, hits, refitted, (ock_glm_options){0}, 0, &path, error));
     OCK_TRY(report_model(t, &path.models[0], outcome, error));
     ock_buffer_put(t->report, hits, screening.hits * sizeof *hits);
     return OCK_OK;
