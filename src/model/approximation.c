@@ -15,9 +15,9 @@ static const double ALIASED_PIVOT = 1e-10;
 
 /* The linear predictors are left without the offset. */
 static ock_status differentiate(const ock_sample *sample, const ock_model *model, ock_arena *arena,
-                                ock_derivatives *at, ock_error *error)
+                                ock_row_derivatives *at, ock_error *error)
 {
-    OCK_TRY(ock_derivatives_at(sample, model, arena, at, error));
+    OCK_TRY(ock_row_derivatives_at(sample, model, arena, at, error));
     ock_predict_columns(model, sample, at->linear);
     return OCK_OK;
 }
@@ -45,7 +45,7 @@ ock_status ock_approximate_by_row(const ock_sample *sample, const ock_model *mod
                                   const ock_scorer *scorer, ock_arena *arena, ock_sample *working,
                                   ock_error *error)
 {
-    ock_derivatives at;
+    ock_row_derivatives at;
     OCK_TRY(differentiate(sample, model, arena, &at, error));
     ock_dataset *data = linear_dataset(sample->data, scorer, arena);
     double *response = OCK_NEW(arena, double, sample->data->rows);
@@ -61,8 +61,8 @@ ock_status ock_approximate_by_row(const ock_sample *sample, const ock_model *mod
 
 /* The coefficients are the intercepts, if any, and then each column's. The upper triangle of
  * `cross` gets their Hessian, and its last column the right-hand side of Newton's equations. */
-static ock_status form_equations(const ock_sample *sample, const ock_derivatives *at, size_t blocks,
-                                 size_t order, double *cross, ock_error *error)
+static ock_status form_equations(const ock_sample *sample, const ock_row_derivatives *at,
+                                 size_t blocks, size_t order, double *cross, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
     const ock_dataset *data = sample->data;
@@ -143,7 +143,7 @@ ock_status ock_approximate_in_full(const ock_sample *sample, const ock_model *mo
     ock_dataset *data = linear_dataset(sample->data, scorer, arena);
     OCK_CHECK_MEMORY(&scratch, error);
     OCK_CHECK_MEMORY(arena, error);
-    ock_derivatives at;
+    ock_row_derivatives at;
     OCK_TRY(differentiate(sample, model, &scratch, &at, error));
     OCK_TRY(form_equations(sample, &at, blocks, order, cross, error));
     factor_in_place(order, cross);

@@ -2,8 +2,8 @@
 
 #include "model/predict.h"
 
-ock_status ock_derivatives_at(const ock_sample *sample, const ock_model *model, ock_arena *arena,
-                              ock_derivatives *at, ock_error *error)
+ock_status ock_row_derivatives_at(const ock_sample *sample, const ock_model *model,
+                                  ock_arena *arena, ock_row_derivatives *at, ock_error *error)
 {
     ock_family family = sample->data->family;
     const size_t length = sample->count * ock_predictors(model->classes);

@@ -9,9 +9,9 @@
 typedef struct {
     ock_targets targets;
     double *linear, *residuals, *curvatures;
-} ock_derivatives;
+} ock_row_derivatives;
 
-ock_status ock_derivatives_at(const ock_sample *sample, const ock_model *model, ock_arena *arena,
-                              ock_derivatives *at, ock_error *error);
+ock_status ock_row_derivatives_at(const ock_sample *sample, const ock_model *model,
+                                  ock_arena *arena, ock_row_derivatives *at, ock_error *error);
 
 #endif

@@ -33,18 +33,18 @@ ock_status ock_number_clusters(const ock_sample *sample, const double *ids, size
 
 /* The curvatures are those that the information was made from. */
 static ock_status differentiate(const ock_sample *sample, const ock_model *model, ock_arena *arena,
-                                ock_derivatives *at, ock_error *error)
+                                ock_row_derivatives *at, ock_error *error)
 {
     ock_family family = sample->data->family;
-    OCK_TRY(ock_derivatives_at(sample, model, arena, at, error));
+    OCK_TRY(ock_row_derivatives_at(sample, model, arena, at, error));
     if (family->expected_curvatures)
         family->expected_curvatures(&at->targets, at->linear, at->curvatures);
     return OCK_OK;
 }
 
 static ock_status find_leverages(const ock_sample *sample, const ock_model *model,
-                                 const double *information, const ock_derivatives *at, int threads,
-                                 double *leverages, ock_error *error)
+                                 const double *information, const ock_row_derivatives *at,
+                                 int threads, double *leverages, ock_error *error)
 {
     ock_sample weighted = *sample;
     weighted.weights = at->curvatures;
@@ -66,7 +66,7 @@ ock_status ock_influence_of(const ock_sample *sample, const ock_model *model,
                             ock_influence *influence, ock_error *error)
 {
     ock_family family = sample->data->family;
-    ock_derivatives at;
+    ock_row_derivatives at;
     OCK_TRY(differentiate(sample, model, arena, &at, error));
     *influence = (ock_influence){at.linear, at.residuals, OCK_NEW(arena, double, sample->count),
                                  OCK_NEW(arena, double, sample->count)};
@@ -83,8 +83,8 @@ ock_status ock_influence_of(const ock_sample *sample, const ock_model *model,
 }
 
 /* Fills a tile with the rows' parts of the gradient, by coefficient. */
-static void score_tile(const ock_sample *sample, const ock_model *model, const ock_derivatives *at,
-                       size_t start, size_t count, double *tile)
+static void score_tile(const ock_sample *sample, const ock_model *model,
+                       const ock_row_derivatives *at, size_t start, size_t count, double *tile)
 {
     const ock_block block = {start, count, model->size, model->columns, 0};
     for (size_t k = model->classes > 0; k < ock_predictors(model->classes); k++) {
@@ -116,7 +116,7 @@ static ock_status form_meat(const ock_sample *sample, const ock_model *model,
     double *tile = OCK_NEW(&arena, double, height *order);
     double *sums = OCK_NEW(&arena, double, clusters.count *order);
     double *leverages = OCK_NEW(&arena, double, rows);
-    ock_derivatives at;
+    ock_row_derivatives at;
     OCK_TRY(differentiate(sample, model, &arena, &at, error));
     if (!clusters.of && ock_is_by_row(family)) {
         OCK_TRY(find_leverages(sample, model, information, &at, 1, leverages, error));

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-struct ock_entry {
+struct ock_lookup_entry {
     const char *name; /* NULL in a free entry */
     uint64_t number : 40, repeated : 1;
     uint64_t tag : 23; /* the hash's low bits */
@@ -35,20 +35,21 @@ static size_t after(const ock_lookup *lookup, size_t at)
 ock_lookup ock_lookup_make(size_t count, ock_arena *arena)
 {
     const size_t size = count + count / 2 + 1;
-    return (ock_lookup){.entries = OCK_NEW_DENSE(arena, struct ock_entry, size), .size = size};
+    return (ock_lookup){.entries = OCK_NEW_DENSE(arena, struct ock_lookup_entry, size),
+                        .size = size};
 }
 
 static void add_hashed(ock_lookup *lookup, const char *name, size_t number, uint64_t hash)
 {
     size_t at = home_of(lookup, hash);
     for (; lookup->entries[at].name; at = after(lookup, at)) {
-        struct ock_entry *entry = &lookup->entries[at];
+        struct ock_lookup_entry *entry = &lookup->entries[at];
         if (entry->tag == (hash & TAG_MASK) && strcmp(entry->name, name) == 0) {
             entry->repeated = true;
             return;
         }
     }
-    lookup->entries[at] = (struct ock_entry){name, number, false, hash & TAG_MASK};
+    lookup->entries[at] = (struct ock_lookup_entry){name, number, false, hash & TAG_MASK};
 }
 
 void ock_lookup_add(ock_lookup *lookup, const char *name, size_t number)
@@ -62,7 +63,7 @@ ock_match ock_lookup_find(const ock_lookup *lookup, const char *name)
     ock_match match = {.exact = OCK_NONE, .loose = OCK_NONE};
     size_t spellings = 0;
     for (size_t at = home_of(lookup, hash); lookup->entries[at].name; at = after(lookup, at)) {
-        const struct ock_entry *entry = &lookup->entries[at];
+        const struct ock_lookup_entry *entry = &lookup->entries[at];
         if (entry->tag != (hash & TAG_MASK) || strcasecmp(entry->name, name) != 0)
             continue;
         if (strcmp(entry->name, name) == 0)

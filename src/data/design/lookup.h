@@ -7,7 +7,7 @@
 
 /* A hash table from borrowed names to numbers. */
 typedef struct {
-    struct ock_entry *entries;
+    struct ock_lookup_entry *entries;
     size_t size;
 } ock_lookup;
 

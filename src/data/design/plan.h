@@ -38,11 +38,11 @@ typedef struct {
 } ock_request;
 
 /* The options that name candidates. */
-typedef enum { OCK_USE, OCK_DROP, OCK_KEEP } ock_wish;
+typedef enum { OCK_USE, OCK_DROP, OCK_KEEP } ock_selection_option;
 
 /* A name that is not in the file, and may be that of a derived term. */
 typedef struct {
-    ock_wish wish;
+    ock_selection_option option;
     const char *name;
 } ock_pending_name;
 
@@ -130,7 +130,7 @@ ock_status ock_plan_formula_response(ock_plan *plan, ock_error *error);
 ock_status ock_plan_formula_variables(ock_plan *plan, ock_names others, ock_error *error);
 
 /* Marks the columns that --use, --drop and --keep name, and fills `pending`. */
-ock_status ock_plan_wishes(ock_plan *plan, ock_error *error);
+ock_status ock_plan_selection(ock_plan *plan, ock_error *error);
 /* Keeps or drops the terms that the pending names stand for. `data` describes `terms`. */
 ock_status ock_plan_pending(ock_plan *plan, ock_term *terms, ock_dataset *data, ock_error *error);
 

@@ -261,7 +261,7 @@ ock_status ock_plan_roles(ock_plan *plan, ock_error *error)
     if (plan->serving_sources[OCK_RESPONSE] != OCK_NONE)
         plan->has_classes |= plan->marks[plan->serving_sources[OCK_RESPONSE]].factor;
     OCK_TRY(check_serving_labels(plan, error));
-    OCK_TRY(ock_plan_wishes(plan, error));
+    OCK_TRY(ock_plan_selection(plan, error));
     for (size_t i = 0; i < roles->poly.count; i++)
         OCK_TRY(mark_polynomial(plan, roles->poly.items[i], error));
     for (size_t i = 0; i < roles->reference.count; i++)

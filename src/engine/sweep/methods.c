@@ -19,8 +19,8 @@ typedef struct {
     ock_method_job method;
     ock_tuner tuner;
     bool runs;         /* in some cell */
-    size_t lasso_path; /* as in the contender of a linear cell */
-} entrant;
+    size_t lasso_path; /* as in the ock_sweep_method of a linear cell */
+} listed_method;
 
 /* A method's own criterion overrides the whole job's --tune, and --tune the job's criterion. */
 static const char *tuning_asked(const ock_job *outer, const char *entry, const ock_job *own,
@@ -53,7 +53,8 @@ static ock_status check_tuning(const char *tune, ock_error *error)
 
 /* A validation set and the oracle choose from the whole path, which is what cv asks a method for.
  */
-static ock_status apply_tuning(const char *tune, entrant *one, ock_arena *arena, ock_error *error)
+static ock_status apply_tuning(const char *tune, listed_method *one, ock_arena *arena,
+                               ock_error *error)
 {
     ock_job *job = &one->method.job;
     if (tune)
@@ -73,10 +74,10 @@ static ock_status apply_tuning(const char *tune, entrant *one, ock_arena *arena,
 }
 
 /* The lasso and the relaxed lasso follow the same path. */
-static void share_lasso_path(entrant *entrants, size_t m)
+static void share_lasso_path(listed_method *listed, size_t m)
 {
     static const char *const relax = "relax";
-    entrant *one = &entrants[m];
+    listed_method *one = &listed[m];
     const ock_job *job = &one->method.job;
     if (job->command != OCK_LASSO || one->tuner == OCK_BY_CHOICE || job->alpha != 1 ||
         job->nonnegative || job->grouped || job->screen_top > 0)
@@ -87,14 +88,14 @@ static void share_lasso_path(entrant *entrants, size_t m)
 }
 
 /* Entries that would share a label go by their whole text. */
-static ock_status label_entrants(const ock_job *job, const entrant *entrants, const char **labels,
-                                 ock_error *error)
+static ock_status label_entrants(const ock_job *job, const listed_method *listed,
+                                 const char **labels, ock_error *error)
 {
     for (size_t m = 0; m < job->methods.count; m++) {
         size_t sharers = 0;
         for (size_t other = 0; other < job->methods.count; other++)
-            sharers += strcmp(entrants[m].method.label, entrants[other].method.label) == 0;
-        labels[m] = sharers > 1 ? job->methods.items[m] : entrants[m].method.label;
+            sharers += strcmp(listed[m].method.label, listed[other].method.label) == 0;
+        labels[m] = sharers > 1 ? job->methods.items[m] : listed[m].method.label;
         if (ock_names_find((ock_names){m, labels}, labels[m]) != OCK_NONE)
             return OCK_MISUSE(error,
                               "--methods lists %s twice; give each its own name:", labels[m]);
@@ -102,7 +103,7 @@ static ock_status label_entrants(const ock_job *job, const entrant *entrants, co
     return OCK_OK;
 }
 
-static const char *describe_tuning(const entrant *one, const ock_setup *setup)
+static const char *describe_tuning(const listed_method *one, const ock_setup *setup)
 {
     if (setup->method->single_model)
         return NULL;
@@ -111,8 +112,9 @@ static const char *describe_tuning(const entrant *one, const ock_setup *setup)
     return one->tuner == OCK_BY_VALIDATION ? by_validation : by_oracle;
 }
 
-static ock_status set_up_reruns(const entrant *one, const ock_shape *shape, const ock_setup *setup,
-                                ock_arena *arena, ock_interval_rule *rule, ock_error *error)
+static ock_status set_up_reruns(const listed_method *one, const ock_shape *shape,
+                                const ock_setup *setup, ock_arena *arena, ock_interval_rule *rule,
+                                ock_error *error)
 {
     const bool single_model = setup->method->single_model;
     if (!single_model && one->tuner != OCK_BY_CHOICE)
@@ -134,7 +136,7 @@ static ock_status set_up_reruns(const entrant *one, const ock_shape *shape, cons
 }
 
 /* A model that was chosen has intervals only on request, as they cost more than the choice. */
-static ock_status set_up_intervals(const entrant *one, const ock_shape *shape,
+static ock_status set_up_intervals(const listed_method *one, const ock_shape *shape,
                                    const ock_setup *setup, ock_arena *arena,
                                    ock_interval_rule *rule, ock_error *error)
 {
@@ -161,44 +163,44 @@ static ock_status set_up_intervals(const entrant *one, const ock_shape *shape,
 }
 
 /* Only the choice is kept, so nothing is resampled or searched that it does not need. */
-static ock_status set_up_selector(const entrant *one, ock_shape shape, ock_arena *arena,
-                                  ock_contender *contender, ock_cost *cost, ock_error *error)
+static ock_status set_up_selector(const listed_method *one, ock_shape shape, ock_arena *arena,
+                                  ock_sweep_method *prepared, ock_cost *cost, ock_error *error)
 {
     ock_job *job = ock_arena_copy(arena, &one->method.job, 1, sizeof *job);
     OCK_CHECK_MEMORY(arena, error);
     if (one->lasso_path > 0 && shape.family->quadratic) {
-        contender->lasso_path = one->lasso_path;
-        contender->relaxes = job->relax;
+        prepared->lasso_path = one->lasso_path;
+        prepared->relaxes = job->relax;
         job->relax = false;
     }
     ock_setup setup;
     shape.path_only = one->tuner != OCK_BY_CHOICE;
     OCK_TRY(ock_set_up(job, NULL, &shape, arena, &setup, error));
     setup.choice.resample = false;
-    OCK_TRY(set_up_intervals(one, &shape, &setup, arena, &contender->intervals, error));
-    contender->selector = setup.selector;
-    contender->choice = setup.choice;
-    contender->tune = describe_tuning(one, &setup);
-    contender->proves = job->command == OCK_SUBSET;
+    OCK_TRY(set_up_intervals(one, &shape, &setup, arena, &prepared->intervals, error));
+    prepared->selector = setup.selector;
+    prepared->choice = setup.choice;
+    prepared->tune = describe_tuning(one, &setup);
+    prepared->proves = job->command == OCK_SUBSET;
     *cost = ock_method_cost(&one->method.job, &shape);
-    if (contender->intervals.kind == OCK_SELECTIVE_INTERVALS)
+    if (prepared->intervals.kind == OCK_SELECTIVE_INTERVALS)
         cost->seconds *= usual_reruns;
     return OCK_OK;
 }
 
-static ock_status set_up(entrant *one, const ock_shape *shape, ock_arena *arena,
-                         ock_contender *contender, ock_cost *cost, ock_error *error)
+static ock_status set_up(listed_method *one, const ock_shape *shape, ock_arena *arena,
+                         ock_sweep_method *prepared, ock_cost *cost, ock_error *error)
 {
     const ock_job *job = &one->method.job;
-    *contender = (ock_contender){.tuner = one->tuner};
+    *prepared = (ock_sweep_method){.tuner = one->tuner};
     if (one->tuner == OCK_BY_TESTS) {
-        contender->testing = ock_job_testing(job);
-        contender->tune = ock_correction_names[job->correction];
+        prepared->testing = ock_job_testing(job);
+        prepared->tune = ock_correction_names[job->correction];
         *cost = ock_entry_of(OCK_SCREEN)->study->cost(job, shape);
-    } else if (set_up_selector(one, *shape, arena, contender, cost, error) != OCK_OK) {
-        contender->refusal = ock_arena_format(arena, "%s", error->message);
+    } else if (set_up_selector(one, *shape, arena, prepared, cost, error) != OCK_OK) {
+        prepared->refusal = ock_arena_format(arena, "%s", error->message);
     }
-    one->runs |= !contender->refusal;
+    one->runs |= !prepared->refusal;
     OCK_CHECK_MEMORY(arena, error);
     return OCK_OK;
 }
@@ -213,8 +215,8 @@ static size_t expected_rarer_rows(const ock_sweep_cell *cell)
 }
 
 /* `cost` is that of one replicate. */
-static ock_status set_up_all(entrant *entrants, size_t count, const ock_sweep_cell *cell,
-                             ock_arena *arena, ock_contender *contenders, ock_cost *cost,
+static ock_status set_up_all(listed_method *listed, size_t count, const ock_sweep_cell *cell,
+                             ock_arena *arena, ock_sweep_method *methods, ock_cost *cost,
                              ock_error *error)
 {
     const ock_shape shape = {cell->n,
@@ -230,10 +232,10 @@ static ock_status set_up_all(entrant *entrants, size_t count, const ock_sweep_ce
     *cost = (ock_cost){0};
     for (size_t m = 0; m < count; m++) {
         ock_cost own = {0};
-        OCK_TRY(set_up(&entrants[m], &shape, arena, &contenders[m], &own, error));
+        OCK_TRY(set_up(&listed[m], &shape, arena, &methods[m], &own, error));
         cost->seconds += least_fit_seconds + own.seconds;
         cost->bytes = fmax(cost->bytes, own.bytes);
-        draws = entrants[m].tuner == OCK_BY_VALIDATION ? 2 : draws;
+        draws = listed[m].tuner == OCK_BY_VALIDATION ? 2 : draws;
     }
     const double values = (double)cell->n * (double)(cell->fixed ? 1 : cell->p + 1);
     const double described = (double)cell->p * (sizeof(ock_column) + sizeof(ock_term));
@@ -242,10 +244,10 @@ static ock_status set_up_all(entrant *entrants, size_t count, const ock_sweep_ce
     return OCK_OK;
 }
 
-static ock_status set_up_cells(entrant *entrants, ock_arena *arena, ock_sweep *sweep,
+static ock_status set_up_cells(listed_method *listed, ock_arena *arena, ock_sweep *sweep,
                                ock_cost *cost, ock_error *error)
 {
-    ock_contender **contenders = OCK_NEW(arena, ock_contender *, sweep->cell_count);
+    ock_sweep_method **methods = OCK_NEW(arena, ock_sweep_method *, sweep->cell_count);
     OCK_CHECK_MEMORY(arena, error);
     ock_cost replicate = {0};
     for (size_t c = 0; c < sweep->cell_count; c++) {
@@ -253,16 +255,15 @@ static ock_status set_up_cells(entrant *entrants, ock_arena *arena, ock_sweep *s
         const bool same = c > 0 && cell->family == cell[-1].family && cell->n == cell[-1].n &&
                           cell->p == cell[-1].p &&
                           expected_rarer_rows(cell) == expected_rarer_rows(cell - 1);
-        contenders[c] =
-            same ? contenders[c - 1] : OCK_NEW(arena, ock_contender, sweep->method_count);
+        methods[c] = same ? methods[c - 1] : OCK_NEW(arena, ock_sweep_method, sweep->method_count);
         OCK_CHECK_MEMORY(arena, error);
         if (!same)
-            OCK_TRY(set_up_all(entrants, sweep->method_count, cell, arena, contenders[c],
-                               &replicate, error));
+            OCK_TRY(set_up_all(listed, sweep->method_count, cell, arena, methods[c], &replicate,
+                               error));
         cost->seconds += replicate.seconds * (double)sweep->replicates;
         cost->bytes = fmax(cost->bytes, replicate.bytes);
     }
-    sweep->contenders = (const ock_contender *const *)contenders;
+    sweep->methods = (const ock_sweep_method *const *)methods;
     return OCK_OK;
 }
 
@@ -272,22 +273,22 @@ ock_status ock_sweep_enrol(const ock_job *job, ock_arena *arena, ock_sweep *swee
     const size_t count = job->methods.count;
     if (count > MOST_METHODS)
         return OCK_MISUSE(error, "a sweep takes at most %d methods", MOST_METHODS);
-    entrant *entrants = OCK_NEW(arena, entrant, count);
+    listed_method *listed = OCK_NEW(arena, listed_method, count);
     const char **labels = OCK_NEW(arena, const char *, count);
     OCK_CHECK_MEMORY(arena, error);
     for (size_t m = 0; m < count; m++) {
         const char *entry = job->methods.items[m];
-        OCK_TRY(ock_job_for_method(job, entry, arena, &entrants[m].method, error));
-        OCK_TRY(apply_tuning(tuning_asked(job, entry, &entrants[m].method.job, arena), &entrants[m],
+        OCK_TRY(ock_job_for_method(job, entry, arena, &listed[m].method, error));
+        OCK_TRY(apply_tuning(tuning_asked(job, entry, &listed[m].method.job, arena), &listed[m],
                              arena, error));
-        share_lasso_path(entrants, m);
+        share_lasso_path(listed, m);
     }
-    OCK_TRY(label_entrants(job, entrants, labels, error));
+    OCK_TRY(label_entrants(job, listed, labels, error));
     sweep->labels = labels;
-    OCK_TRY(set_up_cells(entrants, arena, sweep, cost, error));
+    OCK_TRY(set_up_cells(listed, arena, sweep, cost, error));
     for (size_t m = 0; m < count; m++)
-        if (!entrants[m].runs)
+        if (!listed[m].runs)
             return OCK_MISUSE(error, "the method %s can run in no cell: %s", labels[m],
-                              sweep->contenders[0][m].refusal);
+                              sweep->methods[0][m].refusal);
     return OCK_OK;
 }

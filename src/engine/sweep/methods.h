@@ -5,7 +5,7 @@
 #include "engine/run.h"
 #include "study/sweep/sweep.h"
 
-/* Sets the labels and contenders of a sweep that has its cells. Refuses a method that can run in no
+/* Sets the labels and methods of a sweep that has its cells. Refuses a method that can run in no
  * cell. `cost` gets the seconds of all replicates, and the bytes of one. */
 ock_status ock_sweep_enrol(const ock_job *job, ock_arena *arena, ock_sweep *sweep, ock_cost *cost,
                            ock_error *error);

@@ -39,7 +39,7 @@ static bool gives_intervals(const ock_sweep *sweep)
 {
     for (size_t c = 0; c < sweep->cell_count; c++)
         for (size_t m = 0; m < sweep->method_count; m++)
-            if (sweep->contenders[c][m].intervals.kind != OCK_NO_INTERVALS)
+            if (sweep->methods[c][m].intervals.kind != OCK_NO_INTERVALS)
                 return true;
     return false;
 }

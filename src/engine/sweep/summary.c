@@ -100,10 +100,10 @@ static void list_figures(const ock_sweep *sweep, ock_buffer *fields)
 {
     bool screens = false, fits = false, intervals = false;
     for (size_t m = 0; m < sweep->method_count; m++) {
-        screens |= sweep->contenders[0][m].tuner == OCK_BY_TESTS;
+        screens |= sweep->methods[0][m].tuner == OCK_BY_TESTS;
         for (size_t c = 0; c < sweep->cell_count; c++)
-            intervals |= sweep->contenders[c][m].intervals.kind != OCK_NO_INTERVALS;
-        fits |= sweep->contenders[0][m].tuner != OCK_BY_TESTS;
+            intervals |= sweep->methods[c][m].intervals.kind != OCK_NO_INTERVALS;
+        fits |= sweep->methods[0][m].tuner != OCK_BY_TESTS;
     }
     ock_buffer_print(fields, "method tune%s", fits ? " mspe mspe_se bias2 variance" : "");
     if (sweep->cells->curve.count > 0)

@@ -5,6 +5,7 @@
 
 #include "base/fast_paths.h"
 #include "base/sort.h"
+#include "base/util.h"
 #include "model/glm.h"
 #include "model/predict.h"
 #include "select/lasso/losses.h"
@@ -21,7 +22,7 @@ enum { LEAST_SCORED_AT_ONCE = 16 };
 typedef struct {
     const ock_population *population;
     ock_sample training, validation;
-    ock_workbench *bench;
+    ock_draw_workspace *workspace;
     ock_tuning tuning;    /* of the latest method */
     size_t lasso_path;    /* that `tuning` holds, or 0 */
     ock_average *average; /* NULL, or the method's, in a block of replicates */
@@ -33,11 +34,11 @@ static void trial_free(trial *t)
     ock_tuning_free(&t->tuning);
 }
 
-void ock_workbench_free(ock_workbench *bench)
+void ock_draw_workspace_free(ock_draw_workspace *workspace)
 {
-    ock_arena_free(&bench->arena);
-    ock_design_grams_free(&bench->grams);
-    *bench = (ock_workbench){0};
+    ock_arena_free(&workspace->arena);
+    ock_design_grams_free(&workspace->grams);
+    *workspace = (ock_draw_workspace){0};
 }
 
 static ock_status make_population(const ock_sweep *sweep, size_t cell, size_t replicate,
@@ -50,20 +51,20 @@ static ock_status make_population(const ock_sweep *sweep, size_t cell, size_t re
     return OCK_OK;
 }
 
-static ock_status prepare(ock_workbench *bench, const ock_sweep *sweep, size_t cell,
+static ock_status prepare(ock_draw_workspace *workspace, const ock_sweep *sweep, size_t cell,
                           bool wants_probes, ock_error *error)
 {
     const ock_sweep_cell *own = &sweep->cells[cell];
-    if (bench->cell == own && (!wants_probes || bench->population.probes.data.rows > 0))
+    if (workspace->cell == own && (!wants_probes || workspace->population.probes.data.rows > 0))
         return OCK_OK;
-    ock_arena_free(&bench->arena);
-    bench->cell = NULL;
-    bench->validation = (ock_draw){0};
+    ock_arena_free(&workspace->arena);
+    workspace->cell = NULL;
+    workspace->validation = (ock_draw){0};
     if (!ock_draws_truth(own))
-        OCK_TRY(make_population(sweep, cell, 0, wants_probes, &bench->arena, &bench->population,
-                                error));
-    OCK_TRY(ock_draw_make(own, &bench->arena, &bench->training, error));
-    bench->cell = own;
+        OCK_TRY(make_population(sweep, cell, 0, wants_probes, &workspace->arena,
+                                &workspace->population, error));
+    OCK_TRY(ock_draw_make(own, &workspace->arena, &workspace->training, error));
+    workspace->cell = own;
     return OCK_OK;
 }
 
@@ -78,12 +79,12 @@ static bool has_design_grams(const ock_sweep_cell *cell)
     return cell->fixed && cell->family->quadratic && ock_fast_path("sweep.design_grams");
 }
 
-/* `of_design` is where the workbench keeps this kind of draw's. */
-static ock_status attach_gram(ock_workbench *bench, ock_gram *of_design, ock_sample *sample,
-                              ock_arena *arena, ock_error *error)
+/* `of_design` is where the workspace keeps this kind of draw's. */
+static ock_status attach_gram(ock_draw_workspace *workspace, ock_gram *of_design,
+                              ock_sample *sample, ock_arena *arena, ock_error *error)
 {
-    if (has_design_grams(bench->cell))
-        return ock_design_gram(&bench->grams, bench->cell->fixed, of_design, sample, error);
+    if (has_design_grams(workspace->cell))
+        return ock_design_gram(&workspace->grams, workspace->cell->fixed, of_design, sample, error);
     ock_gram *gram = OCK_NEW(arena, ock_gram, 1);
     OCK_CHECK_MEMORY(arena, error);
     OCK_TRY(ock_gram_of(sample, 1, arena, gram, error));
@@ -91,12 +92,12 @@ static ock_status attach_gram(ock_workbench *bench, ock_gram *of_design, ock_sam
     return OCK_OK;
 }
 
-static bool resamples(const ock_contender *method)
+static bool resamples(const ock_sweep_method *method)
 {
     return method->tuner == OCK_BY_CHOICE && method->choice.criterion == OCK_CV;
 }
 
-static bool uses_gram(const ock_contender *method, const ock_sample *sample)
+static bool uses_gram(const ock_sweep_method *method, const ock_sample *sample)
 {
     const ock_selector *selector = method->selector;
     return selector && selector->ops->uses_gram && selector->ops->uses_gram(selector, sample);
@@ -176,18 +177,18 @@ static ock_status choose_least_error(trial *t, ock_tuner tuner, ock_error *error
     return OCK_OK;
 }
 
-static ock_status tune_by_choice(trial *t, const ock_contender *method, ock_error *error)
+static ock_status tune_by_choice(trial *t, const ock_sweep_method *method, ock_error *error)
 {
     ock_executor executor = ock_executor_nested();
-    const ock_sweep_cell *cell = t->bench->cell;
+    const ock_sweep_cell *cell = t->workspace->cell;
     ock_choice choice = method->choice;
     if (resamples(method) && uses_gram(method, &t->training) && has_design_grams(cell))
-        OCK_TRY(ock_design_fold_grams(&t->bench->grams, cell->fixed, &t->training, &choice.scheme,
-                                      error));
+        OCK_TRY(ock_design_fold_grams(&t->workspace->grams, cell->fixed, &t->training,
+                                      &choice.scheme, error));
     return ock_tune(method->selector, &t->training, &choice, &executor, &t->tuning, error);
 }
 
-static ock_status tune(trial *t, const ock_contender *method, ock_error *error)
+static ock_status tune(trial *t, const ock_sweep_method *method, ock_error *error)
 {
     ock_executor executor = ock_executor_nested();
     const ock_selector *selector = method->selector;
@@ -207,7 +208,7 @@ static ock_status tune(trial *t, const ock_contender *method, ock_error *error)
     return choose_least_error(t, method->tuner, error);
 }
 
-static ock_status run_selector(trial *t, const ock_contender *method, ock_error *error)
+static ock_status run_selector(trial *t, const ock_sweep_method *method, ock_error *error)
 {
     OCK_TRY(tune(t, method, error));
     const ock_path *path = &t->tuning.path;
@@ -222,7 +223,8 @@ static ock_status run_selector(trial *t, const ock_contender *method, ock_error 
     }
     OCK_SCOPED(ock_arena, arena);
     const ock_sweep_fit fit = {t->population, &t->training, chosen,
-                               path->count == 1 ? path->information : NULL, &t->bench->quantile};
+                               path->count == 1 ? path->information : NULL,
+                               &t->workspace->quantile};
     ock_slope_interval *intervals = NULL;
     OCK_TRY(ock_sweep_intervals(&method->intervals, &fit, &arena, &intervals, error));
     outcome.has_intervals = intervals != NULL;
@@ -251,7 +253,7 @@ static void put_strongest_first(const double *log_p, size_t count, size_t most, 
 }
 
 /* Every significant column counts as chosen. The strongest n/2 at most are refitted to predict. */
-static ock_status run_screen(trial *t, const ock_contender *method, ock_error *error)
+static ock_status run_screen(trial *t, const ock_sweep_method *method, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
     OCK_SCOPED(ock_path, path);
@@ -295,7 +297,7 @@ static const char *flaw_in_draw(const ock_dataset *data)
     return NULL;
 }
 
-static ock_status run_method(trial *t, const ock_contender *method, ock_error *error)
+static ock_status run_method(trial *t, const ock_sweep_method *method, ock_error *error)
 {
     if (method->refusal)
         return OCK_FAIL(error, "%s", method->refusal);
@@ -306,7 +308,7 @@ static ock_status run_method(trial *t, const ock_contender *method, ock_error *e
 }
 
 /* A stop or a lack of memory says nothing of the method, and would not recur in another run. */
-static ock_status record_method(trial *t, const ock_contender *method, ock_error *error)
+static ock_status record_method(trial *t, const ock_sweep_method *method, ock_error *error)
 {
     const ock_status status = run_method(t, method, error);
     if (status == OCK_OK || status == OCK_STOPPED)
@@ -332,15 +334,15 @@ static void report_truth(const ock_population *population, ock_buffer *report)
         }
 }
 
-static ock_status draw_validation(trial *t, ock_random random, ock_workbench *bench,
+static ock_status draw_validation(trial *t, ock_random random, ock_draw_workspace *workspace,
                                   ock_arena *arena, ock_error *error)
 {
-    const ock_sweep_cell *cell = bench->cell;
-    if (!bench->validation.y)
-        OCK_TRY(ock_draw_make(cell, &bench->arena, &bench->validation, error));
-    t->validation = draw_sample(t->population, random, &bench->validation);
+    const ock_sweep_cell *cell = workspace->cell;
+    if (!workspace->validation.y)
+        OCK_TRY(ock_draw_make(cell, &workspace->arena, &workspace->validation, error));
+    t->validation = draw_sample(t->population, random, &workspace->validation);
     if (cell->family->quadratic && cell->p <= cell->n && cell->p <= MOST_VALIDATION_GRAM)
-        OCK_TRY(attach_gram(bench, &bench->grams.validation, &t->validation, arena, error));
+        OCK_TRY(attach_gram(workspace, &workspace->grams.validation, &t->validation, arena, error));
     return OCK_OK;
 }
 
@@ -348,7 +350,7 @@ typedef struct {
     const ock_sweep *sweep;
     const ock_round *round;
     size_t cell;
-    ock_workbench *bench;
+    ock_draw_workspace *workspace;
     ock_average *averages; /* by method; NULL unless this is a block */
     ock_buffer *report;
 } task;
@@ -360,29 +362,30 @@ static ock_status run_replicate(const task *own, size_t replicate, ock_error *er
 {
     OCK_SCOPED(ock_arena, arena);
     const ock_sweep *sweep = own->sweep;
-    ock_workbench *bench = own->bench;
+    ock_draw_workspace *workspace = own->workspace;
     ock_population drawn;
     OCK_SCOPED(trial, t);
-    t = (trial){.population = &bench->population, .bench = bench, .report = own->report};
-    if (ock_draws_truth(bench->cell)) {
+    t = (trial){
+        .population = &workspace->population, .workspace = workspace, .report = own->report};
+    if (ock_draws_truth(workspace->cell)) {
         OCK_TRY(make_population(sweep, own->cell, replicate, false, &arena, &drawn, error));
         report_truth(&drawn, own->report);
         t.population = &drawn;
     }
     const ock_sample rows =
-        draw_sample(t.population, ock_training_stream(sweep, replicate), &bench->training);
+        draw_sample(t.population, ock_training_stream(sweep, replicate), &workspace->training);
     ock_sample with_gram = rows;
     for (size_t m = 0; m < sweep->method_count; m++) {
-        const ock_contender *method = &sweep->contenders[own->cell][m];
+        const ock_sweep_method *method = &sweep->methods[own->cell][m];
         if (!ock_round_fits(own->round, own->cell, replicate, m))
             continue;
         if (method->tuner == OCK_BY_VALIDATION && !t.validation.data)
             OCK_TRY(draw_validation(&t,
                                     ock_random_stream(sweep->seed, "sweep validation", replicate),
-                                    bench, &arena, error));
+                                    workspace, &arena, error));
         const bool wants_gram = !resamples(method) && uses_gram(method, &rows);
         if (wants_gram && !with_gram.gram)
-            OCK_TRY(attach_gram(bench, &bench->grams.training, &with_gram, &arena, error));
+            OCK_TRY(attach_gram(workspace, &workspace->grams.training, &with_gram, &arena, error));
         t.training = wants_gram ? with_gram : rows;
         t.average = own->averages ? &own->averages[m] : NULL;
         OCK_TRY(record_method(&t, method, error));
@@ -391,17 +394,20 @@ static ock_status run_replicate(const task *own, size_t replicate, ock_error *er
 }
 
 ock_status ock_replicates_run(const ock_sweep *sweep, const ock_round *round,
-                              ock_replicate_range range, ock_workbench *bench, ock_buffer *report,
-                              ock_error *error)
+                              ock_replicate_range range, ock_draw_workspace *workspace,
+                              ock_buffer *report, ock_error *error)
 {
     OCK_SCOPED(ock_arena, arena);
     const size_t averages = round->cells[range.cell].block > 1 ? sweep->method_count : 0;
-    OCK_TRY(prepare(bench, sweep, range.cell, averages > 0, error));
-    const task own = {
-        sweep, round, range.cell, bench, averages ? OCK_NEW(&arena, ock_average, averages) : NULL,
-        report};
+    OCK_TRY(prepare(workspace, sweep, range.cell, averages > 0, error));
+    const task own = {sweep,
+                      round,
+                      range.cell,
+                      workspace,
+                      averages ? OCK_NEW(&arena, ock_average, averages) : NULL,
+                      report};
     for (size_t m = 0; m < averages && !arena.failed; m++)
-        own.averages[m] = ock_average_start(&bench->population, &arena);
+        own.averages[m] = ock_average_start(&workspace->population, &arena);
     OCK_CHECK_MEMORY(&arena, error);
     for (size_t replicate = range.first; replicate < range.end; replicate++) {
         OCK_TRY(ock_check_stop(error));

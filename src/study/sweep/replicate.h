@@ -22,7 +22,7 @@ typedef struct {
 } ock_replicate_outcome;
 
 /* A thread's population and room for draws, kept from one replicate of a cell to the next. A zeroed
- * workbench is empty. */
+ * workspace is empty. */
 typedef struct {
     const ock_sweep_cell *cell;
     ock_population population;
@@ -30,14 +30,14 @@ typedef struct {
     ock_quantile_cache quantile;
     ock_arena arena;
     ock_design_grams grams; /* kept for all cells */
-} ock_workbench;
+} ock_draw_workspace;
 
-void ock_workbench_free(ock_workbench *bench);
+void ock_draw_workspace_free(ock_draw_workspace *workspace);
 
 /* Appends a report for each replicate, with an outcome for each method that the round fits in it. A
  * method's failure is an outcome, not an error. A block ends with each method's sums. */
 ock_status ock_replicates_run(const ock_sweep *sweep, const ock_round *round,
-                              ock_replicate_range range, ock_workbench *bench, ock_buffer *report,
-                              ock_error *error);
+                              ock_replicate_range range, ock_draw_workspace *workspace,
+                              ock_buffer *report, ock_error *error);
 
 #endif

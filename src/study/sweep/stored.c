@@ -39,7 +39,7 @@ void ock_store_cell(const ock_sweep_cell *cell, size_t replicates, ock_result *r
     ock_put_integer(table, "replicates", replicates);
 }
 
-void ock_store_account(size_t first, size_t count, ock_result *result)
+void ock_store_tally_range(size_t first, size_t count, ock_result *result)
 {
     ock_table *table = ock_result_add(result, "_accounts");
     ock_table_add_rows(table, 1);
@@ -134,7 +134,7 @@ ock_status ock_stored_sweep_open(const ock_sweep *sweep, const ock_result *earli
     stored->means = ock_result_find(earlier, "cells");
     stored->replicates = ock_result_find(earlier, "replicates");
     stored->estimates = ock_result_find(earlier, "estimates");
-    stored->accounts = ock_result_find(earlier, "_accounts");
+    stored->ranges = ock_result_find(earlier, "_accounts");
     stored->tallies = ock_result_find(earlier, "_tallies");
     if (!ock_can_be_extended(earlier) || !stored->tallies)
         return OCK_DAMAGED_SWEEP(error);
@@ -142,16 +142,16 @@ ock_status ock_stored_sweep_open(const ock_sweep *sweep, const ock_result *earli
     return match_cells(sweep, ock_result_find(earlier, "_cells"), stored, error);
 }
 
-static size_t account_row(const ock_stored_sweep *stored, size_t cell, size_t method)
+static size_t summary_row(const ock_stored_sweep *stored, size_t cell, size_t method)
 {
     return stored->cells[cell].index * stored->method_count + stored->methods[method];
 }
 
 ock_reader ock_stored_tallies(const ock_stored_sweep *stored, size_t cell, size_t method)
 {
-    const size_t row = account_row(stored, cell, method);
-    const size_t first = count_at(stored->accounts, "first", row);
-    const size_t count = count_at(stored->accounts, "count", row);
+    const size_t row = summary_row(stored, cell, method);
+    const size_t first = count_at(stored->ranges, "first", row);
+    const size_t count = count_at(stored->ranges, "count", row);
     if (count == 0 || first + count > stored->tallies->rows)
         return (ock_reader){.failed = true};
     ock_field_release(stored->tallies->fields);
@@ -161,5 +161,5 @@ ock_reader ock_stored_tallies(const ock_stored_sweep *stored, size_t cell, size_
 
 const char *ock_stored_failure(const ock_stored_sweep *stored, size_t cell, size_t method)
 {
-    return ock_table_text(stored->means, "failure", account_row(stored, cell, method));
+    return ock_table_text(stored->means, "failure", summary_row(stored, cell, method));
 }

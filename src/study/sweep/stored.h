@@ -15,7 +15,7 @@ typedef struct {
     size_t *methods;        /* by its method: the earlier index, or OCK_NONE */
     size_t method_count;    /* of the earlier result, as are the rest */
     size_t most_replicates, fits;
-    const ock_table *means, *replicates, *estimates, *accounts, *tallies;
+    const ock_table *means, *replicates, *estimates, *ranges, *tallies;
     ock_arena arena;
 } ock_stored_sweep;
 
@@ -33,9 +33,10 @@ ock_status ock_stored_sweep_open(const ock_sweep *sweep, const ock_result *earli
 ock_reader ock_stored_tallies(const ock_stored_sweep *stored, size_t cell, size_t method);
 const char *ock_stored_failure(const ock_stored_sweep *stored, size_t cell, size_t method);
 
-/* These write the private tables, but for `_tallies`. An account is a range of that one's rows. */
+/* These write the private tables, but for `_tallies`. Each method in each cell has a range of that
+ * one's rows. */
 void ock_store_methods(const ock_sweep *sweep, ock_result *result);
 void ock_store_cell(const ock_sweep_cell *cell, size_t replicates, ock_result *result);
-void ock_store_account(size_t first, size_t count, ock_result *result);
+void ock_store_tally_range(size_t first, size_t count, ock_result *result);
 
 #endif

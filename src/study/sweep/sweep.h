@@ -28,7 +28,7 @@ typedef struct {
      * serves the methods with the same `lasso_path`, which is otherwise 0. */
     size_t lasso_path;
     bool relaxes;
-} ock_contender;
+} ock_sweep_method;
 
 /* A Monte Carlo standard error that every method is to reach in each cell. */
 typedef struct {
@@ -44,7 +44,7 @@ typedef struct {
     ock_target target;
     const ock_sweep_cell *cells;
     const char *const *labels, *const *entries; /* by method: its name, and how the job lists it */
-    const ock_contender *const *contenders;     /* by cell, then by method */
+    const ock_sweep_method *const *methods;     /* by cell, then by method */
     uint64_t seed;
     /* Which tables anyone will see. Only a result that keeps its replicates can be extended. */
     bool keeps_replicates, keeps_slopes, keeps_estimates;

@@ -1,4 +1,4 @@
-#include "study/sweep/account.h"
+#include "study/sweep/method_summary.h"
 
 #include <assert.h>
 #include <math.h>
@@ -68,7 +68,7 @@ static const ock_spool_field axes[OCK_LABELLED_AXES] = {
     [OCK_FAMILY_AXIS] = {"family", OCK_TEXT}};
 
 static_assert((int)FIGURES == OCK_FIGURES && (int)FIELDS == OCK_REPLICATE_FIELDS,
-              "account.h has these counts");
+              "method_summary.h has these counts");
 
 static void add_labels(ock_table *table, size_t field, size_t count, const char *const *labels)
 {
@@ -119,13 +119,13 @@ static void set_keys(const ock_sweep *sweep, const ock_sweep_cell *cell, size_t 
         row[FIRST_AXIS + OCK_NOISE_AXIS] = NAN;
 }
 
-void ock_account_start(ock_account *a, const ock_sweep *sweep, size_t cell, size_t method,
-                       const ock_population *population, ock_arena *arena)
+void ock_method_summary_start(ock_method_summary *self, const ock_sweep *sweep, size_t cell,
+                              size_t method, const ock_population *population, ock_arena *arena)
 {
-    *a = (ock_account){.population = population,
-                       .method = &sweep->contenders[cell][method],
-                       .average = ock_average_start(population, arena)};
-    set_keys(sweep, &population->cell, cell, method, a->row);
+    *self = (ock_method_summary){.population = population,
+                                 .method = &sweep->methods[cell][method],
+                                 .average = ock_average_start(population, arena)};
+    set_keys(sweep, &population->cell, cell, method, self->row);
 }
 
 static void measure(const ock_population *population, const ock_replicate_outcome *outcome,
@@ -148,77 +148,78 @@ static void measure(const ock_population *population, const ock_replicate_outcom
     figure[CHOSEN_PROVED] = proves ? (double)!(outcome->flags & OCK_UNPROVED) : NAN;
 }
 
-void ock_account_add_fit(ock_account *a, const ock_replicate_outcome *outcome,
-                         const ock_reported_fit *fit)
+void ock_method_summary_add_fit(ock_method_summary *self, const ock_replicate_outcome *outcome,
+                                const ock_reported_fit *fit)
 {
-    a->row[FAILED] = false;
-    measure(a->population, outcome, a->method->proves, a->row + FIRST_FIGURE);
+    self->row[FAILED] = false;
+    measure(self->population, outcome, self->method->proves, self->row + FIRST_FIGURE);
     for (size_t k = 0; k < OCK_INTERVAL_MEASURES; k++)
-        a->row[FIRST_MEASURE + k] = NAN;
-    if (a->method->intervals.kind != OCK_NO_INTERVALS)
-        ock_measure_intervals(a->population, fit, a->row + FIRST_MEASURE);
-    a->sizes += outcome->sizes;
-    a->sizes_proved += outcome->sizes_proved;
-    ock_tally_add(&a->risk, outcome->risk, 1);
-    ock_tally_add(&a->noise, a->population->noise, 1);
+        self->row[FIRST_MEASURE + k] = NAN;
+    if (self->method->intervals.kind != OCK_NO_INTERVALS)
+        ock_measure_intervals(self->population, fit, self->row + FIRST_MEASURE);
+    self->sizes += outcome->sizes;
+    self->sizes_proved += outcome->sizes_proved;
+    ock_tally_add(&self->risk, outcome->risk, 1);
+    ock_tally_add(&self->noise, self->population->noise, 1);
 }
 
-void ock_account_add_failure(ock_account *a, const char *cause, ock_arena *arena)
+void ock_method_summary_add_failure(ock_method_summary *self, const char *cause, ock_arena *arena)
 {
-    a->row[FAILED] = true;
+    self->row[FAILED] = true;
     for (size_t f = FIRST_FIGURE; f < FIRST_AXIS; f++)
-        a->row[f] = NAN;
-    if (!a->first_failure)
-        a->first_failure = ock_arena_format(arena, "%s", cause);
+        self->row[f] = NAN;
+    if (!self->first_failure)
+        self->first_failure = ock_arena_format(arena, "%s", cause);
 }
 
-ock_status ock_account_add_stored(ock_account *a, const ock_table *replicates, size_t row,
-                                  ock_error *error)
+ock_status ock_method_summary_add_stored(ock_method_summary *self, const ock_table *replicates,
+                                         size_t row, ock_error *error)
 {
     double stored[FIELDS];
     OCK_TRY(ock_saved_row(replicates, row, FIELDS, stored, error));
-    memcpy(a->row + FAILED, stored + FAILED, (FIRST_AXIS - FAILED) * sizeof *stored);
+    memcpy(self->row + FAILED, stored + FAILED, (FIRST_AXIS - FAILED) * sizeof *stored);
     return OCK_OK;
 }
 
-void ock_account_tally_row(ock_account *a, size_t replicate, const ock_account *first)
+void ock_method_summary_tally_row(ock_method_summary *self, size_t replicate,
+                                  const ock_method_summary *first)
 {
-    const double *figure = a->row + FIRST_FIGURE, *values = a->row + FIRST_MEASURE;
-    a->row[REPLICATE] = (double)(replicate + 1);
-    if (a->row[FAILED] != 0) {
-        a->failures++;
+    const double *figure = self->row + FIRST_FIGURE, *values = self->row + FIRST_MEASURE;
+    self->row[REPLICATE] = (double)(replicate + 1);
+    if (self->row[FAILED] != 0) {
+        self->failures++;
         return;
     }
     for (size_t f = 0; f < FIGURES; f++)
-        a->sums[f] += figure[f];
-    if (ock_draws_truth(&a->population->cell))
-        ock_tally_add(&a->mspe, figure[MSPE], 1);
-    a->any_false += figure[FALSE_POSITIVES] > 0;
-    a->false_share += figure[SIZE] > 0 ? figure[FALSE_POSITIVES] / figure[SIZE] : 0;
-    a->unbounded |= isinf(values[OCK_INTERVAL_LENGTH]) != 0;
+        self->sums[f] += figure[f];
+    if (ock_draws_truth(&self->population->cell))
+        ock_tally_add(&self->mspe, figure[MSPE], 1);
+    self->any_false += figure[FALSE_POSITIVES] > 0;
+    self->false_share += figure[SIZE] > 0 ? figure[FALSE_POSITIVES] / figure[SIZE] : 0;
+    self->unbounded |= isinf(values[OCK_INTERVAL_LENGTH]) != 0;
     for (size_t k = 0; k < OCK_INTERVAL_MEASURES; k++)
         if (isfinite(values[k]))
-            ock_tally_add(&a->measures[k], values[k], 1);
+            ock_tally_add(&self->measures[k], values[k], 1);
     if (first->row[FAILED] == 0)
-        ock_tally_add(&a->difference, figure[MSPE] - first->row[FIRST_FIGURE + MSPE], 1);
+        ock_tally_add(&self->difference, figure[MSPE] - first->row[FIRST_FIGURE + MSPE], 1);
 }
 
-void ock_account_save(const ock_account *a, ock_buffer *saved)
+void ock_method_summary_save(const ock_method_summary *self, ock_buffer *saved)
 {
-    ock_save_tally(saved, a->risk);
-    ock_save_tally(saved, a->noise);
-    ock_save_number(saved, (double)a->sizes);
-    ock_save_number(saved, (double)a->sizes_proved);
-    ock_average_save(&a->average, saved);
+    ock_save_tally(saved, self->risk);
+    ock_save_tally(saved, self->noise);
+    ock_save_number(saved, (double)self->sizes);
+    ock_save_number(saved, (double)self->sizes_proved);
+    ock_average_save(&self->average, saved);
 }
 
-void ock_account_load(ock_account *a, ock_reader *saved)
+void ock_method_summary_load(ock_method_summary *self, ock_reader *saved)
 {
-    a->risk = ock_load_tally(saved);
-    a->noise = ock_load_tally(saved);
-    a->sizes = ock_load_count(saved);
-    a->sizes_proved = ock_load_count(saved);
-    ock_average_load(&a->average, saved);
+    self->risk = ock_load_tally(saved);
+    self->noise = ock_load_tally(saved);
+    self->sizes = ock_load_count(saved);
+    self->sizes_proved = ock_load_count(saved);
+    ock_average_load(&self->average, saved);
 }
 
 static void put_keys(ock_table *table, const ock_sweep *sweep, const double *row)
@@ -241,30 +242,33 @@ static void put_axes(ock_table *table, const ock_sweep *sweep, const double *row
     ock_put_real(table, "censoring", row[CENSORING]);
 }
 
-static void put_cell(ock_table *table, ock_account *a)
+static void put_cell(ock_table *table, ock_method_summary *self)
 {
-    const ock_contender *method = a->method;
-    const bool is_drawn = ock_draws_truth(&a->population->cell);
-    const double noise = a->noise.count > 0 ? a->noise.mean : is_drawn ? NAN : a->population->noise;
-    const double count = a->risk.count > 0 ? (double)a->risk.count : NAN;
-    const double risk = a->risk.count > 0 ? a->risk.mean : NAN;
-    const double bias2 = ock_average_bias2(&a->average, risk);
+    const ock_sweep_method *method = self->method;
+    const bool is_drawn = ock_draws_truth(&self->population->cell);
+    const double noise = self->noise.count > 0 ? self->noise.mean
+                         : is_drawn            ? NAN
+                                               : self->population->noise;
+    const double count = self->risk.count > 0 ? (double)self->risk.count : NAN;
+    const double risk = self->risk.count > 0 ? self->risk.mean : NAN;
+    const double bias2 = ock_average_bias2(&self->average, risk);
     ock_put_text(table, "tune", method->tune);
     ock_put_real(table, "mspe", risk + noise);
-    ock_put_real(table, "mspe_se", ock_tally_se(is_drawn ? &a->mspe : &a->risk, a->risk.count));
+    ock_put_real(table, "mspe_se",
+                 ock_tally_se(is_drawn ? &self->mspe : &self->risk, self->risk.count));
     ock_put_real(table, "bias2", bias2);
     ock_put_real(table, "variance", risk - bias2);
     ock_put_real(table, "noise", noise);
     for (size_t f = MSPE + 1; f < FIGURES; f++)
-        ock_put_real(table, figures[f].name, a->sums[f] / count);
-    ock_put_number(table, "sizes", OCK_INTEGER, method->proves ? (double)a->sizes : NAN);
+        ock_put_real(table, figures[f].name, self->sums[f] / count);
+    ock_put_number(table, "sizes", OCK_INTEGER, method->proves ? (double)self->sizes : NAN);
     ock_put_number(table, "sizes_proved", OCK_INTEGER,
-                   method->proves ? (double)a->sizes_proved : NAN);
-    ock_put_real(table, "fwer", a->any_false / count);
-    ock_put_real(table, "fdr", a->false_share / count);
-    ock_put_integer(table, "replicates", a->risk.count);
-    ock_put_integer(table, "failed", a->failures);
-    ock_put_text(table, "failure", a->first_failure);
+                   method->proves ? (double)self->sizes_proved : NAN);
+    ock_put_real(table, "fwer", self->any_false / count);
+    ock_put_real(table, "fdr", self->false_share / count);
+    ock_put_integer(table, "replicates", self->risk.count);
+    ock_put_integer(table, "failed", self->failures);
+    ock_put_text(table, "failure", self->first_failure);
 }
 
 static void put_mean(ock_table *table, const char *name, const char *error_name,
@@ -274,38 +278,38 @@ static void put_mean(ock_table *table, const char *name, const char *error_name,
     ock_put_real(table, error_name, ock_tally_se(tally, tally->count));
 }
 
-static void put_measures(ock_table *table, const ock_account *a)
+static void put_measures(ock_table *table, const ock_method_summary *self)
 {
     static const ock_tally unbounded = {.count = 1, .weight = 1, .mean = INFINITY};
-    put_mean(table, "difference", "difference_se", &a->difference);
+    put_mean(table, "difference", "difference_se", &self->difference);
     for (size_t k = 0; k < OCK_INTERVAL_MEASURES; k++)
         put_mean(table, measures[k].name, measures[k].error_name,
-                 k == OCK_INTERVAL_LENGTH && a->unbounded ? &unbounded : &a->measures[k]);
-    const ock_interval_rule *rule = &a->method->intervals;
+                 k == OCK_INTERVAL_LENGTH && self->unbounded ? &unbounded : &self->measures[k]);
+    const ock_interval_rule *rule = &self->method->intervals;
     ock_put_real(table, "nominal_coverage", rule->kind == OCK_NO_INTERVALS ? NAN : 1 - rule->level);
 }
 
-static void put_band(ock_table *table, const ock_sweep *sweep, const ock_account *a)
+static void put_band(ock_table *table, const ock_sweep *sweep, const ock_method_summary *self)
 {
     for (size_t point = 0; point < OCK_BAND_POINTS; point++) {
-        const ock_band band = ock_average_band(&a->average, point);
-        put_keys(table, sweep, a->row);
+        const ock_band band = ock_average_band(&self->average, point);
+        put_keys(table, sweep, self->row);
         ock_put_real(table, "x", band.x);
         ock_put_real(table, "truth", band.truth);
         ock_put_real(table, "mean", band.mean);
         ock_put_real(table, "lower", band.lower);
         ock_put_real(table, "upper", band.upper);
-        put_axes(table, sweep, a->row);
+        put_axes(table, sweep, self->row);
     }
 }
 
-void ock_account_put(ock_account *a, const ock_sweep *sweep, ock_result *result)
+void ock_method_summary_put(ock_method_summary *self, const ock_sweep *sweep, ock_result *result)
 {
     ock_table *cells = ock_result_add(result, "cells");
-    put_keys(cells, sweep, a->row);
-    put_cell(cells, a);
-    put_measures(cells, a);
-    put_axes(cells, sweep, a->row);
-    if (a->population->cell.curve.count > 0)
-        put_band(ock_result_add(result, "bands"), sweep, a);
+    put_keys(cells, sweep, self->row);
+    put_cell(cells, self);
+    put_measures(cells, self);
+    put_axes(cells, sweep, self->row);
+    if (self->population->cell.curve.count > 0)
+        put_band(ock_result_add(result, "bands"), sweep, self);
 }

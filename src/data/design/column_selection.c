@@ -39,9 +39,9 @@ static ock_status refuse_dummy(const ock_plan *plan, ock_pending_name given, dum
 {
     const char *factor = ock_source_name(plan->frame, found.source);
     const bool could_split =
-        found.level > 0 && given.wish != OCK_USE && !plan->roles->split_factors;
+        found.level > 0 && given.option != OCK_USE && !plan->roles->split_factors;
     return OCK_MISUSE(error, "%s: \"%s\" is one level of a factor; name \"%s\" itself%s",
-                      options[given.wish], given.name, factor,
+                      options[given.option], given.name, factor,
                       could_split ? ", or add --split-factors to make each dummy a term" : "");
 }
 
@@ -68,8 +68,8 @@ static ock_status find_source(ock_plan *plan, ock_pending_name given, size_t *so
             *source = found.source;
             return OCK_OK;
         }
-        if (given.wish != OCK_USE && (roles->formula || roles->interactions ||
-                                      roles->split_factors || roles->poly.count > 0)) {
+        if (given.option != OCK_USE && (roles->formula || roles->interactions ||
+                                        roles->split_factors || roles->poly.count > 0)) {
             plan->pending[plan->pending_count++] = given;
             return OCK_OK;
         }
@@ -79,9 +79,9 @@ static ock_status find_source(ock_plan *plan, ock_pending_name given, size_t *so
             return OCK_MISUSE(error,
                               "%s: \"%s\" is not a column; --interactions makes the product of "
                               "every two candidates, and --drop leaves out those not wanted",
-                              options[given.wish], given.name);
+                              options[given.option], given.name);
     }
-    if (given.wish == OCK_KEEP && plan->frame->bank && plan->frame->bank->details &&
+    if (given.option == OCK_KEEP && plan->frame->bank && plan->frame->bank->details &&
         !is_source(plan, given.name) && access(given.name, F_OK) == 0)
         return OCK_MISUSE(error,
                           "--keep: there is no column or variant \"%s\"; for a file of samples, as "
@@ -89,26 +89,26 @@ static ock_status find_source(ock_plan *plan, ock_pending_name given, size_t *so
                           given.name);
     const ock_status status = ock_sources_find(&plan->sources, given.name, source, error);
     if (status != OCK_OK)
-        ock_error_prefix(error, "%s: ", options[given.wish]);
+        ock_error_prefix(error, "%s: ", options[given.option]);
     return status;
 }
 
-ock_status ock_plan_wishes(ock_plan *plan, ock_error *error)
+ock_status ock_plan_selection(ock_plan *plan, ock_error *error)
 {
     const ock_roles *roles = plan->roles;
     const ock_names lists[] = {roles->use, roles->drop, roles->keep};
     plan->pending = OCK_NEW(plan->scratch, ock_pending_name, roles->drop.count + roles->keep.count);
     OCK_CHECK_MEMORY(plan->scratch, error);
-    for (ock_wish wish = OCK_USE; wish <= OCK_KEEP; wish++)
-        for (size_t i = 0; i < lists[wish].count; i++) {
+    for (ock_selection_option option = OCK_USE; option <= OCK_KEEP; option++)
+        for (size_t i = 0; i < lists[option].count; i++) {
             size_t source = OCK_NONE;
-            OCK_TRY(
-                find_source(plan, (ock_pending_name){wish, lists[wish].items[i]}, &source, error));
+            OCK_TRY(find_source(plan, (ock_pending_name){option, lists[option].items[i]}, &source,
+                                error));
             if (source == OCK_NONE)
                 continue;
-            plan->marks[source].use |= wish == OCK_USE;
-            plan->marks[source].drop |= wish == OCK_DROP;
-            plan->marks[source].keep |= wish == OCK_KEEP;
+            plan->marks[source].use |= option == OCK_USE;
+            plan->marks[source].drop |= option == OCK_DROP;
+            plan->marks[source].keep |= option == OCK_KEEP;
         }
     return OCK_OK;
 }
@@ -135,7 +135,7 @@ static ock_status find_term(const catalogue *known, ock_pending_name given, size
         return OCK_MISUSE(error,
                           "%s: \"%s\" is one column of a term; name \"%s\" itself, or add "
                           "--split-factors to make each dummy a term",
-                          options[given.wish], given.name, data->terms[*term].name);
+                          options[given.option], given.name, data->terms[*term].name);
     const dummy found = find_dummy(known->plan, given.name);
     if (found.source != OCK_NONE)
         return refuse_dummy(known->plan, given, found, error);
@@ -144,7 +144,7 @@ static ock_status find_term(const catalogue *known, ock_pending_name given, size
         ock_hint_offer(&hint, data->terms[t].name);
     for (size_t s = 0; s < known->plan->sources.count; s++)
         ock_hint_offer(&hint, ock_source_name(known->plan->frame, s));
-    return OCK_MISUSE(error, "%s: there is no column or term \"%s\"%s", options[given.wish],
+    return OCK_MISUSE(error, "%s: there is no column or term \"%s\"%s", options[given.option],
                       given.name, ock_suggest_quoted(&hint));
 }
 
@@ -185,8 +185,8 @@ ock_status ock_plan_pending(ock_plan *plan, ock_term *terms, ock_dataset *data, 
     for (size_t i = 0; i < plan->pending_count; i++) {
         size_t term = 0;
         OCK_TRY(find_term(&known, plan->pending[i], &term, error));
-        terms[term].keep |= plan->pending[i].wish == OCK_KEEP;
-        wanted[term] &= plan->pending[i].wish != OCK_DROP;
+        terms[term].keep |= plan->pending[i].option == OCK_KEEP;
+        wanted[term] &= plan->pending[i].option != OCK_DROP;
     }
     return drop_terms(plan, wanted, data, error);
 }
