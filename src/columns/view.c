@@ -3,8 +3,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/fast_paths.h"
 #include "base/util.h"
 #include "columns/view_store.h"
+#include "kernel/indicators.h"
 
 /* Vectors are padded to a multiple of PADDING, which spares the kernels their slow last rows. Short
  * ones are not, since a kernel could then hold two that overlap in registers at once. */
@@ -48,6 +50,8 @@ ock_status ock_view_open(const ock_sample *sample, size_t cache_bytes, ock_arena
                                            .whole = OCK_NEW(arena, double, scratch_size(view)),
                                            .weighted = OCK_NEW(arena, double, MOST_VECTORS *chunk)};
     OCK_CHECK_MEMORY(arena, error);
+    if (view->store->is_sparse && rows >= FEWEST_PADDED && ock_fast_path("columns.indicators"))
+        view->store->rows_per_entry = OCK_ISA_PICK(ock_indicators)->rows_per_entry;
     view->store->expanded = view->store->whole + cache_stride(view);
     *view->store->cache =
         (column_cache){.room = cache_bytes / (cache_stride(view) * sizeof(double)),
@@ -141,6 +145,19 @@ static void load_dense(const ock_column_view *view, size_t column, kept_column *
         kept->calls = repack(view, column);
 }
 
+static const indicator *as_bits(const ock_column_view *view, ock_stored_column stored)
+{
+    if (!stored.uniform || stored.count * view->store->rows_per_entry < view->length)
+        return NULL;
+    indicator *made = allocate(view, sizeof *made + view->length / 8, 1);
+    if (!made)
+        return NULL;
+    made->value = *stored.values;
+    for (size_t e = 0; e < stored.count; e++)
+        made->bits[stored.positions[e] / 8] |= (uint8_t)(1 << stored.positions[e] % 8);
+    return made;
+}
+
 static void load_sparse(const ock_column_view *view, size_t column, ock_nonzeros entries,
                         kept_column *kept)
 {
@@ -166,6 +183,7 @@ static void load_sparse(const ock_column_view *view, size_t column, ock_nonzeros
     for (size_t e = 1; uniform && e < count; e++)
         uniform = values[e] == values[0];
     kept->stored = (ock_stored_column){count, positions, values, centre * scale, uniform};
+    kept->as_bits = as_bits(view, kept->stored);
 }
 
 void ock_view_keep(const ock_column_view *view, size_t column, kept_column *kept)

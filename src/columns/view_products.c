@@ -1,5 +1,6 @@
 /* The products of columns/view.h. However idle threads cut one, each sum keeps its order. */
 #include "columns/view_store.h"
+#include "kernel/indicators.h"
 #include "kernel/panel_products.h"
 
 /* The fewest that an idle thread takes. */
@@ -37,6 +38,34 @@ typedef struct {
     double *dots;
 } product;
 
+/* Columns that are kept as bits wait until there is a panel of them. */
+typedef struct {
+    ock_indicator_panel panel;
+    size_t places[OCK_INDICATORS_AT_ONCE]; /* in the list */
+    double values[OCK_INDICATORS_AT_ONCE];
+} waiting_columns;
+
+/* Returns whether the panel is now full. */
+static bool join(waiting_columns *waiting, const indicator *column, size_t place)
+{
+    const size_t next = waiting->panel.count++;
+    waiting->panel.columns[next] = column->bits;
+    waiting->places[next] = place;
+    waiting->values[next] = column->value;
+    return waiting->panel.count == OCK_INDICATORS_AT_ONCE;
+}
+
+static void add_waiting_dots(const product *all, waiting_columns *waiting)
+{
+    double sums[OCK_INDICATORS_AT_ONCE];
+    for (size_t b = 0; waiting->panel.count > 0 && b < all->count; b++) {
+        OCK_ISA_PICK(ock_indicators)->dots(&waiting->panel, all->vectors[b], sums);
+        for (size_t i = 0; i < waiting->panel.count; i++)
+            all->dots[b * all->list.count + waiting->places[i]] += waiting->values[i] * sums[i];
+    }
+    waiting->panel.count = 0;
+}
+
 static void add_some_dots(const void *context, size_t first, size_t end, void *scratch)
 {
     const product *all = context;
@@ -46,8 +75,10 @@ static void add_some_dots(const void *context, size_t first, size_t end, void *s
     const double *pointers[PANEL], *const *vectors = (const double *const *)all->vectors;
     double totals[MOST_VECTORS];
     bool has_totals = false;
+    waiting_columns waiting = {.panel.rows = all->range.length};
     for (size_t i = first; i < end;) {
-        const ock_stored_column *stored = &loaded(view, list.columns[i])->stored;
+        const kept_column *kept = loaded(view, list.columns[i]);
+        const ock_stored_column *stored = &kept->stored;
         if (!stored->positions) {
             const ock_panel run = dense_run(view, list.columns + i, end - i, all->range, pointers);
             OCK_ISA_PICK(ock_panel_products)
@@ -57,12 +88,15 @@ static void add_some_dots(const void *context, size_t first, size_t end, void *s
         }
         for (size_t b = 0; b < all->count; b++) {
             totals[b] = has_totals ? totals[b] : sum_of(all->range.rows, vectors[b]);
-            all->dots[b * list.count + i] +=
-                ock_stored_dot(*stored, vectors[b]) - stored->offset * totals[b];
+            const double own = kept->as_bits ? 0 : ock_stored_dot(*stored, vectors[b]);
+            all->dots[b * list.count + i] += own - stored->offset * totals[b];
         }
         has_totals = true;
+        if (kept->as_bits && join(&waiting, kept->as_bits, i))
+            add_waiting_dots(all, &waiting);
         i++;
     }
+    add_waiting_dots(all, &waiting);
 }
 
 /* The same, with idle threads. */
@@ -96,6 +130,17 @@ typedef struct {
     double *dots;
 } chunk_products;
 
+/* A product with one vector mostly follows a combination of the same columns, and the last of those
+ * are still in the cache. So it takes them from the end. */
+static void add_dots_backwards(const product *some, size_t first, size_t end, void *scratch)
+{
+    enum { AT_ONCE = 2 * PANEL };
+    for (size_t left = ock_ceil_div(end - first, AT_ONCE); left-- > 0;) {
+        const size_t start = first + left * AT_ONCE;
+        add_some_dots(some, start, ock_min(start + AT_ONCE, end), scratch);
+    }
+}
+
 static void add_dots_of_chunks(const void *context, size_t first, size_t end, void *scratch)
 {
     const chunk_products *all = context;
@@ -109,7 +154,10 @@ static void add_dots_of_chunks(const void *context, size_t first, size_t end, vo
                                   parts,
                                   point_at(all->vectors, b, range, parts),
                                   .dots = all->dots + b * all->list.count};
-            add_some_dots(&some, first, end, scratch);
+            if (some.count == 1 && !all->view->store->is_sparse)
+                add_dots_backwards(&some, first, end, scratch);
+            else
+                add_some_dots(&some, first, end, scratch);
         }
     }
 }
@@ -139,13 +187,29 @@ void ock_view_dots(const ock_column_view *view, ock_column_list list, ock_vector
     add_dots((chunk_products){view, 0, view->chunks, list, vectors, NULL}, out);
 }
 
+static void add_waiting(waiting_columns *waiting, const double *factors, size_t stride,
+                        double *const *sums, size_t count)
+{
+    double own[OCK_INDICATORS_AT_ONCE];
+    for (size_t b = 0; waiting->panel.count > 0 && b < count; b++) {
+        bool adds = false;
+        for (size_t i = 0; i < waiting->panel.count; i++)
+            adds |= (own[i] = waiting->values[i] * factors[b * stride + waiting->places[i]]) != 0;
+        if (adds)
+            OCK_ISA_PICK(ock_indicators)->combine(&waiting->panel, own, sums[b]);
+    }
+    waiting->panel.count = 0;
+}
+
 static void add_columns(const ock_column_view *view, row_range range, ock_column_list list,
                         const double *factors, double *const *sums, size_t count)
 {
     const double *pointers[PANEL];
     double offsets[MOST_VECTORS] = {0};
+    waiting_columns waiting = {.panel.rows = range.length};
     for (size_t i = 0; i < list.count;) {
-        const ock_stored_column *stored = &loaded(view, list.columns[i])->stored;
+        const kept_column *kept = loaded(view, list.columns[i]);
+        const ock_stored_column *stored = &kept->stored;
         if (!stored->positions) {
             const ock_panel run =
                 dense_run(view, list.columns + i, list.count - i, range, pointers);
@@ -156,11 +220,14 @@ static void add_columns(const ock_column_view *view, row_range range, ock_column
         for (size_t b = 0; b < count; b++) {
             const double factor = factors[b * list.count + i];
             offsets[b] += factor * stored->offset;
-            if (factor != 0)
+            if (factor != 0 && !kept->as_bits)
                 ock_stored_add(*stored, factor, sums[b]);
         }
+        if (kept->as_bits && join(&waiting, kept->as_bits, i))
+            add_waiting(&waiting, factors, list.count, sums, count);
         i++;
     }
+    add_waiting(&waiting, factors, list.count, sums, count);
     for (size_t b = 0; b < count; b++)
         for (size_t i = 0; offsets[b] != 0 && i < range.rows; i++)
             sums[b][i] -= offsets[b];

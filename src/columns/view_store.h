@@ -14,10 +14,17 @@ enum { PANEL = 16, MOST_VECTORS = 48 };
  * column's product. */
 enum { LOADING_COST = 8, SPARSE_COLUMN_COST = 64 };
 
+/* A sparse column's second form, for kernel/indicators.h: `value` in the rows whose bit is set. */
+typedef struct {
+    double value;
+    uint8_t bits[];
+} indicator;
+
 /* A dense column with neither values nor calls is read from the sample whenever it is used. */
 typedef struct {
     ock_stored_column stored;
-    const uint8_t *calls; /* a genotype's, by position */
+    const uint8_t *calls;     /* a genotype's, by position */
+    const indicator *as_bits; /* NULL unless products are quicker so */
     bool loaded;
 } kept_column;
 
@@ -31,8 +38,9 @@ typedef struct {
 struct ock_view_store {
     kept_column *columns;
     column_cache *cache;
-    bool is_sparse;                      /* some columns are */
-    ock_row_lookup rows;                 /* only with sparse columns */
+    bool is_sparse;        /* some columns are */
+    size_t rows_per_entry; /* a uniform column with no more than this is also kept as bits */
+    ock_row_lookup rows;   /* only with sparse columns */
     double *whole, *expanded, *weighted; /* scratch: a column, a panel's chunk, vectors' chunks */
 };
 

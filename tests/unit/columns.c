@@ -11,7 +11,8 @@
 enum { COLUMNS = 40, WIDTH = COLUMNS + 1, VECTORS = 3 };
 enum { DENSE, GENOTYPES, SPARSE, MOSTLY_ZERO, KINDS };
 
-/* Column 7 is constant, 8 is empty, 9 is full, and 10 has a missing value. */
+/* Column 7 is constant, 8 is empty, 9 is full, and 10 has a missing value. Among sparse columns,
+ * those from 20 are indicators. */
 static problem *problem_of(uint64_t seed, ock_arena *arena)
 {
     static const size_t heights[] = {11, 90, 1530};
@@ -20,6 +21,8 @@ static problem *problem_of(uint64_t seed, ock_arena *arena)
         make_problem((problem_spec){seed, rows, COLUMNS, .weighted = seed % 5 < 2}, arena);
     if (kind >= SPARSE)
         thin_columns(made, 3, 0.02);
+    for (size_t i = 20 * rows; kind >= SPARSE && i < COLUMNS * rows; i++)
+        made->x[i] = ock_random_uniform(&made->random) < 0.1 ? 3 : 0;
     for (size_t i = 0; i < rows; i++) {
         made->x[7 * rows + i] = 0.1;
         made->x[8 * rows + i] = 0;
