@@ -38,6 +38,8 @@ enum { AWAITED = 4, EXTRAPOLATED = 8, LONGEST_EXTRAPOLATION = 4, LONGEST_ROUND =
 enum { MOST_FACTORED = 3000, FEW_STEPS = 20, COLUMNS_PER_STEP = 8 };
 /* A larger system is given up after so many steps that do not halve the violation. */
 enum { PATIENCE = 3000 };
+/* The most columns of a table that is left to the plain solver for its dense ones. */
+enum { MOST_NARROW = 300 };
 
 struct ock_sparse_path {
     ock_lane_problem problem;
@@ -58,11 +60,28 @@ struct ock_sparse_path {
     size_t *listed, listed_count; /* the working columns' indices, in the dataset's order */
 };
 
+/* Such as a table of some measurements and a few factors. Lanes gain nothing on a dense column, and
+ * the plain solver can factor the whole system. */
+static bool is_narrow_and_mostly_dense(const ock_sample *sample)
+{
+    const ock_dataset *data = sample->data;
+    if (data->column_count > MOST_NARROW)
+        return false;
+    size_t dense = 0, sparse = 0;
+    for (size_t j = 0; j < data->column_count; j++) {
+        const ock_nonzeros entries = ock_sample_nonzeros(sample, j);
+        dense += entries.rows ? 0 : data->rows;
+        sparse += entries.count;
+    }
+    return dense > 2 * sparse;
+}
+
 bool ock_sparse_path_applies(const ock_sample *sample, ock_penalty penalty)
 {
     const ock_dataset *data = sample->data;
     return ock_has_nonzeros(data) && !penalty->by_term &&
-           (data->family->quadratic || (data->family->binary && data->family->canonical));
+           (data->family->quadratic || (data->family->binary && data->family->canonical)) &&
+           !is_narrow_and_mostly_dense(sample);
 }
 
 /* It moves a held-out loss by about 1e-4 of itself. Errors average out over many rows, whereas with
