@@ -15,6 +15,7 @@ static ock_status join_samples(const ock_sample *training, const ock_sample *hel
     size_t *positions = OCK_NEW(arena, size_t, training->count);
     double *weights = training->weights ? OCK_NEW(arena, double, count) : NULL;
     OCK_CHECK_MEMORY(arena, error);
+    bool is_whole = count == training->data->rows; /* and so can be read in place */
     for (size_t at = 0, t = 0, h = 0; at < count; at++) {
         const bool trains =
             h == held_out->count ||
@@ -24,11 +25,12 @@ static ock_status join_samples(const ock_sample *training, const ock_sample *hel
         if (trains)
             positions[position] = at;
         rows[at] = ock_sample_row(from, position);
+        is_whole &= rows[at] == at;
         if (weights)
             weights[at] = ock_sample_weight(from, position);
     }
-    scoring->rows =
-        (ock_sample){.data = training->data, .count = count, .rows = rows, .weights = weights};
+    scoring->rows = (ock_sample){
+        .data = training->data, .count = count, .rows = is_whole ? NULL : rows, .weights = weights};
     scoring->training_positions = positions;
     scoring->training = ock_sample_targets(training, arena);
     return OCK_OK;
