@@ -2,6 +2,7 @@
 #include "base/fast_paths.h"
 #include "base/util.h"
 #include "select/subset/columns.h"
+#include "select/subset/local.h"
 #include "support/genotypes.h"
 #include "support/sparse.h"
 #include "support/subsets.h"
@@ -131,6 +132,33 @@ static void test_other_families_equal_those_on_a_factor(void **state)
     }
 }
 
+/* Column 0 marks three events among rows that seldom have one. Its score statistic is the largest,
+ * but column 1 lowers the deviance more. */
+static void test_a_rare_column_is_not_overrated(void **state)
+{
+    (void)state;
+    OCK_SCOPED(ock_arena, arena);
+    const size_t rows = 600;
+    problem *made = make_problem((problem_spec){1, rows, 2, 0, OCK_BINOMIAL, false}, &arena);
+    for (size_t i = 0; i < rows; i++) {
+        made->y[i] = i < 30;
+        made->x[i] = i < 3;
+        made->x[rows + i] = i >= 10 && i < 140;
+    }
+    store_sparsely(made, 0, &arena);
+    const ock_subset_options options = {
+        .max_size = 1, .top = 1, .criterion = OCK_CV, .unfactored = true};
+    ock_subset_problem prepared;
+    OCK_SCOPED(ock_acceptance, acceptance);
+    OCK_SCOPED(ock_local_search, search);
+    assert_ok(ock_subset_prepare(&made->sample, &options, NULL, 1, &arena, &prepared, &test_error));
+    assert_ok(ock_acceptance_open(&prepared, prepared.wanted, NULL, &acceptance, &test_error));
+    assert_ok(ock_local_open(&prepared, &search, &test_error));
+    ock_acceptance_offer(&acceptance, (size_t[]){0}, 0);
+    assert_ok(ock_local_complete(&search, &acceptance, INFINITY));
+    assert_int_equal(ock_incumbents_entry(&acceptance.found, 1, 0)->columns[0], 1);
+}
+
 static void test_sparse_columns_stay_sparse(void **state)
 {
     (void)state;
@@ -151,6 +179,7 @@ int main(void)
         cmocka_unit_test(test_the_best_pair_is_found),
         cmocka_unit_test(test_pairs_and_triples_equal_those_on_a_factor),
         cmocka_unit_test(test_other_families_equal_those_on_a_factor),
+        cmocka_unit_test(test_a_rare_column_is_not_overrated),
         cmocka_unit_test(test_sparse_columns_stay_sparse),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

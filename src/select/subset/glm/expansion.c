@@ -8,12 +8,17 @@
 
 enum { BATCH = 32 }; /* columns that are multiplied by the Hessian at a time */
 
+/* A step that moves no linear predictor further than this does about what the quadratic promises.
+ */
+static const double SAFE_REACH = 2;
+
 typedef struct {
     ock_quadratic *quadratic;
     const ock_working_rows *rows;
     const ock_unfactored *source; /* NULL if the rows hold the columns */
     ock_targets targets;
-    double *curvatures;
+    double level, *linear; /* the fit's predictors are their sum, and any offset */
+    double *residuals, *curvatures;
     double *shares;     /* by row: of the intercept's information; 0 where there is no intercept */
     double information; /* the intercept's */
     double *read, *centred, *images; /* scratch for one column each, and for a batch */
@@ -65,8 +70,9 @@ static void apply(const expansion *self, const double *values, double *image)
 }
 
 /* Sets the curvatures and shares at the fit, and the products with the working response. */
-static void weigh_rows(expansion *self, const ock_model *fit, double *linear, double *residuals)
+static void weigh_rows(expansion *self, const ock_model *fit)
 {
+    double *linear = self->linear, *residuals = self->residuals;
     const ock_working_rows *rows = self->rows;
     const ock_factor *factor = &self->quadratic->problem->factor;
     const int count = (int)rows->count;
@@ -100,6 +106,45 @@ static void multiply(const expansion *self, const size_t *columns, size_t height
     }
 }
 
+/* The fall in deviance from giving a sparse column of logistic rows a slope, with all else fixed.
+ * It tries a few multiples of `slope`. */
+static double find_fall(const expansion *self, ock_stored_column stored, double slope)
+{
+    static const double multiples[] = {0, 1, 1.6, 3};
+    const size_t count = stored.count;
+    double *linear = self->images, *response = linear + count, *weights = response + count;
+    double start = 0, least = INFINITY;
+    for (size_t m = 0; m < OCK_COUNT(multiples); m++) {
+        for (size_t e = 0; e < count; e++) {
+            const size_t i = (size_t)stored.positions[e];
+            linear[e] = self->level + self->linear[i] + multiples[m] * slope * stored.values[e];
+            response[e] = self->rows->response[i];
+            weights[e] = self->rows->weights ? self->rows->weights[i] : 1;
+        }
+        const double loss =
+            OCK_ISA_PICK(ock_logit)(count, linear, response, weights, self->read, self->centred);
+        start = m == 0 ? loss : start;
+        least = fmin(least, loss);
+    }
+    self->quadratic->work += (double)(200 + 30 * count);
+    return start - least;
+}
+
+/* A quadratic promises far too much of a rare column whose rows are all badly fitted, and would
+ * nominate nothing else. Returns the factor on its square that makes up for that. */
+static double overrating_of(const expansion *self, ock_stored_column stored, double square)
+{
+    if (!self->rows->logistic || stored.count == 0 || !(square > 0))
+        return 1;
+    const double score = ock_stored_dot(stored, self->residuals), promise = score * score / square;
+    const double largest = fabs(stored.values[cblas_idamax((int)stored.count, stored.values, 1)]);
+    const double reach = fabs(score) / square * largest;
+    if (reach < SAFE_REACH)
+        return 1;
+    const double fall = find_fall(self, stored, copysign(log1p(reach) / largest, score));
+    return fall > 0 ? fmax(1, promise / fall) : 1;
+}
+
 /* A term's products with itself. A sparse column's takes only its entries, and only the diagonal of
  * the Hessian, which overstates it a little where rows are compared with each other. */
 static void square_term(const expansion *self, const ock_term *term, double *block)
@@ -118,6 +163,7 @@ static void square_term(const expansion *self, const ock_term *term, double *blo
         squares += weighted * stored.values[e];
     }
     *block = squares - sum * sum / self->information;
+    *block *= overrating_of(self, stored, *block);
     self->quadratic->work += (double)(20 + 2 * stored.count);
 }
 
@@ -135,6 +181,9 @@ ock_status ock_expand_glm(ock_quadratic *quadratic, const ock_model *fit, ock_er
                       .rows = rows,
                       .source = source,
                       .targets = rows->targets,
+                      .level = fit->level,
+                      .linear = OCK_NEW(&arena, double, rows->count),
+                      .residuals = OCK_NEW(&arena, double, rows->count),
                       .curvatures =
                           OCK_NEW(&arena, double, ock_curvature_size(rows->family, &rows->targets)),
                       .shares = OCK_NEW(&arena, double, rows->count),
@@ -142,10 +191,9 @@ ock_status ock_expand_glm(ock_quadratic *quadratic, const ock_model *fit, ock_er
                       .read = OCK_NEW(&arena, double, rows->count),
                       .images = OCK_NEW(&arena, double, BATCH *length),
                       .products = OCK_NEW(&arena, double, source ? BATCH *width : 0)};
-    double *linear = OCK_NEW(&arena, double, 2 * rows->count);
     OCK_CHECK_MEMORY(&arena, error);
     self.targets.theta = fit->theta;
-    weigh_rows(&self, fit, linear, linear + rows->count);
+    weigh_rows(&self, fit);
     multiply(&self, quadratic->columns, size, 0, width, quadratic->products);
     for (size_t i = 0; i < size; i++)
         quadratic->products[width * size + i] = quadratic->responses[quadratic->columns[i]];
