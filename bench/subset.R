@@ -131,9 +131,8 @@ invisible(each_case("best", c("half170", "half200", "sparse90", "sparse100", "sp
 
 least_deviances <- function(data) {
   x <- candidates(data)
-  vapply(seq_len(ncol(x)), function(size) min(combn(ncol(x), size, function(columns) {
-    glm.fit(cbind(1, x[, columns]), data[, "y"], family = binomial())$deviance
-  })), 0)
+  deviance_of <- function(columns) glm.fit(cbind(1, x[, columns]), data[, "y"], family = binomial())$deviance
+  vapply(seq_len(ncol(x)), function(size) min(combn(ncol(x), size, deviance_of)), 0)
 }
 
 invisible(each_case("logistic", c("logistic15", "logistic30", "logistic30_tight", "logistic30_half"),
