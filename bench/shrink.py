@@ -16,7 +16,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-import h5py  # type: ignore[import-untyped]
+import h5py
 import numpy
 
 HERE = Path(__file__).parent

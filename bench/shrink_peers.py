@@ -13,7 +13,7 @@ import sys
 import time
 import warnings
 
-import h5py  # type: ignore[import-untyped]
+import h5py
 import numpy
 from numpy.typing import NDArray
 
