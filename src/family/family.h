@@ -36,7 +36,7 @@ typedef const struct ock_family {
     bool by_class;        /* each class has a linear predictor */
     bool shift_invariant; /* the loss ignores a constant, so there is no intercept */
     bool survival; /* the response is a time, with a status; rows are compared within risk sets */
-    bool can_overdisperse; /* the mean fixes the variance, which real counts often exceed */
+    bool can_overdisperse; /* canonical, and real data often exceeds the variance of its law */
     const struct ock_family *with_trials; /* NULL, or its form for events out of several trials */
     size_t state_size; /* numbers for each predictor that `hessian_apply` needs of `evaluate` */
 
@@ -54,7 +54,7 @@ typedef const struct ock_family {
                        double *curvatures);
     /* The mean response, in a family that is not `by_class`; for survival, the relative risk. */
     double (*mean)(double linear);
-    /* Optional. Without it the constant is 0, and each row is an observation. */
+    /* Needed unless the loss is -2 log-likelihood itself and each row is an observation. */
     ock_likelihood_terms (*likelihood_terms)(const ock_targets *targets);
 
     /* A family whose Hessian is not diagonal has these two. Without them the loss is a sum over the

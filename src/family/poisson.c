@@ -2,27 +2,8 @@
 #include "family/counts.h"
 #include "kernel/exponential.h"
 #include "prob/gamma.h"
-#include "prob/tails.h"
 
 #include <math.h>
-
-const char *ock_check_count(double response)
-{
-    return response >= 0 && response == floor(response) ? NULL : "a count: 0, 1, 2...";
-}
-
-void ock_log_rate(const ock_targets *targets, double *level)
-{
-    double largest = targets->offset ? -INFINITY : 0, events = 0, exposure = 0;
-    for (size_t i = 0; targets->offset && i < targets->rows; i++)
-        largest = fmax(largest, targets->offset[i]);
-    for (size_t i = 0; i < targets->rows; i++) {
-        const double weight = ock_target_weight(targets, i);
-        events += weight * targets->response[i];
-        exposure += targets->offset ? weight * exp(targets->offset[i] - largest) : weight;
-    }
-    *level = (events > 0 ? log(events / exposure) : 0) - largest;
-}
 
 /* Keeps each count's log. */
 static void prepare(ock_targets *targets, ock_arena *arena)
@@ -63,11 +44,6 @@ static void curvature_slopes(const ock_targets *targets, double *linear)
 {
     for (size_t i = 0; i < targets->rows; i++)
         linear[i] = 1;
-}
-
-double ock_draw_count(double linear, double theta, double uniform)
-{
-    return ock_count_quantile(uniform, fmin(exp(linear), 1e9), theta);
 }
 
 static double draw(const ock_targets *law, const double *linear, double uniform)
