@@ -196,11 +196,11 @@ static void add_method(ock_run_context *run, const entrant *one, const entrant *
     ock_put_real(table, "loss", model->loss);
     ock_put_real(table, "cv", one->tuning.errors->mean);
     ock_put_real(table, "cv_se", one->tuning.errors->se);
-    ock_put_real(table, "difference", one->tuning.errors->mean - winner->tuning.errors->mean);
-    ock_put_real(table, "difference_se", one->difference_se);
     ock_put_real(table, "test_error", test_error_of(run, one));
     ock_put_flag(table, "chosen", chosen);
     ock_put_terms(table, &run->design->data, model);
+    ock_put_real(table, "difference", one->tuning.errors->mean - winner->tuning.errors->mean);
+    ock_put_real(table, "difference_se", one->difference_se);
     ock_store_named_model(run->result, &run->design->data, one->job.label, model, chosen);
 }
 

@@ -2,6 +2,8 @@
 
 import shutil
 
+import h5py
+import numpy as np
 from harness import PROSTATE, ROOT, Case
 
 KEPT = ROOT / "tests" / "formats" / "0.1.0"
@@ -10,6 +12,8 @@ LINEAR = "prostate.csv -y lpsa -x lcavol,lweight,age"
 SOUND = {
     "fit": f"fit {LINEAR} --train train",
     "subset": f"subset {LINEAR} --inclusion",
+    "step": f"step {LINEAR}",
+    "ridge": f"ridge {LINEAR} --lambda-count 3",
     "lasso": f"lasso {LINEAR} --lambda-count 3",
     "screen": f"screen {LINEAR}",
     "stability": f"stability {LINEAR} --method step --bootstrap 3",
@@ -48,6 +52,26 @@ class EarlierVersion(Case):
                 self.assertIn("holds this result already", done.stderr)
                 self.assertEqual(done.stdout, self.ockham("show", path).stdout)
                 self.assertEqual(path.read_bytes(), (KEPT / path.name).read_bytes())
+
+    def test_every_table_opens_whole(self):
+        for name in [*SOUND, "compare"]:
+            path = self.stored(name)
+            self.ockham("report", path, "-o", f"{name}.html")
+            if name not in ["screen", "stability", "simulate"]:
+                self.assertEqual(len(self.table("predictions", "predict", path, PROSTATE)), 97)
+            with h5py.File(path) as file:
+                for table, columns in file["tables"].items():
+                    rows = self.table(table, "show", path)
+                    self.assertEqual(list(rows[0]), list(columns))
+                    for key, values in columns.items():
+                        if values.attrs["type"] != "text":
+                            shown = np.array([row[key] for row in rows], float)
+                            np.testing.assert_array_equal(shown, values, f"{name} {table} {key}")
+
+    def test_new_columns_of_compare_follow_the_released_ones(self):
+        released = list(self.table("methods", "show", self.stored("compare"))[0])
+        columns = list(self.table("methods", *OUTDATED["compare"][0].split())[0])
+        self.assertEqual(columns[: len(released)], released)
 
     def test_a_result_that_a_fault_may_have_touched_is_out_of_date(self):
         for name, (job, reason) in OUTDATED.items():
