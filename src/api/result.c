@@ -94,7 +94,7 @@ ock_status ock_result_to_bytes(const ock_result *result, void **bytes, size_t *s
     *bytes = NULL;
     OCK_TRY(require_complete(result, error));
     OCK_TRY(temporary_file_open(&file, error));
-    OCK_TRY(ock_store_write(file.path.data, result, identity_of(result), &alone, error));
+    OCK_TRY(ock_store_write(file.path.data, result, identity_of(result), NULL, &alone, error));
     if (fstat(file.descriptor, &about) != 0)
         return cannot_use_temporary_folder(error);
     *size = (size_t)about.st_size;

@@ -93,6 +93,9 @@ ock_status ock_planned_cost(ock_run_context *run, ock_cost *cost, ock_error *err
     const ock_method *method = ock_entry_of(run->job->command)->method;
     if (method && method->refine_cost && ock_check_fits(run, error) == OCK_OK)
         OCK_TRY(method->refine_cost(run, cost, error));
+    const ock_study *study = ock_entry_of(run->job->command)->study;
+    if (study && study->refine_cost)
+        study->refine_cost(run->job, cost);
     double summing = 0;
     OCK_TRY(ock_plan_inclusion(run, &summing, error));
     cost->seconds += summing + ock_inference_seconds(run);

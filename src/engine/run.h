@@ -83,6 +83,8 @@ typedef struct {
      * version wrote. If so, `note` says what is kept. If not, it is a misuse that says why. */
     ock_status (*extends)(const ock_job *job, const ock_result *earlier, const char *version,
                           ock_buffer *note, ock_error *error);
+    /* Optional. Improves on the cost for --dry-run, by looking at the output file. */
+    void (*refine_cost)(const ock_job *job, ock_cost *cost);
 } ock_study;
 
 /* A method set up from its job: the default criterion settled, and --screen-top put in front. */

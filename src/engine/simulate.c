@@ -10,6 +10,7 @@
 #include "engine/sweep/methods.h"
 #include "engine/sweep/precision.h"
 #include "engine/sweep/summary.h"
+#include "store/result_file.h"
 #include "study/sweep/slopes.h"
 
 typedef struct {
@@ -93,5 +94,30 @@ static ock_cost cost(const ock_job *job, const ock_shape *shape)
                       .remedy = "lower --n, --p or --threads"};
 }
 
-const ock_study ock_simulate_study = {
-    .solve = solve, .cost = cost, .fill_defaults = settle, .extends = extends};
+/* Whatever keeps the output file from being extended is for the run itself to report. */
+static void spare_stored_fits(const ock_job *job, ock_cost *cost)
+{
+    OCK_SCOPED(plan, made);
+    OCK_SCOPED(ock_result, earlier);
+    OCK_SCOPED(ock_stored_sweep, stored);
+    OCK_SCOPED(ock_buffer, note);
+    ock_file_header header;
+    ock_error cause;
+    if (!job->output || job->overwrite ||
+        ock_store_read_header(job->output, &header, &cause) != OCK_OK ||
+        ock_store_read_for(job->output, OCK_NO_LONG_TABLE, &earlier, &cause) != OCK_OK ||
+        make_plan(job, &made, &cause) != OCK_OK ||
+        ock_sweep_check_extension(job, &made.sweep, &earlier, header.version, &note, &cause) !=
+            OCK_OK ||
+        ock_stored_sweep_open(&made.sweep, &earlier, &stored, &cause) != OCK_OK)
+        return;
+    cost->seconds = ock_sweep_seconds(&made.sweep, &stored);
+    cost->plan =
+        "one task for each replicate of each cell, with the fits that the output file lacks";
+}
+
+const ock_study ock_simulate_study = {.solve = solve,
+                                      .cost = cost,
+                                      .fill_defaults = settle,
+                                      .extends = extends,
+                                      .refine_cost = spare_stored_fits};

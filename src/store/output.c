@@ -248,7 +248,9 @@ ock_status ock_output_finish(ock_output *output, const ock_result *result, ock_e
     output->file.write_failed = true; /* unless this call gets to its end */
     if (executor->rank == 0)
         OCK_TRY(ock_lock_check(&output->lock, error));
-    OCK_TRY(ock_store_write(output->temporary, result, output->identity, executor, error));
+    const char *extended = output->unfinished == output->extension ? output->path : NULL;
+    OCK_TRY(
+        ock_store_write(output->temporary, result, output->identity, extended, executor, error));
     if (executor->rank > 0)
         return OCK_OK;
     OCK_TRY(ock_lock_check(&output->lock, error));

@@ -32,9 +32,10 @@ ock_status ock_store_read_for(const char *path, const char *table, ock_result *r
 #define OCK_NO_LONG_TABLE ""
 
 /* Collective. Writes rank 0's complete result to `path`; store/output.h does it safely. Other
- * ranks write blocks of the long tables of which they hold a copy. */
+ * ranks write blocks of the long tables of which they hold a copy. `extended` is NULL, or a result
+ * file whose user's own attributes and objects are carried over. */
 ock_status ock_store_write(const char *path, const ock_result *result, ock_identity identity,
-                           ock_executor *executor, ock_error *error);
+                           const char *extended, ock_executor *executor, ock_error *error);
 
 /* Writes the start of an unfinished file, which ends at `journal_offset`. */
 ock_status ock_store_write_unfinished(const char *path, const ock_buffer *job,

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/util.h"
+#include "store/additions.h"
 #include "store/columns.h"
 #include "store/files.h"
 #include "store/hash.h"
@@ -17,6 +18,7 @@ enum { FILE_OVERHEAD = 24 << 10, OBJECT_OVERHEAD = 2 << 10, PAGE = 4 << 10 };
 
 typedef struct {
     const char *path;
+    const char *annotated; /* NULL, or the file whose additions are carried over */
     const ock_result *result;
     ock_identity identity;
     uint64_t checksum;
@@ -42,7 +44,7 @@ static bool goes_in_blocks(const ock_table *table, const ock_encoding *encoding)
 static ock_status measure(plan *p, ock_error *error)
 {
     const size_t text = p->result->job.size + p->result->text.size;
-    p->room = FILE_OVERHEAD + 2 * ock_round_up(text, PAGE);
+    p->room += FILE_OVERHEAD + 2 * ock_round_up(text, PAGE);
     for (size_t t = 0; t < p->result->table_count; t++) {
         const ock_table *table = &p->result->tables[t];
         p->encodings[t] = OCK_NEW(&p->arena, ock_encoding, table->field_count);
@@ -175,8 +177,13 @@ static ock_status write_file(plan *p, ock_error *error)
     if (file < 0 || !reserve(plain, p->room))
         return OCK_CANNOT_WRITE(error, p->path);
     hsize_t size = 0;
-    if (!write_contents(p, file) || H5Fflush(file, H5F_SCOPE_LOCAL) < 0 ||
-        H5Fget_filesize(file, &size) < 0)
+    const bool written = write_contents(p, file);
+    if (written && p->annotated && !ock_copy_additions(p->annotated, file))
+        return OCK_FAIL(error,
+                        "cannot copy the attributes and objects that were added to %s; move them "
+                        "to another file, and run the same command again",
+                        p->annotated);
+    if (!written || H5Fflush(file, H5F_SCOPE_LOCAL) < 0 || H5Fget_filesize(file, &size) < 0)
         return OCK_FAIL(error, "cannot write %s: HDF5 failed; check the disk", p->path);
     ock_hid_release(&file);
     if (ftruncate(plain, (off_t)(p->result->complete ? size : p->room)) != 0 ||
@@ -186,12 +193,14 @@ static ock_status write_file(plan *p, ock_error *error)
 }
 
 ock_status ock_store_write(const char *path, const ock_result *result, ock_identity identity,
-                           ock_executor *executor, ock_error *error)
+                           const char *extended, ock_executor *executor, ock_error *error)
 {
     OCK_SCOPED(plan, p);
     p = (plan){.path = path, .result = result, .identity = identity};
     if (executor->rank == 0) {
         OCK_TRY(ock_result_check_memory(result, error));
+        p.room = extended ? ock_additions_room(extended) : 0;
+        p.annotated = p.room > 0 ? extended : NULL;
         p.checksum = ock_hash_result(result, executor->threads);
         OCK_TRY(write_file(&p, error));
     }

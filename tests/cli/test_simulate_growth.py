@@ -105,6 +105,7 @@ class Extending(Growth):
         for reason, words in {
             "3 replicates": "--snr 1,4,9 --methods fit,step --replicates 2",
             "its number 2": "--snr 1,9 --methods fit,step",
+            "run with --nonzero 5": "--snr 1,4 --methods fit,step --p 3,10",
             "the method fit": "--snr 1,4 --methods step",
             "--seed": "--snr 1,4 --methods fit,step --seed 7",
             "--keep-estimates": "--snr 1,4 --methods fit,step --keep-estimates",
@@ -112,6 +113,43 @@ class Extending(Growth):
             self.refused([reason, "--overwrite"], "simulate", *words.split(), "-o", "a.h5")
         self.assertEqual((self.folder / "a.h5").read_bytes(), before)
         self.assertEqual([path.name for path in self.folder.iterdir()], ["a.h5"])
+
+    def test_what_the_user_added_to_the_file_is_kept(self):
+        words = "--n 6 --p 1 --methods fit -o a.h5 --replicates"
+        self.simulate(words, 3)
+        with h5py.File(self.folder / "a.h5", "r+") as file:
+            file.attrs.update(note="für das Paper", weights=[0.5, 2], nothing=h5py.Empty("f"))
+            file["mine/draws"] = range(90000)
+            file["mine"].attrs["by"] = "hand"
+            file["errors"] = h5py.SoftLink("/tables/cells/mspe")
+            file["elsewhere"] = h5py.ExternalLink("absent.h5", "/x")
+        for replicates in [5, 70000]:
+            self.simulate(words, replicates)
+            with h5py.File(self.folder / "a.h5") as file:
+                self.assertEqual(file.attrs["note"], "für das Paper")
+                self.assertEqual(list(file.attrs["weights"]), [0.5, 2])
+                self.assertIn("nothing", file.attrs)
+                self.assertEqual(list(file["mine/draws"][:]), list(range(90000)))
+                self.assertEqual(file["mine"].attrs["by"], "hand")
+                self.assertEqual(file["errors"], file["tables/cells/mspe"])
+                self.assertEqual(file.get("elsewhere", getlink=True).filename, "absent.h5")
+            self.assertEqual(self.table("cells", "show", "a.h5")[0]["replicates"], replicates)
+
+    def test_plans_count_only_the_new_fits(self):
+        def planned(words):
+            summary = self.table("summary", "simulate", *words.split(), "--dry-run")
+            return next(row["value"] for row in summary if row["key"] == "planned_seconds")
+
+        self.simulate("--n 30 --methods fit --replicates 30 -o a.h5")
+        for words, alone in {
+            "--n 30 --methods fit --replicates 40": "--n 30 --methods fit --replicates 10",
+            "--n 30,900 --methods fit --replicates 30": "--n 900 --methods fit --replicates 30",
+            "--n 30 --methods fit,step --replicates 30": "--n 30 --methods step --replicates 30",
+            "--n 30 --methods fit --overwrite": "--n 30 --methods fit",
+            "--n 30 --methods fit --seed 2": "--n 30 --methods fit",
+        }.items():
+            with self.subTest(words):
+                self.assert_close(planned(f"{words} -o a.h5") / planned(alone), 1, 1e-9)
 
     def test_a_changed_design_is_refused(self):
         self.write("x.csv", "x\n1\n2\n4\n8\n")

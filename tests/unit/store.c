@@ -29,7 +29,7 @@ static size_t assert_survives(ock_result *result)
     ock_executor executor = ock_executor_threaded(2);
     OCK_SCOPED(ock_result, back);
     result->complete = true;
-    assert_ok(ock_store_write(path, result, identity, &executor, &test_error));
+    assert_ok(ock_store_write(path, result, identity, NULL, &executor, &test_error));
     assert_ok(ock_store_read(path, &back, &test_error));
     assert_true(back.complete);
     assert_string_equal(ock_buffer_text(&back.text), ock_buffer_text(&result->text));

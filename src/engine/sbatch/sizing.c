@@ -74,7 +74,10 @@ static ock_allocation allocate(const ock_problem *problem, const ock_cost *cost,
 
 static ock_status dry_run(ock_script *script, int threads, ock_error *error)
 {
-    const ock_job *job = script->job;
+    ock_job *job = script->job;
+    /* A sweep's cost depends on what its file holds, and an array's runs each have their own. */
+    OCK_TRY(ock_job_default_output(job, job->job_file, error));
+    job->output = script->task_count > 0 ? NULL : job->output;
     OCK_SCOPED(ock_result, unused);
     OCK_SCOPED(ock_inputs, inputs);
     OCK_SCOPED(ock_problem, problem);

@@ -80,6 +80,34 @@ static ock_status check_replicates(const job_pair *jobs, const ock_stored_sweep 
     return OCK_OK;
 }
 
+/* A default may have moved, as that of --nonzero does with --p, so the value is worth naming. */
+static void name_lost_value(const job_pair *jobs, ock_error *error)
+{
+    const ock_job *earlier = jobs->earlier, *later = jobs->later;
+    const struct {
+        const char *option;
+        ock_numbers earlier, later;
+    } lists[] = {{"n", earlier->n, later->n},
+                 {"p", earlier->p, later->p},
+                 {"nonzero", earlier->nonzero, later->nonzero},
+                 {"rho", earlier->rho, later->rho},
+                 {"snr", earlier->snr, later->snr},
+                 {"sigma", earlier->sigma, later->sigma}};
+    for (size_t l = 0; l < OCK_COUNT(lists); l++)
+        for (size_t i = 0; i < lists[l].earlier.count; i++) {
+            const double value = lists[l].earlier.items[i];
+            bool is_listed = false;
+            for (size_t k = 0; k < lists[l].later.count; k++)
+                is_listed |= lists[l].later.items[k] == value;
+            if (is_listed)
+                continue;
+            const ock_error reason = *error;
+            ock_error_set(error, "%s, and was run with --%s %.10g", reason.message, lists[l].option,
+                          value);
+            return;
+        }
+}
+
 ock_status ock_sweep_check_extension(const ock_job *job, const ock_sweep *sweep,
                                      const ock_result *earlier, const char *version,
                                      ock_buffer *note, ock_error *error)
@@ -99,7 +127,10 @@ ock_status ock_sweep_check_extension(const ock_job *job, const ock_sweep *sweep,
     if (strcmp(version, OCK_VERSION) != 0)
         return OCK_MISUSE(error, "its fits are those of Ockham %s, and this version's may differ",
                           version);
-    OCK_TRY(ock_stored_sweep_open(sweep, earlier, &stored, error));
+    const ock_status matched = ock_stored_sweep_open(sweep, earlier, &stored, error);
+    if (matched == OCK_USAGE)
+        name_lost_value(&jobs, error);
+    OCK_TRY(matched);
     OCK_TRY(check_replicates(&jobs, &stored, error));
     ock_buffer_print(note, "its %zu fits are kept", stored.fits);
     return OCK_OK;

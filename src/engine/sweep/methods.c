@@ -214,7 +214,40 @@ static size_t expected_rarer_rows(const ock_sweep_cell *cell)
     return share > 0 ? ock_max((size_t)(share * (double)cell->n), 1) : 0;
 }
 
-/* `cost` is that of one replicate. */
+static double draws_of(const ock_sweep_method *methods, size_t count)
+{
+    for (size_t m = 0; m < count; m++)
+        if (methods[m].tuner == OCK_BY_VALIDATION)
+            return 2;
+    return 1;
+}
+
+static double values_of_draw(const ock_sweep_cell *cell)
+{
+    return (double)cell->n * (double)(cell->fixed ? 1 : cell->p + 1);
+}
+
+double ock_sweep_seconds(const ock_sweep *sweep, const ock_stored_sweep *stored)
+{
+    double seconds = 0;
+    for (size_t c = 0; c < sweep->cell_count; c++) {
+        const ock_sweep_method *methods = sweep->methods[c];
+        size_t drawn = 0;
+        for (size_t m = 0; m < sweep->method_count; m++) {
+            const size_t kept =
+                stored && stored->methods[m] != OCK_NONE ? stored->cells[c].replicates : 0;
+            const size_t fits =
+                ock_max(sweep->replicates, stored ? stored->cells[c].replicates : 0) - kept;
+            seconds += (double)fits * methods[m].seconds;
+            drawn = ock_max(drawn, fits);
+        }
+        seconds += (double)drawn * draws_of(methods, sweep->method_count) *
+                   values_of_draw(&sweep->cells[c]) * draw_seconds;
+    }
+    return seconds;
+}
+
+/* Raises `cost` to the bytes of one replicate. */
 static ock_status set_up_all(listed_method *listed, size_t count, const ock_sweep_cell *cell,
                              ock_arena *arena, ock_sweep_method *methods, ock_cost *cost,
                              ock_error *error)
@@ -228,19 +261,16 @@ static ock_status set_up_all(listed_method *listed, size_t count, const ock_swee
                              .threads = 1,
                              .rarer_rows = expected_rarer_rows(cell),
                              .classes = cell->classes};
-    double draws = 1;
-    *cost = (ock_cost){0};
+    double fit_bytes = 0;
     for (size_t m = 0; m < count; m++) {
         ock_cost own = {0};
         OCK_TRY(set_up(&listed[m], &shape, arena, &methods[m], &own, error));
-        cost->seconds += least_fit_seconds + own.seconds;
-        cost->bytes = fmax(cost->bytes, own.bytes);
-        draws = listed[m].tuner == OCK_BY_VALIDATION ? 2 : draws;
+        methods[m].seconds = least_fit_seconds + own.seconds;
+        fit_bytes = fmax(fit_bytes, own.bytes);
     }
-    const double values = (double)cell->n * (double)(cell->fixed ? 1 : cell->p + 1);
     const double described = (double)cell->p * (sizeof(ock_column) + sizeof(ock_term));
-    cost->seconds += draws * values * draw_seconds;
-    cost->bytes += draws * (values * sizeof(double) + described);
+    const double draw_bytes = values_of_draw(cell) * sizeof(double) + described;
+    cost->bytes = fmax(cost->bytes, fit_bytes + draws_of(methods, count) * draw_bytes);
     return OCK_OK;
 }
 
@@ -249,7 +279,6 @@ static ock_status set_up_cells(listed_method *listed, ock_arena *arena, ock_swee
 {
     ock_sweep_method **methods = OCK_NEW(arena, ock_sweep_method *, sweep->cell_count);
     OCK_CHECK_MEMORY(arena, error);
-    ock_cost replicate = {0};
     for (size_t c = 0; c < sweep->cell_count; c++) {
         const ock_sweep_cell *cell = &sweep->cells[c];
         const bool same = c > 0 && cell->family == cell[-1].family && cell->n == cell[-1].n &&
@@ -258,12 +287,10 @@ static ock_status set_up_cells(listed_method *listed, ock_arena *arena, ock_swee
         methods[c] = same ? methods[c - 1] : OCK_NEW(arena, ock_sweep_method, sweep->method_count);
         OCK_CHECK_MEMORY(arena, error);
         if (!same)
-            OCK_TRY(set_up_all(listed, sweep->method_count, cell, arena, methods[c], &replicate,
-                               error));
-        cost->seconds += replicate.seconds * (double)sweep->replicates;
-        cost->bytes = fmax(cost->bytes, replicate.bytes);
+            OCK_TRY(set_up_all(listed, sweep->method_count, cell, arena, methods[c], cost, error));
     }
     sweep->methods = (const ock_sweep_method *const *)methods;
+    cost->seconds = ock_sweep_seconds(sweep, NULL);
     return OCK_OK;
 }
 

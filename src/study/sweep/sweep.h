@@ -28,6 +28,7 @@ typedef struct {
      * serves the methods with the same `lasso_path`, which is otherwise 0. */
     size_t lasso_path;
     bool relaxes;
+    double seconds; /* the estimate for one fit */
 } ock_sweep_method;
 
 /* A Monte Carlo standard error that every method is to reach in each cell. */
