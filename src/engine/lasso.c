@@ -12,7 +12,8 @@ static ock_lasso_settings settings_of(const ock_job *job)
                                 .relax = job->relax,
                                 .grouped = job->grouped,
                                 .nonnegative = job->nonnegative,
-                                .unstandardised = !job->standardize};
+                                .unstandardised = !job->standardize,
+                                .exact_df = ock_chooses_by_df(job)};
 }
 
 static ock_status make(const ock_job *job, const ock_choice *choice, const ock_shape *shape,

@@ -15,6 +15,24 @@ ock_grid_spec ock_grid_spec_of(const ock_job *job, double rss_factor)
                            .ratio = job->lambda_ratio > 0 ? job->lambda_ratio : 0};
 }
 
+bool ock_chooses_by_df(const ock_job *job)
+{
+    return ock_job_is_set(job, "criterion") && job->criterion != OCK_CV;
+}
+
+/* A criterion needs a matrix inverted at each λ. A grid that is given may well stop at smaller
+ * models than the guess, so it is not refused for their memory. */
+static void add_exact_df(const ock_job *job, double alpha, double order, double lambdas,
+                         double pass, ock_cost *cost)
+{
+    const double seconds =
+        lambdas * order * (2 * pass + order * order / 2e10) / (alpha > 0 ? 2 : 1);
+    if (alpha == 0 || (!job->lambda.count && !(job->lambda_ratio > 0)))
+        cost->bytes += 8 * order * order;
+    cost->remedy = seconds > cost->seconds ? OCK_EXACT_DF_REMEDY : cost->remedy;
+    cost->seconds += seconds;
+}
+
 /* The largest model is guessed as that of a path through pure noise. */
 ock_cost ock_proximal_cost(const ock_job *job, const ock_shape *shape, double alpha)
 {
@@ -37,7 +55,7 @@ ock_cost ock_proximal_cost(const ock_job *job, const ock_shape *shape, double al
     const double models = lambdas * size * (16 + 8 * classes) / (alpha > 0 ? 2 : 1);
     const double own =
         columns + models + classes * (400 * p + 300 * n) + 12 * pow(fmin(size * classes, 3000), 2);
-    return (ock_cost){
+    ock_cost cost = {
         .bytes = 4 * models + fmin(fits, shape->threads) * own,
         .seconds = fits * lambdas / gain *
                    (pass + passes * classes *
@@ -45,6 +63,9 @@ ock_cost ock_proximal_cost(const ock_job *job, const ock_shape *shape, double al
         .plan = "proximal Newton steps on a working set of the columns",
         .caveat = "a path that keeps few columns takes far less",
         .remedy = "use fewer --threads, or lower --lambda-count"};
+    if (ock_chooses_by_df(job) && !job->relax && (alpha < 1 || job->grouped))
+        add_exact_df(job, alpha, fmin(size, n) * classes, lambdas, pass, &cost);
+    return cost;
 }
 
 /* The columns that are in some model of a path. */
@@ -115,6 +136,7 @@ static void put_path(ock_run_context *run, const ock_choice *choice, const ock_t
         ock_put_real(table, "df", model->df);
         put_norms(table, &run->design->data, used, weight, run->job->standardize, model);
         ock_put_real(table, "kkt", model->kkt);
+        ock_put_integer(table, "df_estimated", (model->flags & OCK_ESTIMATED_DF) != 0);
     }
 }
 
@@ -201,6 +223,7 @@ static void put_summary(ock_run_context *run, const ock_tuning *tuning, double r
     ock_result_set_number(run->result, "lambda", chosen->lambda);
     ock_result_set_number(run->result, "lambda_rss", rss_factor * weight * chosen->lambda);
     ock_result_set_number(run->result, "df", chosen->df);
+    ock_result_set_number(run->result, "df_estimated", (chosen->flags & OCK_ESTIMATED_DF) != 0);
     ock_result_set_number(run->result, "kkt", worst);
     if (tuning->least != OCK_NONE)
         ock_result_set_number(run->result, "lambda_min", models[tuning->least].lambda);
@@ -230,6 +253,18 @@ static void print_rule(ock_buffer *text, const char *rule, const ock_tuning *tun
                      model->size, tuning->errors[index].mean);
 }
 
+static void print_estimated(ock_buffer *text, const ock_path *path)
+{
+    size_t count = 0;
+    for (size_t m = 0; m < path->count; m++)
+        count += (path->models[m].flags & OCK_ESTIMATED_DF) != 0;
+    if (count > 0)
+        ock_buffer_print(
+            text,
+            "The df of %zu of the %zu models is an estimate, on which the choice does not rest.\n",
+            count, path->count);
+}
+
 void ock_print_path(ock_run_context *run, const ock_choice *choice, const ock_tuning *tuning)
 {
     ock_buffer *text = &run->result->text;
@@ -241,6 +276,7 @@ void ock_print_path(ock_run_context *run, const ock_choice *choice, const ock_tu
     const ock_view view = {
         .fields = fields, .mark = "chosen", .most_rows = SHOWN_ROWS, .thin = true};
     ock_print_table(text, ock_result_find(run->result, "path"), view);
+    print_estimated(text, &tuning->path);
     if (tuning->least == OCK_NONE || tuning->path.count == 1)
         return;
     ock_buffer_print(text, "\n");

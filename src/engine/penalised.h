@@ -21,4 +21,8 @@ void ock_print_path(ock_run_context *run, const ock_choice *choice, const ock_tu
 /* Of a path that solve/proximal.h follows. */
 ock_cost ock_proximal_cost(const ock_job *job, const ock_shape *shape, double alpha);
 
+/* Whether a criterion chooses, so that the df must be exact. */
+bool ock_chooses_by_df(const ock_job *job);
+#define OCK_EXACT_DF_REMEDY "use --criterion cv, which needs no matrix for exact degrees of freedom"
+
 #endif

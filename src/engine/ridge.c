@@ -14,7 +14,8 @@ static ock_ridge_settings settings_of(const ock_job *job)
     return (ock_ridge_settings){.grid = ock_grid_spec_of(job, rss_factor),
                                 .distribute = job->distribute,
                                 .nonnegative = job->nonnegative,
-                                .unstandardised = !job->standardize};
+                                .unstandardised = !job->standardize,
+                                .exact_df = ock_chooses_by_df(job)};
 }
 
 static ock_status make(const ock_job *job, const ock_choice *choice, const ock_shape *shape,
@@ -183,11 +184,15 @@ static ock_cost matrix_cost(const ock_job *job, const ock_shape *shape)
 
 static ock_cost cost(const ock_job *job, const ock_shape *shape)
 {
-    const ock_ridge_settings settings = settings_of(job);
+    ock_ridge_settings settings = settings_of(job);
     const size_t sparse_order = shape->nonzeros > 0 ? ock_min(shape->rows, shape->columns) : 0;
-    return ock_ridge_suits_matrix(&settings, shape->family, sparse_order)
-               ? matrix_cost(job, shape)
-               : ock_proximal_cost(job, shape, 0);
+    if (!ock_ridge_suits_matrix(&settings, shape->family, sparse_order))
+        return ock_proximal_cost(job, shape, 0);
+    ock_cost total = matrix_cost(job, shape);
+    settings.exact_df = false;
+    if (!ock_ridge_suits_matrix(&settings, shape->family, sparse_order))
+        total.remedy = OCK_EXACT_DF_REMEDY;
+    return total;
 }
 
 const ock_method ock_ridge_method = {

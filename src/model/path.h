@@ -17,6 +17,7 @@ enum {
     OCK_UNCONVERGED = 8,   /* the solver stopped short of its tolerance */
     OCK_AT_LIMIT = 16,     /* a size limit or the end of the λ grid cut the path off here */
     OCK_FIRTH = 32,        /* separated, and the slopes are those of Firth's fit */
+    OCK_ESTIMATED_DF = 64, /* `df` comes from random vectors, so no criterion may choose by it */
     OCK_BY_FALLBACK = 256, /* cross-validation chose it, as the criterion's choice was separated */
 };
 

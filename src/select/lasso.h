@@ -19,6 +19,7 @@ typedef struct {
     bool grouped, nonnegative; /* not both */
     bool unstandardised;       /* the penalty is on coefficients in the data's own units */
     bool ridge_grid;           /* with an alpha of 0: the grid starts and ends as ridge's does */
+    bool exact_df;             /* never estimated, since a criterion will choose by it */
 } ock_lasso_settings;
 
 /* Each model's `kkt` is its worst violation of the optimality conditions, over λ. NULL when memory

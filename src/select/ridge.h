@@ -17,6 +17,7 @@ typedef struct {
     ock_distribute distribute;
     bool nonnegative;
     bool unstandardised; /* the penalty is on coefficients in the data's own units */
+    bool exact_df;       /* never estimated, since a criterion will choose by it */
 } ock_ridge_settings;
 
 /* Whether the fast path serves. `sparse_order` is min(n, p) of mostly zero columns, and else 0. */

@@ -58,7 +58,8 @@ ock_proximal_solution ock_proximal_read(ock_proximal *solver);
 
 /* The effective number of slopes: tr H (H + P)⁻¹ less the intercepts, where H and P are the
  * Hessians of the loss and the penalty in the coefficients that are not zero (Vaiter et al. 2017).
- * Where those are hundreds it is estimated from two fixed random vectors (Hutchinson 1989). */
-ock_status ock_proximal_df(ock_proximal *solver, double *df, ock_error *error);
+ * Where those are hundreds it is estimated from two fixed random vectors (Hutchinson 1989), unless
+ * *exact is true. That then says whether it is exact. */
+ock_status ock_proximal_df(ock_proximal *solver, bool *exact, double *df, ock_error *error);
 
 #endif

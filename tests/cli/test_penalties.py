@@ -15,6 +15,10 @@ CLASSES = {
 }
 
 
+def hat_trace(hessian, penalty):
+    return np.trace(np.linalg.solve(hessian + penalty, hessian))
+
+
 class Penalties(Case):
     def prostate(self):
         with PROSTATE.open() as file:
@@ -105,6 +109,56 @@ class Penalties(Case):
         for command in ["lasso", "ridge"]:
             done = self.ockham(command, *words, "--pheno", pheno, "-y", "y", "--dry-run")
             self.assertIn("proximal Newton", done.stdout)
+
+    def test_a_criterion_has_exact_df_on_mostly_zero_columns(self):
+        random = np.random.default_rng(1)
+        x = random.poisson(0.03, (450, 420))
+        x[np.arange(420), np.arange(420)] += 1
+        y = x[:, :200].sum(axis=1) + random.normal(size=450) > 6.5
+        words = (self.write_matrix(y.astype(int), x), "-y", "y", "--lambda", "0.01")
+        for alpha, command in [(0, ["ridge"]), (0.2, ["lasso", "--alpha", "0.2"])]:
+            chosen = (*command, *words, "--criterion", "aic")
+            estimates = self.estimates(*chosen)
+            slopes = np.array([estimates.get(f"x{j}", 0) for j in range(420)])
+            fitted = 1 / (1 + np.exp(-estimates["(Intercept)"] - x @ slopes))
+            z = np.c_[np.ones(450), (x / x.std(axis=0))[:, slopes != 0]]
+            ridges = np.r_[0, np.full(z.shape[1] - 1, 450 * 0.01 * (1 - alpha))]
+            expected = hat_trace(z.T * fitted * (1 - fitted) @ z, np.diag(ridges)) - 1
+            summary = self.summary(*chosen)
+            self.assert_close(summary["df"], expected, 1e-6)
+            self.assertEqual(summary["df_estimated"], 0)
+
+            tuned = (*command, *words, "--cv", "2")
+            self.assertEqual(self.table("path", *tuned)[0]["df_estimated"], 1)
+            self.assertIn("is an estimate", self.ockham(*tuned).stdout)
+
+    def test_a_criterion_has_exact_df_with_more_coefficients_than_rows(self):
+        random = np.random.default_rng(2)
+        rows, columns = 30, 1100
+        x = random.normal(size=(rows, columns))
+        data = self.write_matrix(np.array(list("abc"))[np.arange(rows) % 3], x)
+        words = ("ridge", data, "-y", "y", "--lambda", "2", "--criterion", "aic")
+        beta = np.array([row["estimate"] for row in self.table("coefficients", *words)])
+        odds = np.exp(np.c_[np.ones(rows), x] @ beta.reshape(3, -1).T)
+        shares = odds / odds.sum(axis=1, keepdims=True)
+        # The same fit on the principal components, of which there are few.
+        left, values, _ = np.linalg.svd((x - x.mean(axis=0)) / x.std(axis=0), full_matrices=False)
+        z = np.c_[np.ones(rows), left * values]
+        hessian = sum(
+            np.kron(np.diag(p) - np.outer(p, p), np.outer(row, row))
+            for p, row in zip(shares, z, strict=True)
+        )
+        ridges = np.tile(np.r_[1e-9, np.full(rows, 2.0 * rows)], 3)
+        self.assert_close(self.summary(*words)["df"], hat_trace(hessian, np.diag(ridges)) - 2, 1e-5)
+
+    def test_ridge_bounds_predictions_where_kept_columns_separate_a_fold(self):
+        random = np.random.default_rng(3)
+        y, rare = np.arange(40) // 2 % 2, np.zeros(40)
+        rare[[2, 6, 1]] = 1  # events in one fold, and an exception in the other
+        data = self.write_matrix(y, random.normal(size=(40, 3)), rare=rare, fold=np.arange(40) % 2)
+        words = (data, "-y", "y", "--keep", "rare", "--fold-column", "fold", "--lambda", "1")
+        by_lasso = self.summary("lasso", *words, "--alpha", "1e-9")
+        self.assert_close(self.summary("ridge", *words)["cv"], by_lasso["cv"], 1e-4)
 
     def test_a_level_error_is_not_at_the_limit(self):
         done = self.ockham("lasso", self.public_data("credit.csv"), "-y", "Balance")

@@ -33,7 +33,9 @@ static ock_status open_plain(ock_trace *trace, ock_error *error)
     ock_active_set_free(&trace->fast);
     OCK_TRY(ock_proximal_open(sample, &settings, &trace->arena, &trace->plain, error));
     trace->plain_lambda = ock_proximal_start_of(trace->plain).top;
-    trace->by_lanes = trace->plain_lambda > 0 &&
+    const bool needs_factor =
+        trace->problem.wants_df && trace->problem.settings->exact_df && settings.alpha < 1;
+    trace->by_lanes = trace->plain_lambda > 0 && !needs_factor &&
                       ock_sparse_path_applies(sample, settings.penalty) &&
                       ock_fast_path("lasso.sparse");
     return OCK_OK;
@@ -94,9 +96,13 @@ static ock_status add_plain_model(ock_trace *trace, double lambda, size_t positi
     OCK_TRY(ock_proximal_solve(trace->plain, lambda, error));
     trace->plain_lambda = fmin(trace->plain_lambda, lambda);
     OCK_TRY(add_model(trace, ock_proximal_read(trace->plain), lambda, position, path, error));
-    return trace->problem.wants_df
-               ? ock_proximal_df(trace->plain, &path->models[path->count - 1].df, error)
-               : OCK_OK;
+    if (!trace->problem.wants_df)
+        return OCK_OK;
+    ock_model *model = &path->models[path->count - 1];
+    bool exact = trace->problem.settings->exact_df;
+    OCK_TRY(ock_proximal_df(trace->plain, &exact, &model->df, error));
+    model->flags |= exact ? 0 : OCK_ESTIMATED_DF;
+    return OCK_OK;
 }
 
 /* Appends the model at this position, unless the plain solver is to find it. A df that is still to
@@ -122,6 +128,7 @@ static ock_status add_sparse_model(ock_trace *trace, const ock_grid *grid, size_
         return OCK_OK;
     OCK_TRY(add_model(trace, found, lambda, position, path, error));
     path->models[path->count - 1].df = needs_df ? NAN : (double)found.size;
+    path->models[path->count - 1].flags |= needs_df ? OCK_ESTIMATED_DF : 0;
     return OCK_OK;
 }
 

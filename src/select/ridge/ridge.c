@@ -184,7 +184,8 @@ static bool has_matrix(const ock_ridge_settings *settings, ock_family family, si
                        size_t largest)
 {
     return !family->by_class && !settings->nonnegative && !settings->unstandardised &&
-           (sparse_order <= largest || settings->distribute == OCK_DISTRIBUTE_ALWAYS);
+           (sparse_order <= largest || settings->exact_df ||
+            settings->distribute == OCK_DISTRIBUTE_ALWAYS);
 }
 
 bool ock_ridge_suits_matrix(const ock_ridge_settings *settings, ock_family family,
@@ -306,7 +307,8 @@ const ock_selector *ock_ridge_selector(const ock_ridge_settings *settings, ock_a
     ock_lasso_settings as_net = {.grid = settings->grid,
                                  .nonnegative = settings->nonnegative,
                                  .unstandardised = settings->unstandardised,
-                                 .ridge_grid = true};
+                                 .ridge_grid = true,
+                                 .exact_df = settings->exact_df};
     as_net.grid.default_ratio = default_ratio;
     const ock_selector *plain = ock_lasso_selector(&as_net, arena);
     ridge *self = OCK_NEW(arena, ridge, 1);

@@ -154,4 +154,9 @@ void ock_pose_system(ock_proximal *self, const double *beta);
 /* Sets the step, and takes from the residual until no entry exceeds `goal` or little is gained. */
 ock_status ock_solve_system(ock_proximal *self, double goal, ock_error *error);
 
+/* ---- hat.c ---- */
+
+/* Adds tr H (H + P)⁻¹ of the system, from a matrix whose order is the number of predictors. */
+ock_status ock_add_hat_trace(ock_proximal *self, double *sum, ock_error *error);
+
 #endif

@@ -156,8 +156,9 @@ static void form_loss_hessian(ock_proximal *self, double *matrix)
     memset(matrix, 0, order * order * sizeof(double));
     for (size_t j = 0; j < order; j++)
         matrix[j * order + j] = 1;
-    for (size_t first = 0; first < order; first += OCK_HESSIAN_BATCH)
-        apply_loss(self, ock_min(OCK_HESSIAN_BATCH, order - first), matrix + first * order);
+    const size_t batch = order <= OCK_LARGEST_FACTOR ? OCK_HESSIAN_BATCH : 1;
+    for (size_t first = 0; first < order; first += batch)
+        apply_loss(self, ock_min(batch, order - first), matrix + first * order);
 }
 
 /* Sets the lower triangle from the upper one, which holds the loss's Hessian, and adds the rest. */
@@ -184,7 +185,21 @@ static void forget_factor(ock_stale_factor *factor)
         factor->row_of[factor->coefficients[factor->order - 1]] = 0;
 }
 
-/* Leaves the loss's Hessian in the upper triangle, and its diagonal in `side`. */
+/* Sets the lower triangle to the system's Cholesky factor, and returns whether there is one. Leaves
+ * the loss's Hessian in the upper triangle and `loss_diagonal`. */
+static bool form_factor(ock_proximal *self, double *matrix, double *loss_diagonal)
+{
+    const int order = (int)self->system.support.size;
+    form_loss_hessian(self, matrix);
+    cblas_dcopy(order, matrix, order + 1, loss_diagonal, 1);
+    for (int attempt = 0; attempt < 4; attempt++) {
+        complete_lower(&self->system, loss_diagonal, least_damping * pow(1e3, attempt), matrix);
+        if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', order, matrix, order) == 0)
+            return true;
+    }
+    return false;
+}
+
 static ock_status factorise(ock_proximal *self, ock_error *error)
 {
     const ock_block_set *support = &self->system.support;
@@ -196,15 +211,8 @@ static ock_status factorise(ock_proximal *self, ock_error *error)
         OCK_CHECK_MEMORY(self->arena, error);
     }
     forget_factor(factor);
-    form_loss_hessian(self, factor->lower);
-    cblas_dcopy((int)order, factor->lower, (int)order + 1, factor->side, 1);
     factor->wasted = 0;
-    for (int attempt = 0; attempt < 4 && factor->order == 0; attempt++) {
-        complete_lower(&self->system, factor->side, least_damping * pow(1e3, attempt),
-                       factor->lower);
-        if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', (int)order, factor->lower, (int)order) == 0)
-            factor->order = order;
-    }
+    factor->order = form_factor(self, factor->lower, factor->side) ? order : 0;
     for (size_t i = 0; i < factor->order; i++)
         factor->row_of[factor->coefficients[i] = support->coefficients[i]] = i + 1;
     return OCK_OK;
@@ -256,22 +264,37 @@ ock_status ock_solve_system(ock_proximal *self, double goal, ock_error *error)
 
 /* ---- Degrees of freedom ---- */
 
+/* Adds tr H (H + P)⁻¹ from what form_factor left, which it overwrites. */
+static void add_trace(size_t order, double *matrix, const double *loss_diagonal, double *sum)
+{
+    if (order == 0)
+        return;
+    LAPACKE_dpotri_work(LAPACK_COL_MAJOR, 'L', (int)order, matrix, (int)order);
+    for (size_t j = 0; j < order; j++) {
+        *sum += matrix[j * order + j] * loss_diagonal[j];
+        for (size_t i = j + 1; i < order; i++)
+            *sum += 2 * matrix[j * order + i] * matrix[i * order + j];
+    }
+}
+
+/* A factor that is small enough to keep also serves the next λ. */
 static ock_status exact_df(ock_proximal *self, double *df, ock_error *error)
 {
-    ock_stale_factor *factor = &self->system.factor;
+    const ock_stale_factor *factor = &self->system.factor;
+    const size_t order = self->system.support.size;
+    if (order > ALWAYS_EXACT_DF && order > self->predictors + self->predictors / 4)
+        return ock_add_hat_trace(self, df, error);
     OCK_SCOPED(ock_arena, scratch);
-    OCK_TRY(factorise(self, error));
-    const size_t order = factor->order;
-    double *inverse = ock_arena_copy(&scratch, factor->lower, order * order, sizeof(double));
+    double *matrix = OCK_NEW(&scratch, double, order *order);
+    double *loss_diagonal = OCK_NEW(&scratch, double, order);
     OCK_CHECK_MEMORY(&scratch, error);
-    if (order == 0)
+    if (order > OCK_LARGEST_FACTOR) {
+        add_trace(form_factor(self, matrix, loss_diagonal) ? order : 0, matrix, loss_diagonal, df);
         return OCK_OK;
-    LAPACKE_dpotri_work(LAPACK_COL_MAJOR, 'L', (int)order, inverse, (int)order);
-    for (size_t j = 0; j < order; j++) {
-        *df += inverse[j * order + j] * factor->side[j];
-        for (size_t i = j + 1; i < order; i++)
-            *df += 2 * inverse[j * order + i] * inverse[i * order + j];
     }
+    OCK_TRY(factorise(self, error));
+    add_trace(factor->order, memcpy(matrix, factor->lower, order * order * sizeof(double)),
+              factor->side, df);
     return OCK_OK;
 }
 
@@ -313,20 +336,21 @@ static size_t count_free_slopes(const ock_proximal *self)
     return count;
 }
 
-ock_status ock_proximal_df(ock_proximal *solver, double *df, ock_error *error)
+ock_status ock_proximal_df(ock_proximal *solver, bool *exact, double *df, ock_error *error)
 {
     const ock_newton_system *system = &solver->system;
     const size_t intercepts = solver->blocks.count - solver->blocks.slope_blocks;
     ock_pose_system(solver, solver->beta);
     if (ock_largest_size(system->support.size, system->penalty.diagonal) == 0) {
         *df = (double)count_free_slopes(solver);
+        *exact = true;
         return OCK_OK;
     }
     /* With classes, the sum of the intercepts is not a parameter. */
     *df = (double)(solver->targets.classes > 0) - (double)intercepts;
-    const bool exact = system->support.size <= ALWAYS_EXACT_DF ||
-                       factor_cost(solver) * system->product_cost <= EXACT_DF_COST;
-    OCK_TRY(exact ? exact_df(solver, df, error) : estimate_df(solver, df, error));
+    *exact = *exact || system->support.size <= ALWAYS_EXACT_DF ||
+             factor_cost(solver) * system->product_cost <= EXACT_DF_COST;
+    OCK_TRY(*exact ? exact_df(solver, df, error) : estimate_df(solver, df, error));
     *df = fmax(*df, 0);
     return OCK_OK;
 }
