@@ -79,7 +79,7 @@ OCK_INLINE double larger(double a, double b)
     return a > b ? a : b;
 }
 
-void OCK_ISA_NAME(ock_walk_leaf)(walk *w, const node *at, lanes *sums)
+void OCK_ISA_NAME(ock_walk_leaf)(walk *w, const walk_node *at, lanes *sums)
 {
     lanes ratios[2] = {0}, weights[2];
     double largest = 0;
@@ -96,7 +96,7 @@ void OCK_ISA_NAME(ock_walk_leaf)(walk *w, const node *at, lanes *sums)
 }
 
 /* Turns the reciprocal losses of a pair's four models into ratios, 0 where one is not allowed. */
-OCK_INLINE void guard_pair(walk *w, const node *at, lanes *ratios)
+OCK_INLINE void guard_pair(walk *w, const walk_node *at, lanes *ratios)
 {
     const lanes *f = at->factor, *living = at->alive, *gains = w->gains + at->gain;
     const lanes *may_a = permitted(w, at->level, at->taken);
@@ -146,7 +146,7 @@ OCK_INLINE void invert_losses(const walk *w, const lanes *losses, const lanes *g
 
 /* The last two columns, a and b, in closed form. The models are: none, a, b, both. The loops are
  * short so that many lanes' divisions are under way at once. */
-OCK_INLINE void weigh_pair(walk *w, const node *at, bool plain, lanes *sums)
+OCK_INLINE void weigh_pair(walk *w, const walk_node *at, bool plain, lanes *sums)
 {
     const lanes *d_a = at->factor, *ab = d_a + 1, *ay = d_a + 2, *d_b = d_a + 3, *by = d_a + 4;
     const lanes *loss = d_a + 5;
@@ -180,7 +180,7 @@ OCK_INLINE void weigh_pair(walk *w, const node *at, bool plain, lanes *sums)
     }
 }
 
-void OCK_ISA_NAME(ock_walk_pair)(walk *w, const node *at, lanes *sums)
+void OCK_ISA_NAME(ock_walk_pair)(walk *w, const walk_node *at, lanes *sums)
 {
     if (w->tree->plain)
         weigh_pair(w, at, true, sums);

@@ -54,7 +54,7 @@ typedef struct {
     uint64_t taken; /* below the prefix */
     const lanes *factor;
     const lanes *alive; /* 1, or 0 where no model below is allowed */
-} node;
+} walk_node;
 
 /* 1 in the lanes where the hierarchy allows the level's term. */
 static inline const lanes *permitted(const walk *w, size_t level, uint64_t taken)
@@ -66,7 +66,7 @@ static inline const lanes *permitted(const walk *w, size_t level, uint64_t taken
 /* Sets `gains` from the reference. */
 void OCK_ISA_NAME(ock_walk_set_gains)(walk *w);
 /* Each sets the sums of a node: one with no column below it, and one with two single columns. */
-void OCK_ISA_NAME(ock_walk_leaf)(walk *w, const node *at, lanes *sums);
-void OCK_ISA_NAME(ock_walk_pair)(walk *w, const node *at, lanes *sums);
+void OCK_ISA_NAME(ock_walk_leaf)(walk *w, const walk_node *at, lanes *sums);
+void OCK_ISA_NAME(ock_walk_pair)(walk *w, const walk_node *at, lanes *sums);
 
 #endif

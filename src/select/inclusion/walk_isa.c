@@ -73,7 +73,7 @@ OCK_INLINE void substitute_term(size_t width, size_t later, const lanes *below, 
 }
 
 /* Where the level's term may be taken. False if that is nowhere. */
-static bool admit(const walk *w, const node *at, lanes *alive)
+static bool admit(const walk *w, const walk_node *at, lanes *alive)
 {
     const lanes *row = at->factor, *may = permitted(w, at->level, at->taken);
     const size_t order = columns_from(w, at->level) + 1;
@@ -91,18 +91,18 @@ static bool admit(const walk *w, const node *at, lanes *alive)
     return count > 0;
 }
 
-static void visit(walk *w, const node *at, lanes *sums);
+static void visit(walk *w, const walk_node *at, lanes *sums);
 
 /* Sums are added in pairs, branch to branch, so their error grows with p and not with 2^p. */
-OCK_INLINE void branch(walk *w, const node *at, size_t width, size_t later, lanes *sums)
+OCK_INLINE void branch(walk *w, const walk_node *at, size_t width, size_t later, lanes *sums)
 {
     const lanes *below = at->factor + triangle(width + later + 1) - triangle(later + 1);
     const level_space *space = &w->space[at->level];
     lanes alive;
     if (w->tree->plain || admit(w, at, &alive)) {
-        const node taken = {at->level + 1, at->gain + 1 + (width - 1) * w->gain_stride,
-                            at->taken | 1ULL << at->level, below,
-                            w->tree->plain ? at->alive : &alive};
+        const walk_node taken = {at->level + 1, at->gain + 1 + (width - 1) * w->gain_stride,
+                                 at->taken | 1ULL << at->level, below,
+                                 w->tree->plain ? at->alive : &alive};
         visit(w, &taken, sums + 2 * width);
         substitute_term(width, later, below, sums);
     } else {
@@ -112,7 +112,8 @@ OCK_INLINE void branch(walk *w, const node *at, size_t width, size_t later, lane
     for (size_t c = 0; c < width; row += width + later + 1 - c++)
         rotate_in(later + 1, row + width - c, row, c == 0 ? below : space->without, space->without,
                   w->row);
-    visit(w, &(node){at->level + 1, at->gain, at->taken, space->without, at->alive}, space->sums);
+    visit(w, &(walk_node){at->level + 1, at->gain, at->taken, space->without, at->alive},
+          space->sums);
     for (size_t i = 0; i <= 2 * later; i++) {
         EACH_LANE (l)
             sums[2 * width + i].at[l] += space->sums[i].at[l];
@@ -120,7 +121,7 @@ OCK_INLINE void branch(walk *w, const node *at, size_t width, size_t later, lane
 }
 
 /* Most nodes are near the leaves, so those get loops of known length. */
-static void visit(walk *w, const node *at, lanes *sums)
+static void visit(walk *w, const walk_node *at, lanes *sums)
 {
     if (at->level + POLL_LEVELS == w->tree->level_count && w->status == OCK_OK)
         w->status = ock_check_stop(w->error);
@@ -164,7 +165,7 @@ static void descend(walk *w, const lanes *taken, size_t level, lanes *factor, la
     const ock_tree_level *here = &w->tree->levels[level];
     lanes *sums = w->sums + 2 * here->first;
     if (level == w->tree->level_count || !(w->prefix_levels >> level & 1)) {
-        visit(w, &(node){.level = level, .factor = factor, .alive = alive}, sums);
+        visit(w, &(walk_node){.level = level, .factor = factor, .alive = alive}, sums);
         return;
     }
     lanes *below = follow_prefix(w, level, &taken[level], factor, alive);

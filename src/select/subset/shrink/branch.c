@@ -45,7 +45,7 @@ static double gather_set(ock_tree *tree, ock_node *node, ock_shrink_solver *solv
         relaxation->places == 1 || !solver->has_sets)
         return fabs(pivot->slope);
     set[node->set_size++] = pivot->column;
-    const ock_neighbours *neighbours = ock_neighbours_of(&relaxation->columns, pivot->column);
+    const ock_correlated *neighbours = ock_correlated_with(&relaxation->columns, pivot->column);
     for (size_t i = 0; i < neighbours->count; i++)
         if (can_join_set(tree, neighbours->columns[i]))
             set[node->set_size++] = neighbours->columns[i];
@@ -71,7 +71,7 @@ static ock_verdict branch_on_column(ock_tree *tree, ock_node *node, ock_shrink_c
     if (problem->top > 1 || problem->options->hierarchy || !is_lone(problem, column) ||
         !ock_shrinks_on_columns(problem))
         return OCK_BRANCH;
-    const ock_neighbours *close = ock_neighbours_of(columns, column);
+    const ock_correlated *close = ock_correlated_with(columns, column);
     size_t free[OCK_MOST_NEIGHBOURS + 1] = {column}, count = 1, first_out = OCK_NONE;
     for (size_t i = 0; i < close->count; i++) {
         const size_t copy = close->columns[i];

@@ -100,7 +100,7 @@ ock_status ock_shrink_columns_open(const ock_shrunken *shrunken, ock_arena *aren
         OCK_TRY(ock_dot_bounds_open(shrunken->quantised, shrunken->sample, 1, arena, &self->bounds,
                                     error));
     size_t *varying = OCK_NEW(arena, size_t, width);
-    self->neighbours = OCK_NEW(arena, const ock_neighbours *, width);
+    self->neighbours = OCK_NEW(arena, const ock_correlated *, width);
     self->vector = OCK_NEW(arena, double, self->view.length);
     self->other = OCK_NEW(arena, double, self->view.length);
     self->products = OCK_NEW(arena, double, width);
@@ -142,9 +142,9 @@ static bool are_copies(ock_shrink_columns *self, size_t first, size_t second)
     return same || opposite;
 }
 
-const ock_neighbours *ock_neighbours_of(ock_shrink_columns *self, size_t column)
+const ock_correlated *ock_correlated_with(ock_shrink_columns *self, size_t column)
 {
-    static const ock_neighbours none;
+    static const ock_correlated none;
     if (self->neighbours[column])
         return self->neighbours[column];
     const ock_sample *sample = self->shrunken->sample;
@@ -163,7 +163,7 @@ const ock_neighbours *ock_neighbours_of(ock_shrink_columns *self, size_t column)
             count = ock_min(count, OCK_MOST_NEIGHBOURS);
         }
     }
-    ock_neighbours *found = count > 0 ? OCK_NEW(self->view.arena, ock_neighbours, 1) : NULL;
+    ock_correlated *found = count > 0 ? OCK_NEW(self->view.arena, ock_correlated, 1) : NULL;
     for (size_t i = 0; found && i < count; i++) {
         found->columns[found->count++] = close[i].index;
         found->is_copy[i] = -close[i].key >= COPY_SHARE * self->shrunken->weight &&

@@ -42,7 +42,7 @@ typedef struct {
     size_t count;
     size_t columns[OCK_MOST_NEIGHBOURS];
     bool is_copy[OCK_MOST_NEIGHBOURS]; /* standardised, it is the same but for its sign */
-} ock_neighbours;
+} ock_correlated;
 
 /* One thread's access to the columns. It must not be moved. */
 typedef struct {
@@ -50,7 +50,7 @@ typedef struct {
     ock_column_view view;
     ock_dot_bounds bounds;
     ock_column_list varying;           /* the columns that are not constant */
-    const ock_neighbours **neighbours; /* by column; NULL until they are asked for */
+    const ock_correlated **neighbours; /* by column; NULL until they are asked for */
     double *vector, *other;            /* scratch, by row... */
     double *products;                  /* ...and by column */
     double work;                       /* nanoseconds so far */
@@ -65,6 +65,6 @@ void ock_bound_products(ock_shrink_columns *self, ock_column_list list, double *
                         double *sizes);
 
 /* The first call for a column takes a pass over all. */
-const ock_neighbours *ock_neighbours_of(ock_shrink_columns *self, size_t column);
+const ock_correlated *ock_correlated_with(ock_shrink_columns *self, size_t column);
 
 #endif

@@ -207,4 +207,4 @@ static void sweep(ock_relaxation *self)
     }
 }
 
-const ock_descent_kernels OCK_ISA_NAME(ock_descent) = {share_places, measure, sweep};
+const ock_relaxation_kernels OCK_ISA_NAME(ock_relaxation_loops) = {share_places, measure, sweep};

@@ -15,12 +15,12 @@ static const double SHARPENED_SHARE = 0.08;
 /* Of the loss: what rounding may do to a bound, besides the problem's own allowance. */
 static const double ROUNDING = 1e-12;
 
-ock_dual ock_dual_make(size_t width, ock_arena *arena)
+ock_dual_state ock_dual_make(size_t width, ock_arena *arena)
 {
-    return (ock_dual){.free = OCK_NEW(arena, size_t, width),
-                      .sizes = OCK_NEW(arena, double, width),
-                      .gains = OCK_NEW(arena, double, width),
-                      .largest = OCK_NEW(arena, double, width + 1)};
+    return (ock_dual_state){.free = OCK_NEW(arena, size_t, width),
+                            .sizes = OCK_NEW(arena, double, width),
+                            .gains = OCK_NEW(arena, double, width),
+                            .largest = OCK_NEW(arena, double, width + 1)};
 }
 
 /* ---- The greatest gains ---- */
@@ -31,7 +31,7 @@ typedef struct {
     size_t places;
 } ranking;
 
-static ranking begin_ranking(const ock_dual *dual, const ock_relaxation *relaxation)
+static ranking begin_ranking(const ock_dual_state *dual, const ock_relaxation *relaxation)
 {
     const ranking self = {.largest = dual->largest,
                           .places = relaxation->places - relaxation->open_sets};
@@ -86,7 +86,7 @@ static double bound_at(const ock_shrunken *shrunken, double loss, const double *
     return *scale * (loss + gains);
 }
 
-double ock_dual_estimate(ock_dual *dual, const ock_relaxation *relaxation)
+double ock_dual_estimate(ock_dual_state *dual, const ock_relaxation *relaxation)
 {
     const ock_shrunken *shrunken = relaxation->columns.shrunken;
     ranking ranked = begin_ranking(dual, relaxation);
@@ -130,7 +130,7 @@ static uint8_t open_set(const ock_relaxation *relaxation, const ock_tree *tree, 
     return relaxation->is_open[tree->sets[column]] ? tree->sets[column] : 0;
 }
 
-static void average_by_term(ock_dual *dual, const ock_subset_problem *problem)
+static void average_by_term(ock_dual_state *dual, const ock_subset_problem *problem)
 {
     for (size_t first = 0, width = 0; first < dual->free_count; first += width) {
         width = problem->term_widths[problem->sample->data->columns[dual->free[first]].term];
@@ -142,7 +142,7 @@ static void average_by_term(ock_dual *dual, const ock_subset_problem *problem)
     }
 }
 
-static void rank_free(ock_dual *dual, ock_relaxation *relaxation, const ock_tree *tree)
+static void rank_free(ock_dual_state *dual, ock_relaxation *relaxation, const ock_tree *tree)
 {
     const double inverse = 1 / relaxation->columns.shrunken->penalty;
     for (size_t i = 0; i < dual->free_count; i++)
@@ -157,14 +157,14 @@ static void rank_free(ock_dual *dual, ock_relaxation *relaxation, const ock_tree
 }
 
 /* The gain that a column of this set would displace, if it were taken. */
-static double gain_to_beat(const ock_dual *dual, uint8_t set)
+static double gain_to_beat(const ock_dual_state *dual, uint8_t set)
 {
     return set && dual->best.of_sets[set] < dual->best.last ? dual->best.of_sets[set]
                                                             : dual->best.last;
 }
 
 /* Replaces the quantised bounds that decide the total by exact products. */
-static void sharpen(ock_dual *dual, ock_relaxation *relaxation, const ock_tree *tree,
+static void sharpen(ock_dual_state *dual, ock_relaxation *relaxation, const ock_tree *tree,
                     double *residuals)
 {
     for (size_t i = 0; i < dual->free_count; i++) {
@@ -175,7 +175,7 @@ static void sharpen(ock_dual *dual, ock_relaxation *relaxation, const ock_tree *
     rank_free(dual, relaxation, tree);
 }
 
-static void bound_node(ock_dual *dual, ock_relaxation *relaxation, const ock_tree *tree,
+static void bound_node(ock_dual_state *dual, ock_relaxation *relaxation, const ock_tree *tree,
                        double loss, const double *linear, double *residuals)
 {
     const ock_shrunken *shrunken = relaxation->columns.shrunken;
@@ -195,13 +195,13 @@ static void bound_node(ock_dual *dual, ock_relaxation *relaxation, const ock_tre
     dual->bound -= shrunken->rounding + ROUNDING * fabs(loss);
 }
 
-bool ock_dual_bound(ock_dual *dual, ock_relaxation *relaxation, const ock_tree *tree)
+bool ock_dual_bound(ock_dual_state *dual, ock_relaxation *relaxation, const ock_tree *tree)
 {
     OCK_SCOPED(ock_arena, arena);
     const ock_shrunken *shrunken = relaxation->columns.shrunken;
-    ock_ridge_fit unpenalised;
-    if (!ock_fit_ridge(shrunken, &relaxation->columns.view, shrunken->kept, relaxation->linear,
-                       &arena, &unpenalised))
+    ock_shrunken_fit unpenalised;
+    if (!ock_fit_shrunken(shrunken, &relaxation->columns.view, shrunken->kept, relaxation->linear,
+                          &arena, &unpenalised))
         return false;
     relaxation->columns.work += unpenalised.work;
     bound_node(dual, relaxation, tree, unpenalised.loss, unpenalised.linear, unpenalised.residuals);
@@ -213,7 +213,7 @@ bool ock_dual_bound(ock_dual *dual, ock_relaxation *relaxation, const ock_tree *
 /* ---- What follows from it ---- */
 
 /* How far a column's product exceeds what earns it a slope; 0 for a member. */
-static double excess_of(const ock_dual *dual, const ock_relaxation *relaxation,
+static double excess_of(const ock_dual_state *dual, const ock_relaxation *relaxation,
                         const ock_tree *tree, const double *thresholds, size_t place)
 {
     const size_t column = dual->free[place];
@@ -222,7 +222,7 @@ static double excess_of(const ock_dual *dual, const ock_relaxation *relaxation,
                : dual->sizes[place] - thresholds[open_set(relaxation, tree, column)];
 }
 
-size_t ock_dual_admit(ock_dual *dual, ock_relaxation *relaxation, const ock_tree *tree)
+size_t ock_dual_admit(ock_dual_state *dual, ock_relaxation *relaxation, const ock_tree *tree)
 {
     double thresholds[OCK_MOST_SETS + 1];
     for (size_t set = 0; set <= OCK_MOST_SETS; set++)
@@ -243,7 +243,7 @@ size_t ock_dual_admit(ock_dual *dual, ock_relaxation *relaxation, const ock_tree
     return relaxation->count - before;
 }
 
-void ock_dual_decide(const ock_dual *dual, const ock_relaxation *relaxation, ock_tree *tree,
+void ock_dual_decide(const ock_dual_state *dual, const ock_relaxation *relaxation, ock_tree *tree,
                      double ceiling)
 {
     const double gap = (ceiling - dual->bound) / dual->scale;

@@ -28,7 +28,7 @@ typedef struct {
     ock_best_gains best;
     double bound; /* on the objective */
     double scale; /* the gains count this many times in it */
-} ock_dual;
+} ock_dual_state;
 
 /* The greatest objective at which a model of the node under examination is of use. */
 static inline double ock_ceiling_of(const ock_tree *tree, const ock_shrunken *shrunken)
@@ -37,20 +37,20 @@ static inline double ock_ceiling_of(const ock_tree *tree, const ock_shrunken *sh
 }
 
 /* The arena records a failure. */
-ock_dual ock_dual_make(size_t width, ock_arena *arena);
+ock_dual_state ock_dual_make(size_t width, ock_arena *arena);
 
 /* What the bound would be if only the members counted, judging by their latest products. */
-double ock_dual_estimate(ock_dual *dual, const ock_relaxation *relaxation);
+double ock_dual_estimate(ock_dual_state *dual, const ock_relaxation *relaxation);
 
 /* Bounds the node at the relaxation's point, in one pass over the free columns. Returns false if
  * memory has run out. */
-bool ock_dual_bound(ock_dual *dual, ock_relaxation *relaxation, const ock_tree *tree);
+bool ock_dual_bound(ock_dual_state *dual, ock_relaxation *relaxation, const ock_tree *tree);
 
 /* Then makes members of the columns that most clearly earn a slope, and returns how many. */
-size_t ock_dual_admit(ock_dual *dual, ock_relaxation *relaxation, const ock_tree *tree);
+size_t ock_dual_admit(ock_dual_state *dual, ock_relaxation *relaxation, const ock_tree *tree);
 
 /* Then decides each column whose other fate would raise the bound above `ceiling`. */
-void ock_dual_decide(const ock_dual *dual, const ock_relaxation *relaxation, ock_tree *tree,
+void ock_dual_decide(const ock_dual_state *dual, const ock_relaxation *relaxation, ock_tree *tree,
                      double ceiling);
 
 #endif

@@ -8,7 +8,8 @@ static const double ROW_WORK = 8, FIT_WORK = 2000;
 /* Products with several vectors share their reads of a column, and cost this share of one each. */
 static const double SHARED_PRODUCT = 0.4;
 
-void ock_ridge_cross(ock_ridge_fit *fit, ock_column_list list, ock_column_list others, double *out)
+void ock_shrunken_cross(ock_shrunken_fit *fit, ock_column_list list, ock_column_list others,
+                        double *out)
 {
     const ock_column_view *view = fit->view;
     ock_family family = view->sample->data->family;
@@ -27,7 +28,7 @@ void ock_ridge_cross(ock_ridge_fit *fit, ock_column_list list, ock_column_list o
     }
 }
 
-static void evaluate_rows(ock_ridge_fit *fit, const double *coefficients)
+static void evaluate_rows(ock_shrunken_fit *fit, const double *coefficients)
 {
     const ock_targets *targets = &fit->shrunken->targets;
     ock_family family = fit->view->sample->data->family;
@@ -42,13 +43,13 @@ static void evaluate_rows(ock_ridge_fit *fit, const double *coefficients)
 /* The penalty makes a minimum sure, so no move of a predictor needs watching. */
 static void evaluate(ock_objective *objective, const double *coefficients, ock_derivatives *at)
 {
-    ock_ridge_fit *fit = (ock_ridge_fit *)objective;
+    ock_shrunken_fit *fit = (ock_shrunken_fit *)objective;
     const size_t order = objective->order;
     const bool has_information = fit->view->sample->data->family->quadratic && !isnan(fit->loss);
     evaluate_rows(fit, coefficients);
     ock_view_dots(fit->view, fit->list, ock_one_vector(fit->residuals), at->score);
     if (!has_information)
-        ock_ridge_cross(fit, fit->list, fit->list, at->information);
+        ock_shrunken_cross(fit, fit->list, fit->list, at->information);
     at->value = fit->loss;
     for (size_t j = 0; j < order; j++) {
         at->value += fit->penalties[j] * coefficients[j] * coefficients[j];
@@ -63,7 +64,7 @@ static void accept(ock_objective *objective)
 }
 
 /* A loss that ignores the intercept leaves it at 0, once it has a penalty. */
-static void list_columns(ock_ridge_fit *fit, ock_column_list list, size_t *columns)
+static void list_columns(ock_shrunken_fit *fit, ock_column_list list, size_t *columns)
 {
     const ock_dataset *data = fit->view->sample->data;
     for (size_t i = 0; i < list.count; i++) {
@@ -75,14 +76,15 @@ static void list_columns(ock_ridge_fit *fit, ock_column_list list, size_t *colum
     fit->list = (ock_column_list){list.count + 1, columns};
 }
 
-bool ock_fit_ridge(const ock_shrunken *shrunken, const ock_column_view *view, ock_column_list list,
-                   const double *origin, ock_arena *arena, ock_ridge_fit *fit)
+bool ock_fit_shrunken(const ock_shrunken *shrunken, const ock_column_view *view,
+                      ock_column_list list, const double *origin, ock_arena *arena,
+                      ock_shrunken_fit *fit)
 {
     static const ock_objective_ops ops = {.evaluate = evaluate, .accept = accept};
     const ock_targets *targets = &shrunken->targets;
     ock_family family = view->sample->data->family;
     const size_t order = list.count + 1, length = view->length;
-    *fit = (ock_ridge_fit){
+    *fit = (ock_shrunken_fit){
         .base = {&ops, order, shrunken->weight, shrunken->weight / (double)targets->rows},
         .shrunken = shrunken,
         .view = view,

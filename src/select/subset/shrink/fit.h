@@ -18,15 +18,17 @@ typedef struct {
     double loss, *linear, *residuals, *curvatures; /* as the family evaluates them */
     double *scratch;
     double work; /* nanoseconds */
-} ock_ridge_fit;
+} ock_shrunken_fit;
 
 /* Fits some of a view's columns, which is a view of the problem's rows. They add to `origin`, or
  * with NULL to the offset. Returns false if memory has run out. */
-bool ock_fit_ridge(const ock_shrunken *shrunken, const ock_column_view *view, ock_column_list list,
-                   const double *origin, ock_arena *arena, ock_ridge_fit *fit);
+bool ock_fit_shrunken(const ock_shrunken *shrunken, const ock_column_view *view,
+                      ock_column_list list, const double *origin, ock_arena *arena,
+                      ock_shrunken_fit *fit);
 
 /* out[b * list.count + i] = column i · H · column b of `others`, where H is the Hessian of loss/2
  * in the linear predictor. */
-void ock_ridge_cross(ock_ridge_fit *fit, ock_column_list list, ock_column_list others, double *out);
+void ock_shrunken_cross(ock_shrunken_fit *fit, ock_column_list list, ock_column_list others,
+                        double *out);
 
 #endif

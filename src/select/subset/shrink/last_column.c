@@ -13,18 +13,19 @@ enum { BATCH = 64 };
 static const double SQUARE_ROUNDING = 1e-9;
 
 /* How far the objective has to fall. */
-static double needed_gain(const ock_tree *tree, const ock_ridge_fit *fit)
+static double needed_gain(const ock_tree *tree, const ock_shrunken_fit *fit)
 {
     return fit->newton.at.value - fit->shrunken->rounding - ock_ceiling_of(tree, fit->shrunken);
 }
 
-static void offer_useful(ock_tree *tree, ock_ridge_fit *fit, ock_column_list list, double *crosses)
+static void offer_useful(ock_tree *tree, ock_shrunken_fit *fit, ock_column_list list,
+                         double *crosses)
 {
     const ock_shrunken *shrunken = fit->shrunken;
     const int order = (int)fit->list.count, count = (int)list.count;
     double products[BATCH];
     ock_view_dots(fit->view, list, ock_one_vector(fit->residuals), products);
-    ock_ridge_cross(fit, list, fit->list, crosses);
+    ock_shrunken_cross(fit, list, fit->list, crosses);
     cblas_dtrsm(CblasColMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit, count, order, 1,
                 fit->newton.root, order, crosses, count);
     fit->work += (double)count * shrunken->product_work;
@@ -41,15 +42,15 @@ ock_verdict ock_list_last_column(ock_tree *tree, ock_shrink_solver *solver)
 {
     OCK_SCOPED(ock_arena, arena);
     ock_shrink_columns *columns = &solver->relaxation.columns;
-    ock_dual *dual = &solver->dual;
+    ock_dual_state *dual = &solver->dual;
     size_t *held = OCK_NEW(&arena, size_t, tree->in), count = 0;
     double *crosses = OCK_NEW(&arena, double, BATCH *(tree->in + 1));
     for (size_t d = 0; held && count < tree->in; d++)
         if (tree->fates[tree->trail[d]] == OCK_IN)
             held[count++] = tree->trail[d];
-    ock_ridge_fit fit;
-    if (arena.failed || !ock_fit_ridge(columns->shrunken, &columns->view,
-                                       (ock_column_list){count, held}, NULL, &arena, &fit)) {
+    ock_shrunken_fit fit;
+    if (arena.failed || !ock_fit_shrunken(columns->shrunken, &columns->view,
+                                          (ock_column_list){count, held}, NULL, &arena, &fit)) {
         ock_acceptance_fail(tree->acceptance, OCK_NO_MEMORY(tree->acceptance->error));
         return OCK_SETTLED;
     }

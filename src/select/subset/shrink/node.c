@@ -77,7 +77,7 @@ static ock_shrink_solver *solver_of(ock_tree *tree)
 static void survey(const ock_tree *tree, ock_shrink_solver *solver, size_t *counts)
 {
     ock_relaxation *relaxation = &solver->relaxation;
-    ock_dual *dual = &solver->dual;
+    ock_dual_state *dual = &solver->dual;
     for (size_t set = 0; set <= OCK_MOST_SETS; set++)
         relaxation->is_open[set] = set > 0 && set <= tree->set_count;
     size_t count = 0;

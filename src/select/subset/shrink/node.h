@@ -12,7 +12,7 @@ extern const ock_node_ops ock_eigenvalue_ops;
 /* What a tree keeps for all its nodes. */
 typedef struct {
     ock_relaxation relaxation;
-    ock_dual dual;
+    ock_dual_state dual;
     bool has_sets; /* the fast path of branch.c is on */
 } ock_shrink_solver;
 

@@ -86,7 +86,7 @@ typedef struct {
     ock_dataset data;
     ock_sample sample;
     ock_column_view view;
-    ock_ridge_fit fit;
+    ock_shrunken_fit fit;
     ock_arena arena;
 } model_fit;
 
@@ -118,7 +118,7 @@ static ock_status fit_model(const ock_shrunken *shrunken, const size_t *columns,
         self->view.scales[i] = shrunken->scales[columns[i]];
     }
     const ock_column_list list = {size, places};
-    return ock_fit_ridge(shrunken, &self->view, list, NULL, &self->arena, &self->fit)
+    return ock_fit_shrunken(shrunken, &self->view, list, NULL, &self->arena, &self->fit)
                ? OCK_OK
                : OCK_NO_MEMORY(error);
 }
@@ -142,7 +142,7 @@ double ock_shrink_fit_work(const ock_subset_problem *problem, size_t size)
 }
 
 /* The trace of the hat matrix, less the intercept's share. It overwrites the fit's root. */
-static double freedom_of(ock_ridge_fit *fit)
+static double freedom_of(ock_shrunken_fit *fit)
 {
     const size_t order = fit->base.order;
     double freedom = (double)order - 1;

@@ -53,7 +53,7 @@ void ock_relaxation_add(ock_relaxation *self, const ock_tree *tree, size_t colum
     self->members[self->count++] = (ock_member){
         column, slope, .set = set, .block = tree->fates[column] == OCK_IN ? OCK_FIXED_IN : block};
     if (self->columns.shrunken->sample->data->family->quadratic)
-        OCK_ISA_PICK(ock_descent)->measure(self, self->count - 1);
+        OCK_ISA_PICK(ock_relaxation_loops)->measure(self, self->count - 1);
 }
 
 void ock_relaxation_thin(ock_relaxation *self)
@@ -78,7 +78,7 @@ static void evaluate(ock_relaxation *self)
     ock_family family = shrunken->sample->data->family;
     self->loss =
         family->evaluate(&shrunken->targets, self->linear, self->residuals, self->curvatures);
-    self->value = self->loss + OCK_ISA_PICK(ock_descent)->share_places(self);
+    self->value = self->loss + OCK_ISA_PICK(ock_relaxation_loops)->share_places(self);
     self->columns.work +=
         SHARING_WORK * (double)(self->count + 10 * self->open_sets) +
         (family->quadratic ? QUADRATIC_ROW_WORK : ROW_WORK) * (double)shrunken->targets.rows;
@@ -122,7 +122,7 @@ static void weigh_rows(ock_relaxation *self)
     for (size_t i = 0; i < shrunken->targets.rows; i++)
         self->total_weight += self->weights[i] =
             self->curvatures[i] > least ? self->curvatures[i] : least;
-    OCK_ISA_PICK(ock_descent)->measure(self, 0);
+    OCK_ISA_PICK(ock_relaxation_loops)->measure(self, 0);
 }
 
 /* Minimises the quadratic model, and leaves the change in the linear predictor in `working`. */
@@ -137,7 +137,7 @@ static void descend(ock_relaxation *self, int sweeps)
     for (size_t m = 0; m < self->count; m++)
         self->members[m].before = self->members[m].slope;
     for (int sweep = 0; sweep < sweeps; sweep++)
-        OCK_ISA_PICK(ock_descent)->sweep(self);
+        OCK_ISA_PICK(ock_relaxation_loops)->sweep(self);
 #pragma omp simd
     for (size_t i = 0; i < rows; i++)
         self->working[i] = (self->residuals[i] - self->working[i]) / self->weights[i] - self->level;

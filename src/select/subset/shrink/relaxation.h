@@ -82,8 +82,8 @@ typedef struct {
     void (*measure)(ock_relaxation *self, size_t first);
     /* Minimises the quadratic model in each member's slope in turn. */
     void (*sweep)(ock_relaxation *self);
-} ock_descent_kernels;
+} ock_relaxation_kernels;
 
-OCK_ISA_DECLARE(const ock_descent_kernels, ock_descent);
+OCK_ISA_DECLARE(const ock_relaxation_kernels, ock_relaxation_loops);
 
 #endif

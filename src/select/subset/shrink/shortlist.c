@@ -28,7 +28,7 @@ double ock_shrink_local_work(const ock_subset_problem *problem)
 typedef struct {
     const ock_subset_problem *whole;
     ock_shrink_columns *columns;
-    ock_ridge_fit fit;
+    ock_shrunken_fit fit;
     bool *wanted; /* by term */
     ock_dataset data;
     const size_t *origin; /* by column of `data`: its index in the whole problem */
@@ -77,7 +77,7 @@ static ock_status choose_terms(shortlist *self, ock_column_list model, bool may_
         self->wanted[data->columns[model.columns[i]].term] = true;
     want_by_gain(self, gains);
     for (size_t i = 0; may_drop && i < model.count; i++) {
-        const ock_neighbours *close = ock_neighbours_of(self->columns, model.columns[i]);
+        const ock_correlated *close = ock_correlated_with(self->columns, model.columns[i]);
         for (size_t c = 0; c < ock_min(close->count, NEIGHBOURS); c++) {
             const size_t t = data->columns[close->columns[c]].term;
             self->wanted[t] |= self->whole->term_widths[t] <= self->whole->largest;
@@ -128,7 +128,7 @@ static ock_status fill_blocks(shortlist *self, const double *means, ock_error *e
         const ock_column_list list = {term->width, self->origin + term->first};
         double *block = OCK_NEW(&self->arena, double, term->width * term->width);
         OCK_CHECK_MEMORY(&self->arena, error);
-        ock_ridge_cross(&self->fit, list, list, block);
+        ock_shrunken_cross(&self->fit, list, list, block);
         for (size_t j = 0; j < term->width; j++) {
             for (size_t i = 0; i <= j; i++)
                 block[j * term->width + i] -= means[term->first + i] * means[term->first + j];
@@ -143,13 +143,13 @@ static ock_status fill_blocks(shortlist *self, const double *means, ock_error *e
 static ock_status expand(shortlist *self, ock_error *error)
 {
     ock_quadratic *quadratic = &self->quadratic;
-    ock_ridge_fit *fit = &self->fit;
+    ock_shrunken_fit *fit = &self->fit;
     const size_t width = self->data.column_count, size = quadratic->size;
     const ock_column_list list = {width, self->origin};
     double *crosses = OCK_NEW(&self->arena, double, (size + 1) * width);
     OCK_CHECK_MEMORY(&self->arena, error);
     double *means = crosses + size * width;
-    ock_ridge_cross(fit, list, fit->list, crosses);
+    ock_shrunken_cross(fit, list, fit->list, crosses);
     cblas_dscal((int)width, 1 / sqrt(fit->newton.at.information[size * (size + 2)]), means, 1);
     ock_view_dots(fit->view, list, ock_one_vector(fit->residuals), quadratic->responses);
     for (size_t i = 0; i < size; i++) {
@@ -192,8 +192,8 @@ ock_status ock_shrink_moves(ock_quadratic *quadratic, bool may_drop,
         OCK_TRY(open_columns(quadratic, error));
     self.whole = quadratic->problem;
     self.columns = quadratic->state;
-    if (!ock_fit_ridge(self.whole->shrunken, &self.columns->view, model, NULL, &self.arena,
-                       &self.fit))
+    if (!ock_fit_shrunken(self.whole->shrunken, &self.columns->view, model, NULL, &self.arena,
+                          &self.fit))
         return OCK_NO_MEMORY(error);
     OCK_TRY(choose_terms(&self, model, may_drop, error));
     OCK_TRY(narrow_problem(&self, model, error));
