@@ -3,18 +3,11 @@
 #include <math.h>
 #include <string.h>
 
-static double dot(size_t length, const double *a, const double *b)
-{
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (size_t i = 0; i < length; i++)
-        sum += a[i] * b[i];
-    return sum;
-}
+#include "kernel/dot.h"
 
 static void reflect_one(size_t length, const double *normal, double scale, double *a)
 {
-    const double pull = scale * dot(length, normal, a);
+    const double pull = scale * ock_dot(length, normal, a);
 #pragma omp simd
     for (size_t i = 0; i < length; i++)
         a[i] -= pull * normal[i];
@@ -47,7 +40,7 @@ static void reflect_four(size_t length, const double *normal, double scale, doub
 double OCK_ISA_NAME(ock_householder)(size_t length, double *pivot, double least, size_t count,
                                      double *others, size_t stride)
 {
-    const double norm = sqrt(dot(length, pivot, pivot));
+    const double norm = sqrt(ock_dot(length, pivot, pivot));
     if (norm <= least || length == 1)
         return norm;
     const double image = -copysign(norm, pivot[0]);

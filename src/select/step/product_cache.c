@@ -1,5 +1,6 @@
 #include "select/step/product_cache.h"
 
+#include "base/indices.h"
 #include "base/util.h"
 
 enum { SLOTS = 3 * OCK_PASS_VECTORS };
@@ -23,14 +24,6 @@ ock_status ock_product_cache_prepare(ock_span *span, ock_error *error)
     return OCK_OK;
 }
 
-static size_t slot_with(const struct ock_product_cache *cache, size_t column)
-{
-    for (size_t slot = 0; slot < SLOTS; slot++)
-        if (cache->columns[slot] == column)
-            return slot;
-    return OCK_NONE;
-}
-
 /* Of the columns that have no slot and could use one, that which would lower the loss most; or
  * `otherwise`. */
 static size_t most_promising(const ock_span *span, size_t otherwise)
@@ -42,7 +35,7 @@ static size_t most_promising(const ock_span *span, size_t otherwise)
         const size_t column = data->terms[t].first;
         const double outside = *span->remainders[t], along = span->alignments[column];
         if (outside > OCK_MOSTLY_OUTSIDE && along * along > greatest * outside &&
-            slot_with(span->cache, column) == OCK_NONE) {
+            ock_place_of(SLOTS, span->cache->columns, column) == OCK_NONE) {
             greatest = along * along / outside;
             best = column;
         }
@@ -53,7 +46,7 @@ static size_t most_promising(const ock_span *span, size_t otherwise)
 const double *ock_cached_products(const ock_span *span, size_t column)
 {
     struct ock_product_cache *cache = span->cache;
-    const size_t width = span->normalised.width, held = slot_with(cache, column),
+    const size_t width = span->normalised.width, held = ock_place_of(SLOTS, cache->columns, column),
                  first = cache->oldest;
     if (held != OCK_NONE)
         return cache->products + held * width;

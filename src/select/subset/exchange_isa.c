@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/indices.h"
 #include "base/util.h"
 #include "select/subset/columns.h"
 #include "select/subset/seed.h"
@@ -323,13 +324,9 @@ static void step_both_ways(tableau *self, const ock_scorer *scorer, ock_criterio
 static bool move_to(tableau *self, size_t size)
 {
     const size_t *model = self->models + size * self->problem->largest;
-    for (size_t i = self->size; i-- > self->problem->kept;) {
-        size_t at = 0;
-        while (at < size && model[at] != self->members[i])
-            at++;
-        if (at == size)
+    for (size_t i = self->size; i-- > self->problem->kept;)
+        if (ock_place_of(size, model, self->members[i]) == OCK_NONE)
             drop(self, i);
-    }
     for (size_t i = 0; i < size; i++)
         if (self->available[model[i]] > 0 && !add(self, model[i]))
             return false;

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/indices.h"
 #include "base/util.h"
 #include "select/subset/tree.h"
 
@@ -270,14 +271,6 @@ ock_status ock_local_improve(ock_local_search *search, ock_acceptance *acceptanc
 
 /* ---- Completion ---- */
 
-static bool holds_column(const entry *model, size_t size, size_t column)
-{
-    for (size_t i = 0; i < size; i++)
-        if (model->columns[i] == column)
-            return true;
-    return false;
-}
-
 /* Tries the best smaller models plus a term, as long as one of them is better than this size's. */
 static void extend_to(ock_local_search *search, ock_acceptance *acceptance, size_t size,
                       size_t *larger)
@@ -292,7 +285,8 @@ static void extend_to(ock_local_search *search, ock_acceptance *acceptance, size
         const uint8_t *free =
             memchr(problem->fates + data->terms[t].first, OCK_FREE, data->terms[t].width);
         if (!free || !is_promising(search, size, smaller->loss) ||
-            holds_column(smaller, size - width, (size_t)(free - problem->fates)))
+            ock_place_of(size - width, smaller->columns, (size_t)(free - problem->fates)) !=
+                OCK_NONE)
             continue;
         ock_apply_move(problem, smaller->columns, size - width, (ock_term_move){OCK_NONE, t, 0},
                        larger);

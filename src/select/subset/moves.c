@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "kernel/dot.h"
 
 /* A column with a smaller share of its square outside the others is taken to be aliased. */
 static const double LEAST_PIVOT = 1e-10;
@@ -38,15 +39,6 @@ static size_t triangle(size_t order)
     return order * (order + 1) / 2;
 }
 
-static double dot(size_t count, const double *a, const double *b)
-{
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (size_t i = 0; i < count; i++)
-        sum += a[i] * b[i];
-    return sum;
-}
-
 /* Sets `to` to `from` plus `sign` times the products of the entrant's columns of `matrix`, which
  * has `height` rows and the response last. */
 static void add_products(const move_finder *self, const entrant *term, const double *from,
@@ -55,8 +47,8 @@ static void add_products(const move_finder *self, const entrant *term, const dou
     for (size_t i = 0; i <= term->width; i++) {
         const size_t column = i < term->width ? term->columns[i] : self->problem->width;
         for (size_t j = 0; j < ock_min(i + 1, term->width); j++)
-            *to++ = *from++ + sign * dot(height, matrix + column * height,
-                                         matrix + term->columns[j] * height);
+            *to++ = *from++ + sign * ock_dot(height, matrix + column * height,
+                                             matrix + term->columns[j] * height);
     }
     self->quadratic->work += (double)(triangle(term->width + 1) * (16 + height)) / 3;
 }
@@ -76,17 +68,17 @@ static double gain_of(const move_finder *self, const entrant *term, double *rows
     for (size_t i = 0; i <= width; i++) {
         double *row = rows + triangle(i);
         for (size_t j = 0; j < i; j++)
-            row[j] = (row[j] - dot(j, row, rows + triangle(j))) * rows[triangle(j) + j];
+            row[j] = (row[j] - ock_dot(j, row, rows + triangle(j))) * rows[triangle(j) + j];
         if (i == width)
             break;
-        const double pivot = row[i] - dot(i, row, row);
+        const double pivot = row[i] - ock_dot(i, row, row);
         const size_t column = term->columns[i];
         if (!(pivot > LEAST_PIVOT * whole_product(self, term->term, column, column)))
             return -INFINITY;
         row[i] = 1 / sqrt(pivot);
     }
     self->quadratic->work += 15 + (double)(triangle(width) * (60 + width)) / 8;
-    return dot(width, rows + triangle(width), rows + triangle(width));
+    return ock_dot(width, rows + triangle(width), rows + triangle(width));
 }
 
 static void consider(const move_finder *self, size_t size, ock_term_move move)
@@ -137,7 +129,7 @@ static void consider_drop(const move_finder *self, size_t term, size_t first)
                 1, block, (int)size, self->released, width);
     quadratic->work += (double)order * (10 + width * width / 8.0);
     const double *response = self->released + (order - 1) * (size_t)width;
-    const ock_term_move drop = {term, OCK_NONE, dot((size_t)width, response, response)};
+    const ock_term_move drop = {term, OCK_NONE, ock_dot((size_t)width, response, response)};
     consider(self, size - (size_t)width, drop);
     consider_additions(self, drop, (size_t)width);
 }

@@ -5,6 +5,7 @@
 #include <lapacke.h>
 #include <string.h>
 
+#include "base/indices.h"
 #include "base/util.h"
 #include "kernel/panel_products.h"
 #include "model/likelihood.h"
@@ -97,14 +98,6 @@ ock_trial_outcome ock_trial_fit_node(ock_tree *tree, const ock_working_rows *row
     return OCK_ISA_PICK(ock_trials)->fit(trial, ceiling, false);
 }
 
-static size_t index_of(const ock_trial_point *point, size_t slot)
-{
-    for (size_t j = 0; j < point->order; j++)
-        if (point->slots[j] == slot)
-            return j;
-    return OCK_NONE;
-}
-
 /* With V the covariance, dropping the set D moves the coefficients by -V[, D] V[D, D]⁻¹ β[D]. Lists
  * D, sets `pulls` to the last two factors, and returns how many there are. */
 static size_t find_pulls(const ock_trial *trial, double *pulls)
@@ -112,7 +105,7 @@ static size_t find_pulls(const ock_trial *trial, double *pulls)
     const ock_trial_point *from = trial->from;
     size_t count = 0;
     for (size_t j = 0; j < from->order; j++)
-        if (index_of(&trial->point, from->slots[j]) == OCK_NONE)
+        if (ock_place_of(trial->point.order, trial->point.slots, from->slots[j]) == OCK_NONE)
             trial->dropped[count++] = j;
     for (size_t j = 0; j < count; j++) {
         pulls[j] = from->coefficients[trial->dropped[j]];
@@ -137,7 +130,7 @@ void ock_trial_aim(ock_trial *trial)
     double *pulls = trial->score;
     const size_t count = find_pulls(trial, pulls);
     for (size_t j = 0; j < point->order; j++) {
-        const size_t old = index_of(from, point->slots[j]);
+        const size_t old = ock_place_of(from->order, from->slots, point->slots[j]);
         if (old == OCK_NONE)
             continue;
         trial->step[j] = from->coefficients[old] - point->coefficients[j];

@@ -125,11 +125,6 @@ static double gains_of_those_in(ock_relaxation *relaxation, double *residuals)
     return gains;
 }
 
-static uint8_t open_set(const ock_relaxation *relaxation, const ock_tree *tree, size_t column)
-{
-    return relaxation->is_open[tree->sets[column]] ? tree->sets[column] : 0;
-}
-
 static void average_by_term(ock_dual_state *dual, const ock_subset_problem *problem)
 {
     for (size_t first = 0, width = 0; first < dual->free_count; first += width) {
@@ -151,7 +146,7 @@ static void rank_free(ock_dual_state *dual, ock_relaxation *relaxation, const oc
         average_by_term(dual, tree->problem);
     ranking ranked = begin_ranking(dual, relaxation);
     for (size_t i = 0; i < dual->free_count; i++)
-        rank(&ranked, open_set(relaxation, tree, dual->free[i]), dual->gains[i]);
+        rank(&ranked, ock_open_set(relaxation, tree, dual->free[i]), dual->gains[i]);
     dual->best = end_ranking(&ranked);
     relaxation->columns.work += RANKING_WORK * (double)dual->free_count;
 }
@@ -168,7 +163,7 @@ static void sharpen(ock_dual_state *dual, ock_relaxation *relaxation, const ock_
                     double *residuals)
 {
     for (size_t i = 0; i < dual->free_count; i++) {
-        const double least = gain_to_beat(dual, open_set(relaxation, tree, dual->free[i]));
+        const double least = gain_to_beat(dual, ock_open_set(relaxation, tree, dual->free[i]));
         if (dual->gains[i] > (1 - SHARPENED_SHARE) * least)
             dual->sizes[i] = fabs(exact_product(relaxation, dual->free[i], residuals));
     }
@@ -219,7 +214,7 @@ static double excess_of(const ock_dual_state *dual, const ock_relaxation *relaxa
     const size_t column = dual->free[place];
     return relaxation->is_member[column]
                ? 0
-               : dual->sizes[place] - thresholds[open_set(relaxation, tree, column)];
+               : dual->sizes[place] - thresholds[ock_open_set(relaxation, tree, column)];
 }
 
 size_t ock_dual_admit(ock_dual_state *dual, ock_relaxation *relaxation, const ock_tree *tree)
@@ -251,7 +246,7 @@ void ock_dual_decide(const ock_dual_state *dual, const ock_relaxation *relaxatio
         const size_t column = dual->free[i];
         if (tree->fates[column] != OCK_FREE)
             continue;
-        const double least = gain_to_beat(dual, open_set(relaxation, tree, column));
+        const double least = gain_to_beat(dual, ock_open_set(relaxation, tree, column));
         if (least - dual->gains[i] > gap)
             ock_tree_decide(tree, column, OCK_OUT);
         else if (dual->gains[i] - dual->best.next > gap)

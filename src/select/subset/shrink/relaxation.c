@@ -47,7 +47,7 @@ void ock_relaxation_add(ock_relaxation *self, const ock_tree *tree, size_t colum
 {
     if (self->is_member[column])
         return;
-    const uint8_t set = self->is_open[tree->sets[column]] ? tree->sets[column] : 0;
+    const uint8_t set = ock_open_set(self, tree, column);
     const uint8_t block = self->blocks[set].places > 0 ? set : OCK_POOL;
     self->is_member[column] = true;
     self->members[self->count++] = (ock_member){

@@ -68,6 +68,13 @@ double ock_relaxation_level(const ock_relaxation *self);
 /* Visits each member once or twice, and evaluates the new point. */
 void ock_relaxation_step(ock_relaxation *self);
 
+/* The required set that a column could satisfy, or 0. */
+static inline uint8_t ock_open_set(const ock_relaxation *relaxation, const ock_tree *tree,
+                                   size_t column)
+{
+    return relaxation->is_open[tree->sets[column]] ? tree->sets[column] : 0;
+}
+
 /* The size of product above which a free column of this set, or with 0 of none, earns a slope. */
 static inline double ock_entry_threshold(const ock_relaxation *self, uint8_t set)
 {
