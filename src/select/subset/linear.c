@@ -9,15 +9,13 @@
 #include "kernel/householder.h"
 #include "select/subset/columns.h"
 #include "select/subset/inverse.h"
+#include "select/subset/node_listing.h"
 #include "select/subset/unfactored.h"
 
-enum { MOST_MULTIPLIED = 256, DEALT_TRIPLES = 64, DEALT_PAIRS = 512, DEALT_DENSE_PAIRS = 8192 };
+enum { MOST_MULTIPLIED = 256 };
 
 /* A node with roots forms an inverse only for so many free columns, to take and to leave out. */
 enum { FEWEST_REFORMED = 16, FEWEST_PLACES = 4 };
-
-/* In nanoseconds. A long listing is dealt out as tasks. */
-static const double LONG_LISTING = 5e7;
 
 /* The free columns and then the response, with the columns that are in reflected away. */
 typedef struct {
@@ -154,90 +152,6 @@ static ock_listing measure(ock_tree *tree, const reflected *free, double *room)
                          .loss = loss * (1 - 1e-13) - 4e-15 * sqrt(loss) / free->least_pivot};
 }
 
-static double tiled_work(const ock_tree *tree, const ock_listing *listing, size_t size)
-{
-    const double product =
-        listing->view ? ock_subset_product_work(tree->problem) : (double)listing->rows / 16;
-    const double m = (double)listing->count, pairs = m * m / 2 * (0.3 + product);
-    return size == 2 ? pairs : pairs * (1 + m / 192) + m * m * m / 60;
-}
-
-static void deal(ock_tree *tree, const ock_node *node, const ock_listing *listing, size_t size,
-                 size_t step)
-{
-    const size_t count = listing->count;
-    for (size_t end = count, first; end > 0; end = first) {
-        first = end > 2 * step ? end - step : 0;
-        const double share = pow((double)end / (double)count, (double)size) -
-                             pow((double)first / (double)count, (double)size);
-        ock_tree_deal(tree, node, listing->columns[first], listing->columns[end - 1] + 1, share);
-    }
-}
-
-/* Lists the smallest open size, which is two or three more columns, of many. */
-static ock_verdict list_by_tiles(ock_tree *tree, ock_node *node, const ock_listing *listing)
-{
-    const size_t size = node->scope.low - tree->in;
-    const double work = tiled_work(tree, listing, size);
-    const bool by_pairs = size == 2 && (!listing->view || tree->problem->unfactored->dense) &&
-                          ock_fast_path("subset.pairs");
-    const size_t step = size > 2 ? DEALT_TRIPLES : by_pairs ? DEALT_DENSE_PAIRS : DEALT_PAIRS;
-    const bool is_long =
-        work > LONG_LISTING && listing->count > 2 * step && tree->task && !node->scope.dealt;
-    if (is_long && node->scope.low < node->scope.high) {
-        node->pick = node->scope.low;
-        return OCK_SPLIT;
-    }
-    size_t first = 0;
-    while (first < listing->count && listing->columns[first] < node->scope.reach)
-        first++;
-    if (tree->probe)
-        tree->probe->bound = fmin(tree->probe->bound, node->scope.bound);
-    else if (is_long)
-        deal(tree, node, listing, size, step);
-    else if (by_pairs ? !OCK_ISA_PICK(ock_list_pairs)(tree, listing, first)
-                      : !OCK_ISA_PICK(ock_list_by_tiles)(tree, listing, size, first))
-        return OCK_CHANGED;
-    tree->work += work;
-    node->scope.low++;
-    return OCK_CHANGED;
-}
-
-/* Lists the smallest open size. `room` takes the products, if the size needs them. */
-static ock_verdict list_products(ock_tree *tree, ock_node *node, ock_listing *listing, double *room)
-{
-    const size_t size = node->scope.low - tree->in, stride = ock_padded(listing->count);
-    if (size >= 2) {
-        memset(room, 0, listing->count * stride * sizeof(double));
-        cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, (int)listing->count, (int)listing->rows,
-                    1, listing->x, (int)listing->stride, 0, room, (int)stride);
-        listing->products = room;
-        listing->stride = stride;
-        tree->work += tiled_work(tree, listing, 2) + ock_listing_work(listing->count, size);
-    }
-    OCK_ISA_PICK(ock_list_products)(tree, listing, size);
-    node->scope.low++;
-    return OCK_CHANGED;
-}
-
-/* Without a bound each size is searched alone, the smallest first. */
-static ock_verdict branch_blindly(ock_node *node, const ock_listing *listing)
-{
-    if (node->scope.low < node->scope.high) {
-        node->pick = node->scope.low;
-        return OCK_SPLIT;
-    }
-    double best = -1;
-    for (size_t slot = 0; slot < listing->count; slot++) {
-        const double gain = pow(listing->responses[slot], 2) / listing->squares[slot];
-        if (gain > best) {
-            best = gain;
-            node->pick = listing->columns[slot];
-        }
-    }
-    return OCK_BRANCH;
-}
-
 /* No column is skipped as aliased: a larger span only weakens the bound. */
 static ock_triangle triangularise(ock_tree *tree, const reflected *free, const double *squares,
                                   double *room)
@@ -289,18 +203,6 @@ static ock_verdict examine_inverted(ock_tree *tree, ock_node *node, const double
     if (invert(tree, node, squares) || tree->acceptance->status != OCK_OK)
         return OCK_CHANGED;
     return inverse->fragile ? OCK_ISA_PICK(ock_inverse_examine)(tree, node) : OCK_BRANCH;
-}
-
-/* A listing is swamped where perfect fits abound: if a smaller model is one, or at saturation.
- * So is a long one among nearly dependent columns, whose sets all pass. */
-static bool is_worth_listing(const ock_tree *tree, size_t added, bool fragile)
-{
-    const size_t size = tree->in + added;
-    if (added > 1 && tree->acceptance->ties[size] == 0 &&
-        (tree->acceptance->ties[size - 1] == 0 || size + 1 == tree->problem->sample->count))
-        return false;
-    return added <= OCK_MOST_TILED || (!fragile && added <= OCK_MOST_LISTED &&
-                                       ock_listing_work(tree->free, added) < OCK_SHORT_LISTING);
 }
 
 /* Brings the columns up to date and measures them. Returns the room that is left for their
@@ -381,12 +283,12 @@ static ock_verdict examine_linear(ock_tree *tree, ock_node *node)
         return OCK_CHANGED;
     const bool invertible = free->count <= ock_min(free->rows, OCK_MOST_INVERTED);
     const size_t size = (invertible ? node->scope.high : node->scope.low) - tree->in;
-    if (!is_worth_listing(tree, size, state->inverse.fragile))
+    if (!ock_is_worth_listing(tree, size, state->inverse.fragile))
         return invertible ? examine_inverted(tree, node, listing.squares)
-                          : branch_blindly(node, &listing);
+                          : ock_branch_without_bound(node, &listing);
     return free->count > MOST_MULTIPLIED && node->scope.low > tree->in + 1
-               ? list_by_tiles(tree, node, &listing)
-               : list_products(tree, node, &listing, room);
+               ? ock_list_size_by_tiles(tree, node, &listing)
+               : ock_list_size(tree, node, &listing, room);
 }
 
 static ock_verdict examine_unfactored(ock_tree *tree, ock_node *node)
@@ -403,10 +305,10 @@ static ock_verdict examine_unfactored(ock_tree *tree, ock_node *node)
         return OCK_SETTLED;
     if (tree->decided > decided)
         return OCK_CHANGED;
-    if (size > OCK_MOST_TILED || !is_worth_listing(tree, size, false))
-        return branch_blindly(node, &listing);
-    return size > 1 ? list_by_tiles(tree, node, &listing)
-                    : list_products(tree, node, &listing, NULL);
+    if (size > OCK_MOST_TILED || !ock_is_worth_listing(tree, size, false))
+        return ock_branch_without_bound(node, &listing);
+    return size > 1 ? ock_list_size_by_tiles(tree, node, &listing)
+                    : ock_list_size(tree, node, &listing, NULL);
 }
 
 const ock_node_ops ock_unfactored_ops = {.state_bytes = sizeof(linear_state),

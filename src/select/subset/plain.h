@@ -3,7 +3,9 @@
  * On collinear columns the diagonal bound rarely closes a node, and a node that does without it
  * costs a tenth as much. Here a node is a few vectors and a mask of the free slots. Taking a column
  * in is a pivot on A, leaving it out is one on V, and a model's last two columns are listed. A node
- * takes O(order²) time. */
+ * takes O(order²) time.
+ *
+ * The folder plain/ is private to this. Read plain/node.h, then plain/search_isa.c. */
 #ifndef OCK_SELECT_SUBSET_PLAIN_H
 #define OCK_SELECT_SUBSET_PLAIN_H
 

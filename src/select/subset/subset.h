@@ -2,14 +2,15 @@
  *
  * This header is the folder's interface, and all the rest is private. Read in this order:
  *
- *   subset.c      spreads the searches of all samples over tasks
+ *   subset.c      the selector
+ *   batch.c       spreads the searches of all samples over tasks
  *   search.h      one sample's search: first models (seed.h), a plan, the trees, the path
  *   columns.h     the columns, as a factor or as they are stored
  *   tree.h        branch and bound, for any kind of node
  *   acceptance.h  the exact fit that decides whether a model becomes an incumbent
  *   glm/node.c    the node of any family, whose plain bound is glm/exact.c
  *   linear.c      the node of least squares
- *   shrink/       the search with a ridge term, and its node
+ *   shrink/       the search with a ridge term, and its node; start at shrink.h
  *
  * Everything else only makes those faster: local.h finds good incumbents early, and inverse.h,
  * diagonal.h, listing.h, plain.h and glm/trial.h give tighter or cheaper bounds. */
