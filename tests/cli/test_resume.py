@@ -108,6 +108,9 @@ class Resume(Case):
                 message = self.ockham(*job, "run.h5", ranks=3, env={"OCKHAM_PLAIN": ""}).stderr
                 self.assertIn(f"solver.saved_stage {stages}\n", message)
                 assert_same_result(self.folder / "run.h5", self.folder / "alone.h5")
+            self.write("run.h5", journal)
+            self.ockham(*job, "run.h5", ranks=3, env={"OCKHAM_PLAIN": "solver.saved_stage"})
+            assert_same_result(self.folder / "run.h5", self.folder / "alone.h5")
             (self.folder / "run.h5").unlink()
 
     def test_a_single_long_path_is_saved_in_blocks(self):

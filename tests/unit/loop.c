@@ -118,6 +118,9 @@ static void a_path_is_the_same_to_the_last_bit(void **state)
             pack_genotypes(made, 2, 0.03, &arena);
         fitting alone = {made, {0}}, joined = {made, {0}};
         assert_ok(fit_path(&alone, &test_error));
+        ock_fast_paths_test("work.shared_loops");
+        assert_ok(ock_run_with_idle_threads(3, fit_path, &joined, &test_error));
+        assert_identical(&joined.path, &alone.path);
         for (ock_fast_paths_test(""); ock_fast_path_uses("work.shared_loops") == 0;) {
             assert_ok(ock_run_with_idle_threads(3, fit_path, &joined, &test_error));
             assert_identical(&joined.path, &alone.path);

@@ -219,6 +219,44 @@ static void genotypes_without_covariates_equal_whole_fits(void **state)
     }
 }
 
+/* A limit on the p-values that are reported lets least squares pass over most tests. */
+static void each_fast_path_runs_and_agrees(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *name;
+        ock_family family;
+        double report_below, tolerance;
+    } cases[] = {
+        {"screen.projection", OCK_GAUSSIAN, 0, 1e-11}, {"screen.projection", OCK_BINOMIAL, 0, 1e-7},
+        {"screen.packed", OCK_GAUSSIAN, 0, 1e-11},     {"screen.counts", OCK_BINOMIAL, 0, 1e-7},
+        {"screen.sift", OCK_GAUSSIAN, 0.2, 1e-11},     {"screen.sparse", OCK_GAUSSIAN, 0, 1e-11}};
+    for (size_t c = 0; c < OCK_COUNT(cases); c++) {
+        OCK_SCOPED(ock_arena, arena);
+        const size_t columns = 24, kept = strcmp(cases[c].name, "screen.counts") == 0 ? 0 : 2;
+        problem *made =
+            make_problem((problem_spec){c, 400, columns, 0.3, cases[c].family, false}, &arena);
+        keep_first(made, kept);
+        if (strcmp(cases[c].name, "screen.sparse") == 0) {
+            thin_columns(made, kept, 0.2);
+            store_sparsely(made, kept, &arena);
+        } else {
+            pack_genotypes(made, kept, 0.02, &arena);
+        }
+        const ock_screen_plan plan = {.statistic = OCK_STATISTIC_WALD,
+                                      .report_below = cases[c].report_below};
+        const ock_test *plain = tests_by(&made->sample, plan, cases[c].name, 1, &arena);
+        const ock_test *fast = tests_by(&made->sample, plan, "", 1, &arena);
+        require(ock_fast_path_uses(cases[c].name) > 0, "%s did not run\n", cases[c].name);
+        size_t reported = 0;
+        for (size_t j = kept; j < columns; j++) {
+            assert_same_test(fast[j], plain[j], cases[c].tolerance);
+            reported += !isnan(plain[j].log_p);
+        }
+        assert_true(reported > 0);
+    }
+}
+
 static void weak_logistic_effects_on_many_rows_are_exact(void **state)
 {
     (void)state;
@@ -593,6 +631,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tests_equal_whole_fits_on_complete_rows),
         cmocka_unit_test(genotypes_without_covariates_equal_whole_fits),
+        cmocka_unit_test(each_fast_path_runs_and_agrees),
         cmocka_unit_test(weak_logistic_effects_on_many_rows_are_exact),
         cmocka_unit_test(the_quick_ways_agree_with_whole_fits_on_awkward_columns),
         cmocka_unit_test(nearly_collinear_covariates_lose_no_more_digits),

@@ -362,13 +362,14 @@ static double loss_with(const ock_sample *sample, const ock_model *model, size_t
 }
 
 /* On so many values one pass serves several steps. Its products decide which column enters next. */
-static void looking_ahead_leaves_the_candidates_exact(void **state)
+static void cached_products_leave_the_candidates_exact(void **state)
 {
     (void)state;
     enum { ROWS = 150, COLUMNS = 7000, STEPS = 24 };
     for (uint64_t seed = 0; seed < 2; seed++) {
         OCK_SCOPED(ock_arena, arena);
         OCK_SCOPED(ock_path, path);
+        OCK_SCOPED(ock_path, plain);
         problem *made =
             make_problem((problem_spec){seed, ROWS, COLUMNS, 0.6, OCK_GAUSSIAN, seed}, &arena);
         uint32_t copies[ROWS];
@@ -382,7 +383,12 @@ static void looking_ahead_leaves_the_candidates_exact(void **state)
         ock_sample drawn;
         assert_ok(ock_sample_take(&made->sample, copies, &arena, &drawn, &test_error));
         const ock_step_settings settings = {.direction = OCK_FORWARD, .max_size = STEPS};
+        ock_fast_paths_test("step.product_cache");
+        search(&drawn, settings, ock_executor_threaded(2), &plain);
+        ock_fast_paths_test("");
         search(&drawn, settings, ock_executor_threaded(2), &path);
+        assert_true(ock_fast_path_uses("step.product_cache") > 0);
+        assert_same_models(&path, &plain);
         assert_int_equal(path.count, STEPS + 1);
         for (size_t row = 1; row < path.trail.rows; row++) {
             const size_t column = term_in_row(&path.trail, row);
@@ -428,7 +434,7 @@ int main(void)
         cmocka_unit_test(threads_and_bounds_change_no_model),
         cmocka_unit_test(bounds_on_rare_columns_change_no_model),
         cmocka_unit_test(a_rare_column_gains_no_more_than_its_bound),
-        cmocka_unit_test(looking_ahead_leaves_the_candidates_exact),
+        cmocka_unit_test(cached_products_leave_the_candidates_exact),
         cmocka_unit_test(a_perfect_fit_ends_the_search),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

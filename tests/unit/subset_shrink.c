@@ -307,6 +307,41 @@ static void test_the_least_eigenvalue_bounds_plain_least_squares(void **state)
     assert_true(ock_fast_path_uses("subset.eigenvalue") > 0);
 }
 
+static void compare_without(const char *name, const problem *made, ock_subset_options options)
+{
+    OCK_SCOPED(ock_path, plain);
+    OCK_SCOPED(ock_path, fast);
+    options.criterion = OCK_CV;
+    options.cold = true;
+    ock_fast_paths_test(name);
+    assert_ok(search_subsets(made, &options, 1, &plain));
+    ock_fast_paths_test("");
+    assert_ok(search_subsets(made, &options, 1, &fast));
+    require(ock_fast_path_uses(name) > 0, "%s did not run\n", name);
+    assert_int_equal(fast.count, plain.count);
+    for (size_t m = 0; m < plain.count; m++) {
+        const ock_model *model = &fast.models[m], *wanted = &plain.models[m];
+        assert_int_equal(model->size, wanted->size);
+        assert_memory_equal(model->columns, wanted->columns, model->size * sizeof(size_t));
+        assert_false((model->flags | wanted->flags) & OCK_UNPROVED);
+    }
+}
+
+static void test_fast_paths_change_no_model(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < count_seeds(4); seed++) {
+        OCK_SCOPED(ock_arena, arena);
+        const problem *wide = draw_subset_problem(seed, 40, 210, OCK_GAUSSIAN, &arena);
+        const problem *tall = draw_subset_problem(seed, 60, 20, OCK_GAUSSIAN, &arena);
+        const ock_subset_options shrunken = {.max_size = 3, .top = 1 + seed % 2, .shrink = 0.3};
+        compare_without("subset.quantised", wide, shrunken);
+        compare_without("subset.sets", wide, shrunken);
+        compare_without("subset.eigenvalue", tall,
+                        (ock_subset_options){.max_size = 6, .top = 1, .relaxed = true});
+    }
+}
+
 /* The full search on a factor, which the tests above check, gives the optimum here. */
 static size_t check_enclosed(const problem *made, ock_subset_options options, const ock_path *exact)
 {
@@ -358,6 +393,7 @@ int main(void)
         cmocka_unit_test(test_sparse_and_packed_columns),
         cmocka_unit_test(test_more_columns_than_rows),
         cmocka_unit_test(test_the_least_eigenvalue_bounds_plain_least_squares),
+        cmocka_unit_test(test_fast_paths_change_no_model),
         cmocka_unit_test(test_stopped_searches_enclose_the_optimum),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
