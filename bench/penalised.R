@@ -118,6 +118,18 @@ draw_path_case <- function(name) {
   list(x = x, y = y, words = c(files, "-y", "y", if (case$family == "cox") c("--status", "status")))
 }
 
+# The worst violation of a lasso's optimality conditions on glmnet's path, as a share of lambda. Far
+# above 1, glmnet has stopped short of the solution, and the two times are not of the same work.
+glmnet_kkt <- function(fit, x, y) {
+  residuals <- (if (is.numeric(y)) y else as.integer(factor(y)) - 1) - predict(fit, x, type = "response")
+  spread <- sqrt(pmax(Matrix::colMeans(x^2) - Matrix::colMeans(x)^2, 0))
+  varies <- spread > 0
+  scores <- as.matrix(Matrix::crossprod(x, residuals)) - outer(Matrix::colMeans(x), colSums(residuals))
+  scores <- scores[varies, ] / outer(nrow(x) * spread[varies], fit$lambda)
+  signs <- sign(as.matrix(fit$beta))[varies, ]
+  max(abs(scores - signs) - (signs == 0))
+}
+
 # Returns how many times faster the solve is.
 path_beside_glmnet <- function(name) {
   case <- path_cases[[name]]
@@ -138,9 +150,11 @@ path_beside_glmnet <- function(name) {
              case$family, "--lambda", paste(lambda, collapse = ","))
   run <- ockham(words)
   ours <- summary_value(run, "solve_seconds")
+  checked <- case$alpha == 1 && case$family %in% c("gaussian", "binomial", "poisson")
   print_row(case = name, shape = paste(dim(data$x), collapse = " x "), lambdas = length(lambda),
             `Ockham, s` = ours, `cv.glmnet, s` = theirs, ratio = theirs / ours,
-            kkt = summary_value(run, "kkt"))
+            kkt = summary_value(run, "kkt"),
+            `glmnet's kkt` = if (checked) glmnet_kkt(fit$glmnet.fit, data$x, y) else NA)
   theirs / ours
 }
 
