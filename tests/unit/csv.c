@@ -44,7 +44,7 @@ static void assert_frame(const ock_frame *frame, const char *expected)
             else if (field->type == OCK_TEXT)
                 ock_buffer_print(&found, "'%s'", ock_field_text(field, row));
             else if (field->type == OCK_FLAG)
-                ock_buffer_print(&found, "%s", value ? "T" : "F");
+                ock_buffer_print(&found, "%s", value != 0 ? "T" : "F");
             else
                 ock_buffer_print(&found, "%.15g", value);
         }

@@ -132,15 +132,16 @@ static problem *draw_rare(uint64_t seed, ock_arena *arena)
     const double rarity = seed % 6 == 5 ? 1 : 0.02 + 0.1 * ock_random_uniform(random);
     for (size_t i = 0; i < rows; i++) {
         made->y[i] *= ock_random_uniform(random) < rarity;
-        weights[i] = seed % 6 == 5 ? ceil(pow(made->y[i] ? 30 : 3000, ock_random_uniform(random)))
-                                   : pow(1e5, ock_random_uniform(random) - 0.5);
+        weights[i] = seed % 6 == 5
+                         ? ceil(pow(made->y[i] != 0 ? 30 : 3000, ock_random_uniform(random)))
+                         : pow(1e5, ock_random_uniform(random) - 0.5);
     }
     for (size_t markers = 1 + seed % 2; markers > 0; markers--) {
         double *marker = made->x + any_column(made) * rows;
         const size_t count = 4 + ock_random_below(random, 30), first = rows / 2 * (markers - 1);
         for (size_t i = 0; i < rows; i++) {
             marker[i] = i >= first && i < first + count;
-            made->y[i] = marker[i] ? ock_random_uniform(random) < 0.8 : made->y[i];
+            made->y[i] = marker[i] != 0 ? ock_random_uniform(random) < 0.8 : made->y[i];
         }
     }
     if (seed % 4 == 1)
