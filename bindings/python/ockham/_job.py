@@ -94,6 +94,8 @@ class Job:
             self._set_penalty_factors(value)
         elif _is_single(value):
             self._set_text(option.name, value)
+        elif option.kind == "path" and (isinstance(value, Mapping) or np.ndim(value) > 1):
+            raise OckhamError(f"`{keyword}` takes the name of a file; write the table to one first")
         elif (option.placeholder or "").startswith("COL") and option.kind == "text":
             self._set_column(keyword, option.name, value)
         elif option.kind == "text" and not option.several:
@@ -176,7 +178,13 @@ def _are_columns(names: Iterable[str], data: Data | None) -> bool:
     return len(set(listed)) == len(listed) and (data is None or set(listed) <= set(data.names))
 
 
-def _item(value: object) -> str:
+def _item(value: Any) -> str:
+    """An element of a list may be a vector of coefficients, or a method's options."""
+    if isinstance(value, Mapping):
+        pairs = (f"{key.rstrip('_').replace('_', '-')}: {_item(one)}" for key, one in value.items())
+        return "{" + ", ".join(pairs) + "}"
+    if not _is_single(value):
+        return "[" + ",".join(map(_item, value)) + "]"
     return os.fsdecode(value) if isinstance(value, os.PathLike) else label(value)
 
 

@@ -74,6 +74,12 @@ class Inputs(Case):
         assert_allclose(ockham.fit(frame, frame["z"]).coef, least_squares(X[:, 0], y))
         assert_allclose(ockham.fit(frame[["y"]], y).coef, least_squares(X[:, 0], y))
 
+    def test_a_sweep_takes_nested_lists(self):
+        methods = ["fit", {"method": "subset", "name": "one", "max_size": 1}]
+        sweep = ockham.simulate(coefficients=np.eye(2) / 3, methods=methods, replicates=2)
+        self.assertEqual(set(sweep.tables["slopes"]["truth"]), {0, 1 / 3})
+        self.assertEqual(list(sweep.tables["cells"]["method"]), ["fit", "one"] * 2)
+
     def test_mistakes(self):
         X, y = draw()
         fit = ockham.lasso(X, y)
@@ -87,6 +93,7 @@ class Inputs(Case):
             "^`top` does not apply": lambda: ockham.lasso(X, y, top=2),
             "one column": lambda: ockham.fit(X, X),
             "shape": lambda: ockham.fit(X[None], y),
+            "^`design` takes the name of a file": lambda: ockham.simulate(design=frame),
             "complex": lambda: ockham.fit(X * 1j, y),
             "no values": lambda: ockham.fit(X[:0], y[:0]),
             "absent.h5": lambda: ockham.load(self.folder / "absent.h5"),

@@ -83,8 +83,32 @@ family_name <- function(family) {
   family$family
 }
 
+# An element of a list, as a job file gives it: a vector of coefficients, or a method's options.
+as_entry <- function(value) {
+  if (is.list(value) || !is.null(names(value)) && !is.numeric(value)) {
+    entries <- vapply(value, as_entry, "")
+    paste0("{", paste0(chartr("_", "-", names(value)), ": ", entries, collapse = ", "), "}")
+  } else {
+    items <- if (is.double(value)) sprintf("%.15g", value) else paste(value)
+    if (length(items) == 1) items else paste0("[", paste(items, collapse = ","), "]")
+  }
+}
+
+# Each row of a matrix is an element.
+set_entries <- function(job, key, value) {
+  if (is.matrix(value)) value <- split(value, row(value))
+  .Call(c_job_set_list, job$handle, key, vapply(value, as_entry, ""))
+}
+
+refuse_table <- function(key, kind, value) {
+  if (kind == "path" && length(dim(value)) == 2) {
+    fail("`", chartr("-", "_", key), "` takes the name of a file; write the table to one first")
+  }
+}
+
 # A named vector, as in reference = c(region = "north"), gives NAME=VALUE.
 set_value <- function(job, key, kind, value, is_list = FALSE) {
+  refuse_table(key, kind, value)
   if (inherits(value, "formula")) value <- deparse1(value, backtick = TRUE)
   value <- unlist(if (key == "family") family_name(value) else value)
   digits <- if (kind %in% c("text", "names")) "%.15g" else "%.17g"
@@ -116,6 +140,8 @@ set_option <- function(job, argument, value) {
   switch(if (is_path(value)) "other" else key,
     "test" = set_test(job, value),
     "penalty-factors" = set_penalty_factors(job, value),
+    "coefficients" = ,
+    "methods" = set_entries(job, key, value),
     set_value(job, key, kind, value, options$several[at] | kind %in% c("names", "numbers"))
   )
 }

@@ -75,6 +75,15 @@ fails(confint(fit, level = 0.9), "level = 0.1")
 fails(coef(kept, s = "lambda.1se"), "`s`")
 stopifnot(grepl("separat", tryCatch(ockham(x, x[, 1] > 150), ockham_warning = conditionMessage)))
 
+# A sweep's lists keep their elements apart.
+cells <- ockham(method = "simulate", coefficients = list(c(1, 2), 3, c(0, 0.5)), replicates = 2,
+                methods = list("fit", list(method = "subset", name = "one", max_size = 1)))
+stopifnot(identical(unique(cells$tables$cells$coefficients), c("1,2", "3", "0,0.5")),
+          identical(unique(cells$tables$cells$method), c("fit", "one")))
+stopifnot(ockham(method = "simulate", coefficients = diag(2), methods = "fit")$summary$cells == 2,
+          ockham(method = "simulate", coefficients = 1:2, methods = "fit")$summary$cells == 1)
+fails(ockham(method = "simulate", design = mtcars), "name of a file")
+
 # An interrupt, or an error in a progress function, ends a search that would take years.
 set.seed(1)
 noise <- matrix(rnorm(400 * 151), 400)
