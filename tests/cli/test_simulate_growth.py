@@ -249,6 +249,10 @@ class Targets(Growth):
         done = self.simulate("--methods fit --replicates 5 --target-se 1e-6 --max-replicates 14")
         self.assertIn("1 of the cells stopped at 14 replicates", done.stdout)
 
+    def test_a_target_that_cannot_be_measured_is_a_warning(self):
+        words = "--p 2 --nonzero 1,2 --methods fit --target-se 0.1 --target-measure type_1_error"
+        self.assertIn("In 1 of the cells no method has", self.simulate(words).stdout)
+
     def test_wrong_targets_are_refused(self):
         for message, words in {
             "needs --target-se": "--max-replicates 500",

@@ -183,6 +183,28 @@ static void warn_of_missed_target(const ock_sweep *sweep, const ock_table *cells
     ock_result_warn(result, warning);
 }
 
+/* Such as the type I error of a cell whose slopes are all nonzero. */
+static void warn_of_absent_measure(const ock_sweep *sweep, const ock_table *cells,
+                                   ock_result *result)
+{
+    size_t absent = 0;
+    for (size_t c = 0; sweep->target.se > 0 && c < sweep->cell_count; c++) {
+        bool has_measure = false;
+        for (size_t m = 0; m < sweep->method_count; m++)
+            has_measure |= isfinite(
+                ock_table_number(cells, sweep->target.measure, c * sweep->method_count + m));
+        absent += !has_measure;
+    }
+    if (absent == 0)
+        return;
+    char warning[200];
+    snprintf(warning, sizeof warning,
+             "In %zu of the cells no method has a finite %s, so --target-se does not apply there.",
+             absent, sweep->target.measure);
+    ock_buffer_print(&result->text, "\n");
+    ock_result_warn(result, warning);
+}
+
 void ock_summarise_sweep(const ock_sweep *sweep, ock_result *result)
 {
     const ock_table *cells = ock_result_find(result, "cells");
@@ -200,4 +222,5 @@ void ock_summarise_sweep(const ock_sweep *sweep, ock_result *result)
     report_proofs(cells, result);
     warn_of_trouble(cells, result);
     warn_of_missed_target(sweep, cells, result);
+    warn_of_absent_measure(sweep, cells, result);
 }
