@@ -66,8 +66,8 @@ typedef const struct ock_family {
     size_t (*count_separated)(const ock_targets *targets, const double *direction,
                               double tolerance);
 
-    /* Optional, for Firth's fit. Turns each linear predictor into the derivative of its row's log
-     * curvature. */
+    /* For Firth's fit, so needed by a loss that is a sum over rows and is not quadratic. Turns each
+     * linear predictor into the derivative of its row's log curvature. */
     void (*curvature_slopes)(const ock_targets *targets, double *linear);
     /* Optional. The curvatures that standard errors use, where those are not the Hessian's. */
     void (*expected_curvatures)(const ock_targets *targets, const double *linear,
@@ -109,7 +109,7 @@ static inline bool ock_is_by_row(ock_family family)
     return !family->hessian_apply;
 }
 
-/* Whether Firth's fit can stand in where the likelihood has no maximum. */
+/* Firth's fit stands in where the likelihood has no maximum. Only least squares lacks it. */
 static inline bool ock_has_firth(ock_family family)
 {
     return family->curvature_slopes || !ock_is_by_row(family);
