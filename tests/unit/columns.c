@@ -1,6 +1,7 @@
 /* Every kind of columns, through the standardised view, against sums over the dense values. */
 #include "support/check.h"
 
+#include "base/fast_paths.h"
 #include "columns/sparse.h"
 #include "columns/view.h"
 #include "data/splits.h"
@@ -96,9 +97,8 @@ static void check_products(const ock_column_view *view, ock_column_list list, co
         assert_within(sums[i], 0, 1e-7);
 }
 
-static void the_view_multiplies_as_plain_sums_do(void **state)
+static void check_views(void)
 {
-    (void)state;
     for (uint64_t seed = 0; seed < 48; seed++) {
         OCK_SCOPED(ock_arena, arena);
         problem *made = problem_of(seed, &arena);
@@ -118,6 +118,16 @@ static void the_view_multiplies_as_plain_sums_do(void **state)
                 assert_within(read[i], plain[j * part.count + i], 1e-10);
         }
     }
+}
+
+static void the_view_multiplies_as_plain_sums_do(void **state)
+{
+    (void)state;
+    ock_fast_paths_test("columns.indicators");
+    check_views();
+    ock_fast_paths_test("");
+    check_views();
+    assert_true(ock_fast_path_uses("columns.indicators") > 0);
 }
 
 static void moments_and_predictions_are_those_of_the_dense_values(void **state)
