@@ -81,10 +81,12 @@ class Case(unittest.TestCase):
         return self.write_columns("data.csv", {"y": y, **columns, **others})
 
     def ockham(self, *arguments, ranks=None, status=0, stdin=None, env=None):
+        """None as a value in `env` unsets the variable."""
+        variables = {**os.environ, **MPI_ENVIRONMENT, **(env or {})}
         done = subprocess.run(
             command_line(*arguments, ranks=ranks),
             cwd=self.folder,
-            env={**os.environ, **MPI_ENVIRONMENT, **(env or {})},
+            env={name: value for name, value in variables.items() if value is not None},
             input=stdin or "",
             capture_output=True,
             text=True,

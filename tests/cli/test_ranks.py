@@ -104,7 +104,7 @@ class Threads(Case):
                 )
 
     def test_the_default_follows_the_environment(self):
-        plain = {"OMP_NUM_THREADS": ""}
+        plain = {"OMP_NUM_THREADS": None}
         for env, options, expected in [
             ({"OMP_NUM_THREADS": "5"}, [], "1 rank of 5 threads"),
             ({"OMP_NUM_THREADS": "5"}, ["--threads", 3], "1 rank of 3 threads"),
@@ -114,15 +114,11 @@ class Threads(Case):
             self.assertIn(expected, self.ockham(*STEP, "--dry-run", *options, env=env).stdout)
 
     def test_cores_that_a_binding_leaves_idle_are_pointed_out(self):
-        if "of 1 thread" in self.ockham(*STEP, "--dry-run", env={"OMP_NUM_THREADS": ""}).stdout:
+        if "of 1 thread" in self.ockham(*STEP, "--dry-run", env={"OMP_NUM_THREADS": None}).stdout:
             self.skipTest("there is only one core")
         bound = ["mpirun", "-n", "1", "--bind-to", "hwthread", *command_line(*STEP)]
-        env = {
-            **os.environ,
-            **MPI_ENVIRONMENT,
-            "OMP_NUM_THREADS": "",
-            "ASAN_OPTIONS": "detect_leaks=0",
-        }
+        env = {**os.environ, **MPI_ENVIRONMENT, "ASAN_OPTIONS": "detect_leaks=0"}
+        env.pop("OMP_NUM_THREADS", None)
         done = subprocess.run(bound, env=env, capture_output=True, text=True, check=True)
         self.assertRegex(done.stderr, "only 1 of .* cores are in use.*--bind-to none")
         wrong = [*bound, "--drop", "nosuch"]
@@ -133,6 +129,6 @@ class Threads(Case):
         cores = os.sched_getaffinity(0)
         self.addCleanup(os.sched_setaffinity, 0, cores)
         os.sched_setaffinity(0, sorted(cores)[:2])
-        done = self.ockham(*STEP, "--dry-run", ranks=2, env={"OMP_NUM_THREADS": ""})
+        done = self.ockham(*STEP, "--dry-run", ranks=2, env={"OMP_NUM_THREADS": None})
         self.assertIn("2 ranks of 1 thread\n", done.stdout)
         self.assertNotIn("cores are in use", done.stderr)

@@ -133,7 +133,8 @@ class FullDisk(Case):
 
     def test_a_limit_on_file_size(self):
         self.ockham(*self.JOB, "roomy.h5")
-        for limit in (0, 40 << 10):
+        # No file fits in the first. LLVM's OpenMP cannot start with less.
+        for limit in (1 << 10, 40 << 10):
             run = start(
                 [*self.JOB, f"{limit}.h5"],
                 self.folder,
