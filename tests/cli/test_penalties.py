@@ -160,6 +160,12 @@ class Penalties(Case):
         by_lasso = self.summary("lasso", *words, "--alpha", "1e-9")
         self.assert_close(self.summary("ridge", *words)["cv"], by_lasso["cv"], 1e-4)
 
+    def test_a_wide_negative_binomial_path_is_not_planned_as_quick(self):
+        random = np.random.default_rng(4)
+        data = self.write_matrix(random.poisson(3, 300), random.integers(1, 9, (300, 2000)))
+        words = ("lasso", data, "-y", "y", "--family", "negbin", "--threads", "1", "--dry-run")
+        self.assertRegex(self.ockham(*words).stdout, r"Time: +about \d+ s")
+
     def test_a_level_error_is_not_at_the_limit(self):
         done = self.ockham("lasso", self.public_data("credit.csv"), "-y", "Balance")
         self.assertNotIn("limit of the sizes", done.stdout)
