@@ -167,6 +167,14 @@ class Fits(Clinic):
                 self.summary("fit", coded, *options, *naming)["loss"], summary["loss"]
             )
 
+    def test_a_class_that_missing_values_remove_is_named(self):
+        for classes in ["abv", "abcv"]:
+            y = list(classes) * 8
+            x = ["NA" if name == "v" else i * i % 7 for i, name in enumerate(y)]
+            words = ("fit", self.write_columns("d.csv", {"y": y, "x": x}), "-y", "y", "--missing")
+            self.assertIn('class "v" was left out', self.ockham(*words, "drop").stderr)
+            self.assertNotIn("was left out", self.ockham(*words, "indicator").stderr)
+
     def test_a_relaxed_multinomial_lasso_is_measured_against_the_first_class(self):
         options = (CLINIC, "-y", "type", "-x", "age,marker")
         relaxed = self.table("coefficients", "lasso", *options, "--relax", "--lambda", 0.001)

@@ -125,6 +125,25 @@ static ock_status refuse_unusable(ock_cells cells, size_t values, size_t last_ro
         ock_buffer_text(&advice));
 }
 
+/* A column may be missing in just one class, which dropping its rows then takes from the model. */
+static ock_status note_lost_class(ock_plan *plan, ock_cells cells, ock_error *error)
+{
+    size_t *levels = OCK_NEW(plan->scratch, size_t, ock_frame_rows(cells.frame));
+    OCK_CHECK_MEMORY(plan->scratch, error);
+    cells.rows = plan->offered;
+    OCK_TRY(ock_factor_match(&plan->response, cells, levels, error));
+    for (size_t row = 0; row < ock_frame_rows(cells.frame); row++)
+        if (levels[row] == plan->response.levels.count + OCK_UNSEEN_LEVEL) {
+            char number[OCK_NUMBER_TEXT];
+            ock_result_note(plan->result,
+                            "Every row of the class \"%.200s\" was left out, so the model never "
+                            "predicts it. --missing indicator keeps rows that lack a predictor.",
+                            ock_value_word(cells.field, cells.field->values[row], number));
+            break;
+        }
+    return OCK_OK;
+}
+
 static ock_status learn_classes(ock_plan *plan, ock_cells cells, ock_dataset *data,
                                 ock_error *error)
 {
@@ -143,7 +162,7 @@ static ock_status learn_classes(ock_plan *plan, ock_cells cells, ock_dataset *da
     OCK_TRY(ock_dummies_learn(cells, rules, plan->lasting, response, error));
     data->classes = classes;
     data->class_names = response->dummy_names;
-    return OCK_OK;
+    return note_lost_class(plan, cells, error);
 }
 
 /* Codes the event as 1 and the other class as 0, and counts their training rows. */
@@ -171,7 +190,7 @@ static ock_status learn_event(ock_plan *plan, ock_cells cells, ock_error *error)
     ock_result_set_fact(plan->result, "event", classes[event]);
     ock_result_set_number(plan->result, "events", (double)counts[1]);
     ock_result_set_number(plan->result, "non_events", (double)counts[0]);
-    return OCK_OK;
+    return note_lost_class(plan, cells, error);
 }
 
 ock_status ock_plan_response(ock_plan *plan, const bool *training, ock_dataset *data,
