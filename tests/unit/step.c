@@ -146,7 +146,7 @@ static void fast_paths_run_and_change_no_model(void **state)
         ock_fast_paths_test("");
         search(&made->sample, settings, ock_executor_nested(), &fast);
         assert_int_equal(ock_fast_path_uses("step.linear") + ock_fast_path_uses("step.neighbours"),
-                         !(*family)->fit_theta);
+                         !(*family)->fit_theta && !(*family)->expected_curvatures);
         assert_same_models(&fast, &plain);
     }
 }

@@ -388,8 +388,9 @@ static ock_status measure_columns(ock_neighbours *self, ock_error *error)
 bool ock_step_shares_information(ock_family family, size_t classes, size_t rows, size_t columns)
 {
     const double numbers = (double)(rows * classes * classes) * (double)ock_min(columns + 1, rows);
-    return !family->quadratic && !family->fit_theta && classes <= MOST_CLASSES &&
-           numbers <= MOST_BASIS_NUMBERS;
+    /* Candidates are projected under the Hessian, so a fit's information must be that matrix. */
+    return !family->quadratic && !family->fit_theta && !family->expected_curvatures &&
+           classes <= MOST_CLASSES && numbers <= MOST_BASIS_NUMBERS;
 }
 
 ock_status ock_neighbours_open(const ock_stepper *stepper, ock_neighbours **neighbours,
