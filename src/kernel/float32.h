@@ -22,8 +22,8 @@ typedef struct {
 typedef struct {
     /* Adds Σ factors[i] tile[columns[i]] to each of the sums. */
     void (*combine)(ock_float32_panel panel, const float *factors, double *sums);
-    /* sums[i] += tile[columns[i]] · (values - origin), for each vector. Those columns of the tile
-     * `next` are fetched meanwhile. */
+    /* sums[i] += tile[columns[i]] · (values - origin), for each vector. With several, those columns
+     * of the tile `next` are fetched meanwhile. */
     void (*dots)(ock_float32_panel panel, const float *next, const double *values,
                  const double *origin, double *sums);
     /* Makes a coarse column (kernel/coarse.h) of SPAN tiles' rows, from one column in `count` tiles

@@ -99,6 +99,21 @@ OCK_INLINE void dot_some(size_t height, size_t width, ock_float32_panel panel, c
     }
 }
 
+/* With one vector it reads a column at a time, an order that the processor fetches ahead unaided.
+ */
+static void dot_one(ock_float32_panel panel, const float *changes, double *sums)
+{
+    for (size_t i = 0; i < panel.count; i++) {
+        const float *column = panel.tile + panel.columns[i] * ROWS;
+        vector own[3] = {{0}};
+        UNROLLED
+        for (size_t t = 0; t < ROWS; t += (size_t)3 * LANES)
+            for (size_t third = 0, at = t; third < 3; third++, at += LANES)
+                own[third] += *(const vector *)(column + at) * *(const vector *)(changes + at);
+        sums[i] += total(own[0] + own[1] + own[2]);
+    }
+}
+
 static void dot_float32(ock_float32_panel panel, const float *next, const double *values,
                         const double *origin, double *sums)
 {
@@ -109,7 +124,7 @@ static void dot_float32(ock_float32_panel panel, const float *next, const double
             for (size_t t = 0, at = (first + v) * panel.stride; t < ROWS; t++, at++)
                 changes[v * ROWS + t] = (float)(values[at] - origin[at]);
         if (width == 1)
-            dot_some(GROUP, 1, panel, next, changes, sums);
+            dot_one(panel, changes, sums);
         else if (width == 2)
             dot_some(GROUP / 2, 2, panel, next, changes, sums);
         else
