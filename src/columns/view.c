@@ -145,17 +145,16 @@ static void load_dense(const ock_column_view *view, size_t column, kept_column *
         kept->calls = repack(view, column);
 }
 
-static const indicator *as_bits(const ock_column_view *view, ock_stored_column stored)
+static void keep_bits(const ock_column_view *view, kept_column *kept)
 {
+    const ock_stored_column stored = kept->stored;
     if (!stored.uniform || stored.count * view->store->rows_per_entry < view->length)
-        return NULL;
-    indicator *made = allocate(view, sizeof *made + view->length / 8, 1);
-    if (!made)
-        return NULL;
-    made->value = *stored.values;
-    for (size_t e = 0; e < stored.count; e++)
-        made->bits[stored.positions[e] / 8] |= (uint8_t)(1 << stored.positions[e] % 8);
-    return made;
+        return;
+    uint8_t *bits = allocate(view, view->length / 8, 1);
+    for (size_t e = 0; bits && e < stored.count; e++)
+        bits[(size_t)stored.positions[e] / 8] |= (uint8_t)(1 << (size_t)stored.positions[e] % 8);
+    kept->bits = bits;
+    kept->bit_value = *stored.values;
 }
 
 static void load_sparse(const ock_column_view *view, size_t column, ock_nonzeros entries,
@@ -183,7 +182,7 @@ static void load_sparse(const ock_column_view *view, size_t column, ock_nonzeros
     for (size_t e = 1; uniform && e < count; e++)
         uniform = values[e] == values[0];
     kept->stored = (ock_stored_column){count, positions, values, centre * scale, uniform};
-    kept->as_bits = as_bits(view, kept->stored);
+    keep_bits(view, kept);
 }
 
 void ock_view_keep(const ock_column_view *view, size_t column, kept_column *kept)

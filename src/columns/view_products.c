@@ -46,12 +46,13 @@ typedef struct {
 } waiting_columns;
 
 /* Returns whether the panel is now full. */
-static bool join(waiting_columns *waiting, const indicator *column, size_t place)
+static bool join(waiting_columns *waiting, const kept_column *column, size_t place)
 {
     const size_t next = waiting->panel.count++;
     waiting->panel.columns[next] = column->bits;
     waiting->places[next] = place;
-    waiting->values[next] = column->value;
+    waiting->values[next] = column->bit_value;
+    __builtin_prefetch(column->bits);
     return waiting->panel.count == OCK_INDICATORS_AT_ONCE;
 }
 
@@ -88,11 +89,11 @@ static void add_some_dots(const void *context, size_t first, size_t end, void *s
         }
         for (size_t b = 0; b < all->count; b++) {
             totals[b] = has_totals ? totals[b] : sum_of(all->range.rows, vectors[b]);
-            const double own = kept->as_bits ? 0 : ock_stored_dot(*stored, vectors[b]);
+            const double own = kept->bits ? 0 : ock_stored_dot(*stored, vectors[b]);
             all->dots[b * list.count + i] += own - stored->offset * totals[b];
         }
         has_totals = true;
-        if (kept->as_bits && join(&waiting, kept->as_bits, i))
+        if (kept->bits && join(&waiting, kept, i))
             add_waiting_dots(all, &waiting);
         i++;
     }
@@ -220,10 +221,10 @@ static void add_columns(const ock_column_view *view, row_range range, ock_column
         for (size_t b = 0; b < count; b++) {
             const double factor = factors[b * list.count + i];
             offsets[b] += factor * stored->offset;
-            if (factor != 0 && !kept->as_bits)
+            if (factor != 0 && !kept->bits)
                 ock_stored_add(*stored, factor, sums[b]);
         }
-        if (kept->as_bits && join(&waiting, kept->as_bits, i))
+        if (kept->bits && join(&waiting, kept, i))
             add_waiting(&waiting, factors, list.count, sums, count);
         i++;
     }

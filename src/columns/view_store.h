@@ -14,17 +14,12 @@ enum { PANEL = 16, MOST_VECTORS = 48 };
  * column's product. */
 enum { LOADING_COST = 8, SPARSE_COLUMN_COST = 64 };
 
-/* A sparse column's second form, for kernel/indicators.h: `value` in the rows whose bit is set. */
-typedef struct {
-    double value;
-    uint8_t bits[];
-} indicator;
-
 /* A dense column with neither values nor calls is read from the sample whenever it is used. */
 typedef struct {
     ock_stored_column stored;
-    const uint8_t *calls;     /* a genotype's, by position */
-    const indicator *as_bits; /* NULL unless products are quicker so */
+    const uint8_t *calls; /* a genotype's, by position */
+    const uint8_t *bits;  /* a uniform sparse column's rows, if kernel/indicators.h is quicker */
+    double bit_value;     /* its first value again, which spares a trip to memory */
     bool loaded;
 } kept_column;
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "kernel/isa.h"
 
 /* A column is aliased if earlier ones of its term leave less than this share of its variance. */
 static const double least_variance = 1e-10;
@@ -131,9 +132,10 @@ ock_status ock_blocks_make(const ock_column_view *view, ock_penalty penalty, boo
     return unstandardised || penalty->by_term ? set_bases(blocks, unstandardised, error) : OCK_OK;
 }
 
-void ock_block_to_columns(const ock_coefficient_block *block, double *coefficients)
+/* These two are inlined once for a single class, which is then much quicker. */
+OCK_INLINE void to_columns(const ock_coefficient_block *block, size_t classes, double *coefficients)
 {
-    const size_t width = block->basis ? block->width : 0, classes = block->size / block->width;
+    const size_t width = block->basis ? block->width : 0;
     for (size_t c = 0; c < width; c++)
         for (size_t k = 0; k < classes; k++) {
             double sum = 0;
@@ -143,9 +145,9 @@ void ock_block_to_columns(const ock_coefficient_block *block, double *coefficien
         }
 }
 
-void ock_block_from_columns(const ock_coefficient_block *block, double *scores)
+OCK_INLINE void from_columns(const ock_coefficient_block *block, size_t classes, double *scores)
 {
-    const size_t width = block->basis ? block->width : 0, classes = block->size / block->width;
+    const size_t width = block->basis ? block->width : 0;
     for (size_t d = width; d-- > 0;)
         for (size_t k = 0; k < classes; k++) {
             double sum = 0;
@@ -153,6 +155,22 @@ void ock_block_from_columns(const ock_coefficient_block *block, double *scores)
                 sum += block->basis[d * width + c] * scores[c * classes + k];
             scores[d * classes + k] = sum;
         }
+}
+
+void ock_block_to_columns(const ock_coefficient_block *block, double *coefficients)
+{
+    if (block->size == block->width)
+        to_columns(block, 1, coefficients);
+    else
+        to_columns(block, block->size / block->width, coefficients);
+}
+
+void ock_block_from_columns(const ock_coefficient_block *block, double *scores)
+{
+    if (block->size == block->width)
+        from_columns(block, 1, scores);
+    else
+        from_columns(block, block->size / block->width, scores);
 }
 
 /* ---- Sets of blocks ---- */
