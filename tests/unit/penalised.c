@@ -68,7 +68,7 @@ static void read_block(const conditions *at, size_t first, size_t width, size_t 
 {
     const size_t rows = at->made->data.rows;
     const double *slopes = at->slopes + class * at->made->data.column_count + first;
-    double root[MOST_WIDTH * MOST_WIDTH];
+    double root[MOST_WIDTH * MOST_WIDTH] = {0};
     find_root(at, first, width, root);
     for (size_t c = 0; c < width; c++) {
         beta[c] = score[c] = 0;
@@ -188,7 +188,7 @@ static void check_paths(const problem *made, ock_lasso_settings settings, uint64
 
 static size_t family_count(void)
 {
-    size_t count = 0;
+    size_t count = 1;
     while (ock_families[count])
         count++;
     return count;
