@@ -12,6 +12,8 @@ add_compile_options(
   -Wundef -Wwrite-strings -Wpointer-arith -Wvla -Wfloat-conversion -Wimplicit-fallthrough)
 # `omp simd` is a hint, and Clang would warn of each loop for which it does not take it.
 add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
+# GCC would note a change of 2011 in how wide vectors are passed, which only static functions do here.
+add_compile_options($<$<C_COMPILER_ID:GNU>:-Wno-psabi>)
 if(OCKHAM_WERROR)
   add_compile_options(-Werror)
 endif()
