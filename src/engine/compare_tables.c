@@ -38,7 +38,9 @@ static void add_method(ock_run_context *run, const ock_compared *one, const ock_
     ock_put_real(table, "test_error", test_error_of(run, one));
     ock_put_flag(table, "chosen", chosen);
     ock_put_terms(table, &run->design->data, model);
-    ock_put_real(table, "difference", one->tuning.errors->mean - winner->tuning.errors->mean);
+    /* The winner of a tie may be the worse by rounding. */
+    const double difference = one->tuning.errors->mean - winner->tuning.errors->mean;
+    ock_put_real(table, "difference", difference < 0 ? 0 : difference);
     ock_put_real(table, "difference_se", one->difference_se);
     ock_store_named_model(run->result, &run->design->data, one->job.label, model, chosen);
 }
