@@ -114,7 +114,7 @@ ock_scheme ock_job_scheme(const ock_job *job, const ock_design *design)
                          .fraction = job->holdout,
                          .seed = job->seed,
                          .fold_ids = design ? design->fold_ids : NULL,
-                         .group_ids = design ? design->group_ids : NULL,
+                         .group_ids = design ? design->unit_ids : NULL,
                          .exact_folds = design && job->cv != OCK_DEFAULT_FOLDS};
     if (job->holdout > 0)
         scheme.kind = OCK_HOLDOUT;

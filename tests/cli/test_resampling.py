@@ -158,3 +158,37 @@ class Resampling(Case):
     def test_a_class_of_one_row_is_refused(self):
         data = self.write_columns("rare.csv", {"y": [1] + [0] * 19, "x": range(20)})
         self.refused("only 1 row", "lasso", data, "-y", "y")
+
+    def count_table(self, classes):
+        """Four factors, of which the last has no effect, and 150 cases of each combination."""
+        random = np.random.default_rng(3)
+        rows = []
+        for group, levels in enumerate(itertools.product("abc", "abc", "ab", "ab")):
+            effect = 0.5 * sum(level == "b" for level in levels[:3])
+            odds = np.exp(effect * np.arange(classes) / (classes - 1))
+            for name, count in zip("uvw", random.multinomial(150, odds / odds.sum()), strict=False):
+                rows.append((*levels, name, count, group))
+        names = ["f", "g", "h", "idle", "y", "n", "group"]
+        return self.write_columns(
+            "cells.csv", dict(zip(names, zip(*rows, strict=True), strict=True))
+        )
+
+    def test_a_table_of_counts_is_held_out_by_whole_combinations(self):
+        for classes, columns in itertools.product((2, 3), ("f,g,h,idle", "f,g,h")):
+            job = (self.count_table(classes), "-y", "y", "--weights", "n", "-x", columns)
+            self.assertLessEqual({"fb", "gb", "hb"}, self.estimates("lasso", *job).keys())
+            self.assertNotEqual(self.summary("compare", *job)["size"], 0)
+        job = ("lasso", self.count_table(3), "-y", "y", "--weights", "n", "-x", "f,g,h,idle")
+        self.assert_same_table(
+            self.table("path", *job), self.table("path", *job, "--group-column", "group")
+        )
+
+    def test_sampled_rows_with_whole_weights_are_held_out_singly(self):
+        random = np.random.default_rng(4)
+        x, weights = random.integers(2, size=(400, 2)), random.integers(1, 50, 400)
+        y = 1 * (random.logistic(size=400) < x[:, 0])
+        data = self.write_matrix(y, x, w=weights, unit=range(400))
+        job = ("lasso", data, "-y", "y", "--weights", "w", "-x", "x0,x1")
+        self.assert_same_table(
+            self.table("path", *job), self.table("path", *job, "--group-column", "unit")
+        )
