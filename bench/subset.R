@@ -160,7 +160,9 @@ invisible(each_case("spam", "spam", function(name, path) {
   limit <- setting("spam_seconds", 600)
   models <- ockham("subset", path, "-y", "spam", "--criterion", "bic", "--time-limit", limit,
                    table = "models")
+  gaps <- 1 - models$bound / models$loss
   print_row(case = name, "time limit, s" = limit,
             "sizes proved" = paste(models$size[models$proved == 1], collapse = ", "),
-            "widest gap, %" = 100 * max(1 - models$bound / models$loss))
+            "widest gap, %" = 100 * max(gaps), "chosen size" = models$size[models$chosen == 1],
+            "its gap, %" = 100 * gaps[models$chosen == 1])
 }))
