@@ -1,6 +1,10 @@
 #include "select/inclusion/term_factor.h"
 
 #include <math.h>
+#include <string.h>
+
+enum { PIECE = 32 };
+#define EACH_IN_PIECE(j) _Pragma("omp simd") for (size_t j = 0; j < PIECE; j++) /* NOLINT */
 
 static void eliminate(size_t first, size_t end, double scale, const ock_factor_level *level,
                       ock_factor_level *next)
@@ -28,26 +32,35 @@ static void add_columns(size_t first, size_t end, double aliased, const ock_fact
     }
 }
 
-/* weights *= ratios^(power/2), by squaring the ratios again and again. */
-static void multiply_by_power(size_t size, size_t power, double *restrict ratios,
-                              double *restrict weights)
+/* Replaces a piece's losses by (best / (loss + floor))^(power/2), by squaring again and again. The
+ * piece is as long as stays in registers. Ratios are first raised to `smallest`. */
+OCK_INLINE void weigh_piece(double best, double floor, double smallest, size_t power,
+                            double *restrict losses)
 {
-    for (size_t j = 0; power % 2 && j < size; j++)
-        weights[j] *= sqrt(ratios[j]);
-    for (size_t left = power / 2; left > 0; left /= 2) {
-        for (size_t j = 0; left % 2 && j < size; j++)
-            weights[j] *= ratios[j];
-        for (size_t j = 0; left > 1 && j < size; j++)
+    double ratios[PIECE], weights[PIECE];
+    EACH_IN_PIECE (j) {
+        const double ratio = best / (losses[j] + floor);
+        ratios[j] = ratio > smallest ? ratio : smallest;
+        weights[j] = losses[j] < INFINITY ? 1 : 0;
+    }
+    if (power % 2)
+        EACH_IN_PIECE (j)
+            weights[j] *= sqrt(ratios[j]);
+    for (size_t left = power / 2; left > 1; left /= 2) {
+        if (left % 2)
+            EACH_IN_PIECE (j)
+                weights[j] *= ratios[j];
+        EACH_IN_PIECE (j)
             ratios[j] *= ratios[j];
     }
+    EACH_IN_PIECE (j)
+        losses[j] = power > 1 ? weights[j] * ratios[j] : weights[j];
 }
 
-/* Ratios are first raised to where no product can underflow, which
- * leaves weights of 1e-200 that change no sum. */
+/* No product may underflow, which leaves weights of 1e-200 that change no sum. */
 static double weigh(size_t count, double floor, size_t power, double *losses, double *models)
 {
-    enum { PIECE = 256 };
-    double least = INFINITY, finite = 0, ratios[PIECE];
+    double least = INFINITY, finite = 0, rest[PIECE];
 #pragma omp simd reduction(min : least) reduction(+ : finite)
     for (size_t j = 0; j < count; j++) {
         least = losses[j] < least ? losses[j] : least;
@@ -55,17 +68,13 @@ static double weigh(size_t count, double floor, size_t power, double *losses, do
     }
     *models = finite;
     const double smallest = exp(-460 / fmax((double)power / 2, 1));
-    for (size_t first = 0; first < count; first += PIECE) {
-        const size_t size = count - first < PIECE ? count - first : PIECE;
-        double *weights = losses + first;
-#pragma omp simd
-        for (size_t j = 0; j < size; j++) {
-            const double ratio = (least + floor) / (weights[j] + floor);
-            ratios[j] = ratio > smallest ? ratio : smallest;
-            weights[j] = weights[j] < INFINITY ? 1 : 0;
-        }
-        multiply_by_power(size, power, ratios, weights);
-    }
+    const size_t whole = count - count % PIECE;
+    for (size_t first = 0; first < whole; first += PIECE)
+        weigh_piece(least + floor, floor, smallest, power, losses + first);
+    for (size_t j = 0; j < PIECE; j++)
+        rest[j] = whole + j < count ? losses[whole + j] : INFINITY;
+    weigh_piece(least + floor, floor, smallest, power, rest);
+    memcpy(losses + whole, rest, (count - whole) * sizeof(double));
     return least;
 }
 

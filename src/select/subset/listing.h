@@ -74,6 +74,15 @@ double ock_listing_work(size_t count, size_t size);
 typedef void ock_product_lister(ock_tree *tree, const ock_listing *listing, size_t size);
 OCK_ISA_DECLARE(ock_product_lister, ock_list_products);
 
+/* Triples are listed for this many last columns at a time, and the products are formed anew for
+ * each such group. So the longer the products take, the larger the groups. */
+enum { OCK_FEWEST_PIVOTS = 64, OCK_MOST_PIVOTS = 256 };
+static inline size_t ock_pivots_at_once(const ock_listing *listing)
+{
+    const size_t rows = listing->view ? listing->view->length : listing->rows;
+    return ock_min(ock_round_up(rows / 2 + 1, OCK_FEWEST_PIVOTS), OCK_MOST_PIVOTS);
+}
+
 /* The same for pairs or triples, from X, without ever holding X'X. It skips the models that end
  * before slot `first`. Returns false if it had to stop. */
 typedef bool ock_tile_lister(ock_tree *tree, const ock_listing *listing, size_t size, size_t first);

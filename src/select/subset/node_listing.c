@@ -11,7 +11,7 @@
 static const double LONG_LISTING = 5e7;
 
 /* The columns of one such task. */
-enum { DEALT_TRIPLES = 64, DEALT_PAIRS = 512, DEALT_DENSE_PAIRS = 8192 };
+enum { DEALT_PAIRS = 512, DEALT_DENSE_PAIRS = 8192 };
 
 bool ock_is_worth_listing(const ock_tree *tree, size_t added, bool fragile)
 {
@@ -28,7 +28,8 @@ static double tiled_work(const ock_tree *tree, const ock_listing *listing, size_
     const double product =
         listing->view ? ock_subset_product_work(tree->problem) : (double)listing->rows / 16;
     const double m = (double)listing->count, pairs = m * m / 2 * (0.3 + product);
-    return size == 2 ? pairs : pairs * (1 + m / 192) + m * m * m / 60;
+    const double groups = m / (double)ock_pivots_at_once(listing);
+    return size == 2 ? pairs : pairs * (1 + groups / 3) + m * m * m / 60;
 }
 
 static void deal(ock_tree *tree, const ock_node *node, const ock_listing *listing, size_t size,
@@ -49,7 +50,9 @@ ock_verdict ock_list_size_by_tiles(ock_tree *tree, ock_node *node, const ock_lis
     const double work = tiled_work(tree, listing, size);
     const bool by_pairs = size == 2 && (!listing->view || tree->problem->unfactored->dense) &&
                           ock_fast_path("subset.pairs");
-    const size_t step = size > 2 ? DEALT_TRIPLES : by_pairs ? DEALT_DENSE_PAIRS : DEALT_PAIRS;
+    const size_t step = size > 2   ? ock_pivots_at_once(listing)
+                        : by_pairs ? DEALT_DENSE_PAIRS
+                                   : DEALT_PAIRS;
     const bool is_long =
         work > LONG_LISTING && listing->count > 2 * step && tree->task && !node->scope.dealt;
     if (is_long && node->scope.low < node->scope.high) {

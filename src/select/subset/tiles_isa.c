@@ -5,7 +5,7 @@
 #include "select/subset/listing.h"
 
 /* Products are formed for a band of tiles at once, as a sparse column is expanded for each. */
-enum { TILE = 96, BAND = 16 * TILE, PIVOTS = 64 };
+enum { TILE = 96, BAND = 16 * TILE };
 
 /* The terms of the test for all columns, once the pivot (if any) is in. */
 typedef struct {
@@ -118,7 +118,7 @@ bool OCK_ISA_NAME(ock_list_by_tiles)(ock_tree *tree, const ock_listing *listing,
                                      size_t first)
 {
     const size_t count = listing->count, padded = ock_padded(count), area = (size_t)TILE * TILE;
-    const size_t most = size == 2 ? 1 : PIVOTS,
+    const size_t most = size == 2 ? 1 : ock_pivots_at_once(listing),
                  products = ock_max(TILE * ock_min(BAND, padded), most * padded);
     float *room = ock_tree_workspace(tree, &tree->scratch,
                                      (area + 3 * most * padded + 2 * products) * sizeof(float));
@@ -126,7 +126,7 @@ bool OCK_ISA_NAME(ock_list_by_tiles)(ock_tree *tree, const ock_listing *listing,
         return false;
     lister self = {tree, listing, size, .strips = (floats *)room,
                    .products = (double *)(room + area + 3 * most * padded)};
-    lens views[PIVOTS];
+    lens views[OCK_MOST_PIVOTS];
     for (size_t v = 0; v < most; v++) {
         float *own = room + area + 3 * v * padded;
         views[v] = (lens){own, own + padded, own + 2 * padded, count};
@@ -135,8 +135,8 @@ bool OCK_ISA_NAME(ock_list_by_tiles)(ock_tree *tree, const ock_listing *listing,
         focus(&self, views, listing->squares);
         return scan(&self, views, 1, (ock_slots){first, count});
     }
-    for (; first < count; first += PIVOTS) {
-        const size_t end = ock_min(count, first + PIVOTS);
+    for (; first < count; first += most) {
+        const size_t end = ock_min(count, first + most);
         ock_listing_multiply(listing, (ock_slots){first, end}, (ock_slots){0, end}, self.products);
         for (size_t v = 0; v < end - first; v++) {
             views[v].pivot = first + v;
