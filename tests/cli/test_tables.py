@@ -195,6 +195,19 @@ class Tables(Case):
             "2019", map(str, map(int, list(self.estimates("fit", years, "-y", 2020))[2:]))
         )
 
+    def test_numbers_after_plinks_ids_are_names(self):
+        columns = {
+            "IID": [f"P{row}" for row in range(ROWS)],
+            "1": cycle([2, 0, 3]),
+            "2": cycle([1, 5, 0, 2]),
+        }
+        numbered = self.write_columns("numbered.csv", columns)
+        named = self.write_columns("named.csv", {"1": columns["1"], "y": columns["2"]})
+        self.assertEqual(
+            self.estimates("fit", numbered, "-y", 2, "-x", 1),
+            self.estimates("fit", named, "-y", "y"),
+        )
+
     def test_more_spellings_of_missing(self):
         levels, option = cycle("abc"), ["--na-values", "-99,not asked"]
         clean = self.data("clean.csv", b=["NA"] * 2 + [*AMOUNTS[2:]], g=[*levels[:-1], "NA"])

@@ -92,6 +92,13 @@ static bool counts_columns(const ock_csv *csv, const char *at)
     return true;
 }
 
+/* As in PLINK, whatever names follow. */
+static bool starts_with_ids(const char *at)
+{
+    at += strspn(at, "\"#");
+    return (!strncmp(at, "FID", 3) || !strncmp(at, "IID", 3)) && strchr("\"\t ,;", at[3]);
+}
+
 /* NumPy writes the header as a comment. */
 static bool find_commented_header(const ock_preview *taken, const ock_previewed_record *row,
                                   ock_previewed_record *header)
@@ -201,7 +208,8 @@ ock_status ock_csv_find_header(const ock_preview *taken, ock_previewed_record *h
                         "%zu to use the second",
                         name, line->place.line, line[1].place.line, line[1].place.line - 1);
     const bool like_data =
-        line->numbers > 0 && !counts_columns(&taken->csv, line->place.at) &&
+        line->numbers > 0 && !starts_with_ids(line->place.at) &&
+        !counts_columns(&taken->csv, line->place.at) &&
         (index + 1 == taken->count || names_above_numbers(&taken->csv, line, line + 1) == 0);
     if (like_data
             ? find_commented_header(taken, line, header) || has_numbers_for_names(taken, index)
