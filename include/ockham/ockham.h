@@ -57,8 +57,8 @@ OCK_PUBLIC ock_status ock_job_load(ock_job *job, const char *path, ock_error *er
 OCK_PUBLIC ock_status ock_job_add_column(ock_job *job, const char *name, const double *values,
                                          size_t rows, ock_error *error);
 
-/* Supplies "data", "test" or "penalty-factors" from memory, or with NULL withdraws it. The data
- * must last until the run ends. */
+/* Supplies a table, such as "data", "test" or "pheno", from memory, or with NULL withdraws it.
+ * The data must last until the run ends. */
 OCK_PUBLIC ock_status ock_job_set_data(ock_job *job, const char *key, const ock_data *data,
                                        ock_error *error);
 

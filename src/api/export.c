@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/number.h"
+#include "base/util.h"
 #include "columns/sparse.h"
 #include "input/csv/value.h"
 #include "store/files.h"
@@ -40,16 +41,16 @@ static bool reads_back(const char *text)
            text[length - 1] != ' ';
 }
 
-ock_status ock_export_check(const ock_frame *frame, ock_error *error)
+ock_status ock_export_check(const ock_frame *frame, ock_names na_values, ock_error *error)
 {
     for (size_t f = 0; f < frame->table.field_count; f++) {
         const ock_field *field = &frame->table.fields[f];
         for (size_t row = 0; field->type == OCK_TEXT && row < frame->table.rows; row++) {
             const char *text = ock_field_text(field, row);
-            if (text && !reads_back(text))
+            if (text && !reads_back(text) && ock_names_find(na_values, text) == OCK_NONE)
                 return OCK_FAIL(error,
                                 "column \"%s\" holds \"%.200s\", which in a file would be missing "
-                                "or lose its spaces; rename that value",
+                                "or lose its spaces; rename that value, or list it in --na-values",
                                 field->name, text);
         }
     }

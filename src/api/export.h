@@ -5,7 +5,7 @@
 #include "data/design.h"
 
 /* Refuses text that a file cannot hold, since it would be read back as something else. */
-ock_status ock_export_check(const ock_frame *frame, ock_error *error);
+ock_status ock_export_check(const ock_frame *frame, ock_names na_values, ock_error *error);
 
 /* The dense columns as CSV, with digits that read back exactly. */
 ock_status ock_export_table(const ock_frame *frame, const char *path, ock_error *error);

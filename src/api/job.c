@@ -25,6 +25,8 @@ ock_status ock_job_set_list(ock_job *job, const char *key, const char *const *it
     OCK_USE_C_LOCALE();
     const ock_option *option = NULL;
     OCK_TRY(ock_option_find(key, &option, error));
+    if (count == 0 && strcmp(option->name, "use") == 0) /* which would otherwise mean all */
+        return OCK_MISUSE(error, "--use names no column; for a model of none, write y ~ 1");
     const char **copies = OCK_NEW(&job->arena, const char *, count);
     OCK_CHECK_MEMORY(&job->arena, error);
     for (size_t i = 0; i < count; i++) {
@@ -73,9 +75,10 @@ ock_status ock_job_set_data(ock_job *job, const char *key, const ock_data *data,
     const size_t input =
         ock_names_find((ock_names){OCK_INPUT_COUNT, ock_input_options}, option->name);
     if (input >= OCK_INPUT_COUNT)
-        return OCK_MISUSE(error, "--%s takes no data from memory", option->name);
+        return OCK_MISUSE(error, "--%s takes the name of a file, and no data from memory",
+                          option->name);
     if (data && data->frame.table.rows == 0)
-        return OCK_MISUSE(error, "the data for --%s has no columns; add them first", option->name);
+        return OCK_MISUSE(error, "--%s has no columns", option->name);
     if (data) {
         OCK_CHECK_MEMORY(&data->frame.table, error);
         OCK_TRY(check_distinct_names(&data->frame, error));

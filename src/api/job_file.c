@@ -8,6 +8,7 @@
 #include "base/paths.h"
 #include "base/util.h"
 #include "data/formula/formula.h"
+#include "input/csv/value.h"
 #include "job/values.h"
 
 /* A job file's paths are relative to itself, wherever it will be saved. */
@@ -93,7 +94,7 @@ static ock_status declare_factor(ock_job *job, const ock_field *field, size_t ro
 {
     const double first = next_level(field, rows, -1), second = next_level(field, rows, first);
     OCK_TRY(append(job, "factor", field->name, arena, error));
-    if (isinf(second) || has_reference(job, field->name))
+    if (isinf(second) || has_reference(job, field->name) || job->command == OCK_SIMULATE)
         return OCK_OK;
     const ock_family family = ock_family_of_word(job->roles.family);
     if (is_outcome && isinf(next_level(field, rows, second)) && !(family && family->by_class))
@@ -121,9 +122,24 @@ static ock_status find_outcome(const ock_job *job, ock_arena *arena, const char 
     return OCK_OK;
 }
 
-static ock_status declare_factors(ock_job *job, ock_arena *arena, ock_error *error)
+static bool is_number(const char *text)
 {
-    const ock_frame *data = job->given[OCK_INPUT_DATA];
+    double value = 0;
+    return ock_grouped_number(text, '.', &value) || ock_grouped_number(text, ',', &value);
+}
+
+/* Text such as postal codes, which a file would turn into numbers. So does --na-values. */
+static bool holds_numerals(const ock_job *job, const ock_field *field)
+{
+    bool all = field->type == OCK_TEXT && job->na_values.count == 0;
+    for (size_t label = 0; all && label < ock_field_label_count(field); label++)
+        all = is_number(ock_field_label(field, label));
+    return all;
+}
+
+static ock_status declare_columns(ock_job *job, const ock_frame *data, ock_arena *arena,
+                                  ock_error *error)
+{
     const char *outcome = NULL;
     OCK_TRY(find_outcome(job, arena, &outcome, error));
     for (size_t f = 0; data && f < data->table.field_count; f++) {
@@ -131,6 +147,10 @@ static ock_status declare_factors(ock_job *job, ock_arena *arena, ock_error *err
         if (field->is_factor)
             OCK_TRY(declare_factor(job, field, data->table.rows,
                                    outcome && strcmp(outcome, field->name) == 0, arena, error));
+        else if (holds_numerals(job, field))
+            OCK_TRY(append(job, "factor", field->name, arena, error));
+        if (is_number(field->name) && !ock_job_is_set(job, "skip"))
+            OCK_TRY(ock_job_set_in(job, "skip", "0", arena, error)); /* or it is no header */
     }
     return OCK_OK;
 }
@@ -160,7 +180,7 @@ static size_t list_files(const ock_job *job, const char *path, ock_arena *arena,
                 (input_file){option, ock_arena_format(arena, "%.*s-%s.mtx", stem, path, option),
                              frame, ock_export_sparse};
         }
-        if (frame && frame->bank && i == OCK_INPUT_DATA)
+        if (frame && frame->bank && (i == OCK_INPUT_DATA || i == OCK_INPUT_DESIGN))
             files[count++] =
                 (input_file){"column-names", ock_arena_format(arena, "%.*s-names.txt", stem, path),
                              frame, ock_export_sparse_names};
@@ -192,11 +212,14 @@ ock_status ock_job_save(const ock_job *job, const char *path, int overwrite, ock
     input_file files[FILES_PER_INPUT * OCK_INPUT_COUNT];
     const size_t count = list_files(job, path, &arena, files);
     OCK_CHECK_MEMORY(&arena, error);
-    OCK_TRY(declare_factors(&copy, &arena, error));
+    static const int modelled[] = {OCK_INPUT_DATA, OCK_INPUT_DESIGN, OCK_INPUT_PHENO,
+                                   OCK_INPUT_COVAR};
+    for (size_t i = 0; i < OCK_COUNT(modelled); i++)
+        OCK_TRY(declare_columns(&copy, job->given[modelled[i]], &arena, error));
     OCK_TRY(check_absent(path, overwrite, error));
     for (size_t f = 0; f < count; f++) {
         OCK_TRY(check_absent(files[f].path, overwrite, error));
-        OCK_TRY(ock_export_check(files[f].frame, error));
+        OCK_TRY(ock_export_check(files[f].frame, job->na_values, error));
     }
     memset((void *)copy.given, 0, sizeof copy.given);
     for (size_t i = 0; i < ock_option_count; i++)

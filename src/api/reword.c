@@ -102,7 +102,7 @@ static bool is_users_word(const ock_option *option, const char *word, size_t len
     static const char *const prose[] = {"a",  "and", "as", "for", "if",   "in", "instead", "is",
                                         "it", "on",  "or", "the", "then", "to", "with",    NULL};
     return (option->kind == OCK_OPTION_NAMES || option->kind == OCK_OPTION_TEXT) && length > 0 &&
-           !strchr("-(\"'", *word) && !is_among(word, length, prose);
+           !strchr("-(\"'", *word) && (!word[length] || !is_among(word, length, prose));
 }
 
 /* The next word is the option's value if it is one of its choices, a number or a placeholder, or
@@ -129,7 +129,8 @@ static const char *put_option(const ock_option *option, const char *text, bool i
     ock_buffer_print(out, "%s", has_value ? as->equals : "`");
     if (!is_string)
         return has_value ? value : text;
-    ock_buffer_print(out, "\"%.*s\"", (int)length, value);
+    ock_buffer_print(out, "\"%.*s\"%s", (int)length, value,
+                     strncmp(value + length, " --", strlen(" --")) == 0 ? "," : "");
     return value + length;
 }
 

@@ -19,8 +19,6 @@ static ock_status print_result(const ock_job *job, const ock_result *result, ock
     const ock_table *table = ock_result_find(result, "notes");
     for (size_t row = 0; table && !job->quiet && row < table->rows; row++)
         say("note: ", ock_table_text(table, "note", row));
-    if (job->level > 0.5 && !job->quiet)
-        say("note: ", "--level is the error rate, not the coverage: 0.05 gives 95% intervals.");
     const char *name = job->table ? job->table : job->command == OCK_PREDICT ? "predictions" : NULL;
     if (!name || (job->dry_run && !ock_result_find(result, name))) {
         fputs(ock_result_text(result), stdout);

@@ -8,6 +8,8 @@
 #include "engine/list_files.h"
 #include "input/bank/bank.h"
 #include "input/bank/cohort.h"
+#include "input/bank/pheno.h"
+#include "input/given.h"
 #include "job/job_file.h"
 #include "job/options.h"
 #include "store/hash.h"
@@ -24,6 +26,8 @@ ock_read_options ock_job_read_options(const ock_job *job, int threads)
                               .threads = threads,
                               .pheno = job->pheno,
                               .covar = job->covar,
+                              .given_pheno = job->given[OCK_INPUT_PHENO],
+                              .given_covar = job->given[OCK_INPUT_COVAR],
                               .column_names = job->column_names,
                               .filters = {.samples = job->samples,
                                           .extract = job->extract,
@@ -54,22 +58,28 @@ ock_names ock_input_paths(const ock_job *job, ock_arena *arena)
     return (ock_names){count, ock_arena_copy(arena, files.data, count, sizeof(char *))};
 }
 
+static bool has_test_tables(const ock_job *job)
+{
+    return ock_job_has_input(job, "test-pheno") || ock_job_has_input(job, "test-covar");
+}
+
 /* These options would otherwise be ignored. */
 static ock_status check_table_options(const ock_job *job, const ock_frame *frame, ock_error *error)
 {
     static const char *const joined[] = {"pheno", "covar"};
-    for (size_t i = 0; !frame->bank && i < OCK_COUNT(joined); i++)
-        if (ock_job_is_set(job, joined[i]))
+    const bool in_memory = !job->data && !job->design, is_table = in_memory || !frame->bank;
+    for (size_t i = 0; is_table && i < OCK_COUNT(joined); i++)
+        if (ock_job_has_input(job, joined[i]))
             return OCK_MISUSE(
-                error,
-                "--%s goes with genotypes or a matrix; put its columns in the table %s instead",
-                joined[i], frame->source);
-    for (size_t i = 0; !frame->bank && i < ock_option_count; i++)
+                error, "--%s goes with genotypes or a matrix%s; put its columns in %s%s instead",
+                joined[i], in_memory ? " in a file" : "", in_memory ? "" : "the table ",
+                frame->source);
+    for (size_t i = 0; is_table && i < ock_option_count; i++)
         if (job->is_set[i] && (ock_options[i].group == OCK_GROUP_GENOTYPES ||
                                strcmp(ock_options[i].name, "column-names") == 0))
-            return OCK_MISUSE(error, "--%s does not apply to a table such as %s",
-                              ock_options[i].name, frame->source);
-    if ((job->test_pheno || job->test_covar) && !(job->test && ock_is_bank(job->test)))
+            return OCK_MISUSE(error, "--%s does not apply to a table %s%s", ock_options[i].name,
+                              in_memory ? "in memory" : "such as ", in_memory ? "" : frame->source);
+    if (has_test_tables(job) && !(job->test && ock_is_bank(job->test)))
         return OCK_MISUSE(error,
                           "--test-pheno and --test-covar go with genotypes or a matrix in --test");
     return OCK_OK;
@@ -80,8 +90,14 @@ static ock_status check_table_options(const ock_job *job, const ock_frame *frame
 static void prepare_for_test(const ock_job *job, ock_read_options *options)
 {
     options->filters = (ock_filters){.autosomes = job->autosomes};
-    options->pheno = job->test_pheno ? job->test_pheno : job->pheno;
-    options->covar = job->test_covar || job->test_pheno ? job->test_covar : job->covar;
+    if (ock_job_has_input(job, "test-pheno")) {
+        options->pheno = job->test_pheno;
+        options->given_pheno = job->given[OCK_INPUT_TEST_PHENO];
+    }
+    if (has_test_tables(job)) {
+        options->covar = job->test_covar;
+        options->given_covar = job->given[OCK_INPUT_TEST_COVAR];
+    }
 }
 
 static ock_status align_test(const ock_frame *training, ock_frame *test, ock_error *error)
@@ -106,6 +122,25 @@ static ock_status read_everywhere(const char *path, const ock_read_options *opti
     if (executor->rank == 0)
         OCK_TRY(ock_read_frame(path, options, frame, error));
     return ock_cluster_share_frame(executor, frame, shared, error);
+}
+
+/* Reads one input, from its file or from memory, if the job has it. */
+static ock_status read_input(int input, const char *path, const ock_frame *given,
+                             const ock_read_options *options, ock_executor *executor,
+                             ock_inputs *inputs, ock_error *error)
+{
+    ock_frame *frame = &inputs->read[input];
+    inputs->frames[input] = path || given ? frame : NULL;
+    if (path)
+        return read_everywhere(path, options, executor, frame, &inputs->shared[input], error);
+    if (!given)
+        return OCK_OK;
+    const char *source = input == OCK_INPUT_DATA
+                             ? given->source
+                             : ock_arena_format(&inputs->arena, "--%s", ock_input_options[input]);
+    OCK_CHECK_MEMORY(&inputs->arena, error);
+    return options->as_pheno ? ock_pheno_read(NULL, given, source, options, frame, error)
+                             : ock_given_read(given, source, options, frame, error);
 }
 
 /* The result takes its notes from the training frame. */
@@ -146,28 +181,22 @@ static ock_status read_responses(const ock_job *job, ock_executor *executor, ock
 {
     const ock_roles roles = {.id = job->roles.id};
     ock_read_options options = {.encoding = job->encoding, .threads = executor->threads};
-    if (job->response_positions) {
-        inputs->frames[OCK_INPUT_POSITIONS] = &inputs->read[OCK_INPUT_POSITIONS];
-        OCK_TRY(read_everywhere(job->response_positions, &options, executor,
-                                &inputs->read[OCK_INPUT_POSITIONS],
-                                &inputs->shared[OCK_INPUT_POSITIONS], error));
-    }
-    if (!job->responses)
+    OCK_TRY(read_input(OCK_INPUT_POSITIONS, job->response_positions,
+                       job->given[OCK_INPUT_POSITIONS], &options, executor, inputs, error));
+    if (!ock_job_has_input(job, "responses"))
         return OCK_OK;
     options.decimal = job->decimal;
     options.na_values = job->na_values;
-    const ock_frame *data = inputs->frames[OCK_INPUT_DATA];
+    const ock_frame *data = &inputs->read[OCK_INPUT_DATA];
     options.matrix = data->bank && !data->bank->details ? NULL : job->matrix;
     options.row_axis = (ock_row_axis)job->row_axis;
     options.expected_rows = data->table.rows;
     options.as_pheno = options.read_once = true;
     options.host_ranks = ock_cluster_host_ranks(executor);
     options.roles = &roles;
-    ock_frame *frame = &inputs->read[OCK_INPUT_RESPONSES];
-    inputs->frames[OCK_INPUT_RESPONSES] = frame;
-    OCK_TRY(read_everywhere(job->responses, &options, executor, frame,
-                            &inputs->shared[OCK_INPUT_RESPONSES], error));
-    pass_on_notes(frame, "Responses", &inputs->read[OCK_INPUT_DATA]);
+    OCK_TRY(read_input(OCK_INPUT_RESPONSES, job->responses, job->given[OCK_INPUT_RESPONSES],
+                       &options, executor, inputs, error));
+    pass_on_notes(&inputs->read[OCK_INPUT_RESPONSES], "Responses", &inputs->read[OCK_INPUT_DATA]);
     return OCK_OK;
 }
 
@@ -175,8 +204,7 @@ ock_status ock_inputs_read(const ock_job *job, ock_executor *executor, ock_input
                            ock_error *error)
 {
     const double start = ock_now();
-    const char *paths[OCK_INPUT_COUNT] = {job->design ? job->design : job->data, job->test,
-                                          job->penalty_factors};
+    const bool is_sweep = job->command == OCK_SIMULATE;
     ock_read_options of_rows = ock_job_read_options(job, executor->threads);
     OCK_TRY(complete_roles(job, executor, inputs, error));
     of_rows.roles = &inputs->roles;
@@ -186,23 +214,21 @@ ock_status ock_inputs_read(const ock_job *job, ock_executor *executor, ock_input
     const ock_read_options of_penalties = {
         .encoding = job->encoding, .has_skip = true, .may_be_empty = true, .threads = 1};
     OCK_SCOPED(ock_arena, scratch);
-    for (int i = 0; i < OCK_INPUT_COUNT; i++) {
-        inputs->frames[i] = job->given[i];
-        if (!paths[i])
-            continue;
-        if (i == OCK_INPUT_TEST && inputs->frames[OCK_INPUT_DATA])
-            of_rows.as_text = ock_text_columns(inputs->frames[OCK_INPUT_DATA], &scratch);
-        if (i == OCK_INPUT_TEST)
-            prepare_for_test(job, &of_rows);
-        OCK_CHECK_MEMORY(&scratch, error);
-        OCK_TRY(read_everywhere(paths[i], i == OCK_INPUT_PENALTIES ? &of_penalties : &of_rows,
-                                executor, &inputs->read[i], &inputs->shared[i], error));
-        inputs->frames[i] = &inputs->read[i];
-    }
-    OCK_TRY(align_test(inputs->frames[OCK_INPUT_DATA], &inputs->read[OCK_INPUT_TEST], error));
+    OCK_TRY(read_input(OCK_INPUT_DATA, is_sweep ? job->design : job->data,
+                       job->given[is_sweep ? OCK_INPUT_DESIGN : OCK_INPUT_DATA], &of_rows, executor,
+                       inputs, error));
+    const ock_frame *data = inputs->frames[OCK_INPUT_DATA];
+    if (data)
+        of_rows.as_text = ock_text_columns(data, &scratch);
+    OCK_CHECK_MEMORY(&scratch, error);
+    prepare_for_test(job, &of_rows);
+    OCK_TRY(read_input(OCK_INPUT_TEST, job->test, job->given[OCK_INPUT_TEST], &of_rows, executor,
+                       inputs, error));
+    OCK_TRY(read_input(OCK_INPUT_PENALTIES, job->penalty_factors, job->given[OCK_INPUT_PENALTIES],
+                       &of_penalties, executor, inputs, error));
+    OCK_TRY(align_test(data, &inputs->read[OCK_INPUT_TEST], error));
     pass_on_notes(&inputs->read[OCK_INPUT_TEST], "Test rows", &inputs->read[OCK_INPUT_DATA]);
     OCK_TRY(read_responses(job, executor, inputs, error));
-    const ock_frame *data = inputs->frames[OCK_INPUT_DATA];
     if (data)
         OCK_TRY(check_table_options(job, data, error));
     inputs->seconds = ock_now() - start;
@@ -222,13 +248,13 @@ ock_status ock_inherit_na_values(const ock_result *trained, ock_arena *arena,
     return OCK_OK;
 }
 
-ock_status ock_job_frame(const ock_job *job, const ock_read_options *options, ock_frame *storage,
-                         const ock_frame **frame, ock_error *error)
+ock_status ock_job_frame(const ock_job *job, const ock_read_options *options, ock_frame *frame,
+                         ock_error *error)
 {
-    *frame = job->given[OCK_INPUT_DATA] ? job->given[OCK_INPUT_DATA] : storage;
-    if (*frame == storage)
-        OCK_TRY(ock_read_frame(job->data, options, storage, error));
-    return check_table_options(job, *frame, error);
+    const ock_frame *given = job->given[OCK_INPUT_DATA];
+    OCK_TRY(given ? ock_given_read(given, given->source, options, frame, error)
+                  : ock_read_frame(job->data, options, frame, error));
+    return check_table_options(job, frame, error);
 }
 
 ock_status ock_read_for_caller(const ock_job *job, const char *path, ock_result *result,

@@ -28,9 +28,9 @@ ock_names ock_input_paths(const ock_job *job, ock_arena *arena);
 ock_status ock_inputs_read(const ock_job *job, ock_executor *executor, ock_inputs *inputs,
                            ock_error *error);
 /* For a command that runs on one rank: the job's data, or its result, from memory or else from
- * the file, which is read into the zeroed `storage`. */
-ock_status ock_job_frame(const ock_job *job, const ock_read_options *options, ock_frame *storage,
-                         const ock_frame **frame, ock_error *error);
+ * the file, which is read into the zeroed `frame` or `storage`. */
+ock_status ock_job_frame(const ock_job *job, const ock_read_options *options, ock_frame *frame,
+                         ock_error *error);
 ock_status ock_job_result(const ock_job *job, ock_result *storage, const ock_result **result,
                           ock_error *error);
 /* What messages call that result. */

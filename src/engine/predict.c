@@ -233,7 +233,7 @@ ock_status ock_predict(const ock_job *job, int threads, ock_result *result, ock_
     OCK_SCOPED(ock_arena, arena);
     ock_read_options options = ock_job_read_options(job, threads);
     const ock_result *saved = NULL;
-    const ock_frame *frame = NULL;
+    const ock_frame *frame = &data_file;
     prediction self = {.times = job->times};
     ock_stored_model *stored = &self.stored;
     OCK_TRY(ock_job_result(job, &result_file, &saved, error));
@@ -251,10 +251,11 @@ ock_status ock_predict(const ock_job *job, int threads, ock_result *result, ock_
     options.as_text = ock_recipe_text_columns(saved, &arena);
     OCK_CHECK_MEMORY(&arena, error);
     OCK_TRY(ock_inherit_na_values(saved, &arena, &options, error));
-    OCK_TRY(ock_job_frame(job, &options, &data_file, &frame, error));
+    OCK_TRY(ock_job_frame(job, &options, &data_file, error));
     const ock_names names = {stored->model.size, stored->names};
-    OCK_TRY(ock_prepare_cohort(saved, names, &stored->model, !job->pheno && !job->covar, &data_file,
-                               &self.lacks_covariates, error));
+    OCK_TRY(ock_prepare_cohort(saved, names, &stored->model,
+                               !ock_job_has_input(job, "pheno") && !ock_job_has_input(job, "covar"),
+                               &data_file, &self.lacks_covariates, error));
     for (const char *note = NULL; (note = ock_frame_next_note(frame, note));)
         ock_result_note(result, "%s", note);
     OCK_TRY(

@@ -98,20 +98,21 @@ ock_status ock_problem_prepare(const ock_job *job, const ock_inputs *inputs, ock
 {
     const double start = ock_now();
     const ock_frame *const *frames = inputs->frames;
+    const bool is_sweep = job->command == OCK_SIMULATE;
     problem->job = *job;
-    problem->run = (ock_run_context){
-        .job = &problem->job,
-        .frame = frames[OCK_INPUT_DATA],
-        .design = frames[OCK_INPUT_DATA] && !job->design ? &problem->design : NULL,
-        .test = &problem->design.test,
-        .response_positions = frames[OCK_INPUT_POSITIONS],
-        .executor = executor,
-        .result = result,
-        .arena = &problem->arena};
+    problem->run =
+        (ock_run_context){.job = &problem->job,
+                          .frame = frames[OCK_INPUT_DATA],
+                          .design = frames[OCK_INPUT_DATA] && !is_sweep ? &problem->design : NULL,
+                          .test = &problem->design.test,
+                          .response_positions = frames[OCK_INPUT_POSITIONS],
+                          .executor = executor,
+                          .result = result,
+                          .arena = &problem->arena};
     start_summary(job, inputs->seconds, result);
     if (problem->run.design)
         OCK_TRY(build_design(job, inputs, problem, error));
-    if (job->design)
+    if (is_sweep && frames[OCK_INPUT_DATA])
         OCK_TRY(ock_sweep_take_design(frames[OCK_INPUT_DATA], &inputs->roles, &problem->arena,
                                       &problem->job, result, error));
     OCK_TRY(check_splits(&problem->run, error));

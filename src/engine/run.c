@@ -184,6 +184,9 @@ static ock_status perform(session *s, ock_error *error)
     s->result = calloc(1, sizeof *s->result);
     if (!s->result)
         return OCK_NO_MEMORY(error);
+    if (s->job->level > 0.5 && s->observer && s->observer->note)
+        s->observer->note(s->observer->context,
+                          "--level is the error rate, not the coverage: 0.05 gives 95% intervals.");
     const ock_entry *entry = ock_entry_of(s->job->command);
     if (!entry->tool)
         return solve(s, error);

@@ -12,6 +12,6 @@ ock_status ock_read_frame(const char *path, const ock_read_options *options, ock
     if (ock_is_bank(path))
         return ock_bank_read(path, options, frame, error);
     if (options->as_pheno)
-        return ock_pheno_read(path, "--responses", options, frame, error);
+        return ock_pheno_read(path, NULL, "--responses", options, frame, error);
     return ock_csv_read(path, options, frame, error);
 }

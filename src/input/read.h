@@ -26,6 +26,7 @@ typedef struct {
     ock_names as_text;   /* fields that stay text even if they look like numbers, such as "007" */
     ock_names na_values; /* more spellings of a missing value */
     const char *pheno, *covar, *matrix, *column_names;
+    const ock_frame *given_pheno, *given_covar; /* tables in memory, in place of those files */
     ock_filters filters;
     ock_row_axis row_axis;
     size_t expected_rows; /* tells a matrix's orientation if nothing in its file does */

@@ -10,8 +10,9 @@
 #include "job/job_file.h"
 #include "job/values.h"
 
-const char *const ock_input_options[OCK_INPUT_COUNT] = {"data", "test", "penalty-factors",
-                                                        "responses", "response-positions"};
+const char *const ock_input_options[OCK_INPUT_COUNT] = {
+    "data",   "test",  "penalty-factors", "responses",  "response-positions",
+    "design", "pheno", "covar",           "test-pheno", "test-covar"};
 
 const char *ock_version(void)
 {

@@ -32,6 +32,11 @@ enum {
     OCK_INPUT_PENALTIES,
     OCK_INPUT_RESPONSES,
     OCK_INPUT_POSITIONS,
+    OCK_INPUT_DESIGN, /* is read in place of the data */
+    OCK_INPUT_PHENO,  /* this and the rest are joined to the data or the test rows */
+    OCK_INPUT_COVAR,
+    OCK_INPUT_TEST_PHENO,
+    OCK_INPUT_TEST_COVAR,
     OCK_INPUT_COUNT
 };
 extern const char *const ock_input_options[OCK_INPUT_COUNT];

@@ -360,7 +360,7 @@ static void arguments_are_checked(void **state)
     assert_refused(ock_job_set(job, "command", NULL, error), "ock_job_set");
     assert_refused(ock_job_load(job, NULL, error), "ock_job_load");
     assert_refused(ock_job_set_list(job, "keep", (const char *[]){NULL}, 1, error), "NULL");
-    assert_refused(ock_job_set_data(job, "output", data, error), "takes no data");
+    assert_refused(ock_job_set_data(job, "output", data, error), "no data from memory");
     assert_refused(ock_run(NULL, &result, error), "ock_run");
     assert_refused(ock_run_in(NULL, job, &result, error), "ock_run_in");
     assert_refused(ock_result_save(NULL, path, 1, error), "ock_result_save");
@@ -392,6 +392,9 @@ static void messages_are_reworded_for_a_call(void **state)
         {"--keep names \" --top\"; pass --drop age or --overwrite",
          "`keep` names \" --top\"; pass drop=\"age\" or overwrite=True",
          "`keep` names \" --top\"; pass drop = \"age\" or overwrite = TRUE"},
+        {"with --drop b --missing mean, or --drop a",
+         "with drop=\"b\", missing=\"mean\", or drop=\"a\"",
+         "with drop = \"b\", missing = \"mean\", or drop = \"a\""},
         {"--lambda, --method; check -y", "`lambda_`, `method`; check `y`",
          "`lambda`, `selector`; check `y`"},
         {"(more: --table path) --hierarchy=false", "(more: tables[\"path\"]) hierarchy=False",

@@ -130,6 +130,9 @@ ock_status ock_require_numbers(ock_cells cells, const char *advice, ock_error *e
         return OCK_FAIL_AT(error, cells.frame, name, other,
                            "\"%.200s\" is not in the unit of the values above it; %s",
                            ock_field_text(cells.field, other), advice);
+    if (!strchr(text, ','))
+        return OCK_FAIL_AT(error, cells.frame, name, row, "\"%.200s\" is not a plain number; %s",
+                           text, advice);
     return OCK_FAIL_AT(error, cells.frame, name, row,
                        "\"%.200s\" is not a number as it stands, and may be a list; pass --decimal "
                        "comma if the comma marks decimals, or else %s",

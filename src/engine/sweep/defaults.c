@@ -33,7 +33,7 @@ static ock_status refuse_any(const ock_job *job, const char *const *options, con
                              ock_error *error)
 {
     for (; *options; options++)
-        if (ock_job_is_set(job, *options) && (strcmp(*options, "paired") != 0 || job->paired))
+        if (ock_job_has_input(job, *options) && (strcmp(*options, "paired") != 0 || job->paired))
             return OCK_MISUSE(error, "--%s does not go with %s", *options, rival);
     return OCK_OK;
 }

@@ -269,10 +269,12 @@ ock_status ock_bank_read(const char *path, const ock_read_options *options, ock_
     OCK_CHECK_MEMORY(&scratch, error);
     bool are_genotypes = false;
     OCK_TRY(check_paths(paths, options, &are_genotypes, error));
-    if (options->pheno)
-        OCK_TRY(ock_pheno_read(options->pheno, "--pheno", options, &pheno, error));
-    if (options->covar)
-        OCK_TRY(ock_pheno_read(options->covar, "--covar", options, &covar, error));
+    if (options->pheno || options->given_pheno)
+        OCK_TRY(ock_pheno_read(options->pheno, options->given_pheno, "--pheno", options, &pheno,
+                               error));
+    if (options->covar || options->given_covar)
+        OCK_TRY(ock_pheno_read(options->covar, options->given_covar, "--covar", options, &covar,
+                               error));
     OCK_TRY(read_files(paths, options, &pheno, frame, error));
     if (options->filters.samples)
         OCK_TRY(ock_choose_samples(options->filters.samples, frame, error));

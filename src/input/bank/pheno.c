@@ -7,6 +7,7 @@
 #include "base/util.h"
 #include "input/bank/samples.h"
 #include "input/csv/csv.h"
+#include "input/given.h"
 
 static bool is_id(const ock_field *field)
 {
@@ -28,8 +29,8 @@ static size_t mark_missing(ock_field *field, size_t rows)
     return count;
 }
 
-ock_status ock_pheno_read(const char *path, const char *option, const ock_read_options *options,
-                          ock_frame *pheno, ock_error *error)
+ock_status ock_pheno_read(const char *path, const ock_frame *given, const char *option,
+                          const ock_read_options *options, ock_frame *pheno, ock_error *error)
 {
     static const char *const ids[] = {"IID", "iid", "FID", "fid"};
     ock_read_options own = *options;
@@ -38,7 +39,9 @@ ock_status ock_pheno_read(const char *path, const char *option, const ock_read_o
     ock_buffer_put(&as_text, own.as_text.items, own.as_text.count * sizeof *ids);
     OCK_CHECK_MEMORY(&as_text, error);
     own.as_text = (ock_names){as_text.size / sizeof *ids, (const char *const *)as_text.data};
-    const ock_status status = ock_csv_read(path, &own, pheno, error);
+    own.as_pheno = true;
+    const ock_status status = given ? ock_given_read(given, option, &own, pheno, error)
+                                    : ock_csv_read(path, &own, pheno, error);
     if (status == OCK_FAILED && pheno->source && pheno->table.rows == 0)
         ock_error_prefix(
             error, "%s needs a header, such as \"FID IID y age\", and rows to match it: ", option);
@@ -160,7 +163,7 @@ static ock_status join_pheno(ock_frame *pheno, ock_frame *frame, const double **
         source->labels = (ock_buffer){0};
     }
     if (lines)
-        *lines = gather(pheno->lines, holders, table);
+        *lines = pheno->lines ? gather(pheno->lines, holders, table) : NULL;
     ock_arena_adopt(&table->arena, &pheno->table.arena);
     OCK_CHECK_MEMORY(&table->arena, error);
     return OCK_OK;

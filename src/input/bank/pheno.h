@@ -4,9 +4,10 @@
 
 #include "input/read.h"
 
-/* In a file with a column IID, as in PLINK, -9 and NONE are missing. `option` is for messages. */
-ock_status ock_pheno_read(const char *path, const char *option, const ock_read_options *options,
-                          ock_frame *pheno, ock_error *error);
+/* In a file with a column IID, as in PLINK, -9 and NONE are missing. `option` is for messages.
+ * A table that is `given` in memory stands for the file. */
+ock_status ock_pheno_read(const char *path, const ock_frame *given, const char *option,
+                          const ock_read_options *options, ock_frame *pheno, ock_error *error);
 
 /* PLINK reads a response of 0, 1 and 2 alone as missing, control and case. Outside a .fam file it
  * may as well be a count, so there the job must name its family. */
