@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import os
 import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol, TypeVar, Union
@@ -11,7 +10,7 @@ from typing import Any, Protocol, TypeVar, Union
 import numpy as np
 import pandas as pd
 
-from ._job import Job, Progress
+from ._job import Job, Progress, path_text
 from ._library import OckhamError, OckhamWarning, c, check, encode, reword
 from ._result import Path, Result, load
 from ._tables import Option, description, known_options
@@ -79,13 +78,15 @@ def _documented(function: Function) -> Function:
 def _job(command: str, data: Any, y: Any, options: Mapping[str, Any]) -> Job:
     job = Job()
     job.set("command", command)
+    if isinstance(data, str) and "~" in data and isinstance(y, (pd.DataFrame, Mapping)):
+        data, y = y, data  # as in R and statsmodels
     job.set_data(data)
     if isinstance(y, str) and "~" in y and y not in (job.predictors or ()):
         job.set("formula", y)
     elif command == "screen" and np.ndim(y) == 2 and np.shape(y)[1] > 1:
         job.set_responses(y)
     else:
-        job.set_response(y, data)
+        job.set_response(y)
     job.set_all(options)
     return job
 
@@ -120,7 +121,7 @@ def simulate(*, progress: Watcher = None, **options: Any) -> Result:
 def run(job_file: Path, *, progress: Watcher = None, **options: Any) -> Result:
     """Runs a job file. Keywords override its options."""
     job = Job()
-    check(c.ock_job_load, job.handle, encode(os.fspath(job_file)))
+    check(c.ock_job_load, job.handle, encode(path_text(job_file)))
     job.set_all(options)
     return _solve(job, progress, options)
 
@@ -139,7 +140,7 @@ def write_job(
     Data in memory is written beside it. `overwrite` lets those files replace others.
     """
     job = _job(command if isinstance(command, str) else command.__name__, data, y, options)
-    check(c.ock_job_save, job.handle, encode(os.fspath(path)), overwrite)
+    check(c.ock_job_save, job.handle, encode(path_text(path)), overwrite)
 
 
 def _loaded(result: Result | Path) -> Result:

@@ -81,6 +81,8 @@ class Data:
 
     def add(self, table: Any, names: Sequence[str] | None = None) -> None:
         """Adds a table. `names` are for a matrix, whose columns are otherwise x1, x2..."""
+        if _is_one_row(table, names):
+            table = pd.DataFrame([table]) if isinstance(table, (Mapping, pd.Series)) else [table]
         if isinstance(table, pd.Series) and table.name is not None:
             table = table.to_frame()
         elif isinstance(table, Mapping) or getattr(getattr(table, "dtype", None), "names", None):
@@ -88,10 +90,10 @@ class Data:
         elif not isinstance(table, pd.DataFrame) and hasattr(table, "to_pandas"):
             table = table.to_pandas()
         if isinstance(table, pd.DataFrame):
-            if isinstance(table.columns, pd.RangeIndex):
-                self._add_frame(table, self._name(table.shape[1], names))
-            else:
-                self._add_frame(table, [str(name) for name in table.columns.tolist()])
+            own = [str(name) for name in table.columns.tolist()]
+            if names and isinstance(table.columns, pd.RangeIndex) and set(own).isdisjoint(names):
+                own = list(self._name(len(own), names))
+            self._add_frame(table, own)
         elif is_sparse(table):
             self._add_sparse(table, self._name(table.shape[1], names))
         else:
@@ -213,6 +215,16 @@ class Data:
         check(c.ock_data_add_sparse, self.handle, texts(names), columns)
         self._borrowed += [rows, values]
         self.names += names
+
+
+def _is_one_row(table: Any, names: Sequence[str] | None) -> bool:
+    """As `X[0]` or `frame.iloc[0]` gives it, or a dict of single values."""
+    if isinstance(table, Mapping):
+        return all(np.ndim(value) == 0 for value in table.values())
+    if isinstance(table, pd.Series):
+        return bool(names and table.name not in names and table.index.astype(str).isin(names).all())
+    is_plain = not getattr(getattr(table, "dtype", None), "names", None)
+    return len(names or ()) > 1 and is_plain and np.ndim(table) == 1
 
 
 def _has_long_columns(frame: pd.DataFrame) -> bool:

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ._data import Data, label
+from ._data import Data, is_sparse, label
 from ._library import Handle, OckhamError, ProgressFunction, c, check, decode, encode, texts
-from ._tables import known_options
+from ._tables import Option, known_options
 
 _SECONDS_BETWEEN_REPORTS = 0.1
 _SECONDS_BEFORE_SHOWING = 2
@@ -38,6 +38,10 @@ def _are_paths(value: object) -> bool:
     return _is_path(value)
 
 
+def path_text(path: str | os.PathLike[str]) -> str:
+    return os.path.expanduser(os.fsdecode(path))
+
+
 def _is_single(value: object) -> bool:
     return isinstance(value, (str, bytes)) or not np.iterable(value)
 
@@ -49,6 +53,7 @@ class Job:
         self.handle = Handle(c.ock_job_destroy, c.ock_job_create())
         self.inputs: dict[str, Data] = {}
         self.borrowed: list[object] = []
+        self._frame = pd.DataFrame()  # the data, if it is one
         self.predictors: Sequence[str] | None = None  # the columns of the table in "data"
         self.vectors: dict[str, str] = {}  # by keyword, the column that its values were given
 
@@ -57,23 +62,16 @@ class Job:
             self.set("data", table)
         elif table is not None:
             self.predictors = list(self._add_input("data", table, names).names)
+            self._frame = table if isinstance(table, pd.DataFrame) else self._frame
 
-    def set_response(self, y: Any, table: Any) -> None:
-        """A Series that is one of the frame's own columns stands for that column."""
-        if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
-            y = y.iloc[:, 0]
-        if isinstance(y, pd.Series) and isinstance(table, pd.DataFrame):
-            if not y.index.equals(table.index) and _is_reordering(y.index, table.index):
-                raise OckhamError("y has the rows of the data in another order; reindex it")
-            if isinstance(y.name, str) and y.name in table and y.equals(table[y.name]):
-                y = y.name
-        self.set("response", y)
+    def set_response(self, y: Any) -> None:
+        self.set("response", y.iloc[:, 0] if isinstance(y, pd.DataFrame) and y.shape[1] == 1 else y)
 
     def set_responses(self, table: Any) -> None:
-        frame = pd.DataFrame(table)
-        if isinstance(frame.columns, pd.RangeIndex):
-            frame = frame.rename(columns=lambda j: f"y{j + 1}")
-        self.set("response", [self._add_column(str(name), y) for name, y in frame.items()])
+        if isinstance(table, pd.DataFrame) and all(self._is_own_column(table[y]) for y in table):
+            return self.set("response", [str(name) for name in table])
+        self._check_order("y", table)
+        self.set("responses", table)
 
     def set_all(self, options: Mapping[str, Any]) -> None:
         for keyword in sorted(options, key=lambda keyword: keyword == "test"):
@@ -88,21 +86,33 @@ class Job:
                 raise TypeError(str(error)) from None
         elif value is None:
             return
-        elif option.name == "test" and not _are_paths(value):
-            self._set_test(value)
-        elif option.name == "penalty-factors" and not _is_path(value):
-            self._set_penalty_factors(value)
+        elif option.kind == "path":
+            self._set_input(option, value)
         elif _is_single(value):
             self._set_text(option.name, value)
-        elif option.kind == "path" and (isinstance(value, Mapping) or np.ndim(value) > 1):
-            raise OckhamError(f"`{keyword}` takes the name of a file; write the table to one first")
         elif (option.placeholder or "").startswith("COL") and option.kind == "text":
             self._set_column(keyword, option.name, value)
         elif option.kind == "text" and not option.several:
             self._set_text(option.name, ",".join(map(label, value)))
         else:
-            items = texts(_items(value))
-            check(c.ock_job_set_list, self.handle, encode(option.name), items, len(items))
+            self._set_list(option.name, _items(value))
+
+    def _set_list(self, name: str, items: Sequence[str]) -> None:
+        check(c.ock_job_set_list, self.handle, encode(name), texts(items), len(items))
+
+    def _set_input(self, option: Option, value: Any) -> None:
+        if _is_path(value):
+            self._set_text(option.name, path_text(value))
+        elif option.several and _are_paths(value):
+            self._set_list(option.name, [path_text(path) for path in value])
+        elif option.name == "test":
+            self._set_test(value)
+        elif option.name == "penalty-factors":
+            self._set_penalty_factors(value)
+        elif option.name == "design":
+            self._add_input(option.name, value)
+        else:
+            self._add_input(option.name, _with_labels(value, option.name))
 
     def _set_text(self, name: str, value: object) -> None:
         check(c.ock_job_set, self.handle, encode(name), encode(_item(value)))
@@ -119,19 +129,36 @@ class Job:
             and _are_paths(values)
             and _are_columns(values, self.inputs.get("data"))
         ):
-            return self._set_text(option, ",".join(name.replace(",", "\\,") for name in values))
+            return self._set_text(option, ",".join(values))
+        if self._is_own_column(values):
+            return self._set_text(option, values.name)
         name = keyword
+        self._check_order("y" if option == "response" else keyword, values)
         if option == "response":
             own_name = getattr(values, "name", None)
             name = own_name if isinstance(own_name, str) and own_name else "y"
         self.vectors[keyword] = self._add_column(name, values)
         self._set_text(option, self.vectors[keyword])
 
+    def _is_own_column(self, values: Any) -> bool:
+        """One of the frame's own columns stands for its name, and so is no predictor."""
+        if not isinstance(values, pd.Series) or values.name not in self._frame:
+            return False
+        return bool(values.equals(self._frame[values.name]))
+
+    def _check_order(self, name: str, values: Any) -> None:
+        if isinstance(values, (pd.Series, pd.DataFrame)) and _is_reordering(
+            values.index, self._frame.index
+        ):
+            raise OckhamError(f"{name} has the rows of the data in another order; reindex it")
+
     def _add_column(self, name: str, values: Any) -> str:
         """Adds it under a name that is still free, and returns that name."""
         data = self.inputs.get("data")
         if data is None:
-            raise OckhamError(f"with data in a file, {name} must be the name of one of its columns")
+            raise OckhamError(
+                f"with data in a file, {name} must name a column of it, or of `pheno`"
+            )
         while name in data.names:
             name += "_"
         data.add_column(name, values)
@@ -170,7 +197,25 @@ class Job:
 def _is_reordering(one: pd.Index, other: pd.Index) -> bool:
     """Whether both have the same labels, and neither merely counts its rows."""
     counts = any(index.equals(pd.RangeIndex(len(index))) for index in (one, other))
-    return not counts and len(one) == len(other) and bool(one.isin(other).all())
+    is_other = not counts and len(one) == len(other) and not one.equals(other)
+    return is_other and bool(one.isin(other).all())
+
+
+def _with_labels(table: Any, key: str) -> Any:
+    """An index of names holds the IDs of samples, or the names of responses."""
+    if isinstance(table, (pd.Series, Mapping)):
+        table = pd.DataFrame(table)
+    if key == "responses" and np.ndim(table) == 2 and not is_sparse(table):
+        table = pd.DataFrame(table)
+        if table.columns.equals(pd.RangeIndex(table.shape[1])):
+            table = table.rename(columns=lambda j: f"y{j + 1}")
+    if not isinstance(table, pd.DataFrame):
+        return table
+    table = table.rename(columns={"#FID": "FID", "#IID": "IID"})
+    if "IID" in table or table.index.names == [None] and table.index.inferred_type != "string":
+        return table
+    is_named = "IID" in table.index.names or table.index.nlevels > 1
+    return (table if is_named else table.rename_axis("IID")).reset_index()
 
 
 def _are_columns(names: Iterable[str], data: Data | None) -> bool:
@@ -185,7 +230,7 @@ def _item(value: Any) -> str:
         return "{" + ", ".join(pairs) + "}"
     if not _is_single(value):
         return "[" + ",".join(map(_item, value)) + "]"
-    return os.fsdecode(value) if isinstance(value, os.PathLike) else label(value)
+    return label(value)
 
 
 def _items(values: Any) -> list[str]:

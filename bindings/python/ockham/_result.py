@@ -7,6 +7,7 @@ import functools
 import html
 import logging
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Union
 
@@ -14,7 +15,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ._job import Job
+from ._job import Job, path_text
 from ._library import Handle, c, check, decode, encode, reword
 from ._tables import Tables
 
@@ -79,10 +80,13 @@ class Result:
     def predict(self, data: Any, **options: Any) -> NDArray[Any]:
         """The chosen model's predictions: means, probabilities of the event, or classes.
 
+        With `times` they are survival probabilities, in a column for each.
         `ockham.predict` gives the whole table, with intervals and each class's probability.
         """
         result = self._predict(data, options)
-        predictions = result.tables.columns("predictions")["prediction"]
+        table = result.tables.columns("predictions")
+        survival = [values for name, values in table.items() if name.startswith("survival_")]
+        predictions = np.column_stack(survival) if survival else _as_given(table["prediction"])
         if pd.isna(predictions).any() and not options.get("quiet"):
             result._log_notes()
         return predictions
@@ -113,7 +117,7 @@ class Result:
 
     def save(self, path: Path, overwrite: bool = False) -> None:
         """Writes a result file, which the program and the R package read too."""
-        check(c.ock_result_save, self._handle, encode(os.fspath(path)), overwrite)
+        check(c.ock_result_save, self._handle, encode(path_text(path)), overwrite)
 
     def __repr__(self) -> str:
         return reword(self._text()).rstrip()
@@ -132,6 +136,15 @@ class Result:
         return _unpickle, (contents, self._predictors, self._vectors)
 
 
+def _as_given(predictions: NDArray[Any]) -> NDArray[Any]:
+    """Classes that are whole numbers come back as numbers, to be compared with the response."""
+    if predictions.dtype != object:
+        return predictions
+    if all(name is None or re.fullmatch("0|-?[1-9][0-9]{0,14}", name) for name in set(predictions)):
+        return np.asarray(pd.to_numeric(predictions))
+    return predictions
+
+
 def _unpickle(
     contents: bytes, predictors: Sequence[str] | None, vectors: Mapping[str, str]
 ) -> Result:
@@ -143,5 +156,5 @@ def _unpickle(
 def load(path: Path) -> Result:
     """Reads a result file, wherever it was written."""
     handle = Handle(c.ock_result_destroy)
-    check(c.ock_result_load, encode(os.fspath(path)), handle.destination)
+    check(c.ock_result_load, encode(path_text(path)), handle.destination)
     return Result(handle)

@@ -43,10 +43,13 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return X
 
     def _solve(self, X: Any, y: Any, **defaults: Any) -> None:
-        settings = self.get_params(deep=False)
-        settings |= settings.pop("options") or {}
+        settings = self.get_params(deep=False) | {"quiet": True}
+        options = settings.pop("options") or {}
+        if hasattr(self, "feature_names_in_"):  # or one such as "id" would only label the rows
+            roles = [value for value in options.values() if isinstance(value, str)]
+            defaults["use"] = [name for name in self._names() if name not in roles]
         solve = getattr(ockham, self._command)
-        self.result_: ockham.Result = solve(self._table(X), y, **defaults | settings, quiet=True)
+        self.result_: ockham.Result = solve(self._table(X), y, **defaults | settings | options)
 
     def _split(self, estimates: pd.Series) -> tuple[float, NDArray[np.float64]]:
         """The intercept, and a coefficient for every feature."""

@@ -12,7 +12,7 @@ import ockham
 import pandas as pd
 import scipy.sparse
 from ockham._tables import description, known_options
-from support import PROSTATE, ROOT, Case, draw
+from support import PROSTATE, ROOT, Case, draw, least_squares
 
 
 def responses(signal):
@@ -163,6 +163,46 @@ class Files(Case):
             pd.testing.assert_series_equal(direct.coef, repeated.coef)
         with self.assertRaisesRegex(ockham.OckhamError, '"NA"'):
             self.repeat(ockham.fit, frame.assign(dose=["EU", "NA"] * 60), "y")
+
+    def test_a_job_file_keeps_numerals_as_they_were(self):
+        X, y = draw()
+        years = pd.DataFrame(np.column_stack([X, y]), columns=[2, 0, 1, -1, 3])
+        self.assert_same_tables(*self.repeat(ockham.fit, years, 3))
+        codes = pd.DataFrame({"x": X[:, 0], "code": ["01", "9", "10"] * 40})
+        for frame, options in [(codes, {}), (codes.replace("9", "?"), {"na_values": "?"})]:
+            direct, repeated = self.repeat(ockham.fit, frame, y, **options)
+            np.testing.assert_allclose(repeated.predict(frame), direct.predict(frame))
+
+    def test_a_design_comes_from_memory(self):
+        X, _ = draw()
+        for design in (X, scipy.sparse.csc_matrix(X), pd.DataFrame(X).assign(g=list("uvw") * 40)):
+            self.assert_same_tables(
+                *self.repeat(ockham.simulate, design=design, replicates=2, methods="fit")
+            )
+
+    def test_the_tables_beside_genotypes_come_from_memory(self):
+        X, y = draw()
+        calls = (X > 0).astype(int) + (X > 1)
+        head = ["#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT", *map(str, range(120))]
+        lines = [head] + [
+            [1, 1000 * j + 1, f"rs{j}", "A", "C", *"...", "GT", *np.array(["0/0", "0/1", "1/1"])[g]]
+            for j, g in enumerate(calls.T)
+        ]
+        vcf = self.folder / "g.vcf"
+        body = "".join("\t".join(map(str, line)) + "\n" for line in lines)
+        vcf.write_text("##fileformat=VCFv4.2\n" + body)
+        pheno = pd.DataFrame({"IID": range(120), "y": y})[::-1]
+        covar = pd.DataFrame({"g": pd.Categorical([2, 1] * 60, [2, 1])}, index=head[1:])
+        expected = [least_squares(np.column_stack([g, [0, 1] * 60]), y)[1] for g in calls.T]
+        places = pd.DataFrame({"chromosome": [1], "start": [1]}, index=["y"])
+        for count, options in [
+            (4, {"y": "y", "pheno": pheno}),
+            (2, {"responses": pheno, "response_positions": places, "cis": 1500}),
+        ]:
+            for result in self.repeat(ockham.screen, vcf, covar=covar, **options):
+                np.testing.assert_allclose(result.tables["tests"]["estimate"], expected[:count])
+        fit = ockham.fit(vcf, "y", pheno=pheno, test=vcf, test_pheno=pheno.assign(y=y[::-1] + 1))
+        np.testing.assert_allclose(fit.summary["test_error"], fit.summary["loss"] / 120 + 1)
 
     def test_the_manuals_examples_run(self):
         page = (ROOT / "docs/python.md").read_text().replace("jobs/prostate.csv", str(PROSTATE))

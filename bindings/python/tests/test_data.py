@@ -74,6 +74,54 @@ class Inputs(Case):
         assert_allclose(ockham.fit(frame, frame["z"]).coef, least_squares(X[:, 0], y))
         assert_allclose(ockham.fit(frame[["y"]], y).coef, least_squares(X[:, 0], y))
 
+    def test_a_frames_own_columns_keep_their_roles(self):
+        X, y = draw()
+        frame = pd.DataFrame({"x": X[:, 0], "o": X[:, 1], "t": X[:, 2] > 0, "y": y})
+        fit = ockham.fit(frame, frame["y"], offset=frame["o"], train=frame["t"])
+        rows = X[:, 2] > 0
+        assert_allclose(fit.coef, least_squares(X[rows, 0], (y - X[:, 1])[rows]))
+        tests = ockham.screen(frame, frame[["y", "o"]]).tables["tests"]
+        self.assertEqual(list(tests["response"]), ["y", "y", "o", "o"])
+
+    def test_numbered_columns_keep_their_numbers(self):
+        X, y = draw()
+        frame = pd.DataFrame(np.column_stack([X, y]))
+        assert_allclose(ockham.fit(frame, 4, drop=[0]).coef, least_squares(X[:, 1:], y))
+        fit = ockham.fit(frame.iloc[:, 1:3], y)
+        assert_allclose(fit.predict(frame), fit.predict(X[:, 1:3]))
+
+    def test_na_values_apply_in_memory(self):
+        X, y = draw()
+        group = np.arange(120) % 2
+        frame = pd.DataFrame(
+            {"a": X[:, 0], "b": X[:, 1].astype(str), "g": np.where(group, "v", "u")}
+        )
+        frame.loc[0, "a"], frame.loc[1, "b"], frame.loc[2, "g"] = -99, "?", "?"
+        design = np.column_stack([X[:, :2], group])
+        fit = ockham.fit(frame, y, na_values=[-99, "?"])
+        expected = least_squares(design[3:], y[3:])
+        assert_allclose(fit.coef, expected)
+        assert_allclose(
+            fit.predict(frame[:4]), [np.nan] * 3 + [expected[0] + design[3] @ expected[1:]]
+        )
+        self.assertEqual(frame["a"][0], -99)
+
+    def test_predictions_take_the_form_of_the_question(self):
+        X, y = draw()
+        frame = pd.DataFrame(X, columns=list("abcd"))
+        fit = ockham.fit("y ~ .", frame.assign(y=y))
+        for row in (frame.iloc[1], frame.iloc[1].to_dict()):
+            assert_allclose(fit.predict(row), fit.predict(frame)[1:2])
+        assert_allclose(ockham.fit(X, y).predict(X[1]), fit.predict(frame)[1:2])
+        classes = np.digitize(y, [-1, 1])
+        self.assertGreater(
+            np.mean(ockham.fit(X, classes, family="multinomial").predict(X) == classes), 0.5
+        )
+        cox = ockham.fit(X, np.exp(y), status=np.arange(120) % 3 > 0)
+        table = ockham.predict(cox, X, times=[1, 2])
+        assert_allclose(cox.predict(X, times=[1, 2]), table[["survival_1", "survival_2"]])
+        self.assertIn("error rate", ockham.fit(X, y, level=0.95).notes[0])
+
     def test_a_sweep_takes_nested_lists(self):
         methods = ["fit", {"method": "subset", "name": "one", "max_size": 1}]
         sweep = ockham.simulate(coefficients=np.eye(2) / 3, methods=methods, replicates=2)
@@ -93,7 +141,12 @@ class Inputs(Case):
             "^`top` does not apply": lambda: ockham.lasso(X, y, top=2),
             "one column": lambda: ockham.fit(X, X),
             "shape": lambda: ockham.fit(X[None], y),
-            "^`design` takes the name of a file": lambda: ockham.simulate(design=frame),
+            "^weights has the rows": lambda: ockham.fit(frame, y, weights=frame[0][::-1] ** 2),
+            "^`extract` takes the name of a file": lambda: ockham.fit(X, y, extract=["a", "b"]),
+            "^`covar` goes with": lambda: ockham.fit(scipy.sparse.csc_matrix(X), y, covar=frame),
+            "^`use` names no column": lambda: ockham.fit(X, y, use=[]),
+            "^`test` has no column": lambda: ockham.fit(frame, 0, test=frame[[0, 1]]),
+            "not a plain number": lambda: ockham.fit({"share": ["5%", "10%"] * 60}, y),
             "complex": lambda: ockham.fit(X * 1j, y),
             "no values": lambda: ockham.fit(X[:0], y[:0]),
             "absent.h5": lambda: ockham.load(self.folder / "absent.h5"),

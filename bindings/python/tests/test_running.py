@@ -64,6 +64,12 @@ class Estimators(Case):
         assert_allclose(ours.coef_, theirs.coef_, atol=1e-6)
         assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-6)
 
+    def test_every_feature_is_a_candidate(self):
+        X, y = draw()
+        frame = pd.DataFrame({"id": np.arange(120), "x": X[:, 0]})
+        model = SubsetRegressor().fit(frame, y + frame["id"])
+        assert_allclose(model.coef_, least_squares(frame, y + frame["id"])[1:])
+
     def test_coefficients_give_the_probabilities(self):
         X, y = draw()
         frame = pd.DataFrame(X, columns=["y", "b", "c d", "e"])

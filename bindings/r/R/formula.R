@@ -26,7 +26,15 @@ resolve_formula <- function(formula, data) {
   list(columns = columns, text = deparse1(written, backtick = TRUE))
 }
 
+# Text is one if it has a ~ that cannot be part of a path.
+is_formula <- function(value) {
+  inherits(value, "formula") || is.character(value) && length(value) == 1 &&
+    grepl("^[^~]*[^~/]~", value) && !file.exists(value)
+}
+
 set_formula <- function(job, formula, data) {
+  formula <- stats::as.formula(formula, globalenv())
+  if ("$" %in% all.names(formula)) fail("name the columns alone, as in ockham(y ~ x, data)")
   if (!is.null(data) && !is.list(data)) {
     set_data(job, data)
     return(set_option(job, "formula", deparse1(formula, backtick = TRUE)))
@@ -38,18 +46,27 @@ set_formula <- function(job, formula, data) {
 
 # The values of `...`. As in lm, an option such as weights = w may speak of the data's columns.
 options_in <- function(..., .x, .y, .data, .caller) {
-  data <- if (inherits(.x, "formula")) Find(is.list, list(.data, .y))
-  expressions <- as.list(substitute(list(...)))[-1]
+  data <- if (is_formula(.x) || is_formula(.y)) Find(is.list, list(.data, .y, .x))
+  values <- expressions <- as.list(substitute(list(...)))[-1]
   if ("subset" %in% names(expressions)) fail("take the rows first, as in data[rows, ]")
   known <- known_options()
-  for (i in seq_along(expressions)) {
-    used <- all.vars(expressions[[i]])
-    in_data <- length(used) > 0 && all(used %in% names(data)) &&
+  in_data <- vapply(seq_along(expressions), function(i) {
+    any(free_names(expressions[[i]]) %in% names(data)) &&
       isTRUE(names_a_column(known, match(names(expressions)[i], known$argument)[1]))
-    expressions[i] <- list(
-      if (!in_data) ...elt(i) else if (is.name(expressions[[i]])) used
+  }, NA)
+  is_name <- vapply(expressions, is.name, NA)
+  for (i in seq_along(expressions)) {
+    values[i] <- list(
+      if (!in_data[i]) ...elt(i) else if (is_name[i]) as.character(expressions[[i]])
       else eval(expressions[[i]], data, .caller)
     )
   }
-  expressions
+  structure(values, expressions = expressions[in_data & !is_name])
+}
+
+# As all.vars, but without the column in other$column.
+free_names <- function(expression) {
+  if (!is.call(expression)) return(if (is.name(expression)) as.character(expression))
+  operands <- as.list(expression)[-1]
+  unlist(lapply(if (identical(expression[[1]], quote(`$`))) operands[1] else operands, free_names))
 }

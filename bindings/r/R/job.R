@@ -47,6 +47,32 @@ set_penalty_factors <- function(job, factors) {
   add_input(job, "penalty-factors", table[lengths(table) > 0])
 }
 
+# Row names hold the IDs of samples, or the names of responses.
+with_labels <- function(table, key) {
+  if (key == "design" || length(dim(table)) != 2 || isS4(table)) return(table)
+  if (key == "responses") colnames(table) <- colnames(table, do.NULL = FALSE, prefix = "y")
+  labels <- if (is.data.frame(table)) attr(table, "row.names") else rownames(table)
+  table <- as.data.frame(table)
+  names(table) <- sub("^#([FI]ID)$", "\\1", names(table))
+  if (is.character(labels) && !"IID" %in% names(table)) c(list(IID = labels), table) else table
+}
+
+set_input <- function(job, key, value, several) {
+  if (is_path(value) && (length(value) == 1 || several)) {
+    return(.Call(c_job_set_paths, job$handle, key, path.expand(value)))
+  }
+  switch(key,
+    "test" = set_test(job, value),
+    "penalty-factors" = set_penalty_factors(job, value),
+    add_input(job, key, with_labels(value, key))
+  )
+}
+
+# One of the data frame's own columns stands for its name, and so is no predictor.
+own_name <- function(job, values) {
+  names(job$frame)[Position(function(column) identical(column, values), job$frame, nomatch = 0)]
+}
+
 are_columns <- function(job, values) {
   is.character(values) && !anyDuplicated(values) &&
     (is.null(job$predictors) || all(values %in% job$predictors))
@@ -54,20 +80,21 @@ are_columns <- function(job, values) {
 
 add_to_data <- function(job, name, values) {
   data <- job$inputs[["data"]]
-  if (is.null(data)) fail("with data in a file, `", name, "` must name one of its columns")
+  if (is.null(data)) fail("with data in a file, `", name, "` must name a column of it or `pheno`")
   add_vector(data, name, values)
 }
 
 set_responses <- function(job, y) {
-  names <- colnames(y, do.NULL = FALSE, prefix = "y")
-  added <- vapply(seq_along(names), function(j) add_to_data(job, names[j], y[, j]), "")
-  set_value(job, "response", "text", added)
+  own <- if (is.data.frame(y)) unlist(lapply(y, own_name, job = job), use.names = FALSE)
+  if (length(own) == ncol(y)) set_option(job, "response", own) else set_option(job, "responses", y)
 }
 
 set_column <- function(job, argument, key, values) {
   if (key == "response" && are_columns(job, values)) {
     return(.Call(c_job_set, job$handle, key, paste(values, collapse = ",")))
   }
+  own <- own_name(job, values)
+  if (length(own) > 0) return(.Call(c_job_set, job$handle, key, own))
   job$vectors[[argument]] <- add_to_data(job, if (key == "response") "y" else argument, values)
   .Call(c_job_set, job$handle, key, job$vectors[[argument]])
 }
@@ -96,27 +123,19 @@ as_entry <- function(value) {
 
 # Each row of a matrix is an element.
 set_entries <- function(job, key, value) {
+  if (is_path(value) && length(value) == 1) return(.Call(c_job_set, job$handle, key, value))
   if (is.matrix(value)) value <- split(value, row(value))
   .Call(c_job_set_list, job$handle, key, vapply(value, as_entry, ""))
 }
 
-refuse_table <- function(key, kind, value) {
-  if (kind == "path" && length(dim(value)) == 2) {
-    fail("`", chartr("-", "_", key), "` takes the name of a file; write the table to one first")
-  }
-}
-
 # A named vector, as in reference = c(region = "north"), gives NAME=VALUE.
 set_value <- function(job, key, kind, value, is_list = FALSE) {
-  refuse_table(key, kind, value)
-  if (inherits(value, "formula")) value <- deparse1(value, backtick = TRUE)
-  value <- unlist(if (key == "family") family_name(value) else value)
+  if (key == "family") value <- family_name(value)
+  value <- if (inherits(value, c("formula", "function"))) deparse1(value) else unlist(value)
   digits <- if (kind %in% c("text", "names")) "%.15g" else "%.17g"
   items <- if (is.double(value)) sprintf(digits, value) else paste(value)
   if (key == "reference" && !is.null(names(value))) items <- paste0(names(value), "=", items)
-  if (kind == "path") {
-    .Call(c_job_set_paths, job$handle, key, path.expand(items))
-  } else if (length(items) == 1 && is.null(names(value)) || !is_list) {
+  if (length(items) == 1 && is.null(names(value)) || !is_list) {
     .Call(c_job_set, job$handle, key, paste(items, collapse = ","))
   } else {
     .Call(c_job_set_list, job$handle, key, items)
@@ -137,13 +156,9 @@ set_option <- function(job, argument, value) {
   if (names_a_column(options, at) && (length(value) > 1 || is.list(value))) {
     return(set_column(job, options$argument[at], key, value))
   }
-  switch(if (is_path(value)) "other" else key,
-    "test" = set_test(job, value),
-    "penalty-factors" = set_penalty_factors(job, value),
-    "coefficients" = ,
-    "methods" = set_entries(job, key, value),
-    set_value(job, key, kind, value, options$several[at] | kind %in% c("names", "numbers"))
-  )
+  if (kind == "path") return(set_input(job, key, value, options$several[at]))
+  if (key %in% c("coefficients", "methods")) return(set_entries(job, key, value))
+  set_value(job, key, kind, value, options$several[at] | kind %in% c("names", "numbers"))
 }
 
 set_options <- function(job, options) {
@@ -159,22 +174,27 @@ set_response <- function(job, y, method) {
   if (is_several) set_responses(job, y) else set_options(job, response_columns(y))
 }
 
-set_call <- function(job, x, y, method, data, options) {
-  set_option(job, "command", method)
+set_method <- function(job, method) {
   known <- known_options()
-  if (!applies_to(known, tolower(method))[known$name == "family"]) {
-    fail("\"", method, "\" is not a method; see ?ockham")
-  }
-  if (is.null(x) && inherits(options[["formula"]], "formula")) {
-    x <- options[["formula"]]
+  methods <- strsplit(known$commands[known$name == "family"], ",")[[1]]
+  if (!isTRUE(tolower(method) %in% methods)) fail("`method` is one of ", toString(methods))
+  set_option(job, "command", method)
+}
+
+# The formula may come first or second, or be named.
+set_call <- function(job, x, y, method, data, options) {
+  set_method(job, method)
+  job$expressions <- attr(options, "expressions")
+  given <- Filter(Negate(is.null), list(x, y, data, options[["formula"]]))
+  at <- Position(is_formula, given)
+  if (!is.na(at)) {
+    if (length(given) > 2) fail("give a formula and its data, and name the method")
+    set_formula(job, given[[at]], if (length(given) == 2) given[[3 - at]])
     options[["formula"]] <- NULL
-  }
-  if (inherits(x, "formula")) {
-    if (!is.null(data) && !is.null(y)) fail("name the method, as in method = \"subset\"")
-    set_formula(job, x, if (is.null(data)) y else data)
   } else {
     if (!is.null(data) && !is.null(x)) fail("`data` goes with a formula, such as y ~ .")
     set_data(job, if (is.null(x)) data else x)
+    job$frame <- Find(is.data.frame, list(x, data))
     set_response(job, y, method)
   }
   set_options(job, options)

@@ -30,6 +30,21 @@ print.summary.ockham <- function(x, digits = max(3, getOption("digits") - 3), ..
 
 nobs.ockham <- function(object, ...) object$summary[["n"]]
 
+deviance.ockham <- function(object, ...) object$summary[["loss"]]
+
+residual_column <- function(object, name) {
+  table <- object$tables[["residuals"]]
+  if (is.null(table[[name]])) fail("this result holds no residuals or fitted values; use predict()")
+  stats::setNames(table[[name]], table$row)
+}
+
+fitted.ockham <- function(object, ...) residual_column(object, "fitted")
+
+residuals.ockham <- function(object, ...) {
+  refuse_more("residuals() gives those of the deviance, and", ...)
+  residual_column(object, "residual")
+}
+
 coefficient_table <- function(object) {
   table <- object$tables[["coefficients"]]
   if (is.null(table)) {
@@ -70,6 +85,13 @@ confint.ockham <- function(object, parm, level = NULL, ...) {
   if (missing(parm)) limits else limits[parm, , drop = FALSE]
 }
 
+# As in glm, offset = log(years) is worked out again for the new rows.
+new_offsets <- function(object, newdata, options, caller) {
+  needed <- setdiff(intersect(c("offset", "exposure"), names(object$expressions)), names(options))
+  if (is.list(newdata)) options[needed] <- lapply(object$expressions[needed], eval, newdata, caller)
+  options
+}
+
 predictions_for <- function(object, newdata, options) {
   job <- job_on(object, "predict")
   on.exit(release(job))
@@ -82,23 +104,32 @@ predictions_for <- function(object, newdata, options) {
   new_result(run_job(job))
 }
 
-with_interval <- function(table, interval) {
+predicted_values <- function(table, type) {
+  survival <- startsWith(names(table), "survival_")
+  if (any(survival)) return(as.matrix(table[survival]))
+  if (type == "response") return(table$prediction)
+  if (is.character(table$prediction)) fail("type = \"table\" gives each class's probability")
+  table[[intersect(c("logit", "log_mean", "log_risk", "prediction"), names(table))[1]]]
+}
+
+with_interval <- function(table, interval, type) {
+  if (type == "link") fail("intervals are for type = \"response\"")
   lower <- table[[paste0(interval, "_lower")]]
   if (is.null(lower)) fail("this model has no ", interval, " intervals")
   cbind(fit = table$prediction, lwr = lower, upr = table[[paste0(interval, "_upper")]])
 }
 
-predict.ockham <- function(object, newdata, type = c("response", "table"),
+predict.ockham <- function(object, newdata, type = c("response", "link", "table"),
                            interval = c("none", "confidence", "prediction"), level = 0.95, ...) {
   type <- match.arg(type)
   interval <- match.arg(interval)
   if (missing(newdata)) fail("a result holds no data, so predict() needs `newdata`")
-  options <- list(...)
+  options <- new_offsets(object, newdata, list(...), parent.frame())
   if (!missing(level)) options$level <- 1 - level
   result <- predictions_for(object, newdata, options)
   table <- result$tables$predictions
   has_notes <- type == "table" || interval != "none" || anyNA(table$prediction)
   if (has_notes && !isTRUE(options[["quiet"]])) tell(result$notes)
   if (type == "table") return(table)
-  if (interval == "none") table$prediction else with_interval(table, interval)
+  if (interval == "none") predicted_values(table, type) else with_interval(table, interval, type)
 }

@@ -9,7 +9,7 @@ new_result <- function(stored, job = NULL) {
     tables = tables, summary = by_key(tables[["summary"]]), about = by_key(tables[["about"]]),
     notes = reword(tables[["notes"]][[1]]), warnings = reword(tables[["warnings"]][[1]]),
     text = contents$text, job = contents$job, predictors = job$predictors, vectors = job$vectors,
-    stored = if (!is.null(tables[["summary"]])) stored
+    expressions = job$expressions, stored = if (!is.null(tables[["summary"]])) stored
   ))
 }
 

@@ -17,6 +17,7 @@ draw_scores <- function(table, x, xlab, criterion, given) {
 
 # One line for each row, from the top down. Only the first `most` rows are drawn.
 draw_rows <- function(labels, values, lower, upper, xlab, given, most = 40) {
+  if (!any(is.finite(values))) fail("this result has no ", xlab, " to draw")
   shown <- rev(seq_len(min(most, length(values))))
   limits <- range(values[shown], lower[shown], upper[shown], finite = TRUE)
   own <- list(values[shown], labels = labels[shown], xlab = xlab, xlim = limits, pch = 20)

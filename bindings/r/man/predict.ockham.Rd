@@ -2,6 +2,9 @@
 \alias{predict.ockham}
 \alias{coef.ockham}
 \alias{confint.ockham}
+\alias{deviance.ockham}
+\alias{fitted.ockham}
+\alias{residuals.ockham}
 \alias{nobs.ockham}
 \alias{plot.ockham}
 \alias{print.ockham}
@@ -10,7 +13,7 @@
 \title{Methods for a Result}
 \description{The chosen model's predictions, coefficients, intervals, summary and figures.}
 \usage{
-\method{predict}{ockham}(object, newdata, type = c("response", "table"),
+\method{predict}{ockham}(object, newdata, type = c("response", "link", "table"),
         interval = c("none", "confidence", "prediction"), level = 0.95, ...)
 \method{coef}{ockham}(object, ...)
 \method{confint}{ockham}(object, parm, level = NULL, ...)
@@ -22,8 +25,8 @@
 \item{newdata}{A data frame, a matrix, a sparse matrix or a file's name. Columns are matched by
   name or, if they have none, in order.}
 \item{type}{\code{"response"} gives means, probabilities of the event, classes or relative hazards.
-  \code{"table"} gives a data frame that also has the linear predictor, and each class's
-  probability.}
+  \code{"link"} gives the linear predictor, and \code{"table"} a data frame with both, and each
+  class's probability. With \code{times}, a Cox model gives a matrix of survival probabilities.}
 \item{interval}{As in \code{\link{predict.lm}}.}
 \item{level}{The intervals' coverage. \code{confint} has only that of the fit, which is 1 less the
   fit's option \code{level}.}
@@ -37,7 +40,9 @@
 \value{
 \code{coef} gives a named vector without the terms that were left out or, for a multinomial model, a
 matrix with a row for each class. \code{confint} gives a matrix of the limits in the table
-\code{coefficients}. \code{summary} gives a list that holds that table.
+\code{coefficients}. \code{summary} gives a list that holds that table. \code{deviance} gives the
+loss. After the method \code{"fit"}, \code{fitted} and \code{residuals} give those of the table
+\code{residuals}.
 }
 \examples{
 fit <- ockham(mpg ~ wt + factor(cyl), mtcars)

@@ -82,7 +82,30 @@ stopifnot(identical(unique(cells$tables$cells$coefficients), c("1,2", "3", "0,0.
           identical(unique(cells$tables$cells$method), c("fit", "one")))
 stopifnot(ockham(method = "simulate", coefficients = diag(2), methods = "fit")$summary$cells == 2,
           ockham(method = "simulate", coefficients = 1:2, methods = "fit")$summary$cells == 1)
-fails(ockham(method = "simulate", design = mtcars), "name of a file")
+stopifnot(ockham(method = "simulate", design = x, methods = "fit", replicates = 2)$summary$n == 32)
+
+# Calls as R's users write them.
+theirs <- lm(mpg ~ hp + vs + carb, mtcars)
+few <- mtcars[c("mpg", "hp", "vs", "carb")]
+for (fit in list(ockham(few, mpg ~ .), ockham("mpg ~ .", few), ockham(few, few$mpg))) {
+  same(coef(fit), coef(theirs))
+}
+same(list(fitted(fit), residuals(fit), deviance(fit)),
+     list(fitted(theirs), residuals(theirs), deviance(theirs)))
+fails(residuals(kept), "no residuals")
+fails(ockham(x, few$mpg, "forward"), "`method` is one of")
+fails(ockham(few$mpg ~ few$hp), "columns alone")
+fails(ockham(mpg ~ hp, few, na.action = na.omit), "unknown option")
+rates <- glm(carb ~ hp, poisson, mtcars, weights = qsec^degree, offset = log(disp))
+fit <- ockham(carb ~ hp, mtcars, family = poisson, weights = qsec^degree, offset = log(disp),
+              dispersion = "fixed")
+same(predict(fit, mtcars[3:5, ], type = "link"), predict(rates, mtcars[3:5, ]))
+same(predict(ockham(Surv(time, status) ~ age, lung), lung[1:2, ], times = c(100, 300)),
+     t(summary(survfit(coxph(Surv(time, status) ~ age, lung), lung[1:2, ]), c(100, 300))$surv))
+fails(plot(ockham(Surv(time, status) ~ 1, lung)), "no estimate")
+shuffled <- mtcars[32:1, c("mpg", "qsec")]
+tests <- ockham(cbind(IID = rownames(x), few["hp"]), method = "screen", responses = shuffled)
+same(tests$tables$tests$estimate, coef(lm(cbind(mpg, qsec) ~ hp, mtcars))[2, ])
 
 # An interrupt, or an error in a progress function, ends a search that would take years.
 set.seed(1)
