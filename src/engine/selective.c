@@ -62,8 +62,10 @@ static ock_status validate_procedure(const inquiry *self, double *mean_square, o
     return OCK_OK;
 }
 
-/* The chosen model's own residuals are too small, since the search made them so. */
-static ock_status find_variance(inquiry *self, double held_out_error, ock_error *error)
+/* The chosen model's own residuals are too small, since the search made them so. Held-out errors
+ * take a search in each fold, which is wasted if the tests then cannot be afforded. */
+static ock_status find_variance(inquiry *self, double held_out_error, const char **obstacle,
+                                ock_error *error)
 {
     ock_selection *selection = &self->selection;
     const ock_sample *sample = selection->sample;
@@ -82,6 +84,8 @@ static ock_status find_variance(inquiry *self, double held_out_error, ock_error 
             full.models->flags & OCK_PERFECT ? 0 : full.models->loss / selection->df;
     } else {
         if (isnan(held_out_error))
+            OCK_TRY(review(self, sample, obstacle, error));
+        if (isnan(held_out_error) && !*obstacle)
             OCK_TRY(validate_procedure(self, &held_out_error, error));
         selection->df = (double)rows - (double)selection->model->size - 1;
         selection->variance = held_out_error * ock_sample_total_weight(sample) / (double)rows;
@@ -135,7 +139,9 @@ static ock_status infer(ock_run_context *run, const ock_setup *setup, const ock_
     ock_setup again;
     OCK_TRY(ock_set_up(&self.rerun.job, run->design, &self.rerun.shape, run->arena, &again, error));
     selection->selector = again.selector;
-    OCK_TRY(find_variance(&self, held_out_error, error));
+    OCK_TRY(find_variance(&self, held_out_error, &found->obstacle, error));
+    if (found->obstacle)
+        return OCK_OK;
     return ock_infer_selectively(selection, run->executor, run->arena, found, error);
 }
 

@@ -3,6 +3,7 @@
 import importlib.util
 import itertools
 import math
+import re
 import sys
 import unittest
 
@@ -143,6 +144,19 @@ class Selective(Case):
         for row in rows:
             self.assert_close(row["refit"], refit[row["term"]])
         self.assertLess(rows[1]["p"], 0.01)
+
+    def test_no_fold_is_searched_for_tests_that_are_too_costly(self):
+        """Each search lists pairs, and the fast path for that counts its uses."""
+        random = np.random.default_rng(2)
+        data = self.write_matrix(random.normal(size=30), random.normal(size=(30, 1500)))
+        job = ("subset", data, "-y", "y", "--criterion", "bic", "--max-size", 3, "--threads", 1)
+        runs = [
+            self.ockham(*job, "--inference", mode, env={"OCKHAM_PLAIN": ""})
+            for mode in ("none", "auto")
+        ]
+        alone, asked = (int(re.search(r"subset.pairs (\d+)", run.stderr)[1]) for run in runs)
+        self.assertIn("would take long", runs[1].stdout)
+        self.assertLess(asked, 3 * alone)
 
     def test_a_costly_search_is_not_rerun_unasked(self):
         random = np.random.default_rng(2)
