@@ -50,7 +50,7 @@ ock_status ock_export_check(const ock_frame *frame, ock_names na_values, ock_err
             if (text && !reads_back(text) && ock_names_find(na_values, text) == OCK_NONE)
                 return OCK_FAIL(error,
                                 "column \"%s\" holds \"%.200s\", which in a file would be missing "
-                                "or lose its spaces; rename that value, or list it in --na-values",
+                                "or lose its spaces; rename that value, or make it missing",
                                 field->name, text);
         }
     }
