@@ -99,6 +99,19 @@ class Plink(Case):
         write_pheno(self, {"y": np.nan_to_num(cases, nan=-9)})
         self.assert_tested_on(cases, *self.job, logistic=True)
 
+    def test_ids_under_another_heading(self):
+        ids = [f"s{row}" for row in range(50)]
+        self.write_columns("pheno.txt", {"sample": ids[::-1], "y": self.y[::-1]})
+        self.assert_tested_on(self.y, *self.job)
+        turned = self.write_columns(
+            "turned.txt", {"gene": ["a", "b"], **{id: [1, 2] for id in ids}}
+        )
+        self.refused("turn it", "screen", self.bed, "--responses", turned)
+        self.write("g.fam", (self.folder / "g.fam").read_text().replace(" s", " "))
+        self.write_columns("pheno.txt", {"y": self.y[::-1], "eid": range(49, -1, -1)})
+        self.refused("--id", *self.job)
+        self.assert_tested_on(self.y, *self.job, "--id", "eid")
+
     def test_bad_phenotypes_are_refused(self):
         self.refused(["--pheno", "PHENO1"], "screen", self.bed, "-y", "y", status=2)
         self.refused(["g.fam", "--pheno"], "screen", self.bed, "-y", "PHENO1")

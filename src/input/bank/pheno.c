@@ -37,6 +37,8 @@ ock_status ock_pheno_read(const char *path, const ock_frame *given, const char *
     OCK_SCOPED(ock_buffer, as_text);
     ock_buffer_put(&as_text, ids, sizeof ids);
     ock_buffer_put(&as_text, own.as_text.items, own.as_text.count * sizeof *ids);
+    if (options->roles && options->roles->id)
+        OCK_PUT(&as_text, options->roles->id);
     OCK_CHECK_MEMORY(&as_text, error);
     own.as_text = (ock_names){as_text.size / sizeof *ids, (const char *const *)as_text.data};
     own.as_pheno = true;
@@ -60,19 +62,28 @@ ock_status ock_pheno_read(const char *path, const ock_frame *given, const char *
     return OCK_OK;
 }
 
-/* A table from pandas or R has a matrix's row names in its first column, under any heading. */
-static ock_ids first_column_as_ids(const ock_frame *pheno, ock_ids own)
+static bool holds_ids(const ock_field *field, size_t rows, ock_ids own)
 {
-    const ock_field *first = &pheno->table.fields[0];
-    const char *text = first->type == OCK_TEXT ? ock_field_text(first, 0) : NULL;
     const ock_names known = {ock_field_label_count(own.individual),
                              (const char *const *)own.individual->labels.data};
-    bool is_ids = text && ock_names_find(known, text) != OCK_NONE;
-    for (size_t row = 1; first->type == OCK_TEXT && !is_ids && row < ock_min(pheno->table.rows, 64);
-         row++)
-        is_ids = ock_field_text(first, row) &&
-                 ock_names_find(known, ock_field_text(first, row)) != OCK_NONE;
-    return (ock_ids){.frame = pheno, .individual = is_ids ? first : NULL};
+    for (size_t row = 0; field && field->type == OCK_TEXT && row < ock_min(rows, 64); row++)
+        if (ock_field_text(field, row) &&
+            ock_names_find(known, ock_field_text(field, row)) != OCK_NONE)
+            return true;
+    return false;
+}
+
+/* Without a column IID, that of --id may hold the IDs. So may the first, under any heading, as in a
+ * table from pandas or R. */
+static ock_ids ids_to_join(const ock_frame *pheno, ock_ids own, const char *id)
+{
+    ock_ids given = ock_ids_of(pheno);
+    const ock_field *const others[] = {id ? ock_find_any_case(&pheno->table, id) : NULL,
+                                       pheno->table.fields};
+    for (size_t i = 0; own.individual && !given.individual && i < OCK_COUNT(others); i++)
+        if (holds_ids(others[i], pheno->table.rows, own))
+            given = (ock_ids){.frame = pheno, .individual = others[i]};
+    return given;
 }
 
 /* `holders`, by row of the frame, gets one more than the row of `pheno` that goes with it. */
@@ -104,8 +115,8 @@ static ock_status join_in_order(const ock_frame *pheno, ock_frame *frame, size_t
 {
     if (frame->bank->packed)
         return OCK_FAIL(error,
-                        "%s has no column IID to join on; start it with a header such as "
-                        "\"FID IID y age\"",
+                        "%s has no column IID to join on; give it a row for each sample, and name "
+                        "the IDs IID, or name their column with --id",
                         pheno->source);
     if (pheno->table.rows != frame->table.rows)
         return OCK_FAIL(error,
@@ -132,17 +143,14 @@ static double *gather(const double *values, const size_t *holders, ock_table *ta
 /* Moves the fields of `pheno`, but for its IDs, into `frame`, in place of any of the same name.
  * Rows are matched by ID, or in order where either has none. A row without a match gets missing
  * values. If `lines` is not NULL, it is set to each row's line in `pheno`. */
-static ock_status join_pheno(ock_frame *pheno, ock_frame *frame, const double **lines,
-                             ock_error *error)
+static ock_status join_pheno(ock_frame *pheno, const char *id, ock_frame *frame,
+                             const double **lines, ock_error *error)
 {
     ock_table *table = &frame->table;
     OCK_SCOPED(ock_arena, scratch);
     size_t *holders = OCK_NEW(&scratch, size_t, table->rows);
     OCK_CHECK_MEMORY(&scratch, error);
-    const ock_ids own = ock_ids_of(frame);
-    ock_ids given = ock_ids_of(pheno);
-    if (own.individual && !given.individual && !frame->bank->packed)
-        given = first_column_as_ids(pheno, own);
+    const ock_ids own = ock_ids_of(frame), given = ids_to_join(pheno, own, id);
     const bool by_id = own.individual && given.individual;
     ock_buffer_put(&frame->notes, pheno->notes.data, pheno->notes.size);
     OCK_TRY(by_id ? join_on_ids(given, frame, holders, error)
@@ -222,10 +230,10 @@ static ock_status check_own_response(const char *response, const ock_frame *fram
 }
 
 /* The columns of --covar, but for the one that the rows are matched by. */
-static ock_names list_covariates(const ock_frame *covar, const ock_frame *frame, ock_arena *arena)
+static ock_names list_covariates(const ock_frame *covar, const char *id, const ock_frame *frame,
+                                 ock_arena *arena)
 {
-    const ock_ids own = ock_ids_of(frame);
-    const ock_field *index = own.individual ? first_column_as_ids(covar, own).individual : NULL;
+    const ock_field *index = ids_to_join(covar, ock_ids_of(frame), id).individual;
     const char **names = OCK_NEW(arena, const char *, covar->table.field_count);
     size_t count = 0;
     for (size_t f = covar->has_row_names; names && f < covar->table.field_count; f++) {
@@ -252,16 +260,17 @@ ock_status ock_pheno_attach(const ock_read_options *options, ock_frame *pheno, o
                             ock_frame *frame, ock_error *error)
 {
     const char *response = options->roles ? options->roles->response : NULL;
+    const char *id = options->roles ? options->roles->id : NULL;
     const bool in_pheno = response && ock_find_any_case(&pheno->table, response);
     const bool is_given = in_pheno || (response && ock_find_any_case(&covar->table, response));
     const double *lines = NULL;
     if (pheno->source)
-        OCK_TRY(join_pheno(pheno, frame, &lines, error));
+        OCK_TRY(join_pheno(pheno, id, frame, &lines, error));
     if (covar->source) {
         if (in_pheno)
             withdraw(covar, response);
-        frame->covariates = list_covariates(covar, frame, &frame->table.arena);
-        OCK_TRY(join_pheno(covar, frame, NULL, error));
+        frame->covariates = list_covariates(covar, id, frame, &frame->table.arena);
+        OCK_TRY(join_pheno(covar, id, frame, NULL, error));
         frame->source =
             ock_arena_format(&frame->table.arena, "%s with %s",
                              pheno->source ? pheno->source : frame->source, covar->source);

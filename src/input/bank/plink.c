@@ -163,7 +163,7 @@ static ock_status map_calls(const char *path, genotypes *self, ock_error *error)
     if (self->file[0] != 0x6C || self->file[1] != 0x1B || self->file[2] > 1)
         return OCK_FAIL(error,
                         "%s is not a PLINK 1 .bed file: it lacks the magic bytes 6c 1b 01; make "
-                        "one with plink2 --make-bed",
+                        "one with plink2 --make-bed, or if it is a table, give it another ending",
                         path);
     if (self->file[2] == 0)
         return OCK_FAIL(

@@ -147,6 +147,10 @@ ock_status ock_match_samples(ock_ids own, ock_ids other, bool may_repeat, size_t
     }
     if (any)
         return OCK_OK;
+    const char *first = ock_field_text(own.individual, 0);
+    if (first && ock_table_find(&other.frame->table, first))
+        return OCK_FAIL(error, "%s has a column for each sample; turn it, so that each has a row",
+                        source);
     return OCK_FAIL(error,
                     "no %s of %s is in %s: the one starts with \"%s\" and the other with \"%s\"; "
                     "write them the same way",
