@@ -70,7 +70,6 @@ class Job:
     def set_responses(self, table: Any) -> None:
         if isinstance(table, pd.DataFrame) and all(self._is_own_column(table[y]) for y in table):
             return self.set("response", [str(name) for name in table])
-        self._check_order("y", table)
         self.set("responses", table)
 
     def set_all(self, options: Mapping[str, Any]) -> None:
@@ -111,8 +110,11 @@ class Job:
             self._set_penalty_factors(value)
         elif option.name == "design":
             self._add_input(option.name, value)
+        elif self.predictors is not None and "IID" not in self.predictors:
+            self._check_order(option.name, value)
+            self._add_input(option.name, _as_frame(value, option.name))
         else:
-            self._add_input(option.name, _with_labels(value, option.name))
+            self._add_input(option.name, _with_ids(_as_frame(value, option.name)))
 
     def _set_text(self, name: str, value: object) -> None:
         check(c.ock_job_set, self.handle, encode(name), encode(_item(value)))
@@ -201,14 +203,18 @@ def _is_reordering(one: pd.Index, other: pd.Index) -> bool:
     return is_other and bool(one.isin(other).all())
 
 
-def _with_labels(table: Any, key: str) -> Any:
-    """An index of names holds the IDs of samples, or the names of responses."""
+def _as_frame(table: Any, key: str) -> Any:
     if isinstance(table, (pd.Series, Mapping)):
         table = pd.DataFrame(table)
     if key == "responses" and np.ndim(table) == 2 and not is_sparse(table):
         table = pd.DataFrame(table)
         if table.columns.equals(pd.RangeIndex(table.shape[1])):
             table = table.rename(columns=lambda j: f"y{j + 1}")
+    return table
+
+
+def _with_ids(table: Any) -> Any:
+    """An index of names holds the IDs of samples, or the names of responses."""
     if not isinstance(table, pd.DataFrame):
         return table
     table = table.rename(columns={"#FID": "FID", "#IID": "IID"})

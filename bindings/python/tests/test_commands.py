@@ -86,6 +86,8 @@ class Commands(Case):
     def test_several_responses(self):
         X, y = draw()
         both = ockham.screen(X, np.column_stack([y, -y])).tables["tests"]
+        named = pd.DataFrame({"1,5-a": y, "b": np.minimum(y, -9 * (y < 0))}, index=y.astype(str))
+        self.assertEqual(list(ockham.screen(X, named).tables["responses"]["n"]), [120, 120])
         alone = ockham.screen(X, y).tables["tests"]
         np.testing.assert_allclose(both[both["response"] == "y2"]["estimate"], -alone["estimate"])
 

@@ -61,7 +61,7 @@ options_in <- function(..., .x, .y, .data, .caller) {
       else eval(expressions[[i]], data, .caller)
     )
   }
-  structure(values, expressions = expressions[in_data & !is_name])
+  structure(values, expressions = expressions[in_data & !is_name], caller = .caller)
 }
 
 # As all.vars, but without the column in other$column.

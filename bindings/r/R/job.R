@@ -32,9 +32,10 @@ response_columns <- function(y) if (inherits(y, "Surv")) survival_columns(y) els
 
 # list(x, y) or list(x, y, status = values), or else a table with all the columns.
 set_test <- function(job, test) {
-  if (!is.list(test) || is.data.frame(test)) return(add_input(job, "test", test, job$predictors))
+  if (!is.list(test)) return(add_input(job, "test", test, job$predictors))
+  if (is.data.frame(test)) test <- new_offsets(job, test, list(test, NULL), job$caller)
   data <- add_input(job, "test", test[[1]], job$predictors)
-  vectors <- c(if (length(test) > 1) response_columns(test[[2]]), test[-(1:2)])
+  vectors <- c(if (any(lengths(test[2]) > 0)) response_columns(test[[2]]), test[-(1:2)])
   for (argument in names(vectors)) {
     name <- job$vectors[[argument]]
     if (is.null(name)) fail("the ", argument, " is a column of the data, so keep it in `test` too")
@@ -48,13 +49,14 @@ set_penalty_factors <- function(job, factors) {
 }
 
 # Row names hold the IDs of samples, or the names of responses.
-with_labels <- function(table, key) {
+with_labels <- function(job, table, key) {
   if (key == "design" || length(dim(table)) != 2 || isS4(table)) return(table)
   if (key == "responses") colnames(table) <- colnames(table, do.NULL = FALSE, prefix = "y")
   labels <- if (is.data.frame(table)) attr(table, "row.names") else rownames(table)
   table <- as.data.frame(table)
   names(table) <- sub("^#([FI]ID)$", "\\1", names(table))
-  if (is.character(labels) && !"IID" %in% names(table)) c(list(IID = labels), table) else table
+  adds_ids <- c(is.character(labels), !"IID" %in% names(table), are_columns(job, "IID"))
+  if (all(adds_ids)) c(list(IID = labels), table) else table
 }
 
 set_input <- function(job, key, value, several) {
@@ -64,7 +66,7 @@ set_input <- function(job, key, value, several) {
   switch(key,
     "test" = set_test(job, value),
     "penalty-factors" = set_penalty_factors(job, value),
-    add_input(job, key, with_labels(value, key))
+    add_input(job, key, with_labels(job, value, key))
   )
 }
 
@@ -135,7 +137,7 @@ set_value <- function(job, key, kind, value, is_list = FALSE) {
   digits <- if (kind %in% c("text", "names")) "%.15g" else "%.17g"
   items <- if (is.double(value)) sprintf(digits, value) else paste(value)
   if (key == "reference" && !is.null(names(value))) items <- paste0(names(value), "=", items)
-  if (length(items) == 1 && is.null(names(value)) || !is_list) {
+  if (isTRUE(nzchar(items)) && is.null(names(value)) || !is_list) {
     .Call(c_job_set, job$handle, key, paste(items, collapse = ","))
   } else {
     .Call(c_job_set_list, job$handle, key, items)
@@ -185,6 +187,7 @@ set_method <- function(job, method) {
 set_call <- function(job, x, y, method, data, options) {
   set_method(job, method)
   job$expressions <- attr(options, "expressions")
+  job$caller <- attr(options, "caller")
   given <- Filter(Negate(is.null), list(x, y, data, options[["formula"]]))
   at <- Position(is_formula, given)
   if (!is.na(at)) {

@@ -77,6 +77,7 @@ plot.ockham <- function(x, which = NULL, ...) {
   possible <- intersect(names(figures), names(x$tables))
   if (is.null(which)) which <- possible[1]
   if (!isTRUE(which %in% possible)) fail("this result's figures are: ", toString(possible))
+  if (nrow(x$tables[[which]]) == 0) fail("the table ", which, " is empty")
   figures[[which]](x$tables[[which]], x, list(...))
   invisible(x)
 }

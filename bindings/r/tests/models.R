@@ -102,7 +102,12 @@ fit <- ockham(carb ~ hp, mtcars, family = poisson, weights = qsec^degree, offset
 same(predict(fit, mtcars[3:5, ], type = "link"), predict(rates, mtcars[3:5, ]))
 same(predict(ockham(Surv(time, status) ~ age, lung), lung[1:2, ], times = c(100, 300)),
      t(summary(survfit(coxph(Surv(time, status) ~ age, lung), lung[1:2, ]), c(100, 300))$surv))
-fails(plot(ockham(Surv(time, status) ~ 1, lung)), "no estimate")
+fails(plot(ockham(Surv(time, status) ~ 1, lung)), "empty")
+fails(plot(ockham(x, few$mpg, "screen", report_below = 1e-99, quiet = TRUE)), "empty")
+tested <- ockham(mpg ~ hp, mtcars, offset = log(disp), test = mtcars)
+same(tested$summary$test_error, mean(residuals(lm(mpg ~ hp, mtcars, offset = log(disp)))^2))
+stopifnot(nobs(ockham(cbind(few, g = c("", "a", "b", "a")), "mpg", na_values = "")) == 24,
+          ockham(x, replace(x[, 1:2], 1, -9), "screen")$tables$responses$n == 32)
 shuffled <- mtcars[32:1, c("mpg", "qsec")]
 tests <- ockham(cbind(IID = rownames(x), few["hp"]), method = "screen", responses = shuffled)
 same(tests$tables$tests$estimate, coef(lm(cbind(mpg, qsec) ~ hp, mtcars))[2, ])
