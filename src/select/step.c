@@ -9,6 +9,9 @@
  * took to reach its last strong term, but not before `fewest_steps`. */
 enum { FEW_COLUMNS = 128, MANY_COLUMNS = 2000 };
 
+/* With over so many columns, iterative fits first try a path of so many steps. */
+enum { FEWEST_SHORTENED = 64, SHORT_PATH = 16 };
+
 /* Among very many columns, a term that is not strong is nearly always noise. */
 static size_t fewest_steps(size_t columns)
 {
@@ -78,6 +81,13 @@ static ock_status take_move(ock_walk *self, const ock_move *move, ock_error *err
     return ock_check_stop(error);
 }
 
+/* Whether neither a criterion nor the user says where the search ends. */
+static bool ends_by_itself(const ock_step_settings *settings)
+{
+    return settings->criterion == OCK_CV && settings->direction != OCK_BACKWARD &&
+           !settings->past_stop && settings->max_size == OCK_NONE;
+}
+
 /* Whether a search with no stop of its own has gone as far as it needs to. */
 static bool has_gone_far_enough(const ock_walk *self)
 {
@@ -86,8 +96,9 @@ static bool has_gone_far_enough(const ock_walk *self)
         return self->path->count > 0 && self->term_count <= guide->models[0].position;
     if (guide)
         return self->step >= guide->models[guide->count - 1].position;
-    return self->settings->criterion == OCK_CV && self->adds && !self->settings->past_stop &&
-           self->settings->max_size == OCK_NONE && self->data->column_count > FEW_COLUMNS &&
+    if (self->settings->is_short)
+        return self->step >= SHORT_PATH;
+    return ends_by_itself(self->settings) && self->data->column_count > FEW_COLUMNS &&
            self->step >= ock_max(fewest_steps(self->data->column_count), 2 * self->last_strong);
 }
 
@@ -321,9 +332,24 @@ static bool uses_gram(const ock_selector *selector, const ock_sample *sample)
                                sample->data->column_count);
 }
 
+/* A step's cost grows with the square of the model's size, so a short path that fails wastes
+ * little.
+ */
+static const ock_selector *shortened(const ock_selector *selector, const ock_sample *sample,
+                                     size_t round, ock_arena *arena)
+{
+    ock_step_settings settings = ((const step_selector *)selector)->settings;
+    if (round > 0 || !ends_by_itself(&settings) || sample->data->family->quadratic ||
+        sample->data->term_count <= FEWEST_SHORTENED)
+        return NULL;
+    settings.is_short = true;
+    return ock_step_selector(&settings, arena);
+}
+
 const ock_selector *ock_step_selector(const ock_step_settings *settings, ock_arena *arena)
 {
-    static const ock_selector_ops ops = {.fit = fit, .uses_gram = uses_gram};
+    static const ock_selector_ops ops = {
+        .fit = fit, .uses_gram = uses_gram, .shortened = shortened};
     const step_selector made = {{&ops}, *settings};
     return ock_arena_copy(arena, &made, 1, sizeof made);
 }

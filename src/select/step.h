@@ -18,6 +18,7 @@ typedef struct {
     ock_scale scale;
     size_t max_size; /* OCK_NONE for no limit */
     bool hierarchy, past_stop;
+    bool is_short;        /* it ends after a few steps; see `shortened` in selector.h */
     bool every_candidate; /* goes on the trail, not only the moves that are taken */
 } ock_step_settings;
 

@@ -159,6 +159,17 @@ class Resampled(Case):
                 )
         self.assertLessEqual(np.quantile(sizes, 0.8), 2)
 
+    def test_a_logistic_path_ends_early_only_when_it_is_past_its_best(self):
+        random = np.random.default_rng(4)
+        for rows, true, is_short in ((200, 2, True), (600, 22, False)):
+            x = random.normal(size=(rows, 70))
+            y = 1 * (random.logistic(size=rows) < x[:, :true].sum(axis=1))
+            job = ("step", self.write_matrix(y, x), "-y", "y", "--criterion", "cv", "--cv", 5)
+            models, whole = (self.table("models", *job, *end) for end in ([], ["--max-size", 35]))
+            self.assertEqual(len(models) == 17, is_short)
+            chosen = [[row for row in path if row["chosen"]] for path in (models, whole)]
+            self.assert_same_table(*chosen, 1e-6)
+
     def test_a_level_that_one_fold_lacks_gives_no_missing_error(self):
         random = np.random.default_rng(2)
         x, level = random.normal(size=(40, 2)), ["a", "z"] + ["b", "c"] * 19
