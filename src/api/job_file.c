@@ -137,7 +137,17 @@ static bool holds_numerals(const ock_job *job, const ock_field *field)
     return all;
 }
 
-static ock_status declare_columns(ock_job *job, const ock_frame *data, ock_arena *arena,
+/* A header with numbers for names could pass for a row of data. */
+static ock_status declare_header(ock_job *job, const ock_table *table, ock_arena *arena,
+                                 ock_error *error)
+{
+    for (size_t f = 0; f < table->field_count; f++)
+        if (is_number(table->fields[f].name) && !ock_job_is_set(job, "skip"))
+            return ock_job_set_in(job, "skip", "0", arena, error);
+    return OCK_OK;
+}
+
+static ock_status declare_factors(ock_job *job, const ock_frame *data, ock_arena *arena,
                                   ock_error *error)
 {
     const char *outcome = NULL;
@@ -149,8 +159,6 @@ static ock_status declare_columns(ock_job *job, const ock_frame *data, ock_arena
                                    outcome && strcmp(outcome, field->name) == 0, arena, error));
         else if (holds_numerals(job, field))
             OCK_TRY(append(job, "factor", field->name, arena, error));
-        if (is_number(field->name) && !ock_job_is_set(job, "skip"))
-            OCK_TRY(ock_job_set_in(job, "skip", "0", arena, error)); /* or it is no header */
     }
     return OCK_OK;
 }
@@ -215,11 +223,12 @@ ock_status ock_job_save(const ock_job *job, const char *path, int overwrite, ock
     static const int modelled[] = {OCK_INPUT_DATA, OCK_INPUT_DESIGN, OCK_INPUT_PHENO,
                                    OCK_INPUT_COVAR};
     for (size_t i = 0; i < OCK_COUNT(modelled); i++)
-        OCK_TRY(declare_columns(&copy, job->given[modelled[i]], &arena, error));
+        OCK_TRY(declare_factors(&copy, job->given[modelled[i]], &arena, error));
     OCK_TRY(check_absent(path, overwrite, error));
     for (size_t f = 0; f < count; f++) {
         OCK_TRY(check_absent(files[f].path, overwrite, error));
         OCK_TRY(ock_export_check(files[f].frame, job->na_values, error));
+        OCK_TRY(declare_header(&copy, &files[f].frame->table, &arena, error));
     }
     memset((void *)copy.given, 0, sizeof copy.given);
     for (size_t i = 0; i < ock_option_count; i++)

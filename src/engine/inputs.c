@@ -185,6 +185,7 @@ static ock_status read_responses(const ock_job *job, ock_executor *executor, ock
                        job->given[OCK_INPUT_POSITIONS], &options, executor, inputs, error));
     if (!ock_job_has_input(job, "responses"))
         return OCK_OK;
+    options.has_skip = ock_job_is_set(job, "skip") && job->skip == 0;
     options.decimal = job->decimal;
     options.na_values = job->na_values;
     const ock_frame *data = &inputs->read[OCK_INPUT_DATA];

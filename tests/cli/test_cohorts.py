@@ -150,7 +150,12 @@ class Filters(Study):
 
     def test_samples(self):
         y = np.where(np.arange(ROWS) < 20, self.y, np.nan)
-        for head, line in (("#FID IID\n", "f s{}\n"), ("", "f s{} more\n"), ("", "s{}\n")):
+        for head, line in (
+            ("#FID IID\n", "f s{}\n"),
+            ("", "f s{} more\n"),
+            ("", "s{}\n"),
+            ("", "s{}\r"),
+        ):
             self.write("keep.txt", head + "".join(line.format(i) for i in [*range(20), 3, 99]))
             self.assert_tests(as_numbers(self.calls), "g.bed", "--samples", "keep.txt", y=y)
         job = ["fit", "g.bed", *self.response, "--samples", "keep.txt"]

@@ -170,6 +170,7 @@ class Files(Case):
         X, y = draw()
         years = pd.DataFrame(np.column_stack([X, y]), columns=[2, 0, 1, -1, 3])
         self.assert_same_tables(*self.repeat(ockham.fit, years, 3))
+        self.assert_same_tables(*self.repeat(ockham.screen, X, years[[3, 1]] ** 2))
         codes = pd.DataFrame({"x": X[:, 0], "code": ["01", "9", "10"] * 40})
         for frame, options in [(codes, {}), (codes.replace("9", "?"), {"na_values": "?"})]:
             direct, repeated = self.repeat(ockham.fit, frame, y, **options)

@@ -4,6 +4,8 @@ ock_status ock_lines_open(const char *path, ock_lines *lines, ock_error *error)
 {
     OCK_TRY(ock_source_open(path, NULL, &lines->source, error));
     lines->next = lines->source.begin;
+    lines->ending =
+        memchr(lines->next, '\n', (size_t)(lines->source.end - lines->next)) ? '\n' : '\r';
     return OCK_OK;
 }
 
@@ -31,7 +33,7 @@ bool ock_lines_next(ock_lines *lines)
 {
     const char *const end = lines->source.end;
     for (lines->count = 0; lines->count == 0 && lines->next < end; lines->number++) {
-        const char *stop = memchr(lines->next, '\n', (size_t)(end - lines->next));
+        const char *stop = memchr(lines->next, lines->ending, (size_t)(end - lines->next));
         lines->count = split(lines->next, stop ? stop : end, lines->words);
         lines->next = stop ? stop + 1 : end;
     }

@@ -11,6 +11,7 @@ enum { OCK_STORED_WORDS = 6 };
 typedef struct {
     ock_source source;
     const char *next;
+    char ending;   /* of a line */
     size_t number; /* of the current line, from 1 */
     size_t count;  /* of its words, of which the first few are stored */
     ock_cell words[OCK_STORED_WORDS];
