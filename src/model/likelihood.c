@@ -273,6 +273,27 @@ static bool recentre(ock_objective *objective, const double *information, double
 
 /* ---- Whole columns ---- */
 
+/* Adds to a block of the information the products of the first `height` working columns with
+ * `count` vectors, each a whole vector by predictor after the last. BLAS would copy the columns for
+ * every panel, which takes up to twice as long. */
+static void add_panel_products(const ock_likelihood *self, size_t height, size_t count,
+                               const double *vectors, double *block)
+{
+    const size_t rows = self->sample->count, length = rows * ock_predictors(self->targets.classes);
+    const double *left[PANEL], *right[PANEL];
+    for (size_t j = 0; j < count; j++)
+        right[j] = vectors + j * length;
+    for (size_t start = 0; start < rows; start += TILE_ROWS)
+        for (size_t first = 0; first < height; first += PANEL) {
+            const ock_panel some = {left, ock_min(PANEL, height - first), start,
+                                    ock_min(rows, start + TILE_ROWS)};
+            for (size_t j = 0; j < some.count; j++)
+                left[j] = self->tiles + (first + j) * rows;
+            OCK_ISA_PICK(ock_panel_products)
+                ->dots(some, right, count, block + first, self->base.order);
+        }
+}
+
 /* Fills the information's columns for a panel of working columns of one block. `in` is zero, and
  * `out` has room for a panel of vectors by predictor. */
 static void fill_panel(const ock_likelihood *self, const double *curvatures, size_t block,
@@ -288,10 +309,9 @@ static void fill_panel(const ock_likelihood *self, const double *curvatures, siz
     }
     memset(in + skipped + block * rows, 0, rows * sizeof *in);
     for (size_t other = 0; other <= block; other++)
-        cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans,
-                    (int)(other < block ? width : first + count), (int)count, (int)rows, 1,
-                    self->tiles, (int)rows, out + skipped + other * rows, (int)length, 0,
-                    information + (block * width + first) * order + other * width, (int)order);
+        add_panel_products(self, other < block ? width : first + count, count,
+                           out + skipped + other * rows,
+                           information + (block * width + first) * order + other * width);
 }
 
 /* Adds the gradient of half the log determinant of the information to `residuals`, which the rest
