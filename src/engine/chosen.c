@@ -26,6 +26,9 @@ static const struct {
      "beyond it."},
 };
 
+static const char at_top[] = "The choice is the largest penalty searched, which leaves the "
+                             "penalised slopes near 0: they add little or nothing.";
+
 /* Appends what the splits are, such as "10-fold cross-validation". */
 static void describe_splits(const ock_scheme *scheme, size_t splits, ock_buffer *text)
 {
@@ -95,7 +98,9 @@ void ock_warn_of_flags(const ock_run_context *run, const char *method, const ock
         ock_buffer_print(&warning, "%s", method ? ": " : "");
         if (warnings[i].flag == OCK_SEPARATED)
             print_separation(&warning, run, !method, model);
-        ock_buffer_print(&warning, "%s", warnings[i].warning);
+        const bool is_top =
+            warnings[i].flag == OCK_AT_LIMIT && model->lambda > 0 && model->position == 0;
+        ock_buffer_print(&warning, "%s", is_top ? at_top : warnings[i].warning);
         run->result->text.failed |= warning.failed;
         ock_result_warn(run->result, ock_buffer_text(&warning));
     }

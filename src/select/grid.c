@@ -101,16 +101,25 @@ size_t ock_grid_extension(const ock_grid *grid, const ock_path *path)
     return ock_min(EXTENSION, grid->count + grid->reserve - path->count);
 }
 
-void ock_grid_mark_end(ock_path *path)
+static double error_of(const ock_model *model)
 {
-    if (path->count < 2)
-        return;
+    return model->held_out.count > 0 ? model->held_out.mean : model->loss;
+}
+
+/* A fit that is little shrunken changes in proportion to λ, so a short last step tells what is left
+ * to gain. */
+static bool has_levelled_off(const ock_path *path, size_t rows)
+{
+    const ock_model *last = &path->models[path->count - 1];
+    const double steps_left = last->lambda / (last[-1].lambda - last->lambda);
+    const double error = error_of(last), left = steps_left * (error_of(last - 1) - error);
+    return steps_left >= 0.1 && last->df > 0.9 * (double)ock_min(last->size, rows - 1) &&
+           left < fmin(OCK_LEAST_GRID_GAIN * error, 0.1 * (error_of(path->models) - error));
+}
+
+void ock_grid_mark_end(ock_path *path, size_t rows)
+{
     ock_model *last = &path->models[path->count - 1];
-    const ock_model *earlier = a_decade_before(path);
-    /* Near the unpenalised fit, each decade changes the error a tenth as much as the one before. */
-    const double change = fabs(earlier->held_out.mean - last->held_out.mean) / 10;
-    const bool level = last->held_out.count > 0 && earlier->lambda >= 10 * last->lambda &&
-                       change < OCK_LEAST_GRID_GAIN * last->held_out.mean &&
-                       last->size == earlier->size && last->df > 0.9 * (double)last->size;
-    last->flags |= last->lambda > 0 && !level ? OCK_AT_LIMIT : 0;
+    if (path->count > 1 && last->lambda > 0 && !has_levelled_off(path, rows))
+        last->flags |= OCK_AT_LIMIT;
 }

@@ -45,7 +45,8 @@ bool ock_grid_is_saturated(const ock_path *path, ock_family family, double null_
 size_t ock_grid_extension(const ock_grid *grid, const ock_path *path);
 
 /* Flags the last model of a finished path OCK_AT_LIMIT, unless it is alone or unpenalised, or
- * so little shrunken that another decade of λ would hardly change the held-out error. */
-void ock_grid_mark_end(ock_path *path);
+ * so little shrunken that no smaller λ would gain much in held-out error, or without that in loss.
+ */
+void ock_grid_mark_end(ock_path *path, size_t rows);
 
 #endif

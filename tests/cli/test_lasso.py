@@ -95,6 +95,18 @@ class Prostate(Case):
         self.assertEqual(self.summary(*TRAINING, "--lambda", "0.8,0.5")["at_limit"], 1)
         self.assertEqual(self.summary(*TRAINING, "--lambda", "0.5")["at_limit"], 0)
 
+    def test_a_path_that_has_all_but_reached_the_plain_fit_is_not_flagged(self):
+        draw = np.random.default_rng(1)
+        x = draw.normal(size=(3000, 3))
+        times = draw.exponential(np.exp(x @ [1, 0.5, 0.03]))
+        job = (self.write_matrix(times, x, event=[1] * 3000), "-y", "y", "--status", "event")
+        for options in [(), ("--criterion", "aic")]:
+            self.assertEqual(self.table("path", "lasso", *job, *options)[-1]["chosen"], 1)
+            found = self.summary("lasso", *job, *options)
+            self.assert_close(found["loss"], self.summary("fit", *job)["loss"], 1e-4)
+            self.assertEqual(found["at_limit"], 0)
+        self.assertEqual(self.summary("lasso", *job, "--lambda", "0.1,0.09")["at_limit"], 1)
+
     def test_ranks_threads_and_blocks_of_the_grid_change_nothing(self):
         for response in ["lpsa", "svi"]:
             job = ("lasso", PROSTATE, "-y", response, "--train", "train", "--cv", 2)

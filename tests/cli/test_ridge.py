@@ -110,6 +110,7 @@ class Ridge(Case):
         self.assertEqual(self.summary(*job, "--lambda-count", 20)["at_limit"], 1)
         noise = self.write_data(x, draw.normal(size=200))
         self.assertEqual(self.summary(*noise, "--criterion", "bic")["at_limit"], 1)
+        self.assertIn("add little or nothing", self.ockham(*noise, "--criterion", "bic").stdout)
 
     def test_nothing_to_penalise(self):
         plain = self.coefficients("fit", *TRAINED[1:], "-x", "age")

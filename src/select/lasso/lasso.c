@@ -30,7 +30,7 @@ static ock_status finish(const ock_lasso_shared *shared, ock_path *path, ock_err
         OCK_TRY(ock_lasso_relax(&shared->whole, path, error));
     if (shared->whole.gram)
         OCK_TRY(note_spreads(shared->whole.gram, path, error));
-    ock_grid_mark_end(path);
+    ock_grid_mark_end(path, shared->whole.count);
     /* Ridge's first model is not the null one, which may be better still. */
     if (shared->settings->ridge_grid && shared->settings->grid.given.count == 0 && path->count > 1)
         path->models->flags |= OCK_AT_LIMIT;

@@ -167,7 +167,7 @@ static ock_status follow_grid(ock_ridge_tasks *run, ock_grid_spec spec, const oc
     for (size_t m = 0; !run->splits && m < path->count; m++)
         path->models[m].held_out.mean = 0;
     if (!guide && !has_settled(path))
-        ock_grid_mark_end(path);
+        ock_grid_mark_end(path, problem->sample.count);
     /* Unlike the lasso's, the first model is not the null one, which may be better still. */
     if (grid.automatic && path->count > 1)
         path->models->flags |= OCK_AT_LIMIT;
