@@ -57,24 +57,20 @@ static bool is_balanced(const ock_sample *sample, const ock_keyed *rows, size_t 
     return classes > 1 && classes * most == count;
 }
 
-const double *ock_count_table_groups(const ock_sample *sample, ock_arena *arena)
+double ock_count_table_cases(const ock_sample *sample, ock_arena *arena)
 {
     if (!has_counts_of_classes(sample))
-        return NULL;
+        return 0;
     OCK_SCOPED(ock_arena, scratch);
-    double *groups = OCK_NEW(arena, double, sample->data->rows);
     size_t *tally = OCK_NEW(&scratch, size_t, ock_outcome_count(sample->data));
     const ock_keyed *order = sort_by_predictors(sample, &scratch);
     arena->failed |= scratch.failed;
-    if (arena->failed)
-        return NULL;
     size_t balanced = 0;
-    for (size_t start = 0, end = 0; start < sample->count; start = end) {
-        for (; end < sample->count && order[end].key == order[start].key; end++)
-            groups[ock_sample_row(sample, order[end].index)] = (double)order[start].index;
+    for (size_t start = 0, end = 0; !arena->failed && start < sample->count; start = end) {
+        while (end < sample->count && order[end].key == order[start].key)
+            end++;
         balanced += is_balanced(sample, order + start, end - start, tally) ? end - start : 0;
     }
-    const bool has_several = order[0].key != order[sample->count - 1].key;
-    return has_several && (double)balanced >= LEAST_BALANCED_SHARE * (double)sample->count ? groups
-                                                                                           : NULL;
+    const double cases = ock_sample_total_weight(sample), rows = (double)sample->count;
+    return cases > rows && (double)balanced >= LEAST_BALANCED_SHARE * rows ? cases : 0;
 }

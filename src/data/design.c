@@ -149,8 +149,8 @@ static ock_status build_training(ock_plan *plan, const ock_frame *penalties, ock
     design->cluster_ids = plan->serving[OCK_CLUSTER_IDS].values;
     design->group_ids = plan->serving[OCK_GROUP_IDS].values;
     design->group_ids = design->group_ids ? design->group_ids : design->cluster_ids;
-    design->unit_ids = design->group_ids ? design->group_ids
-                                         : ock_count_table_groups(&design->training, plan->lasting);
+    if (!design->group_ids && !design->fold_ids)
+        design->cases = ock_count_table_cases(&design->training, plan->lasting);
     OCK_CHECK_MEMORY(plan->lasting, error);
     design->row_names = ock_row_names(frame, plan->roles->id);
     design->dropped_rows = use.dropped;

@@ -95,7 +95,7 @@ typedef struct {
     ock_sample test; /* its count is 0 if there are no test rows */
     const double *fold_ids, *group_ids,
         *cluster_ids;           /* clusters are groups, unless those are given */
-    const double *unit_ids;     /* rows resampled as one: the groups, or a count table's */
+    double cases;               /* in a table of counts without groups or folds; else 0 */
     const ock_field *row_names; /* of `data`: those of --id, else the file's own, else NULL */
     /* NULL, or by row of `test_data`: it has an unseen level, and the run does not impute. A model
      * cannot predict such a row if one of its columns is NaN there. */

@@ -6,15 +6,34 @@
 #include "base/sort.h"
 #include "base/util.h"
 
+/* A table of more cases than this is divided into as many bundles. */
+static const double MOST_CASES = 1e5;
+
 static bool has_given_folds(const ock_scheme *scheme)
 {
     return scheme->kind == OCK_FOLDS && scheme->fold_ids;
 }
 
+/* Repeats each row of a table, and divides its count among the copies. */
+static ock_status list_cases(const ock_sample *table, ock_arena *arena, ock_sample *cases,
+                             ock_error *error)
+{
+    const double bundle = ceil(ock_sample_total_weight(table) / MOST_CASES);
+    uint32_t *copies = OCK_NEW(arena, uint32_t, table->count);
+    double *shares = OCK_NEW(arena, double, table->count);
+    OCK_CHECK_MEMORY(arena, error);
+    for (size_t i = 0; i < table->count; i++) {
+        copies[i] = (uint32_t)ceil(table->weights[i] / bundle);
+        shares[i] = table->weights[i] / copies[i];
+    }
+    const ock_sample shared = {table->data, table->count, table->rows, shares, NULL};
+    return ock_sample_take(&shared, copies, arena, cases, error);
+}
+
 /* Numbers the units in order of their ids. Given folds are treated as one unit each. */
 static ock_status find_units(ock_splits *splits, ock_arena *arena, ock_error *error)
 {
-    const ock_sample *sample = splits->sample;
+    const ock_sample *sample = &splits->cases;
     const ock_scheme *scheme = &splits->scheme;
     const double *ids = has_given_folds(scheme) ? scheme->fold_ids : scheme->group_ids;
     OCK_SCOPED(ock_arena, scratch);
@@ -24,7 +43,7 @@ static ock_status find_units(ock_splits *splits, ock_arena *arena, ock_error *er
     OCK_CHECK_MEMORY(arena, error);
     for (size_t i = 0; i < sample->count; i++) {
         const size_t row = ock_sample_row(sample, i);
-        order[i] = (ock_keyed){ids ? ids[row] : (double)row, i};
+        order[i] = (ock_keyed){ids ? ids[row] : (double)(scheme->cases > 0 ? i : row), i};
     }
     if (ids)
         ock_sort_keyed(sample->count, order);
@@ -62,7 +81,7 @@ static const char *name_outcome(const ock_dataset *data, size_t outcome, ock_are
 /* Every training set needs every outcome but censoring, so each must lie in at least two units. */
 static ock_status check_outcomes(const ock_splits *splits, ock_error *error)
 {
-    const ock_sample *sample = splits->sample;
+    const ock_sample *sample = &splits->cases;
     const ock_scheme *scheme = &splits->scheme;
     OCK_SCOPED(ock_arena, arena);
     size_t *first_holder = OCK_NEW(&arena, size_t, splits->stratum_count);
@@ -90,7 +109,7 @@ static ock_status check_outcomes(const ock_splits *splits, ock_error *error)
 
 static ock_status find_strata(ock_splits *splits, ock_arena *arena, ock_error *error)
 {
-    const ock_sample *sample = splits->sample;
+    const ock_sample *sample = &splits->cases;
     splits->stratum_count = ock_outcome_count(sample->data);
     size_t *highest = OCK_NEW(arena, size_t, splits->unit_count);
     size_t *strata = OCK_NEW(arena, size_t, splits->unit_count);
@@ -123,6 +142,7 @@ static bool is_unit_per_fold(const ock_scheme *scheme)
 
 size_t ock_scheme_splits(const ock_scheme *scheme, size_t rows)
 {
+    rows = ock_max(rows, (size_t)fmin(scheme->cases, MOST_CASES));
     if (scheme->kind == OCK_LEAVE_ONE_OUT)
         return rows;
     return scheme->repeats * (scheme->kind == OCK_FOLDS ? ock_min(scheme->folds, rows) : 1);
@@ -131,7 +151,9 @@ size_t ock_scheme_splits(const ock_scheme *scheme, size_t rows)
 ock_status ock_splits_plan(const ock_sample *sample, const ock_scheme *scheme, ock_arena *arena,
                            ock_splits *splits, ock_error *error)
 {
-    *splits = (ock_splits){.sample = sample, .scheme = *scheme};
+    *splits = (ock_splits){.sample = sample, .cases = *sample, .scheme = *scheme};
+    if (scheme->cases > 0)
+        OCK_TRY(list_cases(sample, arena, &splits->cases, error));
     OCK_TRY(find_units(splits, arena, error));
     if (splits->unit_count < 2)
         return OCK_FAIL(error, "cannot resample: the training rows form only one %s",
@@ -184,12 +206,12 @@ ock_status ock_splits_folds(const ock_splits *splits, size_t repeat, ock_arena *
     OCK_SCOPED(ock_arena, scratch);
     const size_t *units = shuffled_strata(splits, repeat, &scratch);
     size_t *fold_of_unit = OCK_NEW(&scratch, size_t, splits->unit_count);
-    size_t *folds = OCK_NEW(arena, size_t, splits->sample->count);
+    size_t *folds = OCK_NEW(arena, size_t, splits->cases.count);
     if (!units || !fold_of_unit || !folds)
         return OCK_NO_MEMORY(error);
     for (size_t dealt = 0; dealt < splits->unit_count; dealt++)
         fold_of_unit[units[dealt]] = dealt % splits->folds;
-    for (size_t i = 0; i < splits->sample->count; i++)
+    for (size_t i = 0; i < splits->cases.count; i++)
         folds[i] = fold_of_unit[splits->unit_of[i]];
     *fold_of = folds;
     return OCK_OK;
@@ -242,27 +264,48 @@ static void draw_bootstrap(const ock_splits *splits, size_t index, uint32_t *cop
     }
 }
 
-/* How often each position is in the training set. */
-static ock_status count_copies(const ock_splits *splits, size_t index, ock_arena *scratch,
-                               uint32_t *copies, ock_error *error)
+ock_status ock_splits_copies(const ock_splits *splits, size_t index, uint32_t *copies,
+                             ock_error *error)
 {
+    OCK_SCOPED(ock_arena, scratch);
     if (splits->folds > 0) {
         const size_t *fold_of = NULL;
-        OCK_TRY(ock_splits_folds(splits, index / splits->folds, scratch, &fold_of, error));
-        for (size_t i = 0; i < splits->sample->count; i++)
+        OCK_TRY(ock_splits_folds(splits, index / splits->folds, &scratch, &fold_of, error));
+        for (size_t i = 0; i < splits->cases.count; i++)
             copies[i] = fold_of[i] != index % splits->folds;
         return OCK_OK;
     }
-    const size_t *units = shuffled_strata(splits, index, scratch);
-    uint32_t *of_unit = OCK_NEW(scratch, uint32_t, splits->unit_count);
+    const size_t *units = shuffled_strata(splits, index, &scratch);
+    uint32_t *of_unit = OCK_NEW(&scratch, uint32_t, splits->unit_count);
     if (!units || !of_unit)
         return OCK_NO_MEMORY(error);
     if (splits->scheme.kind == OCK_HOLDOUT)
         draw_holdout(splits, units, of_unit);
     else
         draw_bootstrap(splits, index, of_unit);
-    for (size_t i = 0; i < splits->sample->count; i++)
+    for (size_t i = 0; i < splits->cases.count; i++)
         copies[i] = of_unit[splits->unit_of[i]];
+    return OCK_OK;
+}
+
+/* A table's cases are counted up again. */
+static ock_status take(const ock_splits *splits, const uint32_t *copies, ock_arena *arena,
+                       ock_sample *part, ock_error *error)
+{
+    const ock_sample *cases = &splits->cases;
+    if (splits->scheme.cases == 0)
+        return ock_sample_take(splits->sample, copies, arena, part, error);
+    size_t count = 0, *rows = OCK_NEW(arena, size_t, splits->sample->count);
+    double *weights = OCK_NEW(arena, double, splits->sample->count);
+    OCK_CHECK_MEMORY(arena, error);
+    for (size_t i = 0; i < cases->count; i++) {
+        if (copies[i] == 0)
+            continue;
+        if (count == 0 || rows[count - 1] != cases->rows[i])
+            rows[count++] = cases->rows[i];
+        weights[count - 1] += copies[i] * cases->weights[i];
+    }
+    *part = (ock_sample){cases->data, count, rows, weights, NULL};
     return OCK_OK;
 }
 
@@ -270,11 +313,11 @@ ock_status ock_splits_get(const ock_splits *splits, size_t index, ock_arena *are
                           ock_sample *training, ock_sample *held_out, ock_error *error)
 {
     OCK_SCOPED(ock_arena, scratch);
-    uint32_t *copies = OCK_NEW(&scratch, uint32_t, splits->sample->count);
+    uint32_t *copies = OCK_NEW(&scratch, uint32_t, splits->cases.count);
     OCK_CHECK_MEMORY(&scratch, error);
-    OCK_TRY(count_copies(splits, index, &scratch, copies, error));
-    OCK_TRY(ock_sample_take(splits->sample, copies, arena, training, error));
-    for (size_t i = 0; i < splits->sample->count; i++)
+    OCK_TRY(ock_splits_copies(splits, index, copies, error));
+    OCK_TRY(take(splits, copies, arena, training, error));
+    for (size_t i = 0; i < splits->cases.count; i++)
         copies[i] = !copies[i];
-    return ock_sample_take(splits->sample, copies, arena, held_out, error);
+    return take(splits, copies, arena, held_out, error);
 }

@@ -66,6 +66,9 @@ void ock_print_heading(const ock_run_context *run)
     if (imputed > 0)
         ock_buffer_print(text, ", %.0f cell%s imputed", imputed, ock_plural(imputed));
     ock_buffer_print(text, "\n");
-    print_classes(run->result);
+    if (design->cases > 0)
+        ock_buffer_print(text, "A table that counts %.0f cases\n", design->cases);
+    else
+        print_classes(run->result);
     print_baselines(run->result);
 }

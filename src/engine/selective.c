@@ -107,6 +107,8 @@ static const char *obstacle_before(const inquiry *self, const ock_tuning *tuning
     if (job->roles.cluster || job->robust || self->run->design->group_ids)
         return "allowing for the search needs independent rows of equal variance; test the chosen "
                "terms on new rows with `ockham fit`";
+    if (self->selection.choice.criterion == OCK_CV && self->run->design->cases > 0)
+        return "cross-validation of a table of counts cannot be repeated; --criterion bic can";
     if (self->selection.sample->count < self->selection.model->size + 2 ||
         self->selection.sample->count < 4)
         return "there are too few rows";

@@ -119,20 +119,23 @@ ock_status ock_set_up(const ock_job *job, const ock_design *design, const ock_sh
 }
 
 /* The events of survival data, or the mean size of the classes other than the commonest. */
-static size_t count_rarer_rows(const ock_sample *sample)
+static size_t count_rarer_rows(const ock_design *design)
 {
+    const ock_sample *sample = &design->training;
     const ock_dataset *data = sample->data;
     const size_t outcomes = ock_outcome_count(data);
-    size_t commonest = 0;
+    double commonest = 0, all = 0;
     for (size_t outcome = 0; outcomes > 1 && outcome < outcomes; outcome++) {
-        size_t rows = 0;
+        double rows = 0;
         for (size_t i = 0; i < sample->count; i++)
-            rows += ock_row_outcome(data, ock_sample_row(sample, i)) == outcome;
+            if (ock_row_outcome(data, ock_sample_row(sample, i)) == outcome)
+                rows += design->cases > 0 ? sample->weights[i] : 1;
         if (data->family->survival && outcome == 1)
-            return rows;
-        commonest = ock_max(commonest, rows);
+            return (size_t)rows;
+        commonest = fmax(commonest, rows);
+        all += rows;
     }
-    return outcomes > 1 ? ock_ceil_div(sample->count - commonest, outcomes - 1) : 0;
+    return outcomes > 1 ? ock_ceil_div((size_t)fmin(all - commonest, 1e15), outcomes - 1) : 0;
 }
 
 /* From a table's first rows. */
@@ -157,7 +160,7 @@ ock_shape ock_shape_of(const ock_run_context *run)
         shape.terms = data->term_count;
         shape.family = data->family;
         shape.classes = data->classes;
-        shape.rarer_rows = count_rarer_rows(&run->design->training);
+        shape.rarer_rows = count_rarer_rows(run->design);
         for (size_t t = 0; t < data->term_count; t++)
             shape.kept_columns += data->terms[t].keep ? data->terms[t].width : 0;
         shape.responses = run->responses;

@@ -29,7 +29,8 @@ static ock_scheme draws_of(const ock_job *job, const ock_design *design)
                         .repeats = draws_by_holdout(job) ? job->repeats : count,
                         .fraction = draws_by_holdout(job) ? job->holdout : 0.5,
                         .seed = job->seed,
-                        .group_ids = design ? design->unit_ids : NULL};
+                        .group_ids = design ? design->group_ids : NULL,
+                        .cases = design ? design->cases : 0};
 }
 
 static bool draws_halves(const ock_job *job)

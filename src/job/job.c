@@ -115,7 +115,8 @@ ock_scheme ock_job_scheme(const ock_job *job, const ock_design *design)
                          .fraction = job->holdout,
                          .seed = job->seed,
                          .fold_ids = design ? design->fold_ids : NULL,
-                         .group_ids = design ? design->unit_ids : NULL,
+                         .group_ids = design ? design->group_ids : NULL,
+                         .cases = design ? design->cases : 0,
                          .exact_folds = design && job->cv != OCK_DEFAULT_FOLDS};
     if (job->holdout > 0)
         scheme.kind = OCK_HOLDOUT;

@@ -133,11 +133,11 @@ typedef struct {
     const ock_sample *training;
     const ock_model *null;
     ock_sample rows;
+    const size_t *units; /* by position */
 } piece;
 
 typedef struct {
     const ock_rivals *rivals;
-    size_t *unit_of; /* by row of the dataset */
     size_t rival;
     /* Among the splits in hand, by group: each rival's total loss, the weight, and the pick. */
     double *losses, weights[GROUPS];
@@ -209,7 +209,7 @@ static ock_status add_predictions(predictor *self, const piece *part, ock_error 
         const double risk = model->size > 0 ? linear[i] - part->null->level : offset;
         OCK_PUT(&self->rows, row);
         OCK_PUT(&self->row_weights, weight);
-        OCK_PUT(&self->units, self->unit_of[row]);
+        OCK_PUT(&self->units, part->units[i]);
         OCK_PUT(&self->splits, part->split);
         OCK_PUT(&self->risks, risk);
         for (size_t k = 0; k < predictors; k++) {
@@ -231,15 +231,21 @@ static ock_status visit_split(predictor *self, size_t split, bool predicts, ock_
     if (predicts)
         OCK_TRY(ock_glm_fit(&training, NULL, 0, (ock_glm_options){0}, 0, &null, error));
     const bool is_dealt = splits->folds == 0 && self->rival == OCK_NONE;
-    uint32_t *copies = OCK_NEW(&arena, uint32_t, held_out.count);
+    const ock_sample *cases = &splits->cases;
+    uint32_t *trains = OCK_NEW(&arena, uint32_t, cases->count);
+    uint32_t *taken = OCK_NEW(&arena, uint32_t, cases->count);
+    size_t *units = OCK_NEW(&arena, size_t, cases->count);
     OCK_CHECK_MEMORY(&arena, error);
+    OCK_TRY(ock_splits_copies(splits, split, trains, error));
     for (size_t g = 0; g < (is_dealt ? GROUPS : 1); g++) {
         piece part = {split, splits->folds ? split % splits->folds % GROUPS : g, &training,
-                      null.models, held_out};
-        for (size_t i = 0; is_dealt && i < held_out.count; i++)
-            copies[i] = self->unit_of[ock_sample_row(&held_out, i)] % GROUPS == g;
-        if (is_dealt)
-            OCK_TRY(ock_sample_take(&held_out, copies, &arena, &part.rows, error));
+                      null.models, .units = units};
+        for (size_t i = 0, count = 0; i < cases->count; i++) {
+            taken[i] = !trains[i] && (!is_dealt || splits->unit_of[i] % GROUPS == g);
+            units[count] = splits->unit_of[i];
+            count += taken[i];
+        }
+        OCK_TRY(ock_sample_take(cases, taken, &arena, &part.rows, error));
         if (part.rows.count > 0)
             OCK_TRY((predicts ? add_predictions : add_losses)(self, &part, error));
     }
@@ -285,14 +291,11 @@ ock_status ock_cross_predict(const ock_rivals *rivals, size_t rival, ock_arena *
 {
     OCK_SCOPED(predictor, self);
     const ock_splits *splits = rivals->splits;
-    const ock_sample *sample = splits->sample;
+    const ock_sample *sample = &splits->cases;
     self.rivals = rivals;
     self.rival = rival;
-    self.unit_of = OCK_NEW(&self.arena, size_t, sample->data->rows);
     self.losses = OCK_NEW(&self.arena, double, (GROUPS + 1) * rivals->count);
     OCK_CHECK_MEMORY(&self.arena, error);
-    for (size_t i = 0; i < sample->count; i++)
-        self.unit_of[ock_sample_row(sample, i)] = splits->unit_of[i];
     const size_t repeats = ock_ceil_div(MOST_PREDICTIONS, ock_max(sample->count, 1));
     const size_t end = ock_min(splits->count, repeats * ock_max(splits->folds, 1));
     const size_t together = splits->folds ? splits->folds : end;

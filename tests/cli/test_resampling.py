@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+from pathlib import Path
 
 import numpy as np
 from harness import PROSTATE, Case
@@ -173,15 +174,30 @@ class Resampling(Case):
             "cells.csv", dict(zip(names, zip(*rows, strict=True), strict=True))
         )
 
-    def test_a_table_of_counts_is_held_out_by_whole_combinations(self):
-        for classes, columns in itertools.product((2, 3), ("f,g,h,idle", "f,g,h")):
-            job = (self.count_table(classes), "-y", "y", "--weights", "n", "-x", columns)
-            self.assertLessEqual({"fb", "gb", "hb"}, self.estimates("lasso", *job).keys())
-            self.assertNotEqual(self.summary("compare", *job)["size"], 0)
-        job = ("lasso", self.count_table(3), "-y", "y", "--weights", "n", "-x", "f,g,h,idle")
-        self.assert_same_table(
-            self.table("path", *job), self.table("path", *job, "--group-column", "group")
-        )
+    def test_a_table_of_counts_is_resampled_as_its_cases(self):
+        for classes in (2, 3):
+            table = self.count_table(classes)
+            header, *rows = Path(table).read_text().splitlines()
+            lines = [row for row in rows for _ in range(int(row.split(",")[5]))]
+            cases = self.write("cases.csv", "\n".join([header, *lines]) + "\n")
+            for name, command, *options in [
+                ("path", "lasso", "--lambda", "0.03,0.003"),
+                ("performance", "ridge", "--lambda", "0.1,0.01", "--repeats", 2),
+                ("performance", "fit", "--bootstrap", 5),
+                ("inclusion", "stability", "--halves", 10, "--lambda", "0.1,0.02,0.004"),
+            ]:
+                job = ("-y", "y", "-x", "f,g,h,idle", *options)
+                found = self.table(name, command, table, "--weights", "n", *job)
+                expected = self.table(name, command, cases, *job)
+                for ours, theirs in zip(found, expected, strict=True):
+                    for key in ours.keys() & {"cv", "cv_se", "estimate", "upper", "probability"}:
+                        self.assert_close(ours[key], theirs[key], 1e-4)
+
+    def test_huge_counts_move_in_bundles(self):
+        counts = {"x": [0, 0, 1, 1], "y": [0, 1, 0, 1], "n": [3e12, 1e12, 1e12, 3e12]}
+        data = self.write_columns("huge.csv", counts)
+        found = self.summary("fit", data, "-y", "y", "--weights", "n", "--cv", 5)
+        self.assert_close(found["cv"], found["loss"] / 8e12, 1e-3)
 
     def test_sampled_rows_with_whole_weights_are_held_out_singly(self):
         random = np.random.default_rng(4)
