@@ -211,6 +211,14 @@ class Fits(Clinic):
         self.assertIsNone(row["survival_12"])
         self.assertIsNotNone(row["prediction"])
 
+    def test_events_that_missing_values_remove_are_counted(self):
+        later = ["NA"] * 4 + [1, 0, 1, 1, 0, 0, 1, 0]
+        data = self.write_columns(
+            "lost.csv", {"t": range(1, 13), "s": [1] * 6 + [0] * 6, "x": later}
+        )
+        done = self.ockham("fit", data, "-y", "t", "--status", "s")
+        self.assertIn("cost 4 of the 6 events", done.stderr)
+
     def test_crossed_strata(self):
         self.assert_fit(
             ("--formula", "Surv(months, died) ~ age + strata(site, sex) + offset(z1)"),

@@ -316,6 +316,22 @@ static void record_outcomes(const ock_plan *plan, const ock_dataset *data, const
     }
 }
 
+/* Columns that are recorded only for survivors can cost few rows, and yet most of the events. */
+static void note_lost_events(const ock_plan *plan, const ock_dataset *data, size_t kept)
+{
+    const double *given = plan->serving[OCK_STATUS].values;
+    size_t event = 0, offered = 0;
+    while (event < data->rows && data->status[event] != 1)
+        event++;
+    for (size_t row = 0; event < data->rows && row < data->rows; row++)
+        offered += plan->offered[row] && given[row] == given[event];
+    if (offered > 2 * kept && !plan->serving[OCK_WEIGHTS].values)
+        ock_result_note(plan->result,
+                        "Missing values cost %zu of the %zu events, which can bias the fit badly; "
+                        "consider --drop for the columns that have them.",
+                        offered - kept, offered);
+}
+
 /* Counts that are all 0, or all as many as their trials. */
 static bool is_at_bound(const ock_sample *sample)
 {
@@ -335,6 +351,8 @@ ock_status ock_record_targets(const ock_plan *plan, const ock_sample *training, 
     for (size_t i = 0; i < training->count; i++)
         counts[ock_row_outcome(data, ock_sample_row(training, i))]++;
     record_outcomes(plan, data, counts);
+    if (data->family->survival)
+        note_lost_events(plan, data, counts[1]);
     if (data->family->survival ? counts[1] == 0 : is_at_bound(training))
         return OCK_FAIL(error, "%s, column \"%s\": %s, so there is nothing to explain",
                         plan->frame->source,
