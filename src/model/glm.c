@@ -126,10 +126,12 @@ static ock_status begin_unaliased(fitter *self, ock_error *error)
 }
 
 /* A row whose own class is not the likeliest has a deviance of at least 2 log 2 times its weight.
- */
+ * So has an unweighted event whose risk is not the highest. */
 double ock_separated_below(const ock_sample *sample)
 {
-    if (sample->data->offset || (!sample->data->family->binary && !sample->data->family->by_class))
+    ock_family family = sample->data->family;
+    if (sample->data->offset ||
+        !(family->survival ? !sample->weights : family->binary || family->by_class))
         return -INFINITY;
     double least_weight = 1;
     for (size_t i = 0; sample->weights && i < sample->count; i++)
@@ -248,6 +250,17 @@ ock_status ock_glm_fit(const ock_sample *sample, const size_t *columns, size_t c
     model->loss = fmax(loss, likelihood->family->shift_invariant ? -INFINITY : 0);
     model->flags = self.flags;
     return OCK_OK;
+}
+
+ock_status ock_fit_unpenalised(const ock_sample *sample, ock_path *path, ock_error *error)
+{
+    const ock_dataset *data = sample->data;
+    size_t count = 0, *columns = OCK_NEW(&path->arena, size_t, data->column_count);
+    OCK_CHECK_MEMORY(&path->arena, error);
+    for (size_t j = 0; j < data->column_count; j++)
+        if (data->columns[j].penalty == 0)
+            columns[count++] = j;
+    return ock_glm_fit(sample, columns, count, (ock_glm_options){0}, 0, path, error);
 }
 
 ock_status ock_null_loss(const ock_sample *sample, double *loss, ock_error *error)

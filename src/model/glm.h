@@ -31,8 +31,12 @@ typedef struct {
 ock_status ock_glm_fit(const ock_sample *sample, const size_t *columns, size_t count,
                        ock_glm_options options, size_t position, ock_path *path, ock_error *error);
 
-/* In a model of classes, a loss under this puts every row on its right side, and so proves complete
- * separation. Minus infinity in other families, and with an offset. */
+/* Appends the fit of the columns that have no penalty. */
+ock_status ock_fit_unpenalised(const ock_sample *sample, ock_path *path, ock_error *error);
+
+/* A loss under this puts every row on its right side, or every event first in its risk set, and so
+ * proves complete separation. Minus infinity in other families, with an offset, and for weighted
+ * times. */
 double ock_separated_below(const ock_sample *sample);
 
 /* The loss of the model without columns. */

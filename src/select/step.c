@@ -151,8 +151,11 @@ static ock_status walk(ock_walk *self, ock_error *error)
 
 /* ---- The first model ---- */
 
-static size_t most_for_rows(size_t rows)
+/* A Cox model is saturated by as many coefficients as events. */
+static size_t most_for_rows(const ock_walk *self, const ock_sample *sample)
 {
+    const size_t rows =
+        self->data->family->survival ? (size_t)fmax(self->scorer.n, 3) : sample->count;
     return 3 * (rows - 1) / 4;
 }
 
@@ -195,7 +198,7 @@ static ock_status start_from_forward_search(ock_walk *self, ock_error *error)
     ock_walk forward = *self;
     forward.adds = true;
     forward.drops = forward.records = false;
-    forward.size_limit = most_for_rows(self->stepper->sample->count);
+    forward.size_limit = most_for_rows(self, self->stepper->sample);
     for (size_t best = 0; best != OCK_NONE;) {
         OCK_TRY(ock_walk_choose(&forward, &best, error));
         if (best != OCK_NONE)
@@ -280,14 +283,14 @@ static ock_status prepare(ock_walk *self, const ock_sample *sample, int threads,
     OCK_CHECK_MEMORY(arena, error);
     for (size_t size = 0; size < sizes; size++)
         self->least_by_size[size] = INFINITY;
-    self->size_limit = settings->max_size;
-    if (settings->criterion == OCK_CV && self->adds && !self->guide && !settings->past_stop &&
-        settings->max_size == OCK_NONE)
-        self->size_limit = most_for_rows(sample->count);
     /* A fold's scores only order its moves, so it can do without a variance that it cannot have. */
     const bool lacks_variance = self->guide && sample->count <= columns + 1;
     const ock_scale scale = lacks_variance ? OCK_SCALE_DEVIANCE : settings->scale;
     OCK_TRY(ock_scorer_of(sample, scale, threads, &self->scorer, error));
+    self->size_limit = settings->max_size;
+    if (settings->criterion == OCK_CV && self->adds && !self->guide && !settings->past_stop &&
+        settings->max_size == OCK_NONE)
+        self->size_limit = most_for_rows(self, sample);
     return make_stepper(self, sample, threads, arena, error);
 }
 

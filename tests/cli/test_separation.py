@@ -38,6 +38,18 @@ class Separation(Case):
         job = "lasso", path, "-y", "y", "--keep", "m", "--family", "poisson"
         self.assertGreater(self.estimates(*job).get("a", 0), 0.15)
 
+    def test_a_cox_search_ends_with_its_events(self):
+        random = np.random.default_rng(1)
+        x = random.normal(size=(60, 20))
+        times = random.exponential(np.exp(-x[:, 0])).argsort().argsort() + 1
+        for coarse in [times, (times + 1) // 2]:
+            data = self.write_matrix(coarse, x, event=1 * (times <= 10))
+            models = self.table("models", "step", data, "-y", "y", "--status", "event")
+            self.assertLessEqual(models[-1]["size"], 6)
+        data = self.write_matrix(times, np.c_[x[:, 0], -times], event=1 * (times <= 40))
+        done = self.ockham("step", data, "-y", "y", "--status", "event")
+        self.assertIn("separates the times completely", done.stderr)
+
     def test_an_unpenalised_point_gets_firths_estimates(self):
         firth = self.table("coefficients", "fit", self.data, "-y", "y")
         for options in [
