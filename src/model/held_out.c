@@ -1,5 +1,6 @@
 #include "model/held_out.h"
 
+#include <cblas.h>
 #include <math.h>
 #include <string.h>
 
@@ -52,30 +53,47 @@ ock_status ock_held_out_prepare(const ock_sample *training, const ock_sample *he
     return OCK_OK;
 }
 
-/* Keeps probabilities about 1e-5 from 0 and 1, and expected counts above that. */
+/* By bisection, which needs no room. */
+static double median_of(size_t count, const double *values)
+{
+    enum { HALVINGS = 60 };
+    double median = 0, reach = fabs(values[cblas_idamax((int)count, values, 1)]);
+    for (int i = 0; i < HALVINGS; i++) {
+        size_t below = 0;
+        for (size_t row = 0; row < count; row++)
+            below += values[row] < median;
+        reach /= 2;
+        median += 2 * below > count ? -reach : reach;
+    }
+    return median;
+}
+
+/* Keeps probabilities about 1e-5 from 0 and 1, expected counts above that, and hazards within that
+ * factor of their median. */
 static void bound_predictors(const ock_sample *rows, const double *linear, double *bounded)
 {
     ock_family family = rows->data->family;
-    const double most = strcmp(family->link_name, "logit") == 0 ? GREATEST_LOGIT : INFINITY;
-    for (size_t i = 0; i < rows->count; i++)
-        bounded[i] = fmax(-GREATEST_LOGIT, fmin(linear[i], most));
+    const size_t count = rows->count, classes = rows->data->classes;
+    const bool is_count = !family->survival && strcmp(family->link_name, "logit") != 0;
+    double centre = family->survival && count > 0 ? median_of(count, linear) : 0;
+    for (size_t i = 0; i < count; i++) {
+        for (size_t k = 0; k < classes; k++)
+            centre = k == 0 ? linear[i] : fmax(centre, linear[k * count + i]);
+        const double most = is_count ? INFINITY : centre + GREATEST_LOGIT;
+        for (size_t at = i; at < count * ock_predictors(classes); at += count)
+            bounded[at] = fmax(centre - GREATEST_LOGIT, fmin(linear[at], most));
+    }
 }
 
-bool ock_can_bound_predictors(ock_family family)
+bool ock_is_held_out_bounded(const ock_model *model)
 {
-    return !family->quadratic && !family->by_class && !family->survival;
-}
-
-bool ock_is_held_out_bounded(const ock_model *model, const ock_sample *rows)
-{
-    return ock_can_bound_predictors(rows->data->family) && model->lambda > 0 &&
-           model->flags & OCK_SEPARATED;
+    return model->lambda > 0 && model->flags & OCK_SEPARATED;
 }
 
 void ock_predict_held_out(const ock_model *model, const ock_sample *rows, double *linear)
 {
     ock_predict_linear(model, rows, linear);
-    if (ock_is_held_out_bounded(model, rows))
+    if (ock_is_held_out_bounded(model))
         bound_predictors(rows, linear, linear);
 }
 

@@ -21,11 +21,9 @@ typedef struct {
 ock_status ock_held_out_prepare(const ock_sample *training, const ock_sample *held_out,
                                 ock_arena *arena, ock_held_out *scoring, ock_error *error);
 
-/* Whether the family's mean is one probability or count. */
-bool ock_can_bound_predictors(ock_family family);
-/* A penalised model that is separated has estimates that diverged, so such a mean is kept 1e-5 from
- * the ends of its range, as glmnet keeps probabilities. */
-bool ock_is_held_out_bounded(const ock_model *model, const ock_sample *rows);
+/* A penalised model that is separated has estimates that diverged, so its predictions are kept 1e-5
+ * from the ends of their range, as glmnet keeps probabilities. */
+bool ock_is_held_out_bounded(const ock_model *model);
 /* The linear predictors, bounded if so. */
 void ock_predict_held_out(const ock_model *model, const ock_sample *rows, double *linear);
 

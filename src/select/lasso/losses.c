@@ -209,7 +209,7 @@ static ock_status batch_losses(const ock_model *models, size_t count, ock_held_o
         predict_all(&matrix, sample, origin, linear);
     const bool always_bounded = scoring->is_bounded;
     for (size_t m = 0; m < count; m++) {
-        scoring->is_bounded = always_bounded || ock_is_held_out_bounded(&models[m], sample);
+        scoring->is_bounded = always_bounded || ock_is_held_out_bounded(&models[m]);
         losses[m] =
             ock_held_out_loss_at(scoring, linear + m * classes * sample->count, models[m].theta);
     }
@@ -225,8 +225,7 @@ ock_status ock_path_losses(const ock_path *path, const ock_sample *training,
     OCK_TRY(ock_held_out_prepare(training, held_out, &arena, &scoring, error));
     /* A kept column's estimate is then infinite, and only the solver's tolerance sets its size. One
      * held-out exception would outweigh all that λ does. */
-    if (ock_can_bound_predictors(training->data->family))
-        OCK_TRY(ock_lasso_kept_separate(training, &scoring.is_bounded, error));
+    OCK_TRY(ock_lasso_kept_separate(training, &scoring.is_bounded, error));
     const size_t rows = scoring.rows.count, classes = ock_predictors(held_out->data->classes);
     const size_t batch = ock_min(MODELS, GROUP + MOST_PREDICTIONS / (rows + 1)) / classes;
     if (batch == 0 || path->count == 0) {

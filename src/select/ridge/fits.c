@@ -96,8 +96,7 @@ ock_status ock_ridge_losses(const ock_ridge_problem *problem, const ock_ridge_fi
         if (k == 0)
             ock_ridge_predict(&loss, ock_min(loss.batch, count - s),
                               fits->coefficients + s * problem->length);
-        scoring.is_bounded =
-            fits->each[s].flags & OCK_SEPARATED && ock_can_bound_predictors(sample->data->family);
+        scoring.is_bounded = fits->each[s].flags & OCK_SEPARATED;
         losses[s] =
             scoring.weight *
             ock_held_out_loss_at(&scoring, loss.by_row + k * loss.view.length, fits->each[s].theta);
