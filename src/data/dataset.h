@@ -66,6 +66,7 @@ typedef struct {
     size_t classes;
     const char *const *class_names; /* NULL if they have none */
     bool breslow;
+    double held_theta;
 
     /* NULL, unless this is a linear problem that approximates a likelihood: how that is scored. */
     const struct ock_scorer *scorer;

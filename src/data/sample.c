@@ -55,7 +55,8 @@ ock_targets ock_sample_targets(const ock_sample *sample, ock_arena *arena)
                            .status = gather(sample, data->status, arena),
                            .strata = gather(sample, data->strata, arena),
                            .classes = data->classes,
-                           .breslow = data->breslow};
+                           .breslow = data->breslow,
+                           .held_theta = data->held_theta};
     if (data->family->prepare && !arena->failed)
         data->family->prepare(&targets, arena);
     return targets;

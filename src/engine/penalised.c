@@ -37,7 +37,6 @@ static void add_exact_df(const ock_job *job, double alpha, double order, double 
 ock_cost ock_proximal_cost(const ock_job *job, const ock_shape *shape, double alpha)
 {
     static const double passes = 25, per_row = 1.5e-10, per_entry = 1e-9, per_coefficient = 1e-8;
-    static const double saturated_theta = 10;
     const double n = (double)shape->rows, p = (double)shape->columns, fits = (double)shape->fits;
     const double lambdas = (double)(job->lambda.count ? job->lambda.count : job->lambda_count);
     const double classes = (double)ock_predictors(shape->classes),
@@ -64,9 +63,6 @@ ock_cost ock_proximal_cost(const ock_job *job, const ock_shape *shape, double al
         .plan = "proximal Newton steps on a working set of the columns",
         .caveat = "a path that keeps few columns takes far less",
         .remedy = "use fewer --threads, or lower --lambda-count"};
-    /* With many columns θ grows as the fit does, and most of the path is then all but saturated. */
-    if (shape->family->fit_theta)
-        cost.seconds *= 1 + saturated_theta * fmin(size / n, 1);
     if (ock_chooses_by_df(job) && !job->relax && (alpha < 1 || job->grouped))
         add_exact_df(job, alpha, fmin(size, n) * classes, lambdas, pass, &cost);
     return cost;
@@ -229,6 +225,12 @@ static void put_summary(ock_run_context *run, const ock_tuning *tuning, double r
     ock_result_set_number(run->result, "df", chosen->df);
     ock_result_set_number(run->result, "df_estimated", (chosen->flags & OCK_ESTIMATED_DF) != 0);
     ock_result_set_number(run->result, "kkt", worst);
+    const ock_model *last = &models[tuning->path.count - 1];
+    if (last->theta > 0 && last->theta == models->theta && last->loss < models->loss &&
+        ock_is_wide(&(ock_shape){.rows = run->design->training.count,
+                                 .columns = run->design->data.column_count}))
+        ock_result_note(run->result, "With so many columns theta is held at that of the model "
+                                     "without the penalised ones, which tends to understate it.");
     if (tuning->least != OCK_NONE)
         ock_result_set_number(run->result, "lambda_min", models[tuning->least].lambda);
     if (tuning->one_se != OCK_NONE)

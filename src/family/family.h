@@ -15,6 +15,7 @@ typedef struct {
     size_t classes;       /* 0 unless each class has a linear predictor */
     bool breslow;         /* tied times are treated as Breslow does, not as Efron does */
     double theta;         /* the shape, in a family with `fit_theta` */
+    double held_theta;    /* unless 0, `fit_theta` gives this */
     const void *prepared; /* the family's own */
 } ock_targets;
 

@@ -22,7 +22,7 @@ static void prepare(ock_targets *targets, ock_arena *arena)
     for (size_t i = 0; factorials && i < targets->rows; i++)
         factorials[i] = ock_log_gamma(targets->response[i] + 1);
     targets->prepared = factorials;
-    targets->theta = 1;
+    targets->theta = targets->held_theta > 0 ? targets->held_theta : 1;
 }
 
 /* G = log Γ(y + θ) - log Γ(θ) - y log θ = Σ log(1 + k/θ) over k < y, and its derivatives in log θ.
@@ -182,6 +182,8 @@ static gamma_ratio theta_derivatives(const ock_targets *targets, const double *l
 /* Newton's method on log θ, held within a bracket of the root. */
 static double fit_theta(const ock_targets *targets, const double *linear)
 {
+    if (targets->held_theta > 0)
+        return targets->held_theta;
     double low = -INFINITY, high = INFINITY, at = log(targets->theta);
     for (int step = 0; step < MOST_THETA_STEPS; step++) {
         const gamma_ratio slope = theta_derivatives(targets, linear, exp(at));

@@ -2,6 +2,7 @@
 
 #include "base/sort.h"
 #include "base/util.h"
+#include "model/glm.h"
 
 enum { DEFAULT_COUNT = 100, EXTENSION = 20, FEWEST_MODELS = 5 };
 /* Sixteen decades in all, below which a penalty is lost in rounding. */
@@ -60,6 +61,23 @@ ock_status ock_grid_make(const ock_grid_spec *spec, const ock_sample *sample, co
     } else {
         *grid = geometric_grid(spec, sample, top, values);
     }
+    return OCK_OK;
+}
+
+ock_status ock_grid_hold_theta(const ock_grid_spec *spec, ock_sample *sample, ock_arena *arena,
+                               ock_error *error)
+{
+    bool holds = sample->data->family->fit_theta && 2 * sample->data->column_count > sample->count;
+    for (size_t i = 0; i < spec->given.count; i++)
+        holds &= spec->given.items[i] > 0;
+    if (!holds)
+        return OCK_OK;
+    OCK_SCOPED(ock_path, kept);
+    ock_dataset *data = ock_arena_copy(arena, sample->data, 1, sizeof *data);
+    OCK_CHECK_MEMORY(arena, error);
+    OCK_TRY(ock_fit_unpenalised(sample, &kept, error));
+    data->held_theta = kept.models->theta;
+    sample->data = data;
     return OCK_OK;
 }
 

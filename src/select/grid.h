@@ -36,6 +36,11 @@ bool ock_grid_is_automatic(const ock_grid_spec *spec, const ock_path *guide);
 ock_status ock_grid_make(const ock_grid_spec *spec, const ock_sample *sample, const ock_path *guide,
                          double top, ock_arena *arena, ock_grid *grid, ock_error *error);
 
+/* Among many columns a fit and its θ raise each other, so that the path leaps from a few columns to
+ * saturation. There this gives the sample a dataset whose θ is held at that of the kept columns. */
+ock_status ock_grid_hold_theta(const ock_grid_spec *spec, ock_sample *sample, ock_arena *arena,
+                               ock_error *error);
+
 /* Whether an automatic path may end at its last model, because that explains over 99.9% of
  * `null_loss` or hardly more than the one before it. These are glmnet's rules. */
 bool ock_grid_is_saturated(const ock_path *path, ock_family family, double null_loss);

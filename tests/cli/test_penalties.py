@@ -160,11 +160,33 @@ class Penalties(Case):
         by_lasso = self.summary("lasso", *words, "--alpha", "1e-9")
         self.assert_close(self.summary("ridge", *words)["cv"], by_lasso["cv"], 1e-4)
 
-    def test_a_wide_negative_binomial_path_is_not_planned_as_quick(self):
+    def test_so_do_cox_and_multinomial_models(self):
+        random = np.random.default_rng(3)
+        rare, fold = np.zeros(60), np.arange(60) % 2
+        rare[[0, 6, 12, 1, 3, 5]] = 1  # in one fold all censored, or of one class
+        classes, x = np.arange(60) % 3, random.normal(size=(60, 3))
+        data = self.write_matrix(
+            random.random(60), x, rare=rare, fold=fold, c=classes, event=1 * (classes > 0)
+        )
+        words = (data, "-x", "x0,x1,x2", "--keep", "rare", "--fold-column", "fold", "--lambda", "1")
+        plain = {"OCKHAM_PLAIN": "lasso.active_set"}
+        for family in ["-y y --status event", "-y c --family multinomial"]:
+            by_ridge = self.summary("ridge", *words, *family.split())
+            by_lasso = self.summary("lasso", *words, *family.split(), "--alpha", "1e-9", env=plain)
+            self.assert_close(by_ridge["cv"], by_lasso["cv"], 1e-4)
+
+    def test_a_wide_negative_binomial_path_has_no_leap(self):
         random = np.random.default_rng(4)
-        data = self.write_matrix(random.poisson(3, 300), random.integers(1, 9, (300, 2000)))
-        words = ("lasso", data, "-y", "y", "--family", "negbin", "--threads", "1", "--dry-run")
-        self.assertRegex(self.ockham(*words).stdout, r"Time: +about \d+ s")
+        x = random.normal(size=(600, 150))
+        y = random.negative_binomial(10, 10 / (10 + np.exp(1.5 + 0.35 * x[:, :8].sum(1))))
+        data = self.write_matrix(y, x.round(3), train=1 * (np.arange(600) < 100))
+        words = (data, "-y", "y", "--train", "train", "--family", "negbin")
+        sizes = [row["size"] for row in self.table("path", "lasso", *words)]
+        self.assertLess(max(np.diff(sizes)), 10)
+        self.assertLessEqual({f"x{j}" for j in range(8)}, self.estimates("lasso", *words).keys())
+        null = self.summary("step", *words, "--max-size", 0, "--criterion", "aic")
+        for method in ["lasso", "ridge"]:
+            self.assert_close(self.summary(method, *words)["theta"], null["theta"], 1e-6)
 
     def test_a_level_error_is_not_at_the_limit(self):
         done = self.ockham("lasso", self.public_data("credit.csv"), "-y", "Balance")

@@ -113,7 +113,7 @@ static void centre_columns(conditions *at)
     }
 }
 
-/* Checks the model's loss and θ on the way. */
+/* Checks the model's loss on the way, and its θ unless that is held. */
 static void find_residuals(conditions *at, ock_arena *arena)
 {
     const ock_dataset *data = &at->made->data;
@@ -122,7 +122,7 @@ static void find_residuals(conditions *at, ock_arena *arena)
     targets.theta = model->theta;
     double *curvatures = OCK_NEW(arena, double, ock_curvature_size(data->family, &targets));
     ock_predict_linear(model, &at->made->sample, at->residuals);
-    if (data->family->fit_theta && model->theta < 1e6)
+    if (data->family->fit_theta && model->theta < 1e6 && 2 * data->column_count <= data->rows)
         assert_close(data->family->fit_theta(&targets, at->residuals), model->theta, 1e-6);
     const double loss = data->family->evaluate(&targets, at->residuals, at->residuals, curvatures);
     assert_within(model->loss, loss, 1e-8 * (fabs(loss) + at->weight));

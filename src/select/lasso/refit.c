@@ -74,17 +74,13 @@ ock_status ock_lasso_kept_separate(const ock_sample *sample, bool *separate, ock
 {
     const ock_dataset *data = sample->data;
     *separate = false;
-    if (data->family->quadratic)
+    bool keeps = false;
+    for (size_t j = 0; !data->family->quadratic && j < data->column_count; j++)
+        keeps |= data->columns[j].penalty == 0;
+    if (!keeps)
         return OCK_OK;
     OCK_SCOPED(ock_path, kept);
-    size_t count = 0, *columns = OCK_NEW(&kept.arena, size_t, data->column_count);
-    OCK_CHECK_MEMORY(&kept.arena, error);
-    for (size_t j = 0; j < data->column_count; j++)
-        if (data->columns[j].penalty == 0)
-            columns[count++] = j;
-    if (count == 0)
-        return OCK_OK;
-    OCK_TRY(refit(sample, columns, count, 0, &kept, error));
+    OCK_TRY(ock_fit_unpenalised(sample, &kept, error));
     *separate = kept.models[0].flags & OCK_SEPARATED;
     return OCK_OK;
 }

@@ -59,6 +59,7 @@ ock_status ock_lasso_share(const ock_lasso_settings *settings, const ock_sample 
     shared->whole.data =
         ock_with_sparse_columns(sample->data, has_active_set ? OCK_SPARSE_GAIN : 1, &shared->arena);
     OCK_CHECK_MEMORY(&shared->arena, error);
+    OCK_TRY(ock_grid_hold_theta(&settings->grid, &shared->whole, &shared->arena, error));
     const bool sparse = ock_has_nonzeros(shared->whole.data);
     shared->by_active_set = has_active_set && !sparse && ock_fast_path("lasso.active_set");
     const bool screens = !settings->grouped && !settings->unstandardised && !settings->ridge_grid;

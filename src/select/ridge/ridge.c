@@ -240,6 +240,7 @@ static ock_status fit_path(const ridge *self, ock_sample sample, const ock_split
     if (sparse_order_of(sample.data) > 0)
         sample.data = ock_with_sparse_columns(sample.data, OCK_SPARSE_GAIN, home);
     OCK_CHECK_MEMORY(home, error);
+    OCK_TRY(ock_grid_hold_theta(&self->settings.grid, &sample, home, error));
     ock_ridge_tasks run = {.splits = splits, .whole = whole, .needs_df = !guide, .path = path};
     if (uses_gram(&self->base, &sample) && !ock_is_spread(solver))
         OCK_TRY(ock_share_grams(&sample, ock_ridge_has_closed_form(splits) ? NULL : splits,
