@@ -45,13 +45,13 @@ static void add_method(ock_run_context *run, const ock_compared *one, const ock_
     ock_store_named_model(run->result, &run->design->data, one->job.label, model, chosen);
 }
 
-/* `row_of` gives each column's row within a class. A separated fit has no estimates, so its field
- * stays missing. */
+/* `row_of` gives each column's row within a class. A separated fit has no estimates but
+ * Firth's, without which its field stays missing. */
 static void add_estimates(ock_table *table, const char *name, ock_family family,
                           const ock_model *model, const size_t *row_of)
 {
     ock_field *field = ock_table_add_field(table, name, OCK_REAL, NULL);
-    if (!field || model->flags & OCK_SEPARATED)
+    if (!field || (model->flags & (OCK_SEPARATED | OCK_FIRTH)) == OCK_SEPARATED)
         return;
     memset(field->values, 0, table->rows * sizeof(double));
     for (size_t k = 0; k < ock_predictors(model->classes); k++) {
@@ -167,9 +167,12 @@ void ock_tabulate_comparison(ock_run_context *run, const ock_comparison *all,
                              const ock_compared *winner)
 {
     const ock_compared *end = all->methods + all->count;
+    unsigned flags = 0;
     for (const ock_compared *one = all->methods; one < end; one++)
-        if (ock_compared_model(one))
+        if (ock_compared_model(one)) {
             add_method(run, one, winner);
+            flags |= ock_compared_model(one)->flags;
+        }
     add_coefficients(run, all, winner);
     ock_record_choice(run, &all->choice, &winner->tuning);
     ock_store_model(run->result, &run->design->training, ock_compared_model(winner));
@@ -180,4 +183,7 @@ void ock_tabulate_comparison(ock_run_context *run, const ock_comparison *all,
     for (const ock_compared *one = all->methods; one < end; one++)
         if (ock_compared_model(one) && one != winner)
             ock_warn_of_flags(run, one->job.label, ock_compared_model(one));
+    if (flags & OCK_FIRTH)
+        ock_result_warn(run->result, "A separated model's estimates are those of Firth's "
+                                     "penalised fit, which stays finite.");
 }

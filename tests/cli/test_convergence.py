@@ -48,6 +48,14 @@ class Witness(Case):
         for command in ["lasso", "ridge"]:
             self.refused(words, command, *job, "--keep", "flag")
 
+    def test_compare_gives_the_same_finite_estimates_as_fit(self):
+        job = (self.write_columns("d.csv", self.columns), "-y", "y")
+        alone = self.estimates("fit", *job)
+        rows = self.table("coefficients", "compare", *job, "--methods", "fit")
+        self.assertEqual(len(rows), len(alone))
+        for row in rows:
+            self.assert_close(row["estimate"], alone[row["term"]], 1e-6)
+
     def test_imputed_values_do_not_hide_it(self):
         self.columns["x"] = [v if i % 7 else "NA" for i, v in enumerate(self.columns["x"])]
         job = ("fit", self.write_columns("d.csv", self.columns), "-y", "y", "--missing", "mean")
