@@ -7,6 +7,7 @@
 #include "model/firth.h"
 #include "model/least_squares.h"
 #include "model/separation.h"
+#include "work/stop.h"
 
 enum { MOST_THETA_ROUNDS = 100 };
 
@@ -78,6 +79,7 @@ static ock_status begin(fitter *self, const ock_model *start, ock_error *error)
     OCK_TRY(ock_likelihood_prepare(likelihood, self->options.threads, &self->arena, error));
     self->newton = ock_newton_make(&likelihood->base, &self->arena);
     self->newton.jeffreys = self->options.firth;
+    self->newton.may_stop = self->options.may_stop;
     double *levels = OCK_NEW(&self->arena, double, ock_predictors(targets->classes));
     OCK_CHECK_MEMORY(&self->arena, error);
     likelihood->family->null_fit(targets, levels);
@@ -146,6 +148,11 @@ static unsigned outcome_flags(ock_newton_outcome outcome, size_t separated_rows)
     return outcome == OCK_NEWTON_FAILED ? OCK_UNCONVERGED : 0;
 }
 
+static ock_status check_stop(const fitter *self, ock_error *error)
+{
+    return self->options.may_stop ? ock_check_stop(error) : OCK_OK;
+}
+
 /* Newton's method only raises the suspicion of separation; a witness decides. Without one it goes
  * on, as it must where an outlier holds the steps back. A step can also carry separated rows so far
  * that they vanish at once, which leaves a converged fit with no information in their direction. */
@@ -156,6 +163,7 @@ static ock_status maximise(fitter *self, ock_error *error)
     self->newton.enough = self->options.only_loss ? complete : -INFINITY;
     for (;;) {
         const ock_newton_outcome outcome = ock_newton_run(&self->newton);
+        OCK_TRY(check_stop(self, error));
         const bool is_complete = self->newton.at.value < complete;
         const bool in_doubt = outcome != OCK_NEWTON_CONVERGED || !is_healthy(self);
         size_t separated = is_complete * sample->count;
@@ -177,7 +185,7 @@ static ock_status maximise_at_theta(fitter *self, ock_error *error)
     bool converged = false;
     OCK_TRY(ock_firth_maximise(&self->likelihood, &self->newton, &converged, error));
     self->flags = converged ? 0 : OCK_UNCONVERGED;
-    return OCK_OK;
+    return check_stop(self, error);
 }
 
 /* Fits θ and the coefficients in turn. The two are nearly orthogonal, so few rounds are needed. */

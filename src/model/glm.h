@@ -15,6 +15,7 @@ typedef struct {
      * finite maximum (Firth 1993). The model's loss is still its plain one. See ock_has_firth. */
     bool firth;
     bool only_loss; /* complete separation ends the fit at once, with slopes that mean little */
+    bool may_stop;  /* a request to stop ends the fit at its next iteration, with OCK_STOPPED */
     double theta;   /* unless 0, the family's θ is held at this */
     int threads;
     /* NULL, or room for the upper triangular T, column-major and of order size + 1, for which T'T

@@ -37,8 +37,8 @@ ock_status ock_firth_if_separated(const ock_sample *sample, ock_model *model, oc
     return refit_by_firth(sample, (ock_glm_options){0}, model, error);
 }
 
-ock_status ock_estimate_model(const ock_sample *sample, const size_t *columns, size_t count,
-                              int threads, ock_path *path, ock_error *error)
+static ock_status estimate(const ock_sample *sample, const size_t *columns, size_t count,
+                           ock_glm_options options, ock_path *path, ock_error *error)
 {
     const size_t blocks = ock_max(sample->data->classes, 2) - 1;
     const size_t most = blocks * ock_min(count + 1, sample->count);
@@ -46,11 +46,24 @@ ock_status ock_estimate_model(const ock_sample *sample, const size_t *columns, s
     path->information = information;
     path->separation = (ock_separation){.columns = OCK_NEW(&path->arena, size_t, count)};
     OCK_CHECK_MEMORY(&path->arena, error);
-    const ock_glm_options options = {
-        .threads = threads, .information = information, .separation = &path->separation};
+    options.information = information;
+    options.separation = &path->separation;
     OCK_TRY(ock_glm_fit(sample, columns, count, options, 0, path, error));
     ock_model *model = &path->models[path->count - 1];
     return takes_firth(sample, model) ? refit_by_firth(sample, options, model, error) : OCK_OK;
+}
+
+ock_status ock_estimate_model(const ock_sample *sample, const size_t *columns, size_t count,
+                              int threads, ock_path *path, ock_error *error)
+{
+    return estimate(sample, columns, count, (ock_glm_options){.threads = threads}, path, error);
+}
+
+ock_status ock_estimate_full_model(const ock_sample *sample, int threads, ock_path *path,
+                                   ock_error *error)
+{
+    const ock_glm_options options = {.threads = threads, .may_stop = true};
+    return estimate(sample, NULL, sample->data->column_count, options, path, error);
 }
 
 /* Below its first row, a column of the information is what is left once the level is fitted. */

@@ -21,6 +21,11 @@ static inline size_t ock_information_order(const ock_model *model)
 ock_status ock_estimate_model(const ock_sample *sample, const size_t *columns, size_t count,
                               int threads, ock_path *path, ock_error *error);
 
+/* The same for all columns. It heeds a request to stop, whereas that one goes on, so that a stopped
+ * search can still report its best model. */
+ock_status ock_estimate_full_model(const ock_sample *sample, int threads, ock_path *path,
+                                   ock_error *error);
+
 /* Gives a separated, unpenalised model Firth's coefficients, since its own are as large as the
  * solver happened to make them and are no basis for predictions. Leaves any other model alone. */
 ock_status ock_firth_if_separated(const ock_sample *sample, ock_model *model, ock_error *error);

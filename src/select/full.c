@@ -36,7 +36,7 @@ static ock_status fit_all(const ock_sample *sample, crew by, ock_fit_detail deta
 {
     if (ock_is_spread(by.solver))
         return ock_spread_least_squares(sample, by.solver, detail, path, error);
-    return ock_estimate_model(sample, NULL, sample->data->column_count, by.threads, path, error);
+    return ock_estimate_full_model(sample, by.threads, path, error);
 }
 
 static ock_status fit(const ock_selector *selector, const ock_sample *sample, const ock_path *guide,

@@ -5,6 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "work/stop.h"
+
 /* An outlier 10^k times the other values takes about 5k iterations. */
 enum { MOST_ITERATIONS = 300, MOST_TRIALS = 60, MOST_DAMPINGS = 10 };
 /* A run lasts this long before it reports divergence, so that each report has something new. */
@@ -120,6 +122,8 @@ double ock_newton_descend(ock_newton *newton)
     const double ceiling = newton->merit + rounding(newton);
     const double reach = newton->reach;
     double length = 1;
+    if (newton->may_stop && ock_stop_requested())
+        return 0;
     memcpy(newton->origin, newton->coefficients, order * sizeof(double));
     for (int trial = 0; trial < MOST_TRIALS; trial++) {
         for (size_t j = 0; j < order; j++)

@@ -20,6 +20,7 @@ typedef struct {
     double *root;       /* the Cholesky factor of at.information */
     bool damped;        /* it is singular, so its diagonal was raised a little */
     bool jeffreys;      /* the caller may set this: `merit` subtracts log det at.information */
+    bool may_stop;      /* and this: a request to stop makes every step fail */
     double enough;      /* and this: a run reports divergence once the value is under it */
     double merit;       /* what the line search lowers: at.value, unless `jeffreys` is set */
     size_t iterations;

@@ -1,7 +1,9 @@
 #include "model/glm.h"
+#include "model/inference.h"
 #include "model/predict.h"
 #include "support/check.h"
 #include "support/problem.h"
+#include "work/stop.h"
 
 static const ock_model *fit(const problem *made, size_t count, ock_glm_options options,
                             ock_path *path)
@@ -113,6 +115,21 @@ static void firth_fits_a_table_with_an_empty_cell(void **state)
                  1e-8);
 }
 
+static void only_the_full_fit_heeds_a_request_to_stop(void **state)
+{
+    (void)state;
+    OCK_SCOPED(ock_arena, arena);
+    OCK_SCOPED(ock_path, path);
+    const problem *made = make_problem((problem_spec){5, 200, 6, 0, OCK_BINOMIAL, false}, &arena);
+    ock_request_stop();
+    const ock_status full = ock_estimate_full_model(&made->sample, 1, &path, &test_error);
+    const ock_status chosen = ock_estimate_model(&made->sample, NULL, 3, 1, &path, &test_error);
+    ock_clear_stop();
+    assert_int_equal(full, OCK_STOPPED);
+    assert_ok(chosen);
+    assert_is_maximum(path.models, made, &arena);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -120,6 +137,7 @@ int main(void)
         cmocka_unit_test(separation_is_flagged_exactly_when_it_holds),
         cmocka_unit_test(one_separated_row_among_many_is_found),
         cmocka_unit_test(firth_fits_a_table_with_an_empty_cell),
+        cmocka_unit_test(only_the_full_fit_heeds_a_request_to_stop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
