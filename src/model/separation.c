@@ -10,7 +10,7 @@
 #include "model/predict.h"
 #include "solve/subspace.h"
 
-enum { MOST_ROUNDS = 8 };
+enum { MOST_ROUNDS = 8, MOST_DRAINING_STEPS = 60 };
 
 /* A row may be separated if its residual and curvature are under this share of its weight... */
 static const double VANISHED = 1e-7;
@@ -22,8 +22,11 @@ static const double FAR = 500;
 static const double ROUNDING = 1e-9;
 /* The same for a direction that is only the limit of Newton's method, and not an exact solution. */
 static const double UNSETTLED = 1e-5;
-/* An eigenvalue of the information under this share of the weight has drained away. */
-static const double DRAINED = 1e-8;
+/* An eigenvalue of the information under this share of the weight has drained away. The second
+ * share leaves out weak directions whose estimates are finite. */
+static const double DRAINED[] = {1e-8, 1e-11};
+/* Of the fall in loss that a step promises, in units of the mean weight. */
+static const double NO_GAIN = 1e-11;
 
 typedef struct {
     const ock_likelihood *likelihood;
@@ -229,6 +232,7 @@ static void try_direction(search *self, const double *coefficients)
 
 /* The directions that have lost their information. */
 typedef struct {
+    double ceiling; /* of their eigenvalues */
     size_t count;
     double *basis; /* orthonormal, in the likelihood's coefficients */
     double *part;  /* of the fit's coefficients that lies in them */
@@ -242,12 +246,13 @@ static ock_status find_drained(search *self, const ock_newton *newton, const ock
     const size_t order = newton->objective->order, whole = self->likelihood->base.order;
     double *vectors = ock_arena_copy(arena, newton->at.information, order * order, sizeof(double));
     double *values = OCK_NEW(arena, double, order);
-    *found = (drained){.basis = OCK_NEW(arena, double, whole *order),
+    *found = (drained){.ceiling = found->ceiling,
+                       .basis = OCK_NEW(arena, double, whole *order),
                        .part = OCK_NEW(arena, double, whole)};
     OCK_CHECK_MEMORY(arena, error);
     if (LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'U', (int)order, vectors, (int)order, values) != 0)
         return OCK_OK;
-    for (size_t j = 0; j < order && values[j] < DRAINED * self->likelihood->base.weight; j++) {
+    for (size_t j = 0; j < order && values[j] < found->ceiling; j++) {
         const double *vector = vectors + j * order;
         const double share = cblas_ddot((int)order, vector, 1, newton->coefficients, 1);
         double *lifted = found->basis + found->count++ * whole;
@@ -255,6 +260,16 @@ static ock_status find_drained(search *self, const ock_newton *newton, const ock
         cblas_daxpy((int)whole, share, lifted, 1, found->part, 1);
     }
     return OCK_OK;
+}
+
+/* A basis of drained directions is inexact, and a longer run would only exploit that. */
+static void drain(ock_newton *confined)
+{
+    ock_newton_evaluate(confined);
+    for (int step = 0; step < MOST_DRAINING_STEPS; step++)
+        if (ock_newton_propose(confined, NULL) < NO_GAIN * confined->objective->mean_weight ||
+            ock_newton_descend(confined) == 0)
+            return;
 }
 
 /* The finite part of a fit can hide that some rows lose along its drained part. A fit in the
@@ -268,8 +283,7 @@ static ock_status refit_drained(search *self, ock_newton *newton, drained found,
         ock_subspace subspace = ock_subspace_make(newton->objective, order, found.basis, arena);
         ock_newton confined = ock_newton_make(&subspace.base, arena);
         OCK_CHECK_MEMORY(arena, error);
-        ock_newton_evaluate(&confined);
-        ock_newton_run(&confined);
+        drain(&confined);
         OCK_TRY(find_drained(self, &confined, &subspace, &found, error));
         try_direction(self, found.part);
         ock_newton_evaluate(newton);
@@ -281,14 +295,19 @@ static ock_status refit_drained(search *self, ock_newton *newton, drained found,
  */
 static ock_status search_drained(search *self, ock_newton *newton, ock_error *error)
 {
-    drained found;
-    OCK_TRY(find_drained(self, newton, NULL, &found, error));
-    try_direction(self, found.part);
+    drained found[OCK_COUNT(DRAINED)];
+    for (size_t d = 0; d < OCK_COUNT(DRAINED) && self->rows == 0; d++) {
+        found[d].ceiling = DRAINED[d] * self->likelihood->base.weight;
+        OCK_TRY(find_drained(self, newton, NULL, &found[d], error));
+        try_direction(self, found[d].part);
+    }
     if (self->rows == 0)
         try_direction(self, newton->step);
     if (self->rows == 0)
         try_direction(self, newton->coefficients);
-    return refit_drained(self, newton, found, error);
+    for (size_t d = OCK_COUNT(DRAINED); d-- > 0 && self->rows == 0;)
+        OCK_TRY(refit_drained(self, newton, found[d], error));
+    return OCK_OK;
 }
 
 /* ---- Either ---- */
