@@ -84,6 +84,8 @@ ock_status ock_covariance_of(const ock_sample *sample, const ock_model *model,
         covariance->df = (double)(sample->count - order);
         covariance->variance = covariance->df > 0 ? model->loss / covariance->df : NAN;
     }
+    if (model->flags & OCK_UNCONVERGED) /* its information may be singular, and damped */
+        covariance->variance = NAN;
     LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, 'U', 'N', (int)order, root, (int)order);
     for (size_t j = 1; j < order && model->classes == 0; j++) {
         const double spread = cblas_dnrm2((int)(order - j), root + j * order + j, (int)order);

@@ -50,6 +50,14 @@ class Separation(Case):
         done = self.ockham("step", data, "-y", "y", "--status", "event")
         self.assertIn("separates the times completely", done.stderr)
 
+    def test_classes_that_are_all_but_separated_get_no_tiny_p_values(self):
+        random = np.random.default_rng(99)
+        x = random.normal(size=(70, 7))
+        y = (6 * x[:, :5] + random.gumbel(size=(70, 5))).argmax(1)
+        job = ("fit", self.write_matrix(y, x.round(2)), "-y", "y", "--family", "multinomial")
+        for row in self.table("coefficients", *job):
+            self.assertTrue(row["p"] is None or row["p"] > 1e-10, row)
+
     def test_an_unpenalised_point_gets_firths_estimates(self):
         firth = self.table("coefficients", "fit", self.data, "-y", "y")
         for options in [
