@@ -83,6 +83,13 @@ class Fits(Clinic):
 
         self.assertEqual(fit(0), fit("NA"))
 
+    def test_no_exposure_predicts_no_count(self):
+        data = self.changed(years=lambda row, line: 0 if line < 9 else row["years"])
+        self.ockham("fit", CLINIC, *POISSON, "-x", "age,sex", "-o", "rate.h5")
+        self.assertEqual(
+            parse_table(self.ockham("predict", "rate.h5", data).stdout)[0]["prediction"], 0
+        )
+
     def test_overdispersed_counts_get_the_quasi_family(self):
         options = ("-y", "days", "--family", "poisson", "-x", "dose,marker")
         rows, summary = self.fit(*options)

@@ -196,7 +196,7 @@ static ock_status sum_offsets(const ock_frame *frame, const ock_field *serving, 
     double *sums = OCK_NEW(arena, double, ock_frame_rows(frame));
     OCK_CHECK_MEMORY(arena, error);
     for (size_t row = 0; row < ock_frame_rows(frame); row++) {
-        if (exposure->values[row] <= 0 && (!rows || rows[row]))
+        if (rows ? rows[row] && exposure->values[row] <= 0 : exposure->values[row] < 0)
             return OCK_FAIL_AT(error, frame, exposure->name, row,
                                "an exposure must be above 0, not %g; fix it, or write NA",
                                exposure->values[row]);
