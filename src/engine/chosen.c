@@ -98,8 +98,7 @@ void ock_warn_of_flags(const ock_run_context *run, const char *method, const ock
         ock_buffer_print(&warning, "%s", method ? ": " : "");
         if (warnings[i].flag == OCK_SEPARATED)
             print_separation(&warning, run, !method, model);
-        const bool is_top =
-            warnings[i].flag == OCK_AT_LIMIT && model->lambda > 0 && model->position == 0;
+        const bool is_top = warnings[i].flag == OCK_AT_LIMIT && model->flags & OCK_AT_TOP;
         ock_buffer_print(&warning, "%s", is_top ? at_top : warnings[i].warning);
         run->result->text.failed |= warning.failed;
         ock_result_warn(run->result, ock_buffer_text(&warning));

@@ -97,21 +97,25 @@ static void print_winner(ock_run_context *run, const ock_comparison *all,
                          const ock_compared *winner)
 {
     ock_result *result = run->result;
-    const ock_estimate *least = winner->tuning.errors,
-                       *of_null = ock_null_method(all)->tuning.errors;
-    const char *baseline =
-        run->job->roles.keep.count ? "the intercept and kept terms alone" : "the intercept alone";
+    const ock_compared *null = ock_null_method(all);
+    const ock_estimate *least = winner->tuning.errors;
+    const bool keeps = run->job->roles.keep.count > 0;
+    const char *baseline = keeps ? "the intercept and kept terms alone" : "the intercept alone";
+    if (run->design->data.family->shift_invariant)
+        baseline = keeps ? "the kept terms alone" : "the model without terms";
     ock_buffer_print(&result->text, "\nChosen: ");
     ock_print_safely(&result->text, winner->job.label);
     ock_buffer_print(&result->text, ", size %zu, held-out error %.6g\n",
                      ock_compared_model(winner)->size, least->mean);
     ock_print_terms(&result->text, &run->design->data, ock_compared_model(winner));
     OCK_SCOPED(ock_buffer, warning);
-    if (winner == ock_null_method(all))
+    if (winner == null)
         ock_buffer_print(&warning, "No method beats %s (the row null).", baseline);
-    else if (of_null->mean <= least->mean + least->se)
+    else if (null->tuning.errors->mean <= least->mean + 2 * null->difference_se)
         ock_buffer_print(
-            &warning, "No method beats %s (the row null) by more than a standard error.", baseline);
+            &warning,
+            "No method beats %s (the row null) by more than two standard errors of the difference.",
+            baseline);
     if (warning.size > 0)
         ock_result_warn(result, warning.data);
     ock_warn_of_flags(run, winner->job.label, ock_compared_model(winner));

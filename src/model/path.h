@@ -18,6 +18,7 @@ enum {
     OCK_AT_LIMIT = 16,     /* a size limit or the end of the λ grid cut the path off here */
     OCK_FIRTH = 32,        /* separated, and the slopes are those of Firth's fit */
     OCK_ESTIMATED_DF = 64, /* `df` comes from random vectors, so no criterion may choose by it */
+    OCK_AT_TOP = 128,      /* OCK_AT_LIMIT, at the largest λ */
     OCK_BY_FALLBACK = 256, /* cross-validation chose it, as the criterion's choice was separated */
 };
 

@@ -73,7 +73,7 @@ static ock_status take_draw(void *context, size_t number, ock_reader *result, oc
         stability->counts[terms[i]]++;
     stability->sets[number] = (ock_term_set){size, terms, 1, number};
     stability->flagged +=
-        (flags & ~(unsigned)(OCK_AT_LIMIT | OCK_ESTIMATED_DF | OCK_BY_FALLBACK)) != 0;
+        (flags & ~(unsigned)(OCK_AT_LIMIT | OCK_AT_TOP | OCK_ESTIMATED_DF | OCK_BY_FALLBACK)) != 0;
     ock_tally_add(&stability->size, (double)size, 1);
     return OCK_OK;
 }

@@ -103,6 +103,22 @@ class Grids(Case):
 
 
 class NullModel(Case):
+    def test_a_small_gain_in_every_fold_is_not_doubted(self):
+        """A few wild rows, which no model predicts, make `cv_se` large."""
+        draw = np.random.default_rng(2)
+        x = draw.normal(size=(2000, 1))
+        y = 0.5 * x[:, 0] + draw.normal(size=2000)
+        x[:4], y[:4] = 0, [30, -30, 30, -30]
+        job = ("compare", self.write_matrix(y, x), "-y", "y", "--methods", "fit")
+        null = self.table("methods", *job)[-1]
+        self.assertLess(null["difference"], null["cv_se"])
+        self.assertNotIn("No method beats", self.ockham(*job).stdout)
+
+    def test_the_end_of_a_compared_grid_is_not_called_its_start(self):
+        x = np.random.default_rng(2).normal(size=(50, 1))
+        job = ("compare", self.write_matrix(x[:, 0], x), "-y", "y", "--methods", "ridge")
+        self.assertIn("lies at the limit", self.ockham(*job, "--lambda", "2,1").stdout)
+
     def test_null_has_the_kept_terms_alone(self):
         data = (PROSTATE, "-y", "lpsa", "--drop", "train", "--cv", 5)
         null = self.table("methods", "compare", *data, "--keep", "age", "--methods", "step")[-1]

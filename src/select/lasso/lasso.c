@@ -33,7 +33,7 @@ static ock_status finish(const ock_lasso_shared *shared, ock_path *path, ock_err
     ock_grid_mark_end(path, shared->whole.count);
     /* Ridge's first model is not the null one, which may be better still. */
     if (shared->settings->ridge_grid && shared->settings->grid.given.count == 0 && path->count > 1)
-        path->models->flags |= OCK_AT_LIMIT;
+        path->models->flags |= OCK_AT_LIMIT | OCK_AT_TOP;
     return ock_lasso_flag_separation(&shared->whole, path, error);
 }
 

@@ -170,7 +170,7 @@ static ock_status follow_grid(ock_ridge_tasks *run, ock_grid_spec spec, const oc
         ock_grid_mark_end(path, problem->sample.count);
     /* Unlike the lasso's, the first model is not the null one, which may be better still. */
     if (grid.automatic && path->count > 1)
-        path->models->flags |= OCK_AT_LIMIT;
+        path->models->flags |= OCK_AT_LIMIT | OCK_AT_TOP;
     return OCK_OK;
 }
 
