@@ -4,13 +4,11 @@
     bench/shrink.py [--peers PYTHON] [--data FOLDER] [--seed N] [NAME...]
 
 PYTHON is an interpreter that can import h5py, l0bnb and okridge. With --data, riboflavin and
-leukemia run too. Ockham's CPU seconds are those of the whole process, reading included; see
-shrink_peers.py for the peers'.
+leukemia run too. Neither Ockham's time nor the peers' includes reading.
 """
 
 import argparse
 import os
-import resource
 import subprocess
 import tempfile
 from pathlib import Path
@@ -80,17 +78,14 @@ def output_of(*command: object) -> str:
     return subprocess.run(words, env=ONE_THREAD, capture_output=True, text=True, check=True).stdout
 
 
-def children_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def compare(name: str, path: Path, proof: Proof, peers: str | None) -> None:
     job = f"-y y --shrink {proof.shrink} --min-size {proof.size} --max-size {proof.size}"
-    job += f" --time-limit {proof.seconds} --inference none --threads 1 --table models"
-    before = children_seconds()
-    header, cells = output_of(PROGRAM, "subset", path, *job.split()).splitlines()
-    seconds = children_seconds() - before
+    job += f" --time-limit {proof.seconds} --inference none --threads 1"
+    with tempfile.TemporaryDirectory() as folder:
+        result = Path(folder, "result.h5")
+        summary = output_of(PROGRAM, "subset", path, *job.split(), "-o", result, "--table=summary")
+        header, cells = output_of(PROGRAM, "show", result, "--table=models").splitlines()
+    seconds = float(dict(line.split("\t") for line in summary.splitlines())["solve_seconds"])
     model = dict(zip(header.split("\t"), cells.split("\t"), strict=True))
     gap = 1 - float(model["bound"]) / float(model.get("objective", model["loss"]))
     outcome = "proved" if model["proved"] == "1" else f"gap {gap:.0%}"
