@@ -150,6 +150,15 @@ class Files(Case):
         with self.assertRaisesRegex(ockham.OckhamError, "exists"):
             ockham.write_job(self.folder / "job.yaml", "fit", X, y)
 
+    def test_a_job_file_has_none_of_plinks_codes(self):
+        X, y = draw()
+        sparse = scipy.sparse.csr_matrix(X * (X > 0))
+        nines = np.where(y > 1, -9, y)
+        options = {"offset": nines[::-1], "test": (sparse, nines, {"offset": nines[::-1]})}
+        self.assert_same_tables(*self.repeat(ockham.fit, sparse, nines, **options))
+        for response in (np.digitize(y, [-1, 1]), np.where(y > 0, "SOME", "NONE")):
+            self.assert_same_tables(*self.repeat(ockham.fit, sparse, response))
+
     def test_a_job_file_keeps_baselines_and_the_event(self):
         X, y = draw()
         frame = pd.DataFrame(

@@ -29,6 +29,13 @@ static size_t mark_missing(ock_field *field, size_t rows)
     return count;
 }
 
+static void note_missing(ock_frame *pheno, size_t count)
+{
+    if (count > 0)
+        OCK_FRAME_NOTE(pheno, "In %s, -9 and NONE are missing, as in PLINK: %zu value%s.",
+                       pheno->source, count, ock_plural((double)count));
+}
+
 ock_status ock_pheno_read(const char *path, const ock_frame *given, const char *option,
                           const ock_read_options *options, ock_frame *pheno, ock_error *error)
 {
@@ -48,17 +55,12 @@ ock_status ock_pheno_read(const char *path, const ock_frame *given, const char *
         ock_error_prefix(
             error, "%s needs a header, such as \"FID IID y age\", and rows to match it: ", option);
     OCK_TRY(status);
-    const char *response = options->roles ? options->roles->response : NULL;
     const bool has_ids = ock_ids_of(pheno).individual;
     size_t count = 0;
-    for (size_t f = 0; f < pheno->table.field_count; f++) {
-        ock_field *field = &pheno->table.fields[f];
-        if (has_ids ? !is_id(field) : response && strcasecmp(field->name, response) == 0)
-            count += mark_missing(field, pheno->table.rows);
-    }
-    if (count > 0)
-        OCK_FRAME_NOTE(pheno, "In %s, -9 and NONE are missing, as in PLINK: %zu value%s.",
-                       pheno->source, count, ock_plural((double)count));
+    for (size_t f = 0; has_ids && f < pheno->table.field_count; f++)
+        if (!is_id(&pheno->table.fields[f]))
+            count += mark_missing(&pheno->table.fields[f], pheno->table.rows);
+    note_missing(pheno, count);
     return OCK_OK;
 }
 
@@ -256,6 +258,18 @@ static void withdraw(ock_frame *covar, const char *name)
     memmove(field, field + 1, (size_t)(table->fields + table->field_count - field) * sizeof *field);
 }
 
+/* Marks the response's missing values, and returns true, if the file holds it in PLINK's codes. One
+ * without IDs, such as a written job has beside a sparse matrix, is not PLINK's. */
+static bool mark_response(ock_frame *pheno, const char *response, const char *id,
+                          const ock_frame *frame)
+{
+    ock_field *field = response ? ock_find_any_case(&pheno->table, response) : NULL;
+    if (!field || !ids_to_join(pheno, ock_ids_of(frame), id).individual)
+        return false;
+    note_missing(pheno, mark_missing(field, pheno->table.rows));
+    return true;
+}
+
 ock_status ock_pheno_attach(const ock_read_options *options, ock_frame *pheno, ock_frame *covar,
                             ock_frame *frame, ock_error *error)
 {
@@ -263,12 +277,14 @@ ock_status ock_pheno_attach(const ock_read_options *options, ock_frame *pheno, o
     const char *id = options->roles ? options->roles->id : NULL;
     const bool in_pheno = response && ock_find_any_case(&pheno->table, response);
     const bool is_given = in_pheno || (response && ock_find_any_case(&covar->table, response));
+    bool is_coded = mark_response(pheno, response, id, frame);
     const double *lines = NULL;
     if (pheno->source)
         OCK_TRY(join_pheno(pheno, id, frame, &lines, error));
     if (covar->source) {
         if (in_pheno)
             withdraw(covar, response);
+        is_coded |= mark_response(covar, response, id, frame);
         frame->covariates = list_covariates(covar, id, frame, &frame->table.arena);
         OCK_TRY(join_pheno(covar, id, frame, NULL, error));
         frame->source =
@@ -281,7 +297,7 @@ ock_status ock_pheno_attach(const ock_read_options *options, ock_frame *pheno, o
     }
     if (response && !pheno->source && frame->bank->packed)
         OCK_TRY(check_own_response(response, frame, error));
-    if (!response || !(is_given || frame->bank->packed))
+    if (!response || !(is_coded || frame->bank->packed))
         return OCK_OK;
     return ock_pheno_recode_status(options->roles, !is_given, frame, error);
 }
