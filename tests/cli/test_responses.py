@@ -97,6 +97,28 @@ class ManyResponses(Case):
         self.assert_same_table(self.table("tests", *job), wanted)
         self.assertIn("not tested: 8 of 30", self.ockham(*job).stderr)
 
+    def test_positions_are_found_by_their_header(self):
+        self.write_expression(30)
+        job = [*self.job, "--responses", "y.txt", "--response-positions", "genes.txt", "--cis", 5]
+
+        def tests(*lines):
+            self.write("genes.txt", "".join(line.replace(" ", "\t") + "\n" for line in lines))
+            return self.table("tests", *job)
+
+        span = tests("gene chr start end", "g1 1 110 119")
+        self.assertEqual(tests("#Chr start end pid gid strand", "1 109 119 g1 G +"), span)
+        self.assertEqual(tests("gene chr strand start end", "g1 1 - 110 119"), span)
+        point = tests("gene chr tss", "g1 1 110")
+        self.assertEqual(tests("gene chr tss direction", "g1 1 110 +"), point)
+        self.assertEqual(tests("gene chr tss strand", "g1 1 110 -1"), point)
+        for cause, text in {
+            "not a number": "gene chr from to\ng1 1 110 119\ng2 1 110 x\n",
+            "BED": "chr pos gene\n1 110 g1\n",
+            "no header": "chr1 109 119 g1\nchr1 109 119 g2\n",
+        }.items():
+            self.write("genes.txt", text)
+            self.refused(cause, *job)
+
     def test_responses_in_a_table_are_not_predictors(self):
         ids = [f"s{i}" for i in range(ROWS)]
         columns = {f"v{j}": self.x[:, j] for j in range(4)}
