@@ -43,6 +43,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return X
 
     def _solve(self, X: Any, y: Any, **defaults: Any) -> None:
+        if "(Intercept)" in self._names():
+            raise ockham.OckhamError(
+                'the model has its own "(Intercept)"; drop or rename the feature of that name'
+            )
         settings = self.get_params(deep=False) | {"quiet": True}
         options = settings.pop("options") or {}
         if hasattr(self, "feature_names_in_"):  # or one such as "id" would only label the rows

@@ -70,6 +70,11 @@ class Estimators(Case):
         model = SubsetRegressor().fit(frame, y + frame["id"])
         assert_allclose(model.coef_, least_squares(frame, y + frame["id"])[1:])
 
+    def test_a_feature_cannot_pass_for_the_intercept(self):
+        X, y = draw(columns=3)
+        with self.assertRaisesRegex(ockham.OckhamError, "rename"):
+            SubsetRegressor().fit(pd.DataFrame(X, columns=["(Intercept)", "b", "c"]), y)
+
     def test_coefficients_give_the_probabilities(self):
         X, y = draw()
         frame = pd.DataFrame(X, columns=["y", "b", "c d", "e"])
