@@ -30,6 +30,17 @@ print.summary.ockham <- function(x, digits = max(3, getOption("digits") - 3), ..
 
 nobs.ockham <- function(object, ...) object$summary[["n"]]
 
+# The variance and theta are parameters too. As in coxph, BIC counts a Cox model's events.
+logLik.ockham <- function(object, ...) {
+  numbers <- object$summary
+  if (is.null(numbers[["log_likelihood"]])) {
+    fail("this ", object$about$command, " result has no likelihood; see its `summary` for criteria")
+  }
+  df <- sum(!is.na(coef(object))) + any(c("sigma2", "theta") %in% names(numbers))
+  count <- if (object$about$family == "cox") numbers[["events"]] else nobs(object)
+  structure(numbers[["log_likelihood"]], df = df, nobs = count, class = "logLik")
+}
+
 deviance.ockham <- function(object, ...) object$summary[["loss"]]
 
 residual_column <- function(object, name) {

@@ -75,6 +75,8 @@ figures <- list(
 
 plot.ockham <- function(x, which = NULL, ...) {
   possible <- intersect(names(figures), names(x$tables))
+  # A path without predictors has only a lambda of 0, which has no logarithm.
+  if (!any(x$tables[["path"]]$lambda > 0)) possible <- possible[!startsWith(possible, "path")]
   if (is.null(which)) which <- possible[1]
   if (!isTRUE(which %in% possible)) fail("this result's figures are: ", toString(possible))
   if (nrow(x$tables[[which]]) == 0) fail("the table ", which, " is empty")

@@ -5,6 +5,7 @@
 \alias{deviance.ockham}
 \alias{fitted.ockham}
 \alias{residuals.ockham}
+\alias{logLik.ockham}
 \alias{nobs.ockham}
 \alias{plot.ockham}
 \alias{print.ockham}
@@ -17,6 +18,8 @@
         interval = c("none", "confidence", "prediction"), level = 0.95, ...)
 \method{coef}{ockham}(object, ...)
 \method{confint}{ockham}(object, parm, level = NULL, ...)
+\method{logLik}{ockham}(object, ...)
+\method{nobs}{ockham}(object, ...)
 \method{summary}{ockham}(object, ...)
 \method{plot}{ockham}(x, which = NULL, ...)
 }
@@ -43,11 +46,17 @@ matrix with a row for each class. \code{confint} gives a matrix of the limits in
 \code{coefficients}. \code{summary} gives a list that holds that table. \code{deviance} gives the
 loss. After the method \code{"fit"}, \code{fitted} and \code{residuals} give those of the table
 \code{residuals}.
+
+\code{nobs} gives the number of rows that were fitted. \code{logLik} gives the log-likelihood of an
+unpenalised model, from which \code{AIC} and \code{BIC} follow as for \code{lm}, \code{glm} and
+\code{coxph}. Its degrees of freedom make no allowance for a search. \code{BIC} counts the rows of a
+weighted multinomial model, where \code{summary$bic} counts the weights.
 }
 \examples{
 fit <- ockham(mpg ~ wt + factor(cyl), mtcars)
 summary(fit)
 confint(fit)
+AIC(fit)
 predict(fit, data.frame(wt = 3, cyl = 6), interval = "prediction")
 
 lasso <- ockham(mpg ~ ., mtcars, method = "lasso")

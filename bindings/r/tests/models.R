@@ -102,6 +102,8 @@ fit <- ockham(carb ~ hp, mtcars, family = poisson, weights = qsec^degree, offset
 same(predict(fit, mtcars[3:5, ], type = "link"), predict(rates, mtcars[3:5, ]))
 same(predict(ockham(Surv(time, status) ~ age, lung), lung[1:2, ], times = c(100, 300)),
      t(summary(survfit(coxph(Surv(time, status) ~ age, lung), lung[1:2, ]), c(100, 300))$surv))
+pdf(NULL)
+fails(plot(plot(ockham(mpg ~ 1, mtcars, "lasso")), "path"), "figures are: coefficients")
 fails(plot(ockham(Surv(time, status) ~ 1, lung)), "empty")
 fails(plot(ockham(x, few$mpg, "screen", report_below = 1e-99, quiet = TRUE)), "empty")
 tested <- ockham(mpg ~ hp, mtcars, offset = log(disp), test = mtcars)
@@ -111,6 +113,18 @@ stopifnot(nobs(ockham(cbind(few, g = c("", "a", "b", "a")), "mpg", na_values = "
 shuffled <- mtcars[32:1, c("mpg", "qsec")]
 tests <- ockham(cbind(IID = rownames(x), few["hp"]), method = "screen", responses = shuffled)
 same(tests$tables$tests$estimate, coef(lm(cbind(mpg, qsec) ~ hp, mtcars))[2, ])
+
+# The likelihood counts its parameters and observations as R's own fits do.
+same_likelihood <- function(fit, theirs) {
+  same(c(logLik(fit), AIC(fit), BIC(fit)), c(logLik(theirs), AIC(theirs), BIC(theirs)))
+}
+same_likelihood(ockham(mpg ~ hp + I(2 * hp) + wt, cars, weights = qsec, quiet = TRUE),
+                lm(mpg ~ hp + I(2 * hp) + wt, cars, weights = qsec))
+same_likelihood(ockham(vs ~ mpg, cars), glm(vs ~ mpg, binomial, cars))
+same_likelihood(ockham(carb ~ hp, cars, family = poisson), glm(carb ~ hp, poisson, cars))
+same_likelihood(ockham(times ~ age + sex, lung), coxph(times ~ age + sex, lung))
+same_likelihood(ockham(mpg ~ wt + drat, mtcars, "subset"), lm(mpg ~ wt, mtcars))
+fails(logLik(kept), "no likelihood")
 
 # An interrupt, or an error in a progress function, ends a search that would take years.
 set.seed(1)
