@@ -121,7 +121,7 @@ static ock_cost cost_on_columns(const ock_job *job, const ock_shape *shape)
     const double n = (double)shape->rows, p = (double)shape->columns, fits = (double)shape->fits;
     const double k = (double)largest_size(job, shape), entries = (double)shape->entries;
     const double pass = entries > 0 ? SPARSE_SECONDS * entries : PASS_SECONDS * n * p;
-    const double steps = shape->family->quadratic ? 1 : 6;
+    const double steps = shape->family->quadratic ? 1 : shape->family->survival ? 14 : 6;
     const double fit = PRODUCT_SECONDS * n * (k / 2 + 10) * (steps * k + fmin(p, SHORTLISTED));
     const double first = SET_UP_PASSES * pass + PASSES_FOR_A_SIZE * k * (pass + 1e-7 * p + fit);
     const bool is_tiny = shape->columns <= OCK_TINY_COLUMNS || shape->terms <= OCK_TINY_TERMS;
