@@ -8,8 +8,8 @@
 #include "data/splits.h"
 
 /* In a table each class has as many rows in a combination as any other, but for empty cells.
- * Sampled rows are so balanced only by chance, and then in small groups that do no harm. */
-static const double LEAST_BALANCED_SHARE = 0.25;
+ * Sampled rows reach about a fifth by chance, and then also repeat a class within a combination. */
+static const double LEAST_BALANCED_SHARE = 0.25, LEAST_WITH_REPEATS = 0.5;
 
 static bool has_counts_of_classes(const ock_sample *sample)
 {
@@ -43,9 +43,9 @@ static ock_keyed *sort_by_predictors(const ock_sample *sample, ock_arena *arena)
 }
 
 /* Whether these rows hold several classes, and equally many rows of each. `tally` comes and goes
- * with a zero for each class. */
+ * with a zero for each class. Sets *repeats if a class has several rows. */
 static bool is_balanced(const ock_sample *sample, const ock_keyed *rows, size_t count,
-                        size_t *tally)
+                        size_t *tally, bool *repeats)
 {
     size_t classes = 0, most = 0;
     for (size_t i = 0; i < count; i++) {
@@ -54,6 +54,7 @@ static bool is_balanced(const ock_sample *sample, const ock_keyed *rows, size_t 
         most = ++*own > most ? *own : most;
     }
     memset(tally, 0, ock_outcome_count(sample->data) * sizeof *tally);
+    *repeats |= most > 1;
     return classes > 1 && classes * most == count;
 }
 
@@ -66,11 +67,14 @@ double ock_count_table_cases(const ock_sample *sample, ock_arena *arena)
     const ock_keyed *order = sort_by_predictors(sample, &scratch);
     arena->failed |= scratch.failed;
     size_t balanced = 0;
+    bool repeats = false;
     for (size_t start = 0, end = 0; !arena->failed && start < sample->count; start = end) {
         while (end < sample->count && order[end].key == order[start].key)
             end++;
-        balanced += is_balanced(sample, order + start, end - start, tally) ? end - start : 0;
+        balanced +=
+            is_balanced(sample, order + start, end - start, tally, &repeats) ? end - start : 0;
     }
     const double cases = ock_sample_total_weight(sample), rows = (double)sample->count;
-    return cases > rows && (double)balanced >= LEAST_BALANCED_SHARE * rows ? cases : 0;
+    const double least = repeats ? LEAST_WITH_REPEATS : LEAST_BALANCED_SHARE;
+    return cases > rows && (double)balanced >= least * rows ? cases : 0;
 }

@@ -199,6 +199,13 @@ class Resampling(Case):
         found = self.summary("fit", data, "-y", "y", "--weights", "n", "--cv", 5)
         self.assert_close(found["cv"], found["loss"] / 8e12, 1e-3)
 
+    def test_a_survey_with_whole_weights_is_not_taken_for_a_table(self):
+        for seed in range(20):
+            random = np.random.default_rng(seed)
+            y, x = random.integers(2, size=100), random.integers(2, size=(100, 6))
+            data = self.write_matrix(y, x, w=random.integers(100, 900, 100))
+            self.assertNotIn("cases", self.ockham("fit", data, "-y", "y", "--weights", "w").stdout)
+
     def test_sampled_rows_with_whole_weights_are_held_out_singly(self):
         random = np.random.default_rng(4)
         x, weights = random.integers(2, size=(400, 2)), random.integers(1, 50, 400)
