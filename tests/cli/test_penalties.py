@@ -169,11 +169,14 @@ class Penalties(Case):
             random.random(60), x, rare=rare, fold=fold, c=classes, event=1 * (classes > 0)
         )
         words = (data, "-x", "x0,x1,x2", "--keep", "rare", "--fold-column", "fold", "--lambda", "1")
-        plain = {"OCKHAM_PLAIN": "lasso.active_set"}
         for family in ["-y y --status event", "-y c --family multinomial"]:
             by_ridge = self.summary("ridge", *words, *family.split())
-            by_lasso = self.summary("lasso", *words, *family.split(), "--alpha", "1e-9", env=plain)
+            by_lasso = self.summary("lasso", *words, *family.split(), "--alpha", "1e-9")
             self.assert_close(by_ridge["cv"], by_lasso["cv"], 1e-4)
+            net = ("lasso", *words[:-2], *family.split(), "--alpha", "0.5")
+            plain = self.table("path", *net, env={"OCKHAM_PLAIN": "lasso.active_set"})
+            for fast, row in zip(self.table("path", *net), plain, strict=True):
+                self.assert_close(fast["cv"], row["cv"], 1e-4)
 
     def test_a_wide_negative_binomial_path_has_no_leap(self):
         random = np.random.default_rng(4)

@@ -48,12 +48,17 @@ static double worst_sum(const ock_descent *solver, const double *residual)
 void ock_find_residual(ock_descent *solver, double *residual)
 {
     const ock_smooth *smooth = solver->smooth;
-    double worst = 0, size = 0;
+    double worst = 0, size = 0, sum = 0;
     for (size_t i = 0; i < smooth->active_count; i++) {
         const size_t j = smooth->active[i];
         residual[i] = smooth->gradient[j] - ock_wanted_gradient(solver, j);
         worst = fabs(residual[i]) > worst ? fabs(residual[i]) : worst;
         size += fabs(smooth->beta[j]);
+        sum += residual[i];
+    }
+    if (!isfinite(sum + size)) { /* which the comparisons would pass over */
+        worst = INFINITY;
+        size = 0;
     }
     solver->error = smooth->classes > 2 ? fmax(worst, worst_sum(solver, residual)) : worst;
     solver->tolerance = ock_tolerance_at(solver, solver->lambda, size);

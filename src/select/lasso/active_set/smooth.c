@@ -93,7 +93,7 @@ void ock_point_check(const ock_smooth *smooth, size_t first, ock_column_list lis
                 : fabs(gradients[i] - penalty * (point->l2 * beta + copysign(point->l1, beta)));
         if (miss > point->tolerance && beta == 0)
             smooth->is_suspect[j] = true;
-        worst = miss > worst ? miss : worst;
+        worst = miss <= worst ? worst : isnan(miss) ? INFINITY : miss;
     }
     point->error = worst;
 }
