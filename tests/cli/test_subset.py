@@ -241,3 +241,12 @@ class HardSearches(Case):
 
 if __name__ == "__main__":
     unittest.main()
+
+    def test_cross_validated_cox_sizes_stop_short_of_the_events(self):
+        random = np.random.default_rng(1)
+        data = self.write_matrix(
+            random.random(40), random.normal(size=(40, 10)), s=[1, 0, 0, 0, 0] * 8
+        )
+        job = ("subset", data, "-y", "y", "--status", "s", "--cv", 4, "--inference", "none")
+        self.assertEqual(self.table("models", *job)[-1]["size"], 6)
+        self.assertEqual(self.table("models", *job, "--max-size", 7)[-1]["size"], 7)

@@ -5,6 +5,7 @@
 
 #include "base/fast_paths.h"
 #include "base/util.h"
+#include "data/splits.h"
 #include "model/glm.h"
 #include "select/subset/aliasing.h"
 #include "select/subset/columns.h"
@@ -142,6 +143,20 @@ static void count_columns(ock_subset_problem *problem)
         problem->free_terms += memchr(problem->fates + term->first, OCK_FREE, term->width) != NULL;
 }
 
+/* A Cox model is saturated by as many coefficients as events. Cross-validation would never choose
+ * the sizes near that, whose fits are the slowest. */
+static size_t most_for_events(const ock_subset_problem *problem)
+{
+    const ock_sample *sample = problem->sample;
+    if (!sample->data->family->survival || problem->scored || problem->options->shrink > 0 ||
+        problem->options->nested || problem->free_terms <= OCK_TINY_TERMS)
+        return OCK_NONE;
+    size_t events = 0;
+    for (size_t i = 0; i < sample->count; i++)
+        events += ock_row_outcome(sample->data, ock_sample_row(sample, i));
+    return problem->kept + ock_max(3 * events / 4, 1);
+}
+
 static ock_status limit_sizes(ock_subset_problem *problem, const ock_path *guide, ock_error *error)
 {
     size_t limit = problem->options->max_size, rank = 0;
@@ -153,6 +168,8 @@ static ock_status limit_sizes(ock_subset_problem *problem, const ock_path *guide
     if (problem->options->max_size == OCK_NONE && ock_shrinks_on_columns(problem) &&
         problem->free > 2 * (size_t)OCK_SHRUNKEN_LARGEST && problem->free_terms > OCK_TINY_TERMS)
         limit = problem->kept + OCK_SHRUNKEN_LARGEST;
+    if (problem->options->max_size == OCK_NONE)
+        limit = ock_min(limit, most_for_events(problem));
     problem->smallest = problem->options->min_size;
     limit = ock_max(limit, problem->smallest);
     /* Such sizes are all separated, and cost cross-validation many slow fits. */
