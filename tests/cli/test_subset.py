@@ -238,12 +238,8 @@ class HardSearches(Case):
         for smaller, larger in itertools.pairwise(models):
             self.assertLessEqual(larger["loss"], smaller["loss"] + 1e-6)
 
-
-if __name__ == "__main__":
-    unittest.main()
-
     def test_cross_validated_cox_sizes_stop_short_of_the_events(self):
-        random = np.random.default_rng(1)
+        random = numpy.random.default_rng(1)
         data = self.write_matrix(
             random.random(40), random.normal(size=(40, 10)), s=[1, 0, 0, 0, 0] * 8
         )
