@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import unittest
 
 import numpy
 from harness import PROSTATE, Case
