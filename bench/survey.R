@@ -106,12 +106,13 @@ survey_interfaces <- function(command, family, surveyed, path) {
   job <- c(command = command, data = path, response = "y", own)
   job_file <- tempfile(fileext = ".yaml")
   writeLines(paste0(names(job), ": ", job), job_file)
+  from_file <- c("run", job_file, "--overwrite")
   pairs <- function(options) c(rbind(names(options), options))
   process <- function(...) typical(function() attr(ockham(...), "seconds"))
   in_r <- c(list(surveyed, "y", method = command, threads = 1, quiet = TRUE), own)
   print_row(command = command, family = family, shape = paste(dim(surveyed), collapse = " x "),
             `command line` = process(command, path, "-y", "y", rbind(paste0("--", names(own)), own)),
-            `job file` = process("run", job_file), `two ranks` = process("run", job_file, ranks = 2),
+            `job file` = process(from_file), `two ranks` = process(from_file, ranks = 2),
             C = printed_seconds(file.path(dirname(program), "call_cost"), pairs(job), "threads", 1),
             Python = printed_seconds("/usr/bin/python3", "-W", "ignore", "-c", python_call, command, path, pairs(own)),
             R = peer_seconds(function() suppressWarnings(do.call(ockham::ockham, in_r))))
