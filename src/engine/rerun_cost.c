@@ -86,7 +86,7 @@ double ock_reruns_seconds(const ock_rerun *rerun, const ock_shape *shape, size_t
     const double n = (double)rerun->shape.rows, p = (double)rerun->shape.columns;
     const double searched = job->screen_top ? fmin(p, (double)job->screen_top) : p;
     const double each =
-        (job->command == OCK_SUBSET ? fits * (cost.least_seconds + tree) : cost.seconds) +
+        (job->command == OCK_SUBSET ? fits * cost.least_seconds : cost.seconds) + fits * tree +
         fits * (FIT_SECONDS + ROW_SECONDS * n * (by_cv ? 4 + fmin(searched, 20) / 4 : 1) +
                 (PAIR_SECONDS + by_cv * STEP_SECONDS * fmin(searched, n)) * searched *
                     fmin(searched, n));
@@ -121,8 +121,9 @@ double ock_inference_seconds(const ock_run_context *run)
         return performance +
                (refits && job->command != OCK_FIT && nested <= budget / 2 ? nested : 0);
     const size_t likely = ock_min(shape.columns, 10 + shape.columns / 6);
-    const double seconds =
-        ock_reruns_seconds(&rerun, &shape, likely, TREE_SECONDS * pow((double)shape.columns, 2));
+    const double tree =
+        job->command == OCK_SUBSET ? TREE_SECONDS * pow((double)shape.columns, 2) : 0;
+    const double seconds = ock_reruns_seconds(&rerun, &shape, likely, tree);
     if (job->inference == OCK_INFER_SELECTIVE)
         return performance + seconds;
     const double reruns = ock_reruns_seconds(&rerun, &shape, 1, 0) > budget ? 0 : 2 * seconds;

@@ -24,8 +24,8 @@ typedef struct {
 ock_status ock_rerun_of(const ock_job *job, const ock_shape *shape, ock_criterion criterion,
                         ock_arena *arena, ock_rerun *rerun, ock_error *error);
 
-/* Of the tests of a model of this size, judged by the shape alone. For `subset` that leaves out the
- * search itself, whose seconds for one sample are `tree`. */
+/* Of the tests of a model of this size, judged by the shape alone. `tree` is what that leaves out
+ * of one sample's search, in seconds: for `subset`, the whole tree. */
 double ock_reruns_seconds(const ock_rerun *rerun, const ock_shape *shape, size_t size, double tree);
 
 /* For --dry-run: the most that inference is likely to add to a run. */

@@ -33,17 +33,41 @@ static bool is_affordable(const inquiry *self, double tree)
                ock_inference_budget(job, &self->shape);
 }
 
+/* What the shape leaves out of one stepwise search, in seconds. Each step factors the block of
+ * every wide term, and scores columns from their rows where the model is nearly collinear. */
+static double hidden_step_seconds(const inquiry *self)
+{
+    static const double collinear_inflation = 1e5, block_seconds = 1e-9, row_seconds = 1.2e-10;
+    const ock_dataset *data = self->selection.sample->data;
+    const ock_model *model = self->selection.model;
+    const ock_table *table = ock_result_find(self->run->result, "coefficients");
+    const double p = (double)data->column_count, rows = fmin((double)self->shape.rows, 2 * p);
+    double steps = 0, each = 0, inflation = 0;
+    for (size_t i = 0; i < model->size; i++)
+        steps += 1 / (double)data->terms[data->columns[model->columns[i]].term].width;
+    for (size_t t = 0; t < data->term_count; t++) {
+        const double width = (double)data->terms[t].width;
+        each += block_seconds * width * (width - 1) * (p + width);
+    }
+    for (size_t row = 0; table && row < table->rows; row++)
+        inflation = fmax(inflation, ock_table_number(table, "vif", row));
+    each += inflation > collinear_inflation ? row_seconds * p * rows * (double)model->size : 0;
+    return steps * each;
+}
+
 /* The shape says little of a subset search, so that is planned as each rerun will plan it. */
 static ock_status review(void *context, const ock_sample *working, const char **obstacle,
                          ock_error *error)
 {
     const inquiry *self = context;
     const ock_job *job = self->run->job;
-    if (job->command != OCK_SUBSET || job->nested || job->inference == OCK_INFER_SELECTIVE)
+    if (job->nested || job->inference == OCK_INFER_SELECTIVE)
         return OCK_OK;
-    ock_forecast forecast;
-    OCK_TRY(ock_subset_forecast(self->selection.selector, working, 1, &forecast, error));
-    bool fits = is_affordable(self, forecast.first_models + forecast.trees + forecast.attempts);
+    ock_forecast forecast = {0};
+    if (job->command == OCK_SUBSET)
+        OCK_TRY(ock_subset_forecast(self->selection.selector, working, 1, &forecast, error));
+    const double search = forecast.first_models + forecast.trees + forecast.attempts;
+    bool fits = is_affordable(self, job->command == OCK_STEP ? hidden_step_seconds(self) : search);
     OCK_TRY(ock_executor_share_value(self->run->executor, &fits, sizeof fits, error));
     *obstacle = fits ? NULL : TOO_SLOW;
     return OCK_OK;

@@ -166,6 +166,11 @@ class Selective(Case):
         self.assertIn("No p-values or intervals", text)
         self.assertIn("--inference selective", text)
 
+    def test_wide_factors_and_collinear_columns_count_in_the_cost(self):
+        for name, words in [("churn", "-y churn"), ("meats", "-y fat --drop water,protein")]:
+            job = ("step", self.public_data(f"{name}.csv.gz"), *words.split())
+            self.assertIn("would take long", self.ockham(*job).stdout)
+
     def test_workers_do_not_change_the_values(self):
         for job in (("subset", *TRAINING), ("step", *BINARY, "--cv", "5")):
             alone = self.table("coefficients", *job, "--threads", "1")
